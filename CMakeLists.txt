@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.22)
+project(headrace VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Memory-bound operations at the speed of memory")
+
+option(HEADRACE_BUILD_TESTS "Build the tests" OFF)
+option(HEADRACE_WARNINGS_AS_ERRORS "Stop the build at a warning" OFF)
+
+include(GNUInstallDirs)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${HEADRACE_WARNINGS_AS_ERRORS}>:-Werror>)
+
+find_package(fmt REQUIRED)
+find_package(OpenMP REQUIRED)
+
+add_subdirectory(src)
+add_subdirectory(cli)
+if(HEADRACE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()
+
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/headrace)
+write_basic_package_version_file(headrace-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS headrace EXPORT headrace INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS headrace_cli)
+install(DIRECTORY include/headrace TYPE INCLUDE)
+install(EXPORT headrace NAMESPACE headrace:: FILE headrace-config.cmake
+        DESTINATION ${package_folder})
+install(FILES ${PROJECT_BINARY_DIR}/headrace-config-version.cmake DESTINATION ${package_folder})
+install(FILES LICENSE TYPE DOC)

@@ -1,0 +1,10 @@
+find_package(CLI11 2 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(headrace_cli ${sources})
+# From src/ it takes only the header that opens a vendor's library.
+target_include_directories(headrace_cli PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(headrace_cli PRIVATE
+  headrace CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+set_target_properties(headrace_cli PROPERTIES OUTPUT_NAME headrace)

@@ -1,0 +1,46 @@
+#include "bench/peer_call.hpp"
+
+namespace headrace::cli {
+namespace {
+
+class ClblastPeer final : public Peer {
+ public:
+  explicit ClblastPeer(const Queue& queue) : queue_{queue.native_handle()} {}
+
+  std::string name() const override { return "CLBlast"; }
+  std::function<void()> bind(const Workload& work) override { return bind_routine(*this, work); }
+
+  static auto spell(Triangle triangle) { return std::tuple{cblas_triangle(triangle)}; }
+  static auto spell(Size size) { return std::tuple{static_cast<std::size_t>(size.value)}; }
+  static auto spell(const View& view) {
+    return std::tuple{view.memory().handle,
+                      static_cast<std::size_t>(view.byte_offset() / size_of(view.type()))};
+  }
+  static auto spell(const StridedVector& vector) {
+    if (vector.increment < 0) stop("--peer: CLBlast takes no negative increment");
+    return std::tuple_cat(spell(vector.storage), spell(Size{vector.increment}));
+  }
+  template <class T>
+  static auto spell(Factor<T> factor) {
+    return std::tuple{*factor.value};
+  }
+
+  std::function<void()> bind_arguments(const Problem& problem, const auto& arguments) {
+    void** const no_event = nullptr;
+    return bind_function<int>(
+        library_, fmt::format("CLBlast{}", capitalised_name(problem)),
+        std::tuple_cat(std::tuple{cblas_column_major}, arguments, std::tuple{&queue_, no_event}));
+  }
+
+ private:
+  detail::SharedLibrary library_{{"libclblast.so.1"}};
+  void* queue_;
+};
+
+}  // namespace
+
+std::unique_ptr<Peer> open_clblast_peer(const Queue& queue) {
+  return std::make_unique<ClblastPeer>(queue);
+}
+
+}  // namespace headrace::cli

@@ -1,0 +1,75 @@
+// The output of hipblas-bench, for scripts that read it.
+
+#include <fmt/core.h>
+
+#include "bench/gpus.hpp"
+#include "bench/report.hpp"
+
+namespace headrace::cli {
+namespace {
+
+std::string factor_text(std::complex<double> value, Type type) {
+  return is_complex(type) ? fmt::format("'({:g}:{:g})'", value.real(), value.imag())
+                          : fmt::format("{:g}", value.real());
+}
+
+}  // namespace
+
+void print_hipblas_banner() {
+  std::vector<Device> devices = numbered_gpus();
+  if (devices.empty()) devices.push_back(Device::open("cpu"));
+  fmt::print("Query device success: there are {} devices\n", devices.size());
+  int number = 0;
+  for (const Device device : devices) {
+    const DeviceInfo& info = device.info();
+    fmt::print("Device ID {} : {} {:-<54}\n", number++, info.name, "");
+    fmt::print("with {:.1f} GB memory, clock rate {}MHz @ computing capability {}.{}\n",
+               static_cast<double>(info.memory_bytes) / 1e9, info.clock_mhz,
+               info.compute_capability[0], info.compute_capability[1]);
+    fmt::print("maxGridDimX {}, sharedMemPerBlock {:.1f} KB, maxThreadsPerBlock {}, warpSize {}\n",
+               info.max_grid_size, static_cast<double>(info.shared_memory_bytes) / 1e3,
+               info.max_group_size, info.warp_width);
+    fmt::print("{:-<73}\n", "");
+  }
+  fmt::print("\n");
+}
+
+void print_hipblas_row(const BenchOptions& options, const Result& result) {
+  const Problem& problem = result.problem;
+  std::string names;
+  std::string values;
+  const auto add = [&](std::string_view name, const auto& value) {
+    names += fmt::format("{},", name);
+    values += fmt::format("{},", value);
+  };
+  const auto add_measure = [&](std::string_view name, double value) {
+    names += fmt::format("{},", name);
+    values += fmt::format("{:g}, ", value);
+  };
+  if (options.log_function_name) add("function", problem.routine->name);
+  if (options.log_datatype) {
+    for (const char* name : {"a_type", "b_type", "c_type", "d_type", "compute_type"}) {
+      add(name, precision_name(problem.type));
+    }
+  } else {
+    add("a_type", precision_name(problem.type));
+  }
+  add("uplo", uplo_letter(problem));
+  add("N", problem.n);
+  add("alpha", factor_text(problem.alpha, problem.type));
+  add("incx", problem.incx);
+  add("beta", factor_text(problem.beta, problem.type));
+  add("incy", problem.incy);
+  add_measure("hipblas-Gflops", hipblas_flops(problem) / result.seconds / 1e9);
+  add_measure("hipblas-GB/s", hipblas_bytes(problem) / result.seconds / 1e9);
+  add_measure("hipblas-us", result.seconds * 1e6);
+  if (result.errors) {
+    add_measure("norm_error_host_ptr", result.errors->host_scalars);
+    add_measure("norm_error_device_ptr", result.errors->device_scalars);
+  }
+  if (result.peer) add_measure("peer-us", result.peer->seconds * 1e6);
+  values.pop_back();
+  fmt::print("{}\n{}\n", names, values);
+}
+
+}  // namespace headrace::cli

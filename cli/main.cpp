@@ -1,0 +1,111 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <exception>
+
+#include "bench/bench.hpp"
+#include "devices.hpp"
+#include "failure.hpp"
+#include "headrace/version.hpp"
+
+namespace headrace::cli {
+namespace {
+
+void add_devices_command(CLI::App& app, DevicesOptions& options) {
+  CLI::App* command =
+      app.add_subcommand("devices", "List the devices, and why a back end is absent");
+  command->add_flag("--measure", options.measure, "Add read, fill and copy bandwidth");
+  command->add_option("--format", options.format)->check(CLI::IsMember({"table", "json"}));
+  command->callback([&options] { list_devices(options); });
+}
+
+void add_problem_flags(CLI::App& command, BenchOptions& options) {
+  Problem& problem = options.problem;
+  const auto add = [&](const char* names, auto& value, const char* help) {
+    return command.add_option(names, value, help)->group("Problem");
+  };
+  const auto one_of = [](std::vector<std::string> letters) {
+    return CLI::IsMember(std::move(letters), CLI::ignore_case);
+  };
+  add("-f,--function", options.functions, "Routines, as in hpmv,spmv")->required();
+  add("-r,--precision", options.precisions, "s, d, c, z or f32_r, f64_r, f32_c, f64_c; as in c,z");
+  add("-n,--sizen", options.n, "Sizes and ranges, as in 1000,2048:20480:2048");
+  add("--uplo", options.uplo, "The stored triangle")->transform(one_of({"U", "L"}));
+  add("--incx", problem.incx, "Increment of x");
+  add("--incy", problem.incy, "Increment of y");
+  add("--alpha", options.alpha[0], "Real part of alpha");
+  add("--alphai", options.alpha[1], "Imaginary part of alpha");
+  add("--beta", options.beta[0], "Real part of beta");
+  add("--betai", options.beta[1], "Imaginary part of beta");
+  add("--offset", problem.offset, "Start every operand this many elements into its allocation");
+  add("--initialization", options.initialization, "The data")
+      ->transform(one_of({"hpl", "rand_int", "trig_float"}));
+}
+
+/// So that a hipblas-bench command line runs as it is.
+void add_compatible_flags(CLI::App& command, BenchOptions& options) {
+  const char* group = "Accepted from hipblas-bench";
+  for (const char* name : {"--a_type", "--b_type", "--c_type", "--d_type", "--compute_type"}) {
+    command.add_option(name, options.operand_types[name], "Must match -r")->group(group);
+  }
+  for (const char* name : {"-m,--sizem", "-k,--sizek", "--kl", "--ku", "--lda", "--stride_a",
+                           "--stride_x", "--stride_y", "--batch_count", "--api"}) {
+    command.add_option(name)->description("No effect")->check(CLI::Number)->group(group);
+  }
+  for (const char* name : {"--transposeA", "--diag"}) {
+    command.add_option(name)->description("No effect")->group(group);
+  }
+  command.add_flag("--atomics_not_allowed")->description("No effect: there are none")->group(group);
+}
+
+void add_bench_command(CLI::App& app, BenchOptions& options) {
+  CLI::App& command = *app.add_subcommand("bench", "Time routines beside the roof and a peer");
+  command.option_defaults()->always_capture_default()->take_last();
+  add_problem_flags(command, options);
+  command.add_option("--device", options.device, "cpu, cuda:0, hip:0, opencl:1, or a GPU's number");
+  command.add_option("-i,--iters", options.timer.samples, "Timed calls")
+      ->check(CLI::Range(1, 10'000'000));
+  command.add_option("-j,--cold_iters", options.timer.warmups, "Calls before timing")
+      ->check(CLI::Range(0, 10'000'000));
+  command.add_flag("--warm", options.timer.warm, "Mean of back-to-back calls, with no eviction");
+  command.add_flag("--peer", options.peer, "Also time cuBLAS, hipBLAS, CLBlast or the system BLAS");
+  command.add_option("-v,--verify", options.verify,
+                     "1 checks against a higher-precision reference");
+  command.add_option("--format", options.format)
+      ->check(CLI::IsMember({"table", "csv", "hipblas", "json"}));
+  command.add_flag("--log_function_name", options.log_function_name, "For --format hipblas");
+  command.add_flag("--log_datatype", options.log_datatype, "For --format hipblas");
+  add_compatible_flags(command, options);
+  command.callback([&options] { run_bench(options); });
+}
+
+void run(int argc, char** argv) {
+  CLI::App app{"Headrace runs memory-bound operations at the speed of memory.", "headrace"};
+  app.set_version_flag("--version", std::string{version()});
+  app.require_subcommand(0, 1);
+  DevicesOptions devices;
+  BenchOptions bench;
+  add_devices_command(app, devices);
+  add_bench_command(app, bench);
+  try {
+    app.parse(argc, argv);
+    if (app.get_subcommands().empty()) stop("name a command: devices or bench; see --help");
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) stop("cannot write the output");
+}
+
+}  // namespace
+}  // namespace headrace::cli
+
+int main(int argc, char** argv) {
+  try {
+    headrace::cli::run(argc, argv);
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "headrace: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,3 @@
+#pragma once
+
+#define HEADRACE_API __attribute__((visibility("default")))

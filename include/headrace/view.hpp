@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <type_traits>
+
+#include "headrace/device.hpp"
+#include "headrace/export.hpp"
+#include "headrace/extents.hpp"
+#include "headrace/type.hpp"
+
+namespace headrace {
+
+/// A block of one device's memory.
+struct Memory {
+  Device device;
+  void* handle = nullptr;  ///< a host pointer, a CUDA or HIP device pointer, or a cl_mem
+  Index bytes = 0;
+  bool read_only = false;
+  std::shared_ptr<void> owner = {};  ///< keeps the block alive; empty when it is borrowed
+};
+
+/// Elements in device memory: a type, a shape, and strides counted in elements, of either sign.
+/// Copies share the elements and keep them alive. A view never reaches outside its memory.
+class HEADRACE_API View {
+ public:
+  /// `byte_offset` locates the element whose indices are all zero.
+  View(Memory memory, Type type, Index byte_offset, const Extents& shape, const Extents& strides);
+
+  /// Views contiguous memory that the caller owns, last axis fastest. `data` is a host pointer
+  /// for the CPU and a device pointer for cuda and hip. A const pointer gives a read-only view.
+  template <Element T>
+  static View borrow(Device device, T* data, const Extents& shape) {
+    return borrow_pointer(device, data, type_of<T>, shape, std::is_const_v<T>);
+  }
+
+  const Memory& memory() const { return memory_; }
+  Device device() const { return memory_.device; }
+  Type type() const { return type_; }
+  Index byte_offset() const { return byte_offset_; }
+  const Extents& shape() const { return shape_; }
+  const Extents& strides() const { return strides_; }
+  int rank() const { return shape_.rank(); }
+  Index size() const;
+  bool is_contiguous() const;
+
+  /// Elements start, start + step, ... of one axis: `count` of them. The step may be negative.
+  View slice(Index start, Index count, Index step = 1, int axis = 0) const;
+
+ private:
+  static View borrow_pointer(Device device, const void* data, Type type, const Extents& shape,
+                             bool read_only);
+
+  Memory memory_;
+  Type type_;
+  Index byte_offset_;
+  Extents shape_;
+  Extents strides_;
+};
+
+}  // namespace headrace

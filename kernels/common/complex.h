@@ -1,0 +1,53 @@
+// Arithmetic on a complex Value. real.h has the same functions.
+
+// A built-in pair, as Mesa's compiler crashes on a struct. Its own * is not the complex product.
+typedef RealPair Value;
+
+FUNCTION Value from_parts(Real re, Real im) {
+  Value value;
+  value.x = re;
+  value.y = im;
+  return value;
+}
+
+FUNCTION Value from_real(Real re) { return from_parts(re, 0); }
+FUNCTION bool is_zero(Value a) { return a.x == 0 && a.y == 0; }
+FUNCTION bool is_one(Value a) { return a.x == 1 && a.y == 0; }
+FUNCTION Real real_of(Value a) { return a.x; }
+FUNCTION Value scale(Real factor, Value a) { return from_parts(factor * a.x, factor * a.y); }
+FUNCTION Value conjugate_if(bool wanted, Value a) { return from_parts(a.x, wanted ? -a.y : a.y); }
+FUNCTION Value add(Value a, Value b) { return from_parts(a.x + b.x, a.y + b.y); }
+
+FUNCTION Value multiply(Value a, Value b) {
+  return from_parts(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
+}
+
+FUNCTION Value multiply_add(Value a, Value b, Value sum) {
+  const Real re = a.x * b.x + sum.x;
+  const Real im = a.x * b.y + sum.y;
+  return from_parts(re - a.y * b.y, a.y * b.x + im);
+}
+
+FUNCTION Value from_words(const unsigned* words) {
+  return from_parts(real_from_words(words), real_from_words(words + sizeof(Real) / 4));
+}
+
+FUNCTION void to_words(Value a, unsigned* words) {
+  real_to_words(a.x, words);
+  real_to_words(a.y, words + sizeof(Real) / 4);
+}
+
+// C++ and Fortran align a complex number only as its parts, so operands go through these two.
+FUNCTION Value load(GLOBAL const Value* from) {
+  if (ALIGNMENT == sizeof(Value)) return *from;
+  return from_parts(((GLOBAL const Real*)from)[0], ((GLOBAL const Real*)from)[1]);
+}
+
+FUNCTION void store(Value a, GLOBAL Value* to) {
+  if (ALIGNMENT == sizeof(Value)) {
+    *to = a;
+  } else {
+    ((GLOBAL Real*)to)[0] = a.x;
+    ((GLOBAL Real*)to)[1] = a.y;
+  }
+}

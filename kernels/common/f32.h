@@ -1,0 +1,7 @@
+// Single precision. f64.h has the same names.
+
+typedef float Real;
+typedef float2 RealPair;
+
+FUNCTION Real real_from_words(const unsigned* words) { return as_float(words[0]); }
+FUNCTION void real_to_words(Real real, unsigned* words) { words[0] = as_uint(real); }

@@ -1,0 +1,11 @@
+// Double precision. f32.h has the same names.
+
+typedef double Real;
+typedef double2 RealPair;
+
+FUNCTION Real real_from_words(const unsigned* words) { return join_double(words[0], words[1]); }
+
+FUNCTION void real_to_words(Real real, unsigned* words) {
+  words[0] = low_word(real);
+  words[1] = high_word(real);
+}

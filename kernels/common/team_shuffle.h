@@ -1,0 +1,33 @@
+// Sums across a team, the LANES threads of one warp, wavefront or sub-group, with shuffles.
+// team_local.h has the same interface.
+
+enum { TEAM_WORKSPACE_PER_THREAD = 0 };
+
+FUNCTION Value exchange(Value value, int mask) {
+  unsigned words[VALUE_WORDS];
+  to_words(value, words);
+  UNROLL for (int k = 0; k < VALUE_WORDS; ++k) words[k] = shuffle_xor(words[k], mask);
+  return from_words(words);
+}
+
+// Adds each of `count` values across the team, and stores the totals. `count` is a power of two,
+// at most LANES. Every thread of the group must call this together. `values` is overwritten.
+//
+// While a lane has several values it trades one half for its partner's other half, so `count`
+// sums cost about count + log2(LANES / count) exchanges, not count * log2(LANES).
+FUNCTION void team_sums(Value* values, int count, LOCAL Value* totals, LOCAL Value* workspace) {
+  const int lane = thread_id() % LANES;
+  UNROLL for (int mask = LANES / 2; mask > 0; mask /= 2) {
+    const int kept = count * mask / LANES;
+    const bool keeps_upper = (lane & mask) != 0;
+    UNROLL for (int k = 0; k < count / 2; ++k) {
+      if (k < kept) {
+        const Value low = values[k];
+        const Value high = values[k + kept];
+        values[k] = add(keeps_upper ? high : low, exchange(keeps_upper ? low : high, mask));
+      }
+    }
+    if (kept == 0) values[0] = add(values[0], exchange(values[0], mask));
+  }
+  if (lane % (LANES / count) == 0) totals[lane / (LANES / count)] = values[0];
+}

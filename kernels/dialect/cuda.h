@@ -1,0 +1,39 @@
+// The language of NVRTC and hipRTC.
+
+typedef long long Index;
+
+#define FUNCTION static __device__ inline __attribute__((always_inline))
+#define KERNEL(group_size) extern "C" __global__ __launch_bounds__(group_size)
+// Limits registers so that `groups` groups fit on one unit. HIP gives that bound another meaning.
+#ifdef __HIP__
+#define RESIDENT_KERNEL(group_size, groups) KERNEL(group_size)
+#else
+#define RESIDENT_KERNEL(group_size, groups) \
+  extern "C" __global__ __launch_bounds__(group_size, groups)
+#endif
+#define GLOBAL
+#define LOCAL
+#define LOCAL_ARRAY __shared__
+#define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+FUNCTION int thread_id(void) { return threadIdx.x; }
+FUNCTION unsigned group_id(void) { return blockIdx.x; }
+FUNCTION unsigned group_count(void) { return gridDim.x; }
+FUNCTION void group_barrier(void) { __syncthreads(); }
+
+FUNCTION float as_float(unsigned word) { return __uint_as_float(word); }
+FUNCTION unsigned as_uint(float real) { return __float_as_uint(real); }
+FUNCTION double join_double(unsigned low, unsigned high) { return __hiloint2double(high, low); }
+FUNCTION unsigned low_word(double real) { return __double2loint(real); }
+FUNCTION unsigned high_word(double real) { return __double2hiint(real); }
+
+#if __CUDA_ARCH__ >= 900
+// A launch may begin while the kernel before it is running, and waits here for its results.
+FUNCTION void let_next_kernel_start(void) { asm volatile("griddepcontrol.launch_dependents;"); }
+FUNCTION void wait_for_previous_kernel(void) { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+#else
+// Kernels do not overlap here.
+FUNCTION void let_next_kernel_start(void) {}
+FUNCTION void wait_for_previous_kernel(void) {}
+#endif

@@ -1,0 +1,35 @@
+// The language of OpenCL C 1.2.
+
+typedef long Index;
+
+#ifdef SUB_GROUP_WIDTH
+#define SUB_GROUP_ATTRIBUTE __attribute__((intel_reqd_sub_group_size(SUB_GROUP_WIDTH)))
+#else
+#define SUB_GROUP_ATTRIBUTE
+#endif
+
+#define FUNCTION static inline __attribute__((always_inline))
+#define KERNEL(group_size) \
+  __kernel __attribute__((reqd_work_group_size(group_size, 1, 1))) SUB_GROUP_ATTRIBUTE
+#define RESIDENT_KERNEL(group_size, groups) KERNEL(group_size)
+#define GLOBAL __global
+#define LOCAL __local
+#define LOCAL_ARRAY __local
+#define UNROLL _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
+
+FUNCTION int thread_id(void) { return (int)get_local_id(0); }
+FUNCTION unsigned group_id(void) { return (unsigned)get_group_id(0); }
+FUNCTION unsigned group_count(void) { return (unsigned)get_num_groups(0); }
+FUNCTION void group_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+
+#ifdef cl_khr_fp64
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+FUNCTION double join_double(unsigned low, unsigned high) { return as_double((uint2)(low, high)); }
+FUNCTION unsigned low_word(double real) { return as_uint2(real).x; }
+FUNCTION unsigned high_word(double real) { return as_uint2(real).y; }
+#endif
+
+// Kernels on an in-order queue do not overlap.
+FUNCTION void let_next_kernel_start(void) {}
+FUNCTION void wait_for_previous_kernel(void) {}

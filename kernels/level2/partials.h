@@ -1,0 +1,46 @@
+// Where tiles leave their partial sums in scratch. The host compiles this file too.
+//
+// The row sums of the panels form a band matrix with one column for each panel. The column sums
+// follow, slot after slot. So the partial sums of one output lie at even steps in each part.
+
+typedef struct {
+  Index row_pitch;
+  Index columns_start;
+  Index size;
+} Partials;
+
+// `count` sums, from `start`, `step` apart.
+typedef struct {
+  Index start;
+  Index step;
+  Index count;
+} Series;
+
+FUNCTION Index row_sums_of_tile(Partials partials, Tile tile) {
+  return tile.panel * partials.row_pitch + tile.row;
+}
+
+FUNCTION Index column_sums_of_slot(Tiling tiling, Partials partials, Index slot) {
+  return partials.columns_start + slot * tiling.panel_width;
+}
+
+// The sums of row i from every panel that crosses rows i to last.
+FUNCTION Series row_series(Tiling tiling, Partials partials, Index i, Index last) {
+  const Index first = first_column(tiling.shape, i);
+  const Index end = end_column(tiling.shape, last);
+  const Index panel = first / tiling.panel_width;
+  const Series series = {panel * partials.row_pitch + i, partials.row_pitch,
+                         first < end ? (end - 1) / tiling.panel_width - panel + 1 : 0};
+  return series;
+}
+
+FUNCTION Series column_series(Tiling tiling, Partials partials, Index j) {
+  const Index panel = j / tiling.panel_width;
+  const Index count = j < tiling.shape.columns ? tiles_in_panel(tiling, panel) : 0;
+  const Index slot =
+      smaller(slot_of_tile(tiling, panel, 0), slot_of_tile(tiling, panel, count - 1));
+  const Index width = tiling.panel_width;
+  const Series series = {column_sums_of_slot(tiling, partials, slot) + j - panel * width, width,
+                         count};
+  return series;
+}

@@ -1,0 +1,41 @@
+// A tile in its own coordinates, which are small enough for 32-bit arithmetic.
+
+typedef struct {
+  Index origin;  // of the tile's first row in its first column
+  Index pitch;   // from the first column to the second
+  int curve;
+  int rows;
+  int columns;
+  int first;  // column c holds rows [first + c, end + c) of the tile
+  int end;
+} TileView;
+
+FUNCTION TileView view_of_tile(Shape shape, Tile tile) {
+  const Index diagonal = tile.column - tile.row;
+  const Index far = 1 << 20;
+  TileView view;
+  view.origin = column_start(shape, tile.column) + tile.row;
+  view.pitch = shape.pitch + shape.curve * tile.column;
+  view.curve = (int)shape.curve;
+  view.rows = (int)tile.rows;
+  view.columns = (int)tile.columns;
+  view.first = (int)larger(diagonal - shape.above, -far);
+  view.end = (int)smaller(diagonal + shape.below + 1, far);
+  return view;
+}
+
+FUNCTION Index column_offset(TileView view, int c) {
+  return c * view.pitch + view.curve * (c * (c - 1) >> 1);
+}
+
+// Only the last comparison depends on r, so a column costs one comparison for each element.
+FUNCTION bool holds(TileView view, int r, int c) {
+  const int first = max(view.first + c, 0);
+  const int height = c < view.columns ? max(min(view.end + c, view.rows) - first, 0) : 0;
+  return (unsigned)(r - first) < (unsigned)height;
+}
+
+FUNCTION bool holds_block(TileView view, int r, int rows, int c, int columns) {
+  return r + rows <= view.rows && c >= r + rows - view.end &&
+         c + columns <= min(view.columns, r - view.first + 1);
+}

@@ -1,0 +1,33 @@
+find_package(hwy 1.0 REQUIRED)
+find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/*)
+add_custom_command(
+  OUTPUT kernel_files.cpp
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/kernels -DOUTPUT=kernel_files.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed_kernels.cmake
+  DEPENDS ${kernel_files} ${PROJECT_SOURCE_DIR}/cmake/embed_kernels.cmake)
+
+# The tests link these objects directly, to reach what the shared library hides.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(headrace_objects OBJECT ${sources} kernel_files.cpp)
+target_include_directories(headrace_objects PUBLIC
+  ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
+target_include_directories(headrace_objects SYSTEM PRIVATE
+  ${OPENCL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(headrace_objects
+  PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}" CL_TARGET_OPENCL_VERSION=120 XXH_INLINE_ALL
+  # The CPU code keeps vectors in structs, which SVE and RVV forbid, and needs two lanes for a
+  # complex number, so its last resort is Highway's emulated 128-bit vector, not its scalar.
+  PUBLIC "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)"
+         HWY_BROKEN_EMU128=0)
+target_link_libraries(headrace_objects PUBLIC fmt::fmt hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+
+add_library(headrace SHARED)
+add_library(headrace::headrace ALIAS headrace)
+target_link_libraries(headrace PRIVATE headrace_objects)
+target_include_directories(headrace INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(headrace INTERFACE cxx_std_20)
+set_target_properties(headrace PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -1,0 +1,51 @@
+#pragma once
+
+// What a back end gives to `ops`.
+
+#include <memory>
+#include <utility>
+
+#include "core/problems.hpp"
+#include "core/stream.hpp"
+#include "headrace/device.hpp"
+
+namespace headrace::detail {
+
+class QueueImpl : public Interface {
+ public:
+  virtual Stream& stream() = 0;
+  virtual void run(const Product& product) = 0;
+  virtual void run(const RoofPass& pass) = 0;
+
+  /// The handle of at least `bytes` of memory that is the caller's until the next operation.
+  void* scratch(Index bytes) {
+    if (bytes > scratch_bytes_ || !scratch_) {
+      // Growth waits for the device, so a run of rising sizes must not grow at every step.
+      const Index grown = larger(bytes, scratch_bytes_ + scratch_bytes_ / 8);
+      scratch_.reset();
+      scratch_bytes_ = 0;
+      scratch_ = stream().allocate(larger(grown, 1));
+      scratch_bytes_ = grown;
+    }
+    return scratch_.get();
+  }
+
+  Index scratch_bytes() const { return scratch_bytes_; }
+
+ private:
+  std::shared_ptr<void> scratch_;
+  Index scratch_bytes_ = 0;
+};
+
+class DeviceImpl : public Interface {
+ public:
+  explicit DeviceImpl(DeviceInfo info) : info_{std::move(info)} {}
+
+  const DeviceInfo& info() const { return info_; }
+  virtual std::shared_ptr<QueueImpl> make_queue() = 0;
+
+ private:
+  DeviceInfo info_;
+};
+
+}  // namespace headrace::detail

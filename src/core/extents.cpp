@@ -1,0 +1,51 @@
+#include "core/extents.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/index_math.hpp"
+
+namespace headrace {
+
+Extents::Extents(std::span<const Index> values) : rank_{static_cast<int>(values.size())} {
+  if (values.size() > max_rank) {
+    detail::reject("Extents", "rank = {}, but the limit is {}", values.size(), max_rank);
+  }
+  std::ranges::copy(values, values_.begin());
+}
+
+namespace detail {
+
+std::string to_string(const Extents& extents) {
+  return fmt::format("[{}]", fmt::join(extents, ", "));
+}
+
+Index contiguous_bytes(std::string_view operation, Type type, const Extents& shape) {
+  // Empty axes count as 1 here, so that the strides of an empty array fit too.
+  Checked bytes = size_of(type);
+  bool empty = false;
+  for (const Index extent : shape) {
+    if (extent < 0) reject(operation, "shape = {} has a negative extent", to_string(shape));
+    bytes = bytes * std::max<Index>(extent, 1);
+    empty |= extent == 0;
+  }
+  if (bytes.overflowed) {
+    reject(operation, "shape = {} of {} overflows a 64-bit size", to_string(shape), name_of(type));
+  }
+  return empty ? 0 : bytes.value;
+}
+
+Extents contiguous_strides(const Extents& shape) {
+  Extents strides = shape;
+  Index stride = 1;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    strides[axis] = stride;
+    stride *= std::max<Index>(shape[axis], 1);
+  }
+  return strides;
+}
+
+}  // namespace detail
+}  // namespace headrace

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string_view>
+#include <utility>
+
+#include "headrace/error.hpp"
+
+namespace headrace::detail {
+
+template <class... Args>
+[[noreturn]] void fail(Error::Kind kind, fmt::format_string<Args...> message, Args&&... args) {
+  throw Error{kind, fmt::format(message, std::forward<Args>(args)...)};
+}
+
+/// Refuses an argument of a public operation.
+template <class... Args>
+[[noreturn]] void reject(std::string_view operation, fmt::format_string<Args...> reason,
+                         Args&&... args) {
+  fail(Error::Kind::invalid_argument, "{}: {}", operation,
+       fmt::format(reason, std::forward<Args>(args)...));
+}
+
+}  // namespace headrace::detail

@@ -1,0 +1,20 @@
+#pragma once
+
+// The definitions that the host shares with the kernels, so that the two cannot disagree.
+
+#include "headrace/type.hpp"
+
+namespace headrace::detail {
+
+#define FUNCTION inline
+// clang-format off
+#include "kernels/common/operands.h"
+#include "kernels/level2/shape.h"
+#include "kernels/level2/tiling.h"
+#include "kernels/level2/partials.h"
+#include "kernels/level2/product_terms.h"
+#include "kernels/level2/product_arguments.h"
+// clang-format on
+#undef FUNCTION
+
+}  // namespace headrace::detail

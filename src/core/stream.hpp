@@ -1,0 +1,47 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "core/problems.hpp"
+
+namespace headrace::detail {
+
+/// The base of classes that are used through a pointer and never copied.
+class Interface {
+ public:
+  Interface() = default;
+  Interface(const Interface&) = delete;
+  Interface& operator=(const Interface&) = delete;
+  virtual ~Interface() = default;
+};
+
+/// The part of a queue that knows no operation: memory, copies and time.
+class Stream : public Interface {
+ public:
+  /// The pointer's value is the memory's handle. Work in flight outlives its release.
+  virtual std::shared_ptr<void> allocate(Index bytes) = 0;
+  virtual void upload(std::span<const std::byte> source, Address target) = 0;
+  virtual void download(Address source, std::span<std::byte> target) = 0;
+  virtual void wait() = 0;
+
+  /// Seconds on the device's clock, from the end of earlier work to the end of `work`.
+  virtual double time(const std::function<void()>& work) = 0;
+
+  virtual void* native_handle() const = 0;
+
+ protected:
+  /// For a device with no clock of its own.
+  double time_on_host(const std::function<void()>& work) {
+    wait();
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    wait();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+};
+
+}  // namespace headrace::detail

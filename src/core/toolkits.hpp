@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/environment.hpp"
+
+namespace headrace::detail {
+
+// Where the vendors' libraries are when the loader does not know them.
+
+inline std::vector<std::string> cuda_library_folders() {
+  const std::string home = environment_variable("CUDA_HOME");
+  return {(home.empty() ? "/usr/local/cuda" : home) + "/lib64"};
+}
+
+inline std::vector<std::string> rocm_library_folders() {
+  const std::string home = environment_variable("ROCM_PATH");
+  return {(home.empty() ? "/opt/rocm" : home) + "/lib"};
+}
+
+}  // namespace headrace::detail

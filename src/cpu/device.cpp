@@ -1,0 +1,68 @@
+#include "cpu/device.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "core/fail.hpp"
+#include "core/index_math.hpp"
+#include "cpu/host_info.hpp"
+#include "cpu/operands.hpp"
+#include "cpu/product.hpp"
+#include "cpu/roof.hpp"
+
+namespace headrace::cpu {
+namespace {
+
+/// Work on the CPU is done by the time its call returns.
+class HostStream final : public detail::Stream {
+ public:
+  std::shared_ptr<void> allocate(Index bytes) override {
+    // With small pages the prefetcher stops, and the TLB misses, every 4 KiB.
+    constexpr Index huge_page = Index{2} << 20;
+    const Index alignment = bytes >= 2 * huge_page ? huge_page : 128;
+    const auto size = static_cast<std::size_t>(detail::round_up(bytes, alignment));
+    void* const memory = std::aligned_alloc(static_cast<std::size_t>(alignment), size);
+    if (!memory)
+      detail::fail(Error::Kind::out_of_memory, "the host cannot allocate {} bytes", bytes);
+    if (alignment == huge_page) madvise(memory, size, MADV_HUGEPAGE);
+    return {memory, std::free};
+  }
+
+  void upload(std::span<const std::byte> source, detail::Address target) override {
+    std::memmove(pointer_to<std::byte>(target), source.data(), source.size());
+  }
+
+  void download(detail::Address source, std::span<std::byte> target) override {
+    std::memmove(target.data(), pointer_to<std::byte>(source), target.size());
+  }
+
+  void wait() override {}
+
+  double time(const std::function<void()>& work) override { return time_on_host(work); }
+
+  void* native_handle() const override { return nullptr; }
+};
+
+class HostQueue final : public detail::QueueImpl {
+ public:
+  detail::Stream& stream() override { return stream_; }
+  void run(const detail::Product& product) override { run_product(*this, product); }
+  void run(const detail::RoofPass& pass) override { run_roof_pass(pass); }
+
+ private:
+  HostStream stream_;
+};
+
+class HostDevice final : public detail::DeviceImpl {
+ public:
+  HostDevice() : DeviceImpl{describe_host()} {}
+  std::shared_ptr<detail::QueueImpl> make_queue() override { return std::make_shared<HostQueue>(); }
+};
+
+}  // namespace
+
+std::unique_ptr<detail::DeviceImpl> make_device() { return std::make_unique<HostDevice>(); }
+
+}  // namespace headrace::cpu

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "core/backend.hpp"
+
+namespace headrace::cpu {
+
+std::unique_ptr<detail::DeviceImpl> make_device();
+
+}  // namespace headrace::cpu

@@ -1,0 +1,51 @@
+#include "cpu/host_info.hpp"
+
+#include <fmt/core.h>
+#include <hwy/highway.h>
+#include <omp.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+
+namespace headrace::cpu {
+namespace {
+
+/// The first value of a field of /proc/cpuinfo, or an empty string.
+std::string cpuinfo_field(std::string_view field) {
+  std::ifstream file{"/proc/cpuinfo"};
+  for (std::string line; std::getline(file, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with(field) && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  return {};
+}
+
+/// In a container, going past the control group's limit kills the process.
+Index usable_memory() {
+  const Index physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  Index limit = 0;
+  return std::ifstream{"/sys/fs/cgroup/memory.max"} >> limit ? std::min(physical, limit) : physical;
+}
+
+}  // namespace
+
+DeviceInfo describe_host() {
+  DeviceInfo info;
+  info.id = "cpu";
+  info.name = cpuinfo_field("model name");
+  if (info.name.empty()) info.name = "CPU";
+  info.driver = fmt::format("Highway {}.{}.{}, OpenMP", HWY_MAJOR, HWY_MINOR, HWY_PATCH);
+  info.architecture = hwy::TargetName(hwy::SupportedAndGeneratedTargets().front());
+  info.memory_bytes = info.max_allocation_bytes = usable_memory();
+  info.clock_mhz = std::strtol(cpuinfo_field("cpu MHz").c_str(), nullptr, 10);
+  info.compute_units = omp_get_max_threads();
+  for (const int level : {_SC_LEVEL1_DCACHE_SIZE, _SC_LEVEL2_CACHE_SIZE, _SC_LEVEL3_CACHE_SIZE}) {
+    if (const Index bytes = sysconf(level); bytes > 0) info.cache_bytes.push_back(bytes);
+  }
+  info.types = {Type::f32, Type::f64, Type::c32, Type::c64};
+  return info;
+}
+
+}  // namespace headrace::cpu

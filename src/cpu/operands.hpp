@@ -1,0 +1,65 @@
+#pragma once
+
+// Operands as host pointers, and arithmetic that treats real and complex elements alike.
+
+#include <complex>
+#include <cstddef>
+#include <type_traits>
+
+#include "core/problems.hpp"
+
+namespace headrace::cpu {
+
+template <class T>
+using RealOf = decltype(std::real(T{}));
+
+/// How many reals make one element.
+template <class T>
+inline constexpr Index parts_in = is_complex(type_of<T>) ? 2 : 1;
+
+/// Calls `function` with a value of the element type.
+template <class Function>
+void with_type(Type type, Function&& function) {
+  switch (type) {
+    case Type::f32: return function(float{});
+    case Type::f64: return function(double{});
+    case Type::c32: return function(std::complex<float>{});
+    case Type::c64: return function(std::complex<double>{});
+  }
+}
+
+template <class T>
+T* pointer_to(detail::Address address) {
+  return reinterpret_cast<T*>(static_cast<std::byte*>(address.handle) + address.offset);
+}
+
+template <class T>
+T value_of(const detail::ScalarOperand& scalar) {
+  if (scalar.address.handle) return *pointer_to<T>(scalar.address);
+  if constexpr (parts_in<T> == 2) {
+    return static_cast<T>(scalar.value);
+  } else {
+    return static_cast<T>(scalar.value.real());
+  }
+}
+
+template <class T>
+T conjugate_if(bool wanted, T value) {
+  if constexpr (parts_in<T> == 2) {
+    return wanted ? std::conj(value) : value;
+  } else {
+    return value;
+  }
+}
+
+/// The textbook product, as BLAS has it. std::complex's own calls a function to rescue infinities.
+template <class T>
+T multiply(T a, T b) {
+  if constexpr (parts_in<T> == 2) {
+    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+  } else {
+    return a * b;
+  }
+}
+
+}  // namespace headrace::cpu

@@ -1,0 +1,56 @@
+#include "gpu/device.hpp"
+
+#include <utility>
+
+#include "gpu/queue.hpp"
+#include "headrace/error.hpp"
+
+namespace headrace::gpu {
+
+GpuDevice::GpuDevice(std::unique_ptr<driver::Device> driver, const driver::Dialect& dialect,
+                     DiskCache disk_cache)
+    : DeviceImpl{driver->info()},
+      driver_{std::move(driver)},
+      dialect_{dialect},
+      disk_cache_{std::move(disk_cache)} {}
+
+std::shared_ptr<detail::QueueImpl> GpuDevice::make_queue() {
+  return std::make_shared<GpuQueue>(*this, driver_->make_stream());
+}
+
+const driver::Module& GpuDevice::module(const Variant& variant) {
+  const std::scoped_lock lock{modules_mutex_};
+  std::unique_ptr<driver::Module>& module = modules_[variant];
+  if (!module) module = build(variant);
+  return *module;
+}
+
+std::unique_ptr<driver::Module> GpuDevice::build(const Variant& variant) {
+  const std::string source = program_source(variant, dialect_);
+  const std::string key = driver_->compiler_identity() + '\n' + source;
+  if (const auto binary = disk_cache_.read(key)) {
+    try {
+      return driver_->load(*binary);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // A driver can change and keep its version string. Compiling replaces the entry.
+    }
+  }
+  std::unique_ptr<driver::Module> module = driver_->compile(source);
+  disk_cache_.write(key, module->binary());
+  return module;
+}
+
+std::vector<std::unique_ptr<detail::DeviceImpl>> find_devices(Backend backend) {
+  driver::Devices found = backend == Backend::cuda  ? driver::find_cuda_devices()
+                          : backend == Backend::hip ? driver::find_hip_devices()
+                                                    : driver::find_opencl_devices();
+  std::vector<std::unique_ptr<detail::DeviceImpl>> devices;
+  for (auto& device : found) {
+    const driver::Dialect dialect = device->dialect();
+    devices.push_back(std::make_unique<GpuDevice>(std::move(device), dialect,
+                                                  DiskCache{DiskCache::default_folder()}));
+  }
+  return devices;
+}
+
+}  // namespace headrace::gpu

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "gpu/disk_cache.hpp"
+#include "gpu/driver/driver.hpp"
+#include "gpu/program.hpp"
+
+namespace headrace::gpu {
+
+/// A device behind a driver, with the programs compiled for it so far.
+class GpuDevice final : public detail::DeviceImpl {
+ public:
+  GpuDevice(std::unique_ptr<driver::Device> driver, const driver::Dialect& dialect,
+            DiskCache disk_cache);
+
+  std::shared_ptr<detail::QueueImpl> make_queue() override;
+
+  const driver::Dialect& dialect() const { return dialect_; }
+
+  /// From memory, else from disk, else compiled now. Any thread may call this.
+  const driver::Module& module(const Variant& variant);
+
+ private:
+  std::unique_ptr<driver::Module> build(const Variant& variant);
+
+  std::unique_ptr<driver::Device> driver_;
+  driver::Dialect dialect_;
+  DiskCache disk_cache_;
+  std::mutex modules_mutex_;
+  std::unordered_map<Variant, std::unique_ptr<driver::Module>, VariantHash> modules_;
+};
+
+/// At least one device, or an Error that says why there is none.
+std::vector<std::unique_ptr<detail::DeviceImpl>> find_devices(Backend backend);
+
+}  // namespace headrace::gpu

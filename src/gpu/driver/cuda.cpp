@@ -1,0 +1,134 @@
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "gpu/driver/dialects.hpp"
+#include "gpu/driver/module_api.hpp"
+
+namespace headrace::driver {
+namespace {
+
+// CUdevice_attribute
+constexpr AttributeNumbers attribute_numbers{.clock_khz = 13,
+                                             .compute_units = 16,
+                                             .max_grid_size = 5,
+                                             .max_group_size = 1,
+                                             .shared_memory_bytes = 8,
+                                             .warp_width = 10,
+                                             .l2_bytes = 38,
+                                             .capability_major = 75,
+                                             .capability_minor = 76};
+
+// CUlaunchAttribute, set to CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
+struct EarlyStartAttribute {
+  int id = 6;
+  alignas(8) std::array<int, 16> value{1};
+};
+
+// CUlaunchConfig
+struct LaunchConfig {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> group;
+  unsigned shared_bytes;
+  void* stream;
+  const EarlyStartAttribute* attributes;
+  unsigned attribute_count;
+};
+
+const char* describe_status(const detail::SharedLibrary& library, int status) {
+  const char* text = nullptr;
+  library.require<int(int, const char**)>("cuGetErrorString")(status, &text);
+  return text;
+}
+
+struct CudaApi : ModuleApi {
+  CudaApi() : ModuleApi{Backend::cuda, detail::SharedLibrary{{"libcuda.so.1"}}, describe_status} {}
+
+  Function<void**, int> retain_context{*this, "cuDevicePrimaryCtxRetain"};
+  Function<void**> current_context{*this, "cuCtxGetCurrent"};
+  Function<void*> push_context{*this, "cuCtxPushCurrent_v2"};
+  Function<void**> pop_context{*this, "cuCtxPopCurrent_v2"};
+  Function<void**, const void*, void*, void*, unsigned, void*, void*, unsigned> load_library{
+      *this, "cuLibraryLoadData"};
+  Function<const LaunchConfig*, void*, void**, void**> launch_with_config{*this,
+                                                                          "cuLaunchKernelEx"};
+};
+
+/// Works in the primary context, which it shares with the CUDA runtime and its libraries.
+class CudaDevice final : public ModuleDevice {
+ public:
+  CudaDevice(const CudaApi& api, const RuntimeCompiler& compiler, const DeviceInfo& info,
+             int ordinal)
+      : ModuleDevice{api, compiler, info},
+        cuda_{&api},
+        ordinal_{ordinal},
+        can_start_early_{info.compute_capability[0] >= 9} {}
+
+  Dialect dialect() const override { return cuda_dialect; }
+
+  // Retaining again revives a context that the application has reset since the last stream.
+  std::unique_ptr<Stream> make_stream() override {
+    void* context = nullptr;
+    cuda_->retain_context(&context, ordinal_);
+    context_ = context;
+    return ModuleDevice::make_stream();
+  }
+
+  std::intptr_t enter() override {
+    void* current = nullptr;
+    cuda_->current_context(&current);
+    const bool pushes = current != context_;
+    if (pushes) cuda_->push_context(context_);
+    return pushes ? 1 : 0;
+  }
+
+  void leave(std::intptr_t pushed) noexcept override {
+    void* popped = nullptr;
+    if (pushed != 0) cuda_->pop_context.unchecked(&popped);
+  }
+
+  void launch(void* kernel, const Grid& grid, void* stream, void** arguments) override {
+    const EarlyStartAttribute early_start;
+    const LaunchConfig config{
+        .grid = {static_cast<unsigned>(grid.groups), 1, 1},
+        .group = {static_cast<unsigned>(grid.group_size), 1, 1},
+        .shared_bytes = 0,
+        .stream = stream,
+        .attributes = &early_start,
+        .attribute_count = grid.may_start_early && can_start_early_ ? 1U : 0U};
+    cuda_->launch_with_config(&config, kernel, arguments, nullptr);
+  }
+
+ private:
+  // A library, unlike a module, belongs to no context, so cached kernels outlive a reset.
+  void* load_module(const std::string& binary) override {
+    void* library = nullptr;
+    cuda_->load_library(&library, binary.data(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+    return library;
+  }
+
+  const CudaApi* cuda_;
+  int ordinal_;
+  bool can_start_early_;
+  std::atomic<void*> context_ = nullptr;
+};
+
+}  // namespace
+
+Devices find_cuda_devices() {
+  static const CudaApi& api = *new CudaApi;
+  const int count = count_devices(api);
+  int version = 0;
+  api.driver_version(&version);
+  const RuntimeCompiler compiler = RuntimeCompiler::nvrtc(version / 1000);
+  Devices devices;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    DeviceInfo info = describe_device(api, attribute_numbers, ordinal);
+    info.driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+    info.architecture = fmt::format("sm_{}", fmt::join(info.compute_capability, ""));
+    devices.push_back(std::make_unique<CudaDevice>(api, compiler, info, ordinal));
+  }
+  return devices;
+}
+
+}  // namespace headrace::driver

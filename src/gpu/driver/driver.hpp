@@ -1,0 +1,75 @@
+#pragma once
+
+// All that the library asks of a GPU driver.
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/stream.hpp"
+#include "headrace/device.hpp"
+
+namespace headrace::driver {
+
+/// How kernels are written for a device.
+struct Dialect {
+  std::string_view language;      // a file of kernels/
+  std::string_view instructions;  // likewise
+  int lanes = 0;                  // threads in a team
+  bool shuffles = false;
+  bool requests_lanes = false;  // the sub-group width varies, and kernels must ask for theirs
+};
+
+struct Argument {
+  const void* value;
+  std::size_t size;
+};
+
+inline constexpr std::size_t max_arguments = 16;
+
+struct Grid {
+  Index groups = 0;
+  int group_size = 0;
+  /// The kernel calls wait_for_previous_kernel(), so it may start before that kernel ends.
+  bool may_start_early = false;
+};
+
+/// A compiled program on a device. Threads may share it.
+class Module : public detail::Interface {
+ public:
+  /// A handle for one stream to launch: OpenCL kernels hold their arguments.
+  virtual std::shared_ptr<void> kernel(const std::string& name) const = 0;
+
+  /// What Device::load takes.
+  virtual std::string binary() const = 0;
+};
+
+class Stream : public detail::Stream {
+ public:
+  virtual void launch(void* kernel, const Grid& grid, std::span<const Argument> arguments) = 0;
+};
+
+class Device : public detail::Interface {
+ public:
+  virtual DeviceInfo info() const = 0;
+  virtual Dialect dialect() const = 0;
+
+  /// Everything but the source that decides what a binary holds.
+  virtual std::string compiler_identity() const = 0;
+
+  virtual std::unique_ptr<Module> compile(const std::string& source) = 0;
+  virtual std::unique_ptr<Module> load(const std::string& binary) = 0;
+  virtual std::unique_ptr<Stream> make_stream() = 0;
+};
+
+using Devices = std::vector<std::unique_ptr<Device>>;
+
+// Each returns at least one device, or throws an Error that says why there is none.
+Devices find_cuda_devices();
+Devices find_hip_devices();
+Devices find_opencl_devices();
+
+}  // namespace headrace::driver

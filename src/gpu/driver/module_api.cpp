@@ -1,0 +1,224 @@
+#include "gpu/driver/module_api.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/fail.hpp"
+
+namespace headrace::driver {
+namespace {
+
+// The same in both APIs.
+constexpr int out_of_memory_status = 2;
+constexpr unsigned non_blocking_stream = 1;
+
+/// Makes a device current, and leaves the caller's thread as it was found.
+class Current {
+ public:
+  explicit Current(ModuleDevice& device) : device_{&device}, previous_{device.enter()} {}
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+  ~Current() { device_->leave(previous_); }
+
+ private:
+  ModuleDevice* device_;
+  std::intptr_t previous_;
+};
+
+/// Owns a handle. `release` runs with the device current.
+template <class Release>
+std::shared_ptr<void> own(ModuleDevice& device, void* handle, Release release) {
+  return {handle, [&device, release](void* owned) {
+            try {
+              const Current current{device};
+              release(device.api(), owned);
+            } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+              // The driver has shut down, and has taken the handle with it.
+            }
+          }};
+}
+
+void* pointer_to(detail::Address address) {
+  return static_cast<std::byte*>(address.handle) + address.offset;
+}
+
+class LoadedModule final : public Module {
+ public:
+  LoadedModule(ModuleDevice& device, void* handle, std::string binary)
+      : device_{&device},
+        handle_{own(device, handle,
+                    [](const ModuleApi& api, void* module) { api.unload.unchecked(module); })},
+        binary_{std::move(binary)} {}
+
+  std::shared_ptr<void> kernel(const std::string& name) const override {
+    const Current current{*device_};
+    void* function = nullptr;
+    device_->api().find_kernel(&function, handle_.get(), name.c_str());
+    return {handle_, function};
+  }
+
+  std::string binary() const override { return binary_; }
+
+ private:
+  ModuleDevice* device_;
+  std::shared_ptr<void> handle_;
+  std::string binary_;
+};
+
+class ModuleStream final : public Stream {
+ public:
+  explicit ModuleStream(ModuleDevice& device) : device_{&device}, api_{&device.api()} {
+    const Current current{device};
+    void* stream = nullptr;
+    api_->create_stream(&stream, non_blocking_stream);
+    stream_ = own(device, stream,
+                  [](const ModuleApi& api, void* owned) { api.destroy_stream.unchecked(owned); });
+  }
+
+  std::shared_ptr<void> allocate(Index bytes) override {
+    const Current current{*device_};
+    void* pointer = nullptr;
+    api_->allocate(&pointer, static_cast<std::size_t>(bytes));
+    return own(*device_, pointer, [](const ModuleApi& api, void* owned) {
+      // CUDA does not promise that a release waits for the work that uses the memory.
+      api.wait_for_device.unchecked();
+      api.release.unchecked(owned);
+    });
+  }
+
+  void upload(std::span<const std::byte> source, detail::Address target) override {
+    const Current current{*device_};
+    api_->upload(pointer_to(target), source.data(), source.size(), stream_.get());
+    api_->wait_for_stream(stream_.get());
+  }
+
+  void download(detail::Address source, std::span<std::byte> target) override {
+    const Current current{*device_};
+    api_->download(target.data(), pointer_to(source), target.size(), stream_.get());
+    api_->wait_for_stream(stream_.get());
+  }
+
+  void wait() override {
+    const Current current{*device_};
+    api_->wait_for_stream(stream_.get());
+  }
+
+  // The device is current during `work`, so a vendor's library called there finds it too.
+  double time(const std::function<void()>& work) override {
+    const Current current{*device_};
+    const std::shared_ptr<void> start = make_event();
+    const std::shared_ptr<void> stop = make_event();
+    api_->record_event(start.get(), stream_.get());
+    work();
+    api_->record_event(stop.get(), stream_.get());
+    api_->wait_for_stream(stream_.get());
+    float milliseconds = 0;
+    api_->elapsed_ms(&milliseconds, start.get(), stop.get());
+    return milliseconds / 1e3;
+  }
+
+  void launch(void* kernel, const Grid& grid, std::span<const Argument> arguments) override {
+    std::array<void*, max_arguments> values{};
+    std::ranges::transform(arguments, values.begin(),
+                           [](Argument argument) { return const_cast<void*>(argument.value); });
+    const Current current{*device_};
+    device_->launch(kernel, grid, stream_.get(), values.data());
+  }
+
+  void* native_handle() const override { return stream_.get(); }
+
+ private:
+  std::shared_ptr<void> make_event() {
+    void* event = nullptr;
+    api_->create_event(&event, 0);
+    return own(*device_, event,
+               [](const ModuleApi& api, void* owned) { api.destroy_event.unchecked(owned); });
+  }
+
+  ModuleDevice* device_;
+  const ModuleApi* api_;
+  std::shared_ptr<void> stream_;
+};
+
+}  // namespace
+
+ModuleApi::ModuleApi(Backend backend, detail::SharedLibrary library, Describe describe)
+    : backend_{backend}, library_{std::move(library)}, describe_{std::move(describe)} {}
+
+void ModuleApi::fail(const char* function, int status) const {
+  const char* text = describe_(library_, status);
+  detail::fail(status == out_of_memory_status ? Error::Kind::out_of_memory : Error::Kind::driver,
+               "{} failed: {} (error {})", function, text ? text : "unknown cause", status);
+}
+
+ModuleDevice::ModuleDevice(const ModuleApi& api, RuntimeCompiler compiler, DeviceInfo info)
+    : api_{&api}, compiler_{std::move(compiler)}, info_{std::move(info)} {
+  info_.driver += ", " + compiler_.version();
+}
+
+std::string ModuleDevice::compiler_identity() const {
+  return info_.driver + " " + info_.architecture;
+}
+
+std::unique_ptr<Module> ModuleDevice::compile(const std::string& source) {
+  return load(compiler_.compile(source, info_.architecture));
+}
+
+std::unique_ptr<Module> ModuleDevice::load(const std::string& binary) {
+  const Current current{*this};
+  return std::make_unique<LoadedModule>(*this, load_module(binary), binary);
+}
+
+std::unique_ptr<Stream> ModuleDevice::make_stream() {
+  return std::make_unique<ModuleStream>(*this);
+}
+
+void ModuleDevice::launch(void* kernel, const Grid& grid, void* stream, void** arguments) {
+  api_->launch(kernel, static_cast<unsigned>(grid.groups), 1, 1,
+               static_cast<unsigned>(grid.group_size), 1, 1, 0, stream, arguments, nullptr);
+}
+
+int count_devices(const ModuleApi& api) {
+  int count = 0;
+  try {
+    api.init(0);
+    api.device_count(&count);
+  } catch (const Error& error) {
+    detail::fail(Error::Kind::unavailable, "the driver finds no usable device: {}", error.what());
+  }
+  if (count == 0) detail::fail(Error::Kind::unavailable, "the driver finds no device");
+  return count;
+}
+
+DeviceInfo describe_device(const ModuleApi& api, const AttributeNumbers& numbers, int ordinal) {
+  const auto attribute = [&](int number) {
+    int value = 0;
+    api.device_attribute(&value, number, ordinal);
+    return value;
+  };
+  std::array<char, 256> name{};
+  api.device_name(name.data(), name.size() - 1, ordinal);
+  std::size_t memory = 0;
+  api.device_memory(&memory, ordinal);
+
+  DeviceInfo info;
+  info.id = fmt::format("{}:{}", name_of(api.backend()), ordinal);
+  info.name = name.data();
+  info.backend = api.backend();
+  info.is_gpu = true;
+  info.compute_capability = {attribute(numbers.capability_major),
+                             attribute(numbers.capability_minor)};
+  info.memory_bytes = info.max_allocation_bytes = static_cast<Index>(memory);
+  info.clock_mhz = attribute(numbers.clock_khz) / 1000;
+  info.compute_units = attribute(numbers.compute_units);
+  info.max_grid_size = attribute(numbers.max_grid_size);
+  info.max_group_size = attribute(numbers.max_group_size);
+  info.shared_memory_bytes = attribute(numbers.shared_memory_bytes);
+  info.warp_width = attribute(numbers.warp_width);
+  info.cache_bytes = {attribute(numbers.l2_bytes)};
+  info.types = {Type::f32, Type::f64, Type::c32, Type::c64};
+  return info;
+}
+
+}  // namespace headrace::driver

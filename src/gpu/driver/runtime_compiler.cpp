@@ -1,0 +1,73 @@
+#include "gpu/driver/runtime_compiler.hpp"
+
+#include <array>
+#include <memory>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "core/toolkits.hpp"
+
+namespace headrace::driver {
+
+RuntimeCompiler::RuntimeCompiler(detail::SharedLibrary library, Vocabulary vocabulary)
+    : library_{std::move(library)}, vocabulary_{std::move(vocabulary)} {}
+
+RuntimeCompiler RuntimeCompiler::nvrtc(int newest_major) {
+  std::vector<std::string> names;
+  for (int major = newest_major; major >= 12; --major) {
+    names.push_back(fmt::format("libnvrtc.so.{}", major));
+  }
+  return {detail::SharedLibrary{names, detail::cuda_library_folders()},
+          {"nvrtc", "CUBIN", "--gpu-architecture="}};
+}
+
+RuntimeCompiler RuntimeCompiler::hiprtc() {
+  return {
+      detail::SharedLibrary{{"libhiprtc.so.7", "libhiprtc.so.6"}, detail::rocm_library_folders()},
+      {"hiprtc", "Code", "--offload-arch="}};
+}
+
+template <class... Args>
+int RuntimeCompiler::call(const std::string& function, Args... args) const {
+  return library_.require<int(Args...)>(vocabulary_.prefix + function)(args...);
+}
+
+std::string RuntimeCompiler::version() const {
+  int major = 0;
+  int minor = 0;
+  call("Version", &major, &minor);
+  return fmt::format("{} {}.{}", vocabulary_.prefix, major, minor);
+}
+
+/// Empty if the program has no such output.
+std::string RuntimeCompiler::fetch(void* program, const std::string& what) const {
+  std::size_t size = 0;
+  if (call("Get" + what + "Size", program, &size) != 0) return {};
+  std::string output(size, '\0');
+  return call("Get" + what, program, output.data()) == 0 ? output : std::string{};
+}
+
+std::string RuntimeCompiler::compile(const std::string& source,
+                                     const std::string& architecture) const {
+  void* program = nullptr;
+  const char* const* no_headers = nullptr;
+  if (const int status = call("CreateProgram", &program, source.c_str(), "headrace.cu", 0,
+                              no_headers, no_headers)) {
+    detail::fail(Error::Kind::driver, "{} cannot create a program: error {}", version(), status);
+  }
+  const auto destroy = [this](void* created) { call("DestroyProgram", &created); };
+  const std::unique_ptr<void, decltype(destroy)> owner{program, destroy};
+
+  const std::string target = vocabulary_.architecture_option + architecture;
+  const std::array options{target.c_str(), "-std=c++17"};
+  const int status =
+      call("CompileProgram", program, static_cast<int>(options.size()), options.data());
+  std::string code = status == 0 ? fetch(program, vocabulary_.code) : "";
+  if (code.empty()) {
+    detail::fail(Error::Kind::driver, "{} cannot compile for {}: {}", version(), architecture,
+                 fetch(program, "ProgramLog").c_str());
+  }
+  return code;
+}
+
+}  // namespace headrace::driver

@@ -1,0 +1,53 @@
+#include "gpu/program.hpp"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <functional>
+
+#include "gpu/kernel_files.hpp"
+
+namespace headrace::gpu {
+namespace {
+
+std::string included(std::string_view path) {
+  return fmt::format("#line 1 \"{}\"\n{}\n", path, kernel_file(path));
+}
+
+std::string configuration(const Variant& variant, const driver::Dialect& dialect) {
+  std::string text = "#line 1 \"configuration\"\n";
+  const auto define = [&](std::string_view name, int value) {
+    text += fmt::format("enum {{ {} = {} }};\n", name, value);
+  };
+  define("ALIGNMENT", variant.alignment);
+  define("LANES", dialect.lanes);
+  for (std::size_t k = 0; k < variant.recipe->constants.size(); ++k) {
+    define(variant.recipe->constants[k], variant.constants.at(k));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::size_t VariantHash::operator()(const Variant& variant) const {
+  const std::size_t seed =
+      std::hash<const Recipe*>{}(variant.recipe) + static_cast<std::size_t>(variant.type);
+  return XXH3_64bits_withSeed(variant.constants.data(), sizeof variant.constants, seed);
+}
+
+std::string program_source(const Variant& variant, const driver::Dialect& dialect) {
+  std::string source;
+  if (dialect.requests_lanes) source += fmt::format("#define SUB_GROUP_WIDTH {}\n", dialect.lanes);
+  source += included(dialect.language);
+  source += included(dialect.instructions);
+  source += configuration(variant, dialect);
+  source += included("common/operands.h");
+  source += included(real_type(variant.type) == Type::f64 ? "common/f64.h" : "common/f32.h");
+  source += included(is_complex(variant.type) ? "common/complex.h" : "common/real.h");
+  source += included("common/access.h");
+  source += included(dialect.shuffles ? "common/team_shuffle.h" : "common/team_local.h");
+  for (const std::string_view path : variant.recipe->files) source += included(path);
+  return source;
+}
+
+}  // namespace headrace::gpu

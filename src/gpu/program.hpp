@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpu/driver/driver.hpp"
+#include "headrace/type.hpp"
+
+namespace headrace::gpu {
+
+/// A family of programs: the files that follow the prelude, the kernels in them, and the names of
+/// the constants that tell its members apart.
+struct Recipe {
+  std::vector<std::string_view> files;
+  std::vector<std::string> kernels;
+  std::vector<std::string_view> constants;
+};
+
+/// One member of a family. It holds no text, so a warm call can look it up without allocating.
+struct Variant {
+  const Recipe* recipe = nullptr;
+  Type type = Type::f32;
+  int alignment = 4;                // of every operand's elements, in bytes
+  std::array<int, 12> constants{};  // in the recipe's order
+
+  bool operator==(const Variant&) const = default;
+};
+
+struct VariantHash {
+  std::size_t operator()(const Variant& variant) const;
+};
+
+/// Prelude, generated configuration, shared functions, then the recipe's files.
+std::string program_source(const Variant& variant, const driver::Dialect& dialect);
+
+}  // namespace headrace::gpu

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "gpu/device.hpp"
+
+namespace headrace::gpu {
+
+/// A program's kernels, in its recipe's order.
+using Kernels = std::vector<std::shared_ptr<void>>;
+
+class GpuQueue final : public detail::QueueImpl {
+ public:
+  GpuQueue(GpuDevice& device, std::unique_ptr<driver::Stream> stream);
+
+  detail::Stream& stream() override { return *stream_; }
+  void run(const detail::Product& product) override;
+  void run(const detail::RoofPass& pass) override;
+
+  const GpuDevice& device() const { return *device_; }
+  const Kernels& kernels(const Variant& variant);
+
+  /// Refuses a grid that the device cannot launch.
+  void check(const driver::Grid& grid) const;
+
+  /// A void* argument is a memory handle.
+  template <class... Args>
+  void launch(const std::shared_ptr<void>& kernel, const driver::Grid& grid, const Args&... args) {
+    static_assert(sizeof...(Args) <= driver::max_arguments);
+    if (grid.groups == 0) return;
+    check(grid);
+    const std::array arguments{driver::Argument{static_cast<const void*>(&args), sizeof(Args)}...};
+    stream_->launch(kernel.get(), grid, arguments);
+  }
+
+ private:
+  GpuDevice* device_;
+  std::unique_ptr<driver::Stream> stream_;
+  std::unordered_map<Variant, Kernels, VariantHash> kernels_;
+};
+
+}  // namespace headrace::gpu

@@ -1,0 +1,38 @@
+#include "gpu/roof.hpp"
+
+#include <algorithm>
+
+#include "core/index_math.hpp"
+
+namespace headrace::gpu {
+namespace {
+
+const Recipe& recipe() {
+  static const Recipe& recipe =
+      *new Recipe{.files = {"roof.cl"},
+                  .kernels = {"read_blocks", "fill_blocks", "copy_blocks"},
+                  .constants = {"GROUP_SIZE", "BLOCKS_PER_THREAD"}};
+  return recipe;
+}
+
+}  // namespace
+
+RoofPolicy choose_roof_policy(const DeviceInfo& info, Traffic traffic) {
+  const auto group_size = static_cast<int>(std::min<Index>(512, info.max_group_size));
+  return {group_size, traffic == Traffic::read ? 2 : 1};
+}
+
+void run_roof_pass(GpuQueue& queue, const detail::RoofPass& pass, const RoofPolicy& policy) {
+  const Kernels& kernels = queue.kernels(
+      {.recipe = &recipe(), .constants = {policy.group_size, policy.blocks_per_thread}});
+  const Index blocks_per_group = Index{policy.group_size} * policy.blocks_per_thread;
+  const driver::Grid grid{detail::divide_up(pass.blocks, blocks_per_group), policy.group_size};
+  if (pass.traffic == Traffic::fill) {
+    queue.launch(kernels[1], grid, pass.blocks, detail::roof_fill_multiplier, pass.target);
+  } else {
+    queue.launch(kernels[pass.traffic == Traffic::read ? 0 : 2], grid, pass.blocks, pass.source,
+                 pass.target);
+  }
+}
+
+}  // namespace headrace::gpu

@@ -1,0 +1,114 @@
+#include "gpu/tile_product.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/tiling.hpp"
+#include "gpu/arguments.hpp"
+
+namespace headrace::gpu {
+namespace {
+
+using namespace detail;
+
+const Recipe& recipe() {
+  static const Recipe& recipe = *new Recipe{
+      .files = {"level2/shape.h", "level2/tiling.h", "level2/tile_view.h", "level2/partials.h",
+                "level2/product_terms.h", "level2/product_arguments.h", "level2/tile_product.cl"},
+      .kernels = {"sum_tiles", "add_partials"},
+      .constants = {"ROW_SUMS", "COLUMN_SUMS", "TEAMS_DOWN", "TEAMS_ACROSS", "ROWS_PER_LANE",
+                    "COLUMNS_PER_STEP", "RESIDENT_GROUPS", "MAX_TILE_COLUMNS", "OUTPUTS_PER_GROUP",
+                    "SLICES"}};
+  return recipe;
+}
+
+/// The best of a sweep on an H100 over n = 2048 to 20480, in teams of 32 lanes.
+TilePolicy tuned_policy(Type type) {
+  switch (type) {
+    case Type::f32: return {1, 4, 8, 4, 4};
+    case Type::f64: return {2, 4, 2, 4, 4};
+    case Type::c32: return {1, 8, 4, 2, 4};
+    default: return {2, 4, 2, 4, 2};
+  }
+}
+
+/// Wide tiles leave fewer partial sums. But groups run in waves, and a last wave that is mostly
+/// empty cannot keep the memory busy, so a small matrix gets the width that just fills its waves.
+int choose_tile_columns(const DeviceInfo& info, const Product& product, const TilePolicy& policy,
+                        Index tile_rows) {
+  constexpr int usual_width = max_tile_columns / 2;
+  const double elements = referenced_elements(product.shape);
+  const auto units = static_cast<double>(info.compute_units);
+  if (elements * static_cast<double>(size_of(product.type)) >= units * (8 << 20)) {
+    return max_tile_columns;
+  }
+  const double wave = units * policy.resident_groups;
+  const auto columns = static_cast<double>(product.shape.columns);
+  const auto rows = static_cast<double>(tile_rows);
+  // At width w there are about area / w + edge tiles: each panel ends in a part of one.
+  const double area = elements / rows + columns / 2;
+  const double edge = std::min(columns / rows / 2, wave / 2) + wave / 32;
+  const double waves = std::ceil((area / usual_width + edge) / wave);
+  if (waves > 3) return usual_width;
+  const auto width = static_cast<Index>(std::ceil(area / (waves * wave - edge)));
+  const Index step = Index{policy.teams_across} * policy.columns_per_step;
+  return static_cast<int>(std::clamp<Index>(round_up(width, step), step, usual_width));
+}
+
+}  // namespace
+
+TilePolicy choose_tile_policy(const DeviceInfo& info, const driver::Dialect& dialect,
+                              const Product& product) {
+  TilePolicy policy = tuned_policy(product.type);
+  const Index teams = std::max<Index>(std::min<Index>(256, info.max_group_size) / dialect.lanes, 1);
+  while (Index{policy.teams_down} * policy.teams_across > teams) {
+    (policy.teams_down > 1 ? policy.teams_down : policy.teams_across) /= 2;
+  }
+  while (policy.slices > 2 &&
+         Index{policy.slices} * policy.outputs_per_group > info.max_group_size) {
+    policy.slices /= 2;
+  }
+  policy.tile_columns = choose_tile_columns(
+      info, product, policy, Index{policy.teams_down} * dialect.lanes * policy.rows_per_lane);
+  return policy;
+}
+
+void run_tile_product(GpuQueue& queue, const Product& product, const TilePolicy& policy) {
+  const int lanes = queue.device().dialect().lanes;
+  const int row_sums = product.terms.rows != SUM_NONE ? 1 : 0;
+  const int column_sums = product.terms.columns != SUM_NONE ? 1 : 0;
+  const Kernels& kernels = queue.kernels(
+      {.recipe = &recipe(),
+       .type = product.type,
+       .alignment = common_alignment(queue.device().info().backend, product.type,
+                                     {product.a, product.x.address, product.y.address,
+                                      product.alpha.address, product.beta.address}),
+       .constants = {row_sums, column_sums, policy.teams_down, policy.teams_across,
+                     policy.rows_per_lane, policy.columns_per_step, policy.resident_groups,
+                     max_tile_columns, policy.outputs_per_group, policy.slices}});
+
+  const Index tile_rows = Index{lanes} * policy.rows_per_lane * policy.teams_down;
+  const Tiling tiling = make_tiling(product.shape, tile_rows, policy.tile_columns);
+  const ProductArguments arguments{.tiling = tiling,
+                                   .partials = make_partials(tiling, product.terms),
+                                   .terms = product.terms,
+                                   .outputs = product.outputs,
+                                   .a_offset = product.a.offset,
+                                   .x = place_of(product.x),
+                                   .y = place_of(product.y),
+                                   .alpha = place_of(product.alpha, product.type),
+                                   .beta = place_of(product.beta, product.type)};
+  const Index slots = slot_count(tiling);
+  void* const scratch = queue.scratch(arguments.partials.size * size_of(product.type));
+
+  queue.launch(kernels[0], {slots, policy.teams_down * policy.teams_across * lanes}, arguments,
+               product.a.handle, product.x.address.handle, product.alpha.address.handle, scratch);
+  queue.launch(kernels[1],
+               {.groups = divide_up(product.outputs, policy.outputs_per_group),
+                .group_size = policy.outputs_per_group * policy.slices,
+                .may_start_early = slots > 0},
+               arguments, product.a.handle, product.x.address.handle, product.y.address.handle,
+               product.alpha.address.handle, product.beta.address.handle, scratch);
+}
+
+}  // namespace headrace::gpu

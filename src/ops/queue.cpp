@@ -1,0 +1,62 @@
+#include "headrace/queue.hpp"
+
+#include <algorithm>
+
+#include "core/backend.hpp"
+#include "core/extents.hpp"
+#include "core/fail.hpp"
+#include "ops/operands.hpp"
+
+namespace headrace {
+namespace {
+
+void check_transfer(std::string_view operation, std::string_view name, const View& view,
+                    Device device, std::size_t host_bytes) {
+  ops::require_on_device(operation, name, view, device);
+  if (!view.is_contiguous()) {
+    detail::reject(operation, "{} has strides {}, but must be contiguous", name,
+                   detail::to_string(view.strides()));
+  }
+  const auto bytes = static_cast<std::size_t>(view.size() * size_of(view.type()));
+  if (bytes != host_bytes) {
+    detail::reject(operation, "{} has {} bytes, but the host memory has {}", name, bytes,
+                   host_bytes);
+  }
+}
+
+}  // namespace
+
+Queue::Queue(Device device) : device_{device}, impl_{device.impl().make_queue()} {}
+
+void Queue::wait() { impl_->stream().wait(); }
+
+View Queue::allocate(Type type, const Extents& shape) {
+  const Index bytes = detail::contiguous_bytes("allocate", type, shape);
+  const DeviceInfo& info = device_.info();
+  if (bytes > info.max_allocation_bytes) {
+    detail::fail(
+        Error::Kind::out_of_memory, "allocate: shape = {} of {} needs {} bytes, but {} allows {}",
+        detail::to_string(shape), name_of(type), bytes, info.id, info.max_allocation_bytes);
+  }
+  // Drivers refuse an empty allocation.
+  const std::shared_ptr<void> owner = impl_->stream().allocate(std::max<Index>(bytes, 1));
+  return {Memory{device_, owner.get(), bytes, false, owner}, type, 0, shape,
+          detail::contiguous_strides(shape)};
+}
+
+void Queue::upload(std::span<const std::byte> source, const View& target) {
+  check_transfer("upload", "target", target, device_, source.size());
+  ops::require_writable("upload", "target", target);
+  if (!source.empty()) impl_->stream().upload(source, ops::address_of(target));
+}
+
+void Queue::download(const View& source, std::span<std::byte> target) {
+  check_transfer("download", "source", source, device_, target.size());
+  if (!target.empty()) impl_->stream().download(ops::address_of(source), target);
+}
+
+Index Queue::scratch_bytes() const { return impl_->scratch_bytes(); }
+
+void* Queue::native_handle() const { return impl_->stream().native_handle(); }
+
+}  // namespace headrace

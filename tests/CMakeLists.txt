@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+include(GoogleTest)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+add_executable(headrace_tests ${sources})
+target_include_directories(headrace_tests PRIVATE .)
+target_compile_options(headrace_tests PRIVATE -O1)
+target_link_libraries(headrace_tests PRIVATE headrace_objects GTest::gmock GTest::gtest_main rapidcheck)
+
+set(environment HEADRACE_KERNEL_CACHE=${PROJECT_BINARY_DIR}/kernel-cache)
+gtest_discover_tests(headrace_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                     PROPERTIES ENVIRONMENT ${environment})
+
+# These start other programs: the CLI, a consumer's build, the suite under another OpenCL driver.
+file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+foreach(script IN LISTS scripts)
+  get_filename_component(name ${script} NAME_WE)
+  add_test(NAME ${name}
+           COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${script})
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "${environment};HEADRACE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
+    SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
+endforeach()

@@ -1,0 +1,118 @@
+// What a call costs besides its kernels: compiles, allocations, waits and scratch.
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "gpu/driver/dialects.hpp"
+#include "support/compile_only_device.hpp"
+#include "support/devices.hpp"
+
+namespace headrace::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Launches : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    std::string name = ::testing::TempDir() + "headrace-XXXXXX";
+    root = mkdtemp(name.data());
+    folder = root / "cache";
+  }
+  void TearDown() override { fs::remove_all(root); }
+
+  /// As a new process would: nothing is in memory.
+  Queue fresh_queue() {
+    log = {};
+    const auto compile = [](const std::string& source) { return source; };
+    devices.push_back(
+        compile_only_device(driver::cuda_dialect, compile, gpu::DiskCache{folder}, log));
+    return Queue{Device{*devices.back()}};
+  }
+
+  static std::function<void()> product(Queue queue, Type type, Index n, Triangle triangle = lower) {
+    const Matrix a = hermitian(packed(queue.allocate(type, {n * (n + 1) / 2}), n, triangle));
+    return [=, x = queue.allocate(type, {n}), y = queue.allocate(type, {n})]() mutable {
+      matvec(queue, n, a, x, 0, y);
+    };
+  }
+
+  int compiles_in_new_process() {
+    product(fresh_queue(), Type::c32, 100)();
+    return log.compiles;
+  }
+
+  fs::path root;
+  fs::path folder;
+  DriverLog log;
+  std::vector<std::unique_ptr<gpu::GpuDevice>> devices;
+};
+
+TEST_F(Launches, WarmCallOnlyLaunches) {
+  const Queue queue = fresh_queue();
+  product(queue, Type::c32, 21000)();
+  for (const Index n : {20000, 19999, 9000, 777, 1}) {
+    const auto call = product(queue, Type::c32, n, upper);
+    log = {};
+    call();
+    EXPECT_GT(log.launches, 0);
+    EXPECT_EQ(log.compiles + log.loads + log.allocations + log.waits, 0) << "n = " << n;
+  }
+}
+
+TEST_F(Launches, ScratchIsAtMostThreePercentOfALargeMatrix) {
+  for (const Type type : {Type::f32, Type::f64, Type::c32, Type::c64}) {
+    for (Index n = 8192; n < 50000; n += 1021) {
+      const Queue queue = fresh_queue();
+      product(queue, type, n)();
+      EXPECT_LE(queue.scratch_bytes() * 100, 3 * size_of(type) * n * (n + 1) / 2) << "n = " << n;
+    }
+  }
+}
+
+TEST_F(Launches, SecondProcessLoadsFromAPrivateFolder) {
+  EXPECT_EQ(compiles_in_new_process(), 1);
+  EXPECT_EQ(compiles_in_new_process(), 0);
+  EXPECT_EQ(log.loads, 1);
+  EXPECT_EQ(fs::status(folder).permissions(), fs::perms::owner_all);
+}
+
+TEST_F(Launches, DamagedEntryIsCompiledAgainAndReplaced) {
+  compiles_in_new_process();
+  const fs::path entry = fs::directory_iterator { folder } -> path();
+  const std::vector<std::function<void()>> damages{
+      [&] { fs::resize_file(entry, fs::file_size(entry) - 1); }, [&] { fs::resize_file(entry, 0); },
+      [&] { std::fstream{entry}.seekp(500).put('\1'); }};
+  for (const auto& damage : damages) {
+    damage();
+    EXPECT_EQ(compiles_in_new_process(), 1);
+    EXPECT_EQ(log.loads, 0);
+    EXPECT_EQ(compiles_in_new_process(), 0);
+  }
+}
+
+TEST_F(Launches, FolderThatCannotBeMadeOnlyCostsTime) {
+  std::ofstream{folder} << "a file is in the way";
+  EXPECT_EQ(compiles_in_new_process(), 1);
+  EXPECT_EQ(compiles_in_new_process(), 1);
+}
+
+TEST(KernelCache, FolderFollowsTheEnvironment) {
+  // In a child process, to leave this one's environment alone.
+  const auto folder_with = [](const char* chosen, const char* xdg) {
+    setenv("HEADRACE_KERNEL_CACHE", chosen, 1);
+    setenv("XDG_CACHE_HOME", xdg, 1);
+    setenv("HOME", "/home", 1);
+    std::fprintf(stderr, "<%s>", gpu::DiskCache::default_folder().c_str());
+    std::_Exit(0);
+  };
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(folder_with("/chosen", "/xdg"), ::testing::ExitedWithCode(0), "</chosen>");
+  EXPECT_EXIT(folder_with("", "/xdg"), ::testing::ExitedWithCode(0), "</xdg/headrace/kernels>");
+  EXPECT_EXIT(folder_with("", "xdg"), ::testing::ExitedWithCode(0),
+              "</home/.cache/headrace/kernels>");
+}
+
+}  // namespace
+}  // namespace headrace::testing

@@ -1,0 +1,182 @@
+#include <limits>
+#include <thread>
+
+#include "support/devices.hpp"
+#include "support/guarded_buffer.hpp"
+#include "support/product_case.hpp"
+#include "support/property.hpp"
+
+namespace headrace::testing {
+namespace {
+
+using C = std::complex<float>;
+using ::testing::Each;
+using ::testing::ElementsAre;
+
+constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+
+class Matvec : public OnDevice {
+ protected:
+  template <class T>
+  Array<T> array(const std::vector<T>& values) {
+    return Array<T>::from(queue(), values);
+  }
+};
+ON_EVERY_DEVICE(Matvec);
+
+TEST_P(Matvec, SmallCasesMatchTheDefinition) {
+  check_property(60,
+                 [&] { RC_ASSERT(fault_in(queue(), any_product_case(info().types, 70)) == ""); });
+}
+
+TEST_P(Matvec, CasesOfManyTilesMatchTheDefinition) {
+  check_property(60,
+                 [&] { RC_ASSERT(fault_in(queue(), any_product_case(info().types, 700)) == ""); });
+}
+
+// Small enough for Oclgrind, and large enough for whole steps and a second tile in a panel.
+TEST_P(Matvec, EdgesOfTilesMatchTheDefinition) {
+  for (const Type type : info().types) {
+    EXPECT_EQ(fault_in(queue(), {.type = type, .n = 279, .triangle = upper}), "");
+    EXPECT_EQ(fault_in(queue(), {.type = type, .n = 141, .triangle = lower}), "");
+  }
+}
+
+TEST_P(Matvec, LargeCasesMatchTheDefinition) {
+  for (const Type type : info().types) {
+    EXPECT_EQ(fault_in(queue(), {.type = type, .n = 2048, .triangle = upper}), "");
+    EXPECT_EQ(fault_in(queue(), {.type = type, .n = 2311, .triangle = lower, .shift = 2}), "");
+  }
+}
+
+TEST_P(Matvec, NegativeIncrementReadsFromTheEnd) {
+  const auto x = array<C>({{0, 1}, 1});
+  const auto y = array<C>({nan, nan});
+  matvec(queue(), 1, hermitian(packed(array<C>({2, {1, 1}, 3}), 2, upper)), x.slice(1, 2, -1), 0,
+         y);
+  EXPECT_THAT(y.download(queue()), ElementsAre(C{1, 1}, C{1, 2}));
+}
+
+TEST_P(Matvec, ImaginaryPartOfHermitianDiagonalIsIgnored) {
+  const auto y = array<C>({nan, nan});
+  matvec(queue(), 1, hermitian(packed(array<C>({{2, 9}, {1, 1}, {3, -7}}), 2, upper)),
+         array<C>({1, {0, 1}}), 0, y);
+  EXPECT_THAT(y.download(queue()), ElementsAre(C{1, 1}, C{1, 2}));
+}
+
+TEST_P(Matvec, ZeroAlphaOnlyScales) {
+  const auto y = array<float>({1});
+  matvec(queue(), 0, symmetric(packed(array<float>({nan}), 1, lower)), array<float>({nan}), 2, y);
+  EXPECT_THAT(y.download(queue()), ElementsAre(2));
+}
+
+TEST_P(Matvec, InfinityInXDoesNotBecomeNan) {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  for (const Triangle triangle : {upper, lower}) {
+    const auto y = array<float>({0, 0, 0});
+    matvec(queue(), 1, symmetric(packed(array(std::vector<float>(6, 1)), 3, triangle)),
+           array<float>({1, infinity, 1}), 0, y);
+    EXPECT_THAT(y.download(queue()), Each(infinity));
+  }
+}
+
+TEST_P(Matvec, XMayRepeatOneElementAndInterleaveWithY) {
+  const auto both = array<float>({1, nan, 2, nan});
+  const Matrix a = symmetric(packed(array<float>({1, 2, 3}), 2, upper));
+  matvec(queue(), 1, a, both.slice(0, 2, 2), 0, both.slice(1, 2, 2));
+  EXPECT_THAT(both.download(queue()), ElementsAre(1, 5, 2, 8));
+  matvec(queue(), 1, a, both.slice(2, 2, 0), 0, both.slice(1, 2, 2));
+  EXPECT_THAT(both.download(queue()), ElementsAre(1, 6, 2, 10));
+}
+
+TEST_P(Matvec, DeviceScalarIsReadInOrder) {
+  const auto one = array<float>({1});
+  const auto alpha = array<float>({nan});
+  const auto y = array<float>({nan});
+  matvec(queue(), 3, symmetric(packed(one, 1, upper)), one, 0, alpha);
+  matvec(queue(), alpha, symmetric(packed(alpha, 1, upper)), alpha, 0, y);
+  EXPECT_THAT(y.download(queue()), ElementsAre(27));
+}
+
+TEST_P(Matvec, QueuesOnSeparateThreadsGiveTheSameBits) {
+  constexpr Index n = 900;
+  std::mt19937_64 random{1};
+  std::vector<C> values(n * (n + 1) / 2);
+  for (C& value : values) value = C{random_element(random, Type::c32)};
+  const auto ap = array(values);
+  const auto run = [&] {
+    Queue own{ap.device()};
+    const Array<C> y{own, {n}};
+    for (int k = 0; k < 3; ++k)
+      matvec(own, 1, hermitian(packed(ap, n, lower)), ap.slice(0, n), 0, y);
+    return y.download(own);
+  };
+  const std::vector<C> alone = run();
+  std::vector<std::vector<C>> results(4);
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(results.size());
+    for (auto& result : results) threads.emplace_back([&] { result = run(); });
+  }
+  EXPECT_THAT(results, Each(alone));
+}
+
+// 46342 is the first n whose n(n+1) passes 2^31; at 65536 so does the number of elements.
+TEST_P(Matvec, IndicesPast32Bits) {
+  if (info().backend != Backend::cpu && !info().is_gpu) GTEST_SKIP() << "too slow when emulated";
+  for (const Index n : {46342, 65536}) {
+    const Index size = n * (n + 1) / 2;
+    if (2 * size * size_of(Type::f32) > info().max_allocation_bytes) GTEST_SKIP() << "too large";
+    const std::vector<float> ones(Index{1} << 22, 1);
+    const Array<float> ap{queue(), {size}};
+    for (Index first = 0; first < size; first += std::ssize(ones)) {
+      const Index count = std::min(std::ssize(ones), size - first);
+      queue().upload(std::as_bytes(std::span{ones}.first(count)), ap.slice(first, count));
+    }
+    for (const Triangle triangle : {upper, lower}) {
+      const auto y = array(std::vector<float>(n, nan));
+      matvec(queue(), 1, symmetric(packed(ap, n, triangle)), ap.slice(0, n), 0, y);
+      EXPECT_THAT(y.download(queue()), Each(static_cast<float>(n)));
+    }
+  }
+}
+
+TEST_P(Matvec, BadArgumentsAreNamedAndNothingIsWritten) {
+  const auto ap = array<float>({1, 2, 3});
+  const Matrix a = symmetric(packed(ap, 2, upper));
+  const auto x = array<float>({1, 1});
+  const auto y = array<float>({7, 8});
+  const auto call = [&](const Scalar& alpha, const Matrix& matrix, const View& in,
+                        const View& out) {
+    return [=, this] { matvec(queue(), alpha, matrix, in, 0, out); };
+  };
+  Memory constant = y.memory();
+  constant.read_only = true;
+  EXPECT_THAT(call(1, a, ap, y), is_refused("matvec: x has shape [3], but the matrix needs [2]"));
+  EXPECT_THAT(call(1, a, array<C>({1, 1}), y), is_refused("x has type c32"));
+  EXPECT_THAT(call(C{1, 2}, a, x, y), is_refused("alpha = 1+2i is complex"));
+  EXPECT_THAT(call(x, a, x, y), is_refused("alpha has shape [2]"));
+  EXPECT_THAT(call(1, packed(ap, 2, upper), x, y), is_refused("symmetric() or hermitian()"));
+  EXPECT_THAT(call(1, a, x, y.slice(0, 2, 0)), is_refused("y is written, but has stride 0"));
+  EXPECT_THAT(call(1, a, x, View{constant, Type::f32, 0, {2}, {1}}), is_refused("y is read-only"));
+  EXPECT_THAT(call(1, a, y, y), is_refused("shares elements with x"));
+  EXPECT_THAT(call(1, a, x, ap.slice(1, 2)), is_refused("shares elements with a"));
+  EXPECT_THAT(call(y.slice(1, 1), a, x, y), is_refused("shares elements with alpha"));
+  if (info().backend != Backend::cpu) {
+    Queue host{Device::open("cpu")};
+    EXPECT_THAT(call(1, a, Array<float>{host, {2}}, y), is_refused("x is on cpu"));
+  }
+  if (!queue().device().supports(Type::f64)) {
+    const auto wide = array<double>({1, 1});
+    EXPECT_THAT(call(1, symmetric(packed(wide, 1, upper)), wide.slice(0, 1), wide.slice(1, 1)),
+                is_refused("does not support type f64", Error::Kind::unsupported));
+  }
+  EXPECT_THAT(y.download(queue()), ElementsAre(7, 8));
+  EXPECT_THAT([&] { packed(ap, 3, upper); }, is_refused("n = 3 needs [6]"));
+  EXPECT_THAT([&] { packed(ap, -1, upper); }, is_refused("n = -1 is negative"));
+  EXPECT_THAT([&] { packed(ap, Index{1} << 32, upper); }, is_refused("overflows"));
+  EXPECT_THAT([&] { packed(ap.slice(2, 3, -1), 2, upper); }, is_refused("stride -1"));
+}
+
+}  // namespace
+}  // namespace headrace::testing

@@ -1,0 +1,87 @@
+#include <cstdint>
+#include <cstdlib>
+
+#include "core/backend.hpp"
+#include "support/devices.hpp"
+
+namespace headrace::testing {
+namespace {
+
+using ::testing::ElementsAre;
+
+TEST(Devices, AreOpenedByName) {
+  for (const Device device : Device::all()) EXPECT_EQ(Device::open(device.info().id), device);
+  EXPECT_THAT([] { Device::open("tpu:0"); }, is_refused("device 'tpu:0' is not known"));
+  EXPECT_THAT([] { Device::open("cpu:7"); }, is_refused("has cpu", Error::Kind::unavailable));
+  EXPECT_THAT([] { Device::open("hip:99"); }, is_refused("'hip:99'", Error::Kind::unavailable));
+}
+
+TEST(Devices, EnvironmentChoosesTheDefault) {
+  for (const Device device : Device::all()) {
+    setenv("HEADRACE_DEVICE", device.info().id.c_str(), 1);
+    EXPECT_EQ(Device::preferred(), device);
+  }
+  setenv("HEADRACE_DEVICE", "gpu", 1);
+  EXPECT_THAT(Device::preferred, is_refused("HEADRACE_DEVICE: device 'gpu'"));
+  unsetenv("HEADRACE_DEVICE");
+  const bool has_gpu = std::ranges::any_of(Device::all(), [](Device d) { return d.info().is_gpu; });
+  EXPECT_TRUE(has_gpu ? Device::preferred().info().is_gpu : Device::preferred().info().id == "cpu");
+}
+
+class Queues : public OnDevice {};
+ON_EVERY_DEVICE(Queues);
+
+TEST_P(Queues, CopyToAndFromSlices) {
+  const auto array = Array<float>::from(queue(), {1, 2, 3, 4});
+  const std::vector<float> middle{8, 9};
+  queue().upload(std::as_bytes(std::span{middle}), array.slice(1, 2));
+  EXPECT_THAT(array.download(queue()), ElementsAre(1, 8, 9, 4));
+  EXPECT_THAT(Array<float>::from(queue(), {}).download(queue()), ElementsAre());
+  EXPECT_THAT([&] { queue().upload(std::as_bytes(std::span{middle}), array); },
+              is_refused("upload: target has 16 bytes, but the host memory has 8"));
+  EXPECT_THAT([&] { queue().upload(std::as_bytes(std::span{middle}), array.slice(0, 2, 2)); },
+              is_refused("must be contiguous"));
+}
+
+TEST_P(Queues, RefuseMoreMemoryThanThereIs) {
+  EXPECT_THAT([&] { queue().allocate(Type::f32, {Index{1} << 50}); },
+              is_refused("needs 4503599627370496 bytes", Error::Kind::out_of_memory));
+}
+
+TEST_P(Queues, RoofKernelsTouchEveryBlock) {
+  for (const Index blocks : {1, 1027, 70001}) {
+    const Array<float> source{queue(), {4 * blocks}};
+    const Array<float> target{queue(), {4 * blocks}};
+    const auto pass = [&](Traffic traffic, const View& from, const View& to) {
+      queue().impl().run(
+          detail::RoofPass{traffic, blocks, from.memory().handle, to.memory().handle});
+      std::vector<std::uint32_t> words(to.size());
+      queue().download(to, std::as_writable_bytes(std::span{words}));
+      return words;
+    };
+    std::vector<std::uint32_t> filled(4 * blocks);
+    for (std::uint32_t w = 0; w < filled.size(); ++w) filled[w] = w * detail::roof_fill_multiplier;
+    EXPECT_EQ(pass(Traffic::fill, source, source), filled);
+    EXPECT_EQ(pass(Traffic::copy, source, target), filled);
+
+    EXPECT_THAT(pass(Traffic::read, source, Array<float>::from(queue(), {0})), ElementsAre(0));
+    for (const Index block : {Index{0}, blocks / 3, blocks * 4 / 5, blocks - 1}) {
+      pass(Traffic::fill, source, source);
+      const std::vector<std::uint32_t> ones(4, ~0U);
+      queue().upload(std::as_bytes(std::span{ones}), source.slice(4 * block, 4));
+      EXPECT_THAT(pass(Traffic::read, source, Array<float>::from(queue(), {0})), ElementsAre(1));
+    }
+  }
+}
+
+TEST_P(Queues, TimerCallsTheWorkAsOftenAsAsked) {
+  Timer timer{queue(), {.samples = 3, .warmups = 2, .warm = true}};
+  int calls = 0;
+  timer.seconds([&] { ++calls; });
+  EXPECT_EQ(calls, 5);
+  EXPECT_GT(timer.roof_seconds(Traffic::copy, 1 << 20), 0);
+  EXPECT_THAT([&] { return Timer(queue(), {.samples = 0}); }, is_refused("samples = 0"));
+}
+
+}  // namespace
+}  // namespace headrace::testing

@@ -1,0 +1,92 @@
+#include "support/compile_only_device.hpp"
+
+#include <cstdint>
+#include <utility>
+
+namespace headrace::testing {
+namespace {
+
+class IdleModule final : public driver::Module {
+ public:
+  explicit IdleModule(std::string binary) : binary_{std::move(binary)} {}
+  std::shared_ptr<void> kernel(const std::string& /*name*/) const override { return nullptr; }
+  std::string binary() const override { return binary_; }
+
+ private:
+  std::string binary_;
+};
+
+class IdleStream final : public driver::Stream {
+ public:
+  explicit IdleStream(DriverLog& log) : log_{&log} {}
+
+  std::shared_ptr<void> allocate(Index /*bytes*/) override {
+    const std::intptr_t address = std::intptr_t{++log_->allocations} << 40;
+    return {reinterpret_cast<void*>(address), [](void*) {}};  // NOLINT(performance-no-int-to-ptr)
+  }
+  void upload(std::span<const std::byte> /*source*/, detail::Address /*target*/) override {
+    wait();
+  }
+  void download(detail::Address /*source*/, std::span<std::byte> /*target*/) override { wait(); }
+  void wait() override { ++log_->waits; }
+  double time(const std::function<void()>& work) override {
+    work();
+    return 1;
+  }
+  void* native_handle() const override { return nullptr; }
+  void launch(void* /*kernel*/, const driver::Grid& /*grid*/,
+              std::span<const driver::Argument> /*arguments*/) override {
+    ++log_->launches;
+  }
+
+ private:
+  DriverLog* log_;
+};
+
+class IdleDevice final : public driver::Device {
+ public:
+  IdleDevice(const driver::Dialect& dialect, Compile compile, DriverLog& log)
+      : dialect_{dialect}, compile_{std::move(compile)}, log_{&log} {}
+
+  DeviceInfo info() const override {
+    DeviceInfo info;
+    info.id = "idle";
+    info.backend = Backend::cuda;
+    info.is_gpu = true;
+    info.memory_bytes = info.max_allocation_bytes = Index{80} << 30;
+    info.compute_units = 132;
+    info.max_grid_size = INT32_MAX;
+    info.max_group_size = 1024;
+    info.shared_memory_bytes = 48 << 10;
+    info.types = {Type::f32, Type::f64, Type::c32, Type::c64};
+    return info;
+  }
+  driver::Dialect dialect() const override { return dialect_; }
+  std::string compiler_identity() const override { return "idle"; }
+  std::unique_ptr<driver::Module> compile(const std::string& source) override {
+    ++log_->compiles;
+    return std::make_unique<IdleModule>(compile_(source));
+  }
+  std::unique_ptr<driver::Module> load(const std::string& binary) override {
+    ++log_->loads;
+    return std::make_unique<IdleModule>(binary);
+  }
+  std::unique_ptr<driver::Stream> make_stream() override {
+    return std::make_unique<IdleStream>(*log_);
+  }
+
+ private:
+  driver::Dialect dialect_;
+  Compile compile_;
+  DriverLog* log_;
+};
+
+}  // namespace
+
+std::unique_ptr<gpu::GpuDevice> compile_only_device(const driver::Dialect& dialect, Compile compile,
+                                                    const gpu::DiskCache& cache, DriverLog& log) {
+  return std::make_unique<gpu::GpuDevice>(
+      std::make_unique<IdleDevice>(dialect, std::move(compile), log), dialect, cache);
+}
+
+}  // namespace headrace::testing

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "headrace/headrace.hpp"
+
+namespace headrace::testing {
+
+/// Whether HEADRACE_TEST_REQUIRE, a list between commas, names this.
+bool is_required(const std::string& need);
+
+/// Leaves a test that lacks something: with a failure if that is required, else with a skip.
+#define LEAVE_WITHOUT(need, reason)                                 \
+  do {                                                              \
+    if (::headrace::testing::is_required(need)) FAIL() << (reason); \
+    GTEST_SKIP() << (reason);                                       \
+  } while (false)
+
+/// Every device present, as in "opencl_0"; the name of each absent back end; and, for OpenCL that
+/// allows it, the same device with teams of 64 lanes, as in "opencl_0_wave64".
+std::vector<std::string> device_labels();
+
+/// A test that runs on every device.
+class OnDevice : public ::testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override;
+
+  Queue& queue() { return queue_.value(); }  // NOLINT(bugprone-unchecked-optional-access)
+  const DeviceInfo& info() { return queue().device().info(); }
+
+ private:
+  std::optional<Queue> queue_;
+};
+
+#define ON_EVERY_DEVICE(Suite)                                                                 \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::headrace::testing::device_labels()), \
+                           [](const auto& parameter) { return parameter.param; })
+
+/// Matches a callable that throws an Error of this kind, whose message holds `text`.
+inline auto is_refused(const std::string& text, Error::Kind kind = Error::Kind::invalid_argument) {
+  using namespace ::testing;
+  return Throws<Error>(
+      AllOf(Property(&Error::what, HasSubstr(text)), Property(&Error::kind, kind)));
+}
+
+}  // namespace headrace::testing

@@ -1,0 +1,73 @@
+#include <limits>
+#include <set>
+
+#include "ops/overlap.hpp"
+#include "support/devices.hpp"
+#include "support/property.hpp"
+
+namespace headrace::testing {
+namespace {
+
+using ::testing::ElementsAre;
+
+constexpr Index huge = std::numeric_limits<Index>::max();
+
+class Views : public ::testing::Test {
+ protected:
+  Queue queue{Device::open("cpu")};
+  Array<float> twelve{queue, {3, 4}};
+};
+
+TEST_F(Views, SliceMovesOneAxis) {
+  const View part = twelve.slice(3, 2, -2, 1);
+  EXPECT_THAT(part.shape(), ElementsAre(3, 2));
+  EXPECT_THAT(part.strides(), ElementsAre(4, -2));
+  EXPECT_EQ(part.byte_offset(), 12);
+  EXPECT_FALSE(part.is_contiguous());
+  EXPECT_TRUE(twelve.slice(1, 2).is_contiguous());
+}
+
+TEST_F(Views, NoViewLeavesItsMemory) {
+  const auto view = [&](Index offset, Extents shape, Extents strides) {
+    return [=, this] { return View{twelve.memory(), Type::f32, offset, shape, strides}; };
+  };
+  EXPECT_EQ(view(44, {12}, {-1})().size(), 12);
+  EXPECT_THAT(view(4, {12}, {1}), is_refused("leaves its memory of 48 bytes"));
+  EXPECT_THAT(view(40, {12}, {-1}), is_refused("leaves its memory"));
+  EXPECT_THAT(view(0, {5}, {Index{1} << 60}), is_refused("leaves its memory"));
+  EXPECT_THAT(view(0, {-1}, {1}), is_refused("negative extent"));
+  EXPECT_THAT(view(0, {huge, 2}, {0, 0}), is_refused("overflows"));
+  EXPECT_THAT(view(0, {2, 2}, {1}), is_refused("differ in rank"));
+  EXPECT_THAT(view(2, {2}, {1}), is_refused("not a multiple of 4"));
+  EXPECT_THAT([&] { twelve.slice(2, 2); }, is_refused("leave an axis of 3 elements"));
+  EXPECT_THAT([&] { twelve.slice(1, 3, huge); }, is_refused("leave an axis"));
+  EXPECT_THAT([&] { twelve.slice(0, 1, 1, 2); }, is_refused("axis = 2"));
+  EXPECT_THAT([&] { View::borrow<float>(queue.device(), nullptr, {1}); }, is_refused("null"));
+}
+
+TEST_F(Views, ConstPointerGivesReadOnlyView) {
+  const float value = 1;
+  EXPECT_TRUE(View::borrow(queue.device(), &value, {}).memory().read_only);
+}
+
+TEST_F(Views, OverlapIsExact) {
+  const Array<std::complex<float>> array{queue, {64}};
+  check_property(3000, [&] {
+    std::array<std::set<Index>, 2> words;
+    const auto any_vector = [&](std::set<Index>& covered) {
+      const Index start = any_from(50, 70);
+      const Index count = any_from(0, 5);
+      const Index stride = any_from(-5, 5);
+      for (Index k = 0; k < 2 * count; ++k) covered.insert(start + k / 2 * 2 * stride + k % 2);
+      return View{array.memory(), Type::c32, 4 * start, {count}, {stride}};
+    };
+    const View a = any_vector(words[0]);
+    const View b = any_vector(words[1]);
+    const bool shared =
+        std::ranges::any_of(words[0], [&](Index w) { return words[1].contains(w); });
+    RC_ASSERT(ops::overlap(a, b) == shared);
+  });
+}
+
+}  // namespace
+}  // namespace headrace::testing
