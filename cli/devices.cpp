@@ -23,7 +23,7 @@ Bandwidth measure(Device device) {
   const Index bytes = std::min(Index{1} << 30, device.info().max_allocation_bytes / 4);
   Timer timer{Queue{device}};
   const auto rate = [&](Traffic traffic, Index moved) {
-    return static_cast<double>(moved) / timer.roof_seconds(traffic, moved) / 1e9;
+    return static_cast<double>(moved) / timer.seconds(timer.roof(traffic, moved)) / 1e9;
   };
   return {bytes, rate(Traffic::read, bytes), rate(Traffic::fill, bytes),
           rate(Traffic::copy, 2 * bytes)};

@@ -11,7 +11,7 @@ namespace {
 void ask_for_every_program(Queue& queue) {
   Timer timer{queue};
   for (const Traffic traffic : {Traffic::read, Traffic::fill, Traffic::copy}) {
-    timer.roof_seconds(traffic, 1 << 20);
+    timer.roof(traffic, 1 << 20)();
   }
   for (const Type type : queue.device().info().types) {
     for (const Index byte_offset : {Index{0}, size_of(real_type(type))}) {

@@ -79,7 +79,7 @@ TEST_P(Queues, TimerCallsTheWorkAsOftenAsAsked) {
   int calls = 0;
   timer.seconds([&] { ++calls; });
   EXPECT_EQ(calls, 5);
-  EXPECT_GT(timer.roof_seconds(Traffic::copy, 1 << 20), 0);
+  EXPECT_GT(timer.seconds(timer.roof(Traffic::copy, 1 << 20)), 0);
   EXPECT_THAT([&] { return Timer(queue(), {.samples = 0}); }, is_refused("samples = 0"));
 }
 

@@ -71,12 +71,13 @@ void measure_first_call(Queue& queue, const Workload& workload, Result& result) 
   result.scratch_bytes = queue.scratch_bytes();
 }
 
-/// The roof's buffer must fit beside the operands. Past that size, time is linear in bytes.
-double roof_seconds(const Problem& problem, Device device, Timer& timer) {
-  const Index bytes = std::max<Index>(true_bytes(problem), 1);
+void time_beside_roof(const Timer::Work& run, Device device, Timer& timer, Result& result) {
+  // The roof's buffer must fit beside the operands. Past that size, its time is linear in bytes.
+  const Index bytes = std::max<Index>(true_bytes(result.problem), 1);
   const Index timed = std::min(bytes, device.info().memory_bytes / 16);
-  return timer.roof_seconds(Traffic::read, timed) * static_cast<double>(bytes) /
-         static_cast<double>(timed);
+  const std::vector<double> seconds = timer.compare({run, timer.roof(Traffic::read, timed)});
+  result.seconds = seconds[0];
+  result.roof_seconds = seconds[1] * static_cast<double>(bytes) / static_cast<double>(timed);
 }
 
 Result measure(const Problem& problem, Queue& queue, Timer& timer, Peer* peer, bool verify) {
@@ -87,9 +88,8 @@ Result measure(const Problem& problem, Queue& queue, Timer& timer, Peer* peer, b
   Queue unused{queue.device()};
   measure_first_call(unused, workload, result);
   if (peer) result.peer = {peer->name(), timer.seconds(run_peer)};
-  result.seconds = timer.seconds(run);
-  // Last, because a driver wipes freed memory in the background, which slows whatever is next.
-  result.roof_seconds = roof_seconds(problem, queue.device(), timer);
+  // Last, because a driver wipes the roof's freed memory, which slows whatever is next.
+  time_beside_roof(run, queue.device(), timer, result);
   if (!verify) return result;
 
   const Reference reference{problem};

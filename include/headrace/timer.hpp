@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "headrace/export.hpp"
 #include "headrace/queue.hpp"
@@ -26,11 +27,18 @@ class HEADRACE_API Timer {
  public:
   explicit Timer(const Queue& queue, const TimerOptions& options = {});
 
-  /// The time of one call of `work`, which must put its work on this timer's queue.
-  double seconds(const std::function<void()>& work);
+  /// Work must go on this timer's queue.
+  using Work = std::function<void()>;
 
-  /// The roof: the time of a plain kernel that moves `bytes` in all, timed the same way.
-  double roof_seconds(Traffic traffic, Index bytes);
+  /// The time of one call.
+  double seconds(const Work& work);
+
+  /// The same for each of several. Their samples alternate, so that a drifting clock or a busy
+  /// neighbour affects them alike.
+  std::vector<double> compare(const std::vector<Work>& works);
+
+  /// The roof: a plain kernel that moves `bytes` in all, with memory of its own.
+  Work roof(Traffic traffic, Index bytes);
 
  private:
   void evict_caches();

@@ -29,6 +29,11 @@ Index eviction_bytes(const DeviceInfo& info) {
   return std::min(std::max(Index{256} << 20, 3 * last_cache), info.max_allocation_bytes / 4);
 }
 
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
 }  // namespace
 
 Timer::Timer(const Queue& queue, const TimerOptions& options)
@@ -46,32 +51,40 @@ void Timer::evict_caches() {
                              eviction_buffer_->memory().handle, read_result_.memory().handle});
 }
 
-double Timer::seconds(const std::function<void()>& work) {
+double Timer::seconds(const Work& work) { return compare({work}).front(); }
+
+std::vector<double> Timer::compare(const std::vector<Work>& works) {
   detail::Stream& stream = queue_.impl().stream();
-  for (int call = 0; call < options_.warmups; ++call) work();
-  if (options_.warm) {
+  std::vector<std::vector<double>> samples(works.size());
+  for (std::size_t k = 0; k < works.size(); ++k) {
+    for (int call = 0; call < options_.warmups; ++call) works[k]();
+    if (!options_.warm) continue;
     const double total = stream.time([&] {
-      for (int call = 0; call < options_.samples; ++call) work();
+      for (int call = 0; call < options_.samples; ++call) works[k]();
     });
-    return total / options_.samples;
+    samples[k].push_back(total / options_.samples);
   }
-  std::vector<double> samples(static_cast<std::size_t>(options_.samples));
-  for (double& sample : samples) {
-    evict_caches();
-    sample = stream.time(work);
+  for (int round = 0; !options_.warm && round < options_.samples; ++round) {
+    for (std::size_t k = 0; k < works.size(); ++k) {
+      evict_caches();
+      samples[k].push_back(stream.time(works[k]));
+    }
   }
-  std::ranges::sort(samples);
-  return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+  std::vector<double> medians(works.size());
+  std::ranges::transform(samples, medians.begin(), median);
+  return medians;
 }
 
-double Timer::roof_seconds(Traffic traffic, Index bytes) {
-  if (bytes < 1) detail::reject("roof_seconds", "bytes = {} is below 1", bytes);
+Timer::Work Timer::roof(Traffic traffic, Index bytes) {
+  if (bytes < 1) detail::reject("roof", "bytes = {} is below 1", bytes);
   const Index buffer_bytes = traffic == Traffic::copy ? bytes - bytes / 2 : bytes;
   const View source = filled_buffer(queue_, buffer_bytes);
   View target = traffic == Traffic::read ? read_result_ : source;
   if (traffic == Traffic::copy) target = filled_buffer(queue_, buffer_bytes);
-  const RoofPass pass{traffic, blocks_in(source), source.memory().handle, target.memory().handle};
-  return seconds([&] { queue_.impl().run(pass); });
+  return [queue = queue_, traffic, source, target] {
+    queue.impl().run(
+        RoofPass{traffic, blocks_in(source), source.memory().handle, target.memory().handle});
+  };
 }
 
 }  // namespace headrace
