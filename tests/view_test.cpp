@@ -51,18 +51,17 @@ TEST_F(Views, ConstPointerGivesReadOnlyView) {
 }
 
 TEST_F(Views, OverlapIsExact) {
-  const Array<std::complex<float>> array{queue, {64}};
   check_property(3000, [&] {
     std::array<std::set<Index>, 2> words;
-    const auto any_vector = [&](std::set<Index>& covered) {
-      const Index start = any_from(50, 70);
-      const Index count = any_from(0, 5);
-      const Index stride = any_from(-5, 5);
-      for (Index k = 0; k < 2 * count; ++k) covered.insert(start + k / 2 * 2 * stride + k % 2);
-      return View{array.memory(), Type::c32, 4 * start, {count}, {stride}};
+    const auto any_run = [&](std::set<Index>& covered) {
+      const auto size = any_of<Index>({1, 2});
+      const ops::Run run{any_from(50, 70), any_from(0, 5), any_from(-5, 5) * size, size};
+      for (Index k = 0; k < size * run.count; ++k)
+        covered.insert(run.start + k / size * run.step + k % size);
+      return run;
     };
-    const View a = any_vector(words[0]);
-    const View b = any_vector(words[1]);
+    const ops::Run a = any_run(words[0]);
+    const ops::Run b = any_run(words[1]);
     const bool shared =
         std::ranges::any_of(words[0], [&](Index w) { return words[1].contains(w); });
     RC_ASSERT(ops::overlap(a, b) == shared);

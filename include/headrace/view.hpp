@@ -17,6 +17,7 @@ struct Memory {
   Index bytes = 0;
   bool read_only = false;
   std::shared_ptr<void> owner = {};  ///< keeps the block alive; empty when it is borrowed
+  bool indirect = false;             ///< set by View::borrow_each: `handle` is a table of blocks
 };
 
 /// Elements in device memory: a type, a shape, and strides counted in elements, of either sign.
@@ -33,6 +34,13 @@ class HEADRACE_API View {
     return borrow_pointer(device, data, type_of<T>, shape, std::is_const_v<T>);
   }
 
+  /// Views `count` separate blocks of one shape as a batch: axis 0 runs over the table `pointers`,
+  /// which is itself in the device's memory. OpenCL has no pointers, and refuses this.
+  template <Element T>
+  static View borrow_each(Device device, T* const* pointers, Index count, const Extents& shape) {
+    return borrow_table(device, pointers, count, type_of<T>, shape, std::is_const_v<T>);
+  }
+
   const Memory& memory() const { return memory_; }
   Device device() const { return memory_.device; }
   Type type() const { return type_; }
@@ -46,9 +54,15 @@ class HEADRACE_API View {
   /// Elements start, start + step, ... of one axis: `count` of them. The step may be negative.
   View slice(Index start, Index count, Index step = 1, int axis = 0) const;
 
+  /// The same elements with their last two axes exchanged.
+  View transposed() const;
+
  private:
   static View borrow_pointer(Device device, const void* data, Type type, const Extents& shape,
                              bool read_only);
+
+  static View borrow_table(Device device, const void* pointers, Index count, Type type,
+                           const Extents& shape, bool read_only);
 
   Memory memory_;
   Type type_;

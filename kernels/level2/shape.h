@@ -24,6 +24,10 @@ FUNCTION Index column_start(Shape shape, Index j) {
   return j * shape.pitch + ((shape.curve * j * (j - 1)) >> 1);
 }
 
+FUNCTION bool references(Shape shape, Index i, Index j) {
+  return i - j <= shape.below && j - i <= shape.above;
+}
+
 // Column j holds rows [first_row, end_row), and row i holds columns [first_column, end_column).
 FUNCTION Index first_row(Shape shape, Index j) { return larger(0, j - shape.above); }
 FUNCTION Index end_row(Shape shape, Index j) { return smaller(shape.rows, j + shape.below + 1); }

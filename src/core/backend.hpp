@@ -15,6 +15,9 @@ class QueueImpl : public Interface {
  public:
   virtual Stream& stream() = 0;
   virtual void run(const Product& product) = 0;
+  virtual void run(const Update& update) = 0;
+  virtual void run(const Solve& solve) = 0;
+  virtual void run(const Conversion& conversion) = 0;
   virtual void run(const RoofPass& pass) = 0;
 
   /// The handle of at least `bytes` of memory that is the caller's until the next operation.

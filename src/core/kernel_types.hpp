@@ -13,6 +13,8 @@ namespace headrace::detail {
 #include "kernels/level2/tiling.h"
 #include "kernels/level2/partials.h"
 #include "kernels/level2/product_terms.h"
+#include "kernels/level2/update_terms.h"
+#include "kernels/level2/conversion_terms.h"
 #include "kernels/level2/product_arguments.h"
 // clang-format on
 #undef FUNCTION

@@ -10,14 +10,19 @@
 
 namespace headrace::detail {
 
+/// Member m of a batch is at handle + offset + m * member_stride. If `indirect`, the handle is a
+/// table of pointers, and the member is at table[m] + offset.
 struct Address {
   void* handle = nullptr;
-  Index offset = 0;  // in bytes
+  Index offset = 0;         // in bytes
+  Index member_stride = 0;  // in bytes
+  bool indirect = false;
 };
 
 struct VectorOperand {
   Address address;
   Index step = 1;
+  bool narrow = false;  // holds f16 or bf16, like the matrix, and not f32
 };
 
 /// On the device if its address has a handle, else `value`.
@@ -27,8 +32,11 @@ struct ScalarOperand {
 };
 
 /// y = alpha * (R x + C'x + D x) + beta * y; see kernels/level2/product_terms.h.
+///
+/// With a diagonal term the shape is a square's triangle without its diagonal. Otherwise rows and
+/// columns that reference nothing are cut from the shape, so `outputs` may pass its edge.
 struct Product {
-  Type type;
+  Type type;  // of the matrix; the scalars and the sums have its compute_type
   Shape shape;
   ProductTerms terms;
   Index outputs;
@@ -37,6 +45,43 @@ struct Product {
   VectorOperand y;
   ScalarOperand alpha;
   ScalarOperand beta;
+  Index members = 1;
+  bool in_place = false;  // y is x
+};
+
+/// A += alpha * x * y', and perhaps its mirror; see kernels/level2/update_terms.h. The shape is a
+/// rectangle, or a triangle with its diagonal.
+struct Update {
+  Type type;
+  Shape shape;
+  UpdateTerms terms;
+  Address a;
+  VectorOperand x;
+  VectorOperand y;
+  ScalarOperand alpha;
+  Index members = 1;
+};
+
+/// x = inverse(R + C' + D) x. The terms have rows or columns but not both, and the shape is a
+/// square's triangle without its diagonal.
+struct Solve {
+  Type type;
+  Shape shape;
+  ProductTerms terms;
+  Address a;
+  VectorOperand x;
+  Index members = 1;
+};
+
+/// Sets the elements of `target_shape`; see kernels/level2/conversion_terms.h.
+struct Conversion {
+  Type type;
+  Shape source_shape;
+  Shape target_shape;
+  ConversionTerms terms;
+  Address source;
+  Address target;
+  Index members = 1;
 };
 
 inline constexpr Index roof_block_bytes = 16;

@@ -1,5 +1,6 @@
 #include "headrace/view.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <numeric>
@@ -74,11 +75,38 @@ View View::borrow_pointer(Device device, const void* data, Type type, const Exte
           detail::contiguous_strides(shape)};
 }
 
+View View::borrow_table(Device device, const void* pointers, Index count, Type type,
+                        const Extents& shape, bool read_only) {
+  if (device.impl().info().backend == Backend::opencl) {
+    detail::fail(Error::Kind::unsupported, "borrow_each: device = {} has no pointers",
+                 device.impl().info().id);
+  }
+  const Index bytes = detail::contiguous_bytes("borrow_each", type, shape);
+  const auto with_first = [](Index first, const Extents& rest) {
+    std::array<Index, max_rank + 1> values{first};
+    std::ranges::copy(rest, values.begin() + 1);
+    return Extents{std::span<const Index>{values}.first(rest.rank() + 1)};
+  };
+  return {Memory{device, const_cast<void*>(pointers), bytes, read_only, {}, true}, type, 0,
+          with_first(count, shape), with_first(0, detail::contiguous_strides(shape))};
+}
+
+View View::transposed() const {
+  if (rank() < (memory_.indirect ? 3 : 2)) {
+    reject("transposed", "shape = {} has no two axes to exchange", to_string(shape_));
+  }
+  View result = *this;
+  std::swap(result.shape_[rank() - 2], result.shape_[rank() - 1]);
+  std::swap(result.strides_[rank() - 2], result.strides_[rank() - 1]);
+  return result;
+}
+
 Index View::size() const {
   return std::accumulate(shape_.begin(), shape_.end(), Index{1}, std::multiplies{});
 }
 
 bool View::is_contiguous() const {
+  if (memory_.indirect) return false;
   Index expected = 1;
   for (int axis = rank() - 1; axis >= 0; --axis) {
     if (shape_[axis] > 1 && strides_[axis] != expected) return size() == 0;
@@ -100,6 +128,12 @@ View View::slice(Index start, Index count, Index step, int axis) const {
   Extents shape = shape_;
   shape[axis] = count;
   if (count == 0 || size() == 0) return {memory_, type_, byte_offset_, shape, strides_};
+  if (memory_.indirect && axis == 0) {
+    if (step != 1) reject("slice", "step = {}, but a table of pointers takes only 1", step);
+    Memory rest = memory_;
+    rest.handle = static_cast<void*>(static_cast<void**>(rest.handle) + start);
+    return {rest, type_, byte_offset_, shape, strides_};
+  }
   Extents strides = strides_;
   if (count > 1) strides[axis] *= step;
   return {memory_, type_, byte_offset_ + start * strides_[axis] * size_of(type_), shape, strides};

@@ -7,10 +7,13 @@
 
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
+#include "cpu/conversion.hpp"
 #include "cpu/host_info.hpp"
 #include "cpu/operands.hpp"
 #include "cpu/product.hpp"
 #include "cpu/roof.hpp"
+#include "cpu/solve.hpp"
+#include "cpu/update.hpp"
 
 namespace headrace::cpu {
 namespace {
@@ -49,6 +52,9 @@ class HostQueue final : public detail::QueueImpl {
  public:
   detail::Stream& stream() override { return stream_; }
   void run(const detail::Product& product) override { run_product(*this, product); }
+  void run(const detail::Update& update) override { run_update(*this, update); }
+  void run(const detail::Solve& solve) override { run_solve(*this, solve); }
+  void run(const detail::Conversion& conversion) override { run_conversion(conversion); }
   void run(const detail::RoofPass& pass) override { run_roof_pass(pass); }
 
  private:

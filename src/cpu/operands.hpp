@@ -17,25 +17,28 @@ using RealOf = decltype(std::real(T{}));
 template <class T>
 inline constexpr Index parts_in = is_complex(type_of<T>) ? 2 : 1;
 
-/// Calls `function` with a value of the element type.
+/// Calls `function` with a value of the type that arithmetic on `type` is done in.
 template <class Function>
 void with_type(Type type, Function&& function) {
   switch (type) {
-    case Type::f32: return function(float{});
     case Type::f64: return function(double{});
     case Type::c32: return function(std::complex<float>{});
     case Type::c64: return function(std::complex<double>{});
+    default: return function(float{});
   }
 }
 
 template <class T>
-T* pointer_to(detail::Address address) {
-  return reinterpret_cast<T*>(static_cast<std::byte*>(address.handle) + address.offset);
+T* pointer_to(detail::Address address, Index member = 0) {
+  void* const block =
+      address.indirect ? static_cast<void**>(address.handle)[member] : address.handle;
+  return reinterpret_cast<T*>(static_cast<std::byte*>(block) + address.offset +
+                              member * address.member_stride);
 }
 
 template <class T>
-T value_of(const detail::ScalarOperand& scalar) {
-  if (scalar.address.handle) return *pointer_to<T>(scalar.address);
+T value_of(const detail::ScalarOperand& scalar, Index member) {
+  if (scalar.address.handle) return *pointer_to<T>(scalar.address, member);
   if constexpr (parts_in<T> == 2) {
     return static_cast<T>(scalar.value);
   } else {

@@ -34,12 +34,13 @@ Tiling choose_tiling(const Shape& shape, Index element_bytes) {
 template <class T>
 class TiledProduct {
  public:
-  TiledProduct(QueueImpl& queue, const Product& product)
+  TiledProduct(QueueImpl& queue, const Product& product, Index member)
       : product_{product},
+        member_{member},
         tiling_{choose_tiling(product.shape, sizeof(T))},
         partials_{make_partials(tiling_, product.terms)},
-        alpha_{value_of<T>(product.alpha)},
-        beta_{value_of<T>(product.beta)} {
+        alpha_{value_of<T>(product.alpha, member)},
+        beta_{value_of<T>(product.beta, member)} {
     const Index columns = has_row_sums() ? round_up(product.shape.columns, block_size) : 0;
     const Index rows = has_column_sums() ? round_up(product.shape.rows, block_size) : 0;
     const Index bytes = (columns + rows + partials_.size) * Index{sizeof(T)};
@@ -65,7 +66,7 @@ class TiledProduct {
  private:
   using Block = std::array<T, block_size>;
 
-  T x(Index i) const { return pointer_to<T>(product_.x.address)[i * product_.x.step]; }
+  T x(Index i) const { return pointer_to<T>(product_.x.address, member_)[i * product_.x.step]; }
   bool has_row_sums() const { return product_.terms.rows != SUM_NONE; }
   bool has_column_sums() const { return product_.terms.columns != SUM_NONE; }
 
@@ -84,7 +85,7 @@ class TiledProduct {
     sum_tile({.type = product_.type,
               .shape = product_.shape,
               .tile = tile,
-              .a = pointer_to<T>(product_.a),
+              .a = pointer_to<T>(product_.a, member_),
               .x_of_columns = x_of_columns_,
               .x_of_rows = x_of_rows_,
               .row_sums = has_row_sums() ? row_sums : nullptr,
@@ -106,7 +107,7 @@ class TiledProduct {
     const Index rule = product_.terms.diagonal;
     if (rule == DIAGONAL_NONE) return {};
     if (rule == DIAGONAL_UNIT) return x(i);
-    const T stored = pointer_to<T>(product_.a)[column_start(product_.shape, i) + i];
+    const T stored = pointer_to<T>(product_.a, member_)[column_start(product_.shape, i) + i];
     if (rule == DIAGONAL_REAL) return std::real(stored) * x(i);
     return multiply(conjugate_if(rule == DIAGONAL_CONJUGATE, stored), x(i));
   }
@@ -122,12 +123,13 @@ class TiledProduct {
       for (Index k = 0; k < count; ++k) sums[k] = multiply(alpha_, sums[k]);
     }
     for (Index k = 0; k < count; ++k) {
-      T& y = pointer_to<T>(product_.y.address)[(first + k) * product_.y.step];
+      T& y = pointer_to<T>(product_.y.address, member_)[(first + k) * product_.y.step];
       y = beta_ == T{} ? sums[k] : sums[k] + (beta_ == T{1} ? y : multiply(beta_, y));
     }
   }
 
   const Product& product_;
+  Index member_;
   Tiling tiling_;
   Partials partials_;
   T alpha_;
@@ -140,7 +142,10 @@ class TiledProduct {
 }  // namespace
 
 void run_product(QueueImpl& queue, const Product& product) {
-  with_type(product.type, [&]<class T>(T) { TiledProduct<T>{queue, product}.run(); });
+  with_type(product.type, [&]<class T>(T) {
+    for (Index member = 0; member < product.members; ++member)
+      TiledProduct<T>{queue, product, member}.run();
+  });
 }
 
 }  // namespace headrace::cpu

@@ -20,6 +20,18 @@ void GpuQueue::run(const detail::RoofPass& pass) {
   run_roof_pass(*this, pass, choose_roof_policy(device_->info(), pass.traffic));
 }
 
+void GpuQueue::run(const detail::Update& /*problem*/) {
+  detail::fail(Error::Kind::unsupported, "rank_update runs on the CPU only");
+}
+
+void GpuQueue::run(const detail::Solve& /*problem*/) {
+  detail::fail(Error::Kind::unsupported, "solve runs on the CPU only");
+}
+
+void GpuQueue::run(const detail::Conversion& /*problem*/) {
+  detail::fail(Error::Kind::unsupported, "convert runs on the CPU only");
+}
+
 const Kernels& GpuQueue::kernels(const Variant& variant) {
   if (const auto known = kernels_.find(variant); known != kernels_.end()) return known->second;
   const driver::Module& module = device_->module(variant);

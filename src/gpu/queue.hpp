@@ -19,6 +19,9 @@ class GpuQueue final : public detail::QueueImpl {
 
   detail::Stream& stream() override { return *stream_; }
   void run(const detail::Product& product) override;
+  void run(const detail::Update& update) override;
+  void run(const detail::Solve& solve) override;
+  void run(const detail::Conversion& conversion) override;
   void run(const detail::RoofPass& pass) override;
 
   const GpuDevice& device() const { return *device_; }

@@ -1,7 +1,8 @@
+#include <algorithm>
+
 #include "core/backend.hpp"
 #include "core/fail.hpp"
 #include "headrace/level2.hpp"
-#include "ops/matrix.hpp"
 #include "ops/operands.hpp"
 
 namespace headrace {
@@ -9,12 +10,18 @@ namespace {
 
 using namespace detail;
 
-/// With S the stored triangle: symmetric A = S + S' + D, and Hermitian A = S + conj(S') + re(D).
-/// Row-major memory holds the transpose, which for a Hermitian matrix is the conjugate.
-ProductTerms mirrored_terms(const MatrixForm& form) {
-  if (form.structure == Structure::symmetric) return {SUM_PLAIN, SUM_PLAIN, DIAGONAL_STORED};
-  if (form.layout == column_major) return {SUM_PLAIN, SUM_CONJUGATE, DIAGONAL_REAL};
-  return {SUM_CONJUGATE, SUM_PLAIN, DIAGONAL_REAL};
+/// A band may leave a rectangle's last rows or columns empty.
+Shape without_empty_edges(Shape shape) {
+  if (shape.below < 0 || shape.above < 0) return shape;
+  shape.rows = shape.columns == 0 ? 0 : std::min(shape.rows, shape.columns + shape.below);
+  shape.columns = shape.rows == 0 ? 0 : std::min(shape.columns, shape.rows + shape.above);
+  return shape;
+}
+
+void require_triangular(std::string_view operation, const Matrix& a) {
+  if (a.form().structure != Structure::triangular) {
+    reject(operation, "a must be triangular() to work on x in place");
+  }
 }
 
 }  // namespace
@@ -22,23 +29,58 @@ ProductTerms mirrored_terms(const MatrixForm& form) {
 void matvec(Queue& queue, const Scalar& alpha, const Matrix& a, const View& x, const Scalar& beta,
             const View& y) {
   if (a.form().structure == Structure::unstated) {
-    reject("matvec", "a is one packed triangle: wrap it in symmetric() or hermitian()");
+    reject("matvec", "a is one triangle: wrap it in triangular(), symmetric() or hermitian()");
   }
-  const ops::Operands operands{"matvec", queue, a.elements().type()};
-  const Product product{.type = a.elements().type(),
-                        .shape = ops::off_diagonal_shape(a.form()),
-                        .terms = mirrored_terms(a.form()),
-                        .outputs = a.rows(),
-                        .a = operands.elements("a", a.elements()),
-                        .x = operands.input("x", x, a.columns()),
-                        .y = operands.output("y", y, a.rows()),
-                        .alpha = operands.scalar("alpha", alpha),
-                        .beta = operands.scalar("beta", beta)};
-  operands.require_apart("y", y, "a", a.elements());
-  operands.require_apart("y", y, "x", x);
-  if (alpha.on_device()) operands.require_apart("y", y, "alpha", *alpha.on_device());
-  if (beta.on_device()) operands.require_apart("y", y, "beta", *beta.on_device());
-  if (product.outputs > 0) queue.impl().run(product);
+  const Type type = a.elements().type();
+  ops::Operands operands{"matvec", queue, type};
+  const VectorOperand output = operands.output("y", y, a.rows());
+  const ops::StoredMatrix stored = operands.input("a", a);
+  Product product{.type = type,
+                  .shape = without_empty_edges(stored.off_diagonal),
+                  .terms = ops::product_terms(a, stored),
+                  .outputs = a.rows(),
+                  .a = stored.address,
+                  .x = operands.input("x", x, a.columns()),
+                  .y = output,
+                  .alpha = operands.scalar("alpha", alpha, compute_type(type)),
+                  .beta = operands.scalar("beta", beta, compute_type(type)),
+                  .members = operands.members()};
+  if (a.columns() == 0) product.alpha = {};
+  if (product.outputs > 0 && product.members > 0) queue.impl().run(product);
+}
+
+void matvec(Queue& queue, const Matrix& a, const View& x) {
+  require_triangular("matvec", a);
+  ops::Operands operands{"matvec", queue, a.elements().type()};
+  const VectorOperand vector = operands.output("x", x, a.rows());
+  const ops::StoredMatrix stored = operands.input("a", a);
+  if (a.rows() == 0 || operands.members() == 0) return;
+  queue.impl().run(Product{.type = a.elements().type(),
+                           .shape = stored.off_diagonal,
+                           .terms = ops::product_terms(a, stored),
+                           .outputs = a.rows(),
+                           .a = stored.address,
+                           .x = vector,
+                           .y = vector,
+                           .alpha = {.value = 1},
+                           .beta = {.value = 0},
+                           .members = operands.members(),
+                           .in_place = true});
+}
+
+void solve(Queue& queue, const Matrix& a, const View& x) {
+  require_triangular("solve", a);
+  ops::require_compute_type("solve", a.elements().type());
+  ops::Operands operands{"solve", queue, a.elements().type()};
+  const VectorOperand vector = operands.output("x", x, a.rows());
+  const ops::StoredMatrix stored = operands.input("a", a);
+  if (a.rows() == 0 || operands.members() == 0) return;
+  queue.impl().run(Solve{.type = a.elements().type(),
+                         .shape = stored.off_diagonal,
+                         .terms = ops::product_terms(a, stored),
+                         .a = stored.address,
+                         .x = vector,
+                         .members = operands.members()});
 }
 
 }  // namespace headrace

@@ -1,12 +1,15 @@
 #include "ops/operands.hpp"
 
+#include <cstdint>
+#include <cstdlib>
+
+#include "core/backend.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
-#include "ops/overlap.hpp"
 
 namespace headrace::ops {
 
-using detail::reject;
+using namespace detail;
 
 void require_on_device(std::string_view operation, std::string_view name, const View& view,
                        Device device) {
@@ -20,6 +23,13 @@ void require_writable(std::string_view operation, std::string_view name, const V
   if (view.memory().read_only) reject(operation, "{} is read-only", name);
 }
 
+void require_compute_type(std::string_view operation, Type type) {
+  if (type != compute_type(type)) {
+    fail(Error::Kind::unsupported, "{}: a has type {}, which only products take", operation,
+         name_of(type));
+  }
+}
+
 Operands::Operands(std::string_view operation, const Queue& queue, Type type)
     : operation_{operation}, device_{queue.device()}, type_{type} {
   if (!device_.supports(type)) {
@@ -28,52 +38,125 @@ Operands::Operands(std::string_view operation, const Queue& queue, Type type)
   }
 }
 
-detail::Address Operands::elements(std::string_view name, const View& view) const {
+Address Operands::address(std::string_view name, const View& view, bool batched, Type type) const {
   require_on_device(operation_, name, view, device_);
-  if (view.type() != type_) {
-    reject(operation_, "{} has type {}, but the matrix has type {}", name, name_of(view.type()),
-           name_of(type_));
+  if (view.type() != type) {
+    reject(operation_, "{} has type {}, but the matrix needs {}", name, name_of(view.type()),
+           name_of(type));
   }
-  return address_of(view);
+  if (batched && !batched_) {
+    reject(operation_, "{} has shape {}, a batch, but {} is not one", name, to_string(view.shape()),
+           output_name_);
+  }
+  if (batched && view.shape()[0] != members_) {
+    reject(operation_, "{} has shape {}, but {} has {} members", name, to_string(view.shape()),
+           output_name_, members_);
+  }
+  return {view.memory().handle, view.byte_offset(),
+          batched && members_ > 1 ? view.strides()[0] * size_of(type) : 0, view.memory().indirect};
 }
 
-detail::VectorOperand Operands::input(std::string_view name, const View& vector,
-                                      Index length) const {
-  if (vector.rank() != 1 || vector.shape()[0] != length) {
-    reject(operation_, "{} has shape {}, but the matrix needs [{}]", name,
-           detail::to_string(vector.shape()), length);
-  }
-  return {elements(name, vector), length > 1 ? vector.strides()[0] : 1};
-}
-
-detail::VectorOperand Operands::output(std::string_view name, const View& vector,
+VectorOperand Operands::vector_operand(std::string_view name, const View& vector,
                                        Index length) const {
-  const detail::VectorOperand operand = input(name, vector, length);
-  require_writable(operation_, name, vector);
+  const int axis = vector.rank() - 1;
+  if (axis < (vector.memory().indirect ? 1 : 0) || axis > 1 || vector.shape()[axis] != length) {
+    reject(operation_, "{} has shape {}, but the matrix needs [{}]", name,
+           to_string(vector.shape()), length);
+  }
+  const Type type = vector.type() == compute_type(type_) ? vector.type() : type_;
+  return {address(name, vector, axis == 1, type), length > 1 ? vector.strides()[axis] : 1,
+          type != compute_type(type_)};
+}
+
+void Operands::begin_output(std::string_view name, const View& view, bool batched) {
+  require_writable(operation_, name, view);
+  output_name_ = name;
+  batched_ = batched;
+  members_ = batched ? view.shape()[0] : 1;
+}
+
+VectorOperand Operands::output(std::string_view name, const View& vector, Index length) {
+  begin_output(name, vector, vector.rank() == 2);
+  const VectorOperand operand = vector_operand(name, vector, length);
   if (operand.step == 0) reject(operation_, "{} is written, but has stride 0", name);
+  output_ = footprint(operand.address, vector.type(), length, operand.step);
+  if (members_ > 1 && !operand.address.indirect) {
+    Footprint second = output_;
+    second.run.start += operand.address.member_stride;
+    require_apart("its next member", second);
+  }
   return operand;
 }
 
-detail::ScalarOperand Operands::scalar(std::string_view name, const Scalar& scalar) const {
-  if (const View* element = scalar.on_device()) {
-    if (element->size() != 1) {
-      reject(operation_, "{} has shape {}, but a scalar has one element", name,
-             detail::to_string(element->shape()));
+StoredMatrix Operands::output(std::string_view name, const Matrix& matrix) {
+  const bool batched = matrix.form().batched;
+  begin_output(name, matrix.elements(), batched);
+  const StoredMatrix stored =
+      stored_matrix(matrix, address(name, matrix.elements(), batched, type_));
+  output_ = footprint(stored);
+  if (members_ > 1 && !stored.address.indirect) {
+    Footprint second = output_;
+    second.run.start += stored.address.member_stride;
+    require_apart("its next member", second);
+  }
+  return stored;
+}
+
+VectorOperand Operands::input(std::string_view name, const View& vector, Index length) const {
+  const VectorOperand operand = vector_operand(name, vector, length);
+  require_apart(name, footprint(operand.address, vector.type(), length, operand.step));
+  return operand;
+}
+
+StoredMatrix Operands::input(std::string_view name, const Matrix& matrix) const {
+  const StoredMatrix stored =
+      stored_matrix(matrix, address(name, matrix.elements(), matrix.form().batched, type_));
+  require_apart(name, footprint(stored));
+  return stored;
+}
+
+ScalarOperand Operands::scalar(std::string_view name, const Scalar& scalar, Type type) const {
+  if (const View* view = scalar.on_device()) {
+    const bool batched = view->size() != 1 || view->memory().indirect;
+    if (batched && (!batched_ || view->rank() != 1)) {
+      reject(operation_, "{} has shape {}, but a scalar has one element, or one for each member",
+             name, to_string(view->shape()));
     }
-    return {.address = elements(name, *element)};
+    const Address found = address(name, *view, batched, type);
+    require_apart(name, footprint(found, type, 1, 1));
+    return {.address = found};
   }
   const std::complex<double> value = *scalar.on_host();
-  if (value.imag() != 0 && !is_complex(type_)) {
-    reject(operation_, "{} = {}{:+}i is complex, but the matrix has type {}", name, value.real(),
-           value.imag(), name_of(type_));
+  if (value.imag() != 0 && !is_complex(type)) {
+    reject(operation_, "{} = {}{:+}i is complex, but the matrix needs {}", name, value.real(),
+           value.imag(), name_of(type));
   }
   return {.value = value};
 }
 
-void Operands::require_apart(std::string_view output_name, const View& output,
-                             std::string_view input_name, const View& input) const {
-  if (overlap(output, input)) {
-    reject(operation_, "{} is written, but shares elements with {}", output_name, input_name);
+Operands::Footprint Operands::footprint(Address address, Type type, Index count, Index step) const {
+  const bool is_pointer = device_.impl().info().backend != Backend::opencl && !address.indirect;
+  const Index base = is_pointer ? reinterpret_cast<std::intptr_t>(address.handle) : 0;
+  return {is_pointer ? nullptr : address.handle,
+          {base + address.offset, count, step * size_of(type), size_of(type)}};
+}
+
+// A unit diagonal is not referenced, and LAPACK keeps vectors there.
+Operands::Footprint Operands::footprint(const StoredMatrix& stored) const {
+  const bool is_empty = stored.shape.rows == 0 || stored.shape.columns == 0;
+  const bool skips_diagonal = stored.diagonal == DIAGONAL_UNIT;
+  Footprint found = footprint(stored.address, type_, is_empty || skips_diagonal ? 0 : 1, 1);
+  found.shape = skips_diagonal && stored.shape.curve == 0 ? stored.off_diagonal : stored.shape;
+  return found;
+}
+
+void Operands::require_apart(std::string_view name, const Footprint& input) const {
+  if (input.space != output_.space || members_ == 0) return;
+  const auto enters = [](const Footprint& a, const Footprint& matrix) {
+    return overlap(a.run, matrix.run.start, matrix.shape, matrix.run.size);
+  };
+  if (overlap(input.run, output_.run) || enters(input, output_) || enters(output_, input)) {
+    reject(operation_, "{} is written, but shares elements with {}", output_name_, name);
   }
 }
 

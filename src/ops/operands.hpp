@@ -1,11 +1,14 @@
 #pragma once
 
+#include <array>
 #include <string_view>
 
 #include "core/problems.hpp"
 #include "headrace/queue.hpp"
 #include "headrace/scalar.hpp"
 #include "headrace/view.hpp"
+#include "ops/overlap.hpp"
+#include "ops/stored_matrix.hpp"
 
 namespace headrace::ops {
 
@@ -14,28 +17,51 @@ inline detail::Address address_of(const View& view) {
 }
 
 /// Checks the arguments of one call, and turns them into the operands of a canonical problem.
+/// The output comes first: it decides the batch, and each input is checked against it.
 class Operands {
  public:
-  /// Every operand must have this type, and the queue's device must support it.
+  /// `type` is the matrix's, and the queue's device must support it.
   Operands(std::string_view operation, const Queue& queue, Type type);
 
-  detail::Address elements(std::string_view name, const View& view) const;
-  detail::VectorOperand input(std::string_view name, const View& vector, Index length) const;
-  detail::VectorOperand output(std::string_view name, const View& vector, Index length) const;
-  detail::ScalarOperand scalar(std::string_view name, const Scalar& scalar) const;
+  detail::VectorOperand output(std::string_view name, const View& vector, Index length);
+  StoredMatrix output(std::string_view name, const Matrix& matrix);
 
-  /// Refuses an output that shares an element with an input. Both have rank 0 or 1.
-  void require_apart(std::string_view output_name, const View& output, std::string_view input_name,
-                     const View& input) const;
+  detail::VectorOperand input(std::string_view name, const View& vector, Index length) const;
+  StoredMatrix input(std::string_view name, const Matrix& matrix) const;
+  detail::ScalarOperand scalar(std::string_view name, const Scalar& scalar, Type type) const;
+
+  Index members() const { return members_; }
 
  private:
+  /// Where the first member of an operand lies: a run, or a matrix if `shape` has rows.
+  struct Footprint {
+    const void* space = nullptr;  // operands in different spaces cannot be compared
+    Run run;
+    detail::Shape shape{};
+  };
+
+  detail::Address address(std::string_view name, const View& view, bool batched, Type type) const;
+  detail::VectorOperand vector_operand(std::string_view name, const View& vector,
+                                       Index length) const;
+  void begin_output(std::string_view name, const View& view, bool batched);
+  Footprint footprint(detail::Address address, Type type, Index count, Index step) const;
+  Footprint footprint(const StoredMatrix& stored) const;
+  void require_apart(std::string_view name, const Footprint& input) const;
+
   std::string_view operation_;
   Device device_;
   Type type_;
+  Index members_ = 1;
+  bool batched_ = false;
+  std::string_view output_name_;
+  Footprint output_;
 };
 
 void require_on_device(std::string_view operation, std::string_view name, const View& view,
                        Device device);
 void require_writable(std::string_view operation, std::string_view name, const View& view);
+
+/// Refuses f16 and bf16, which only products take.
+void require_compute_type(std::string_view operation, Type type);
 
 }  // namespace headrace::ops

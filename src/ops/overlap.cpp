@@ -1,58 +1,69 @@
 #include "ops/overlap.hpp"
 
 #include <algorithm>
-#include <cstdint>
 #include <cstdlib>
-
-#include "core/backend.hpp"
 
 namespace headrace::ops {
 namespace {
 
 /// Elements at bytes first, first + step, ..., last.
-struct Run {
+struct Rising {
+  explicit Rising(const Run& run)
+      : first{std::min(run.start, run.start + (run.count - 1) * run.step)},
+        last{first + (run.count - 1) * std::abs(run.step)},
+        step{std::max(std::abs(run.step), run.size)},
+        size{run.size} {}
+
+  /// Whether an element shares a byte with [begin, end).
+  bool touches(Index begin, Index end) const {
+    if (end <= first) return false;
+    const Index latest = first + (std::min(end - 1, last) - first) / step * step;
+    return latest + size > begin;
+  }
+
   Index first;
   Index last;
   Index step;
+  Index size;
 };
-
-Run run_of(const View& view, Index base) {
-  const Index element = size_of(view.type());
-  const Index count = view.size();
-  const Index step = count > 1 ? view.strides()[0] * element : 0;
-  const Index start = base + view.byte_offset();
-  const Index finish = start + (count - 1) * step;
-  return {std::min(start, finish), std::max(start, finish), std::max(std::abs(step), element)};
-}
-
-bool touches(const Run& run, Index byte, Index element) {
-  const Index below =
-      run.first + (std::clamp(byte, run.first, run.last) - run.first) / run.step * run.step;
-  const Index above = std::min(below + run.step, run.last);
-  return std::abs(byte - below) < element || std::abs(byte - above) < element;
-}
 
 }  // namespace
 
-bool overlap(const View& a, const View& b) {
-  if (a.size() == 0 || b.size() == 0) return false;
-  const bool has_pointers = a.device().impl().info().backend != Backend::opencl;
-  if (!has_pointers && a.memory().handle != b.memory().handle) return false;
-  const auto base = [&](const View& view) {
-    return has_pointers ? reinterpret_cast<std::intptr_t>(view.memory().handle) : 0;
-  };
-  const Index element = size_of(a.type());
-  Run sparse = run_of(a, base(a));
-  Run dense = run_of(b, base(b));
-  if (sparse.last + element <= dense.first || dense.last + element <= sparse.first) return false;
+bool overlap(const Run& a, const Run& b) {
+  if (a.count == 0 || b.count == 0) return false;
+  Rising sparse{a};
+  Rising dense{b};
+  if (sparse.last + sparse.size <= dense.first || dense.last + dense.size <= sparse.first) {
+    return false;
+  }
   if (sparse.step == dense.step) {
-    return touches(dense, sparse.first, element) || touches(sparse, dense.first, element);
+    return dense.touches(sparse.first, sparse.first + sparse.size) ||
+           sparse.touches(dense.first, dense.first + dense.size);
   }
   if (sparse.step < dense.step) std::swap(sparse, dense);
+  if (dense.step == dense.size) return sparse.touches(dense.first, dense.last + dense.size);
   for (Index byte = sparse.first; byte <= sparse.last; byte += sparse.step) {
-    if (touches(dense, byte, element)) return true;
+    if (dense.touches(byte, byte + sparse.size)) return true;
   }
   return false;
+}
+
+bool overlap(const Run& run, Index origin, const detail::Shape& shape, Index element_size) {
+  if (run.count == 0 || shape.rows == 0 || shape.columns == 0) return false;
+  const Index last = shape.columns - 1;
+  const Index span = column_start(shape, last) + end_row(shape, last);
+  if (shape.curve != 0) return overlap(run, {origin, span, element_size, element_size});
+
+  const auto is_referenced = [&](Index byte) {
+    if (byte < origin || byte >= origin + span * element_size) return false;
+    const Index position = (byte - origin) / element_size;
+    // Each column begins after the one before it ends, so this finds the only candidate.
+    const Index by_top = shape.pitch > 0 ? position / shape.pitch : last;
+    const Index j = std::min({by_top, (position + shape.above) / (shape.pitch + 1), last});
+    const Index i = position - column_start(shape, j);
+    return i >= first_row(shape, j) && i < end_row(shape, j);
+  };
+  return is_referenced(run.start) || is_referenced(run.start + (run.count - 1) * run.step);
 }
 
 }  // namespace headrace::ops

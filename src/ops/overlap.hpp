@@ -1,11 +1,22 @@
 #pragma once
 
-#include "headrace/view.hpp"
+#include "core/problems.hpp"
 
 namespace headrace::ops {
 
-/// Whether two vectors or single elements of one type and device share a byte. The answer is
-/// exact, so two rows of one matrix do not overlap.
-bool overlap(const View& a, const View& b);
+/// `count` elements of `size` bytes, `step` bytes apart, on a line that all operands share.
+struct Run {
+  Index start = 0;
+  Index count = 0;
+  Index step = 0;
+  Index size = 0;
+};
+
+/// Whether two runs share a byte. The answer is exact, so two rows of one matrix do not overlap.
+bool overlap(const Run& a, const Run& b);
+
+/// Whether a run begins or ends on a referenced element of the matrix at `origin`. For packed
+/// storage, whether it shares any byte with it.
+bool overlap(const Run& run, Index origin, const detail::Shape& shape, Index element_size);
 
 }  // namespace headrace::ops

@@ -4,14 +4,26 @@
 
 namespace headrace::driver {
 
-inline constexpr Dialect cuda_dialect{"dialect/cuda.h", "dialect/nvidia.h", 32, true};
+inline constexpr Dialect cuda_dialect{.language = "dialect/cuda.h",
+                                      .instructions = "dialect/nvidia.h",
+                                      .lanes = 32,
+                                      .shuffles = true,
+                                      .groups_can_wait = true};
 
 constexpr Dialect hip_dialect(int wavefront) {
-  return {"dialect/cuda.h", "dialect/amd.h", wavefront, true};
+  return {.language = "dialect/cuda.h",
+          .instructions = "dialect/amd.h",
+          .lanes = wavefront,
+          .shuffles = true,
+          .groups_can_wait = true};
 }
 
 // NVIDIA's OpenCL lists no sub-group extension, but takes inline PTX.
-inline constexpr Dialect nvidia_opencl_dialect{"dialect/opencl.h", "dialect/nvidia.h", 32, true};
+inline constexpr Dialect nvidia_opencl_dialect{.language = "dialect/opencl.h",
+                                               .instructions = "dialect/nvidia.h",
+                                               .lanes = 32,
+                                               .shuffles = true,
+                                               .groups_can_wait = true};
 
 constexpr Dialect sub_group_opencl_dialect(int width) {
   return {"dialect/opencl.h", "dialect/portable.h", width, true, true};

@@ -20,7 +20,8 @@ struct Dialect {
   std::string_view instructions;  // likewise
   int lanes = 0;                  // threads in a team
   bool shuffles = false;
-  bool requests_lanes = false;  // the sub-group width varies, and kernels must ask for theirs
+  bool requests_lanes = false;   // the sub-group width varies, and kernels must ask for theirs
+  bool groups_can_wait = false;  // for results of groups that started before them
 };
 
 struct Argument {

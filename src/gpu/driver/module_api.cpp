@@ -217,7 +217,7 @@ DeviceInfo describe_device(const ModuleApi& api, const AttributeNumbers& numbers
   info.shared_memory_bytes = attribute(numbers.shared_memory_bytes);
   info.warp_width = attribute(numbers.warp_width);
   info.cache_bytes = {attribute(numbers.l2_bytes)};
-  info.types = {Type::f32, Type::f64, Type::c32, Type::c64};
+  info.types = {Type::f32, Type::f64, Type::c32, Type::c64, Type::f16, Type::bf16};
   return info;
 }
 

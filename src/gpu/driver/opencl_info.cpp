@@ -71,9 +71,9 @@ DeviceInfo describe_opencl_device(cl_device_id device) {
   if (const Index cache = number<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)) {
     info.cache_bytes = {cache};
   }
-  info.types = {Type::f32, Type::c32};
+  info.types = {Type::f32, Type::c32, Type::f16, Type::bf16};
   if (has_extension(device, "cl_khr_fp64")) {
-    info.types = {Type::f32, Type::f64, Type::c32, Type::c64};
+    info.types = {Type::f32, Type::f64, Type::c32, Type::c64, Type::f16, Type::bf16};
   }
   return info;
 }

@@ -1,0 +1,72 @@
+#include <utility>
+
+#include "core/backend.hpp"
+#include "core/fail.hpp"
+#include "headrace/level2.hpp"
+#include "ops/operands.hpp"
+
+namespace headrace {
+namespace {
+
+using namespace detail;
+
+constexpr std::string_view operation = "rank_update";
+
+/// `y` is null for the rank-1 update of a symmetric or Hermitian matrix.
+void update(Queue& queue, const Scalar& alpha, const View& x, const View* y, bool conjugate_y,
+            const Matrix& a) {
+  const Structure structure = a.form().structure;
+  const bool is_general = structure == Structure::general;
+  const bool is_hermitian = structure == Structure::hermitian;
+  if (a.form().storage == Storage::band)
+    reject(operation, "a is a band, which an update would leave");
+  if (!is_general && !is_hermitian && structure != Structure::symmetric) {
+    reject(operation, "a is one triangle: wrap it in symmetric() or hermitian()");
+  }
+  if (is_general && !y) reject(operation, "a is general, so the update needs both x and y");
+  if (conjugate_y && !is_general) reject(operation, "y is conjugated, but a is not general");
+  const Type type = a.elements().type();
+  ops::require_compute_type(operation, type);
+
+  ops::Operands operands{operation, queue, type};
+  const ops::StoredMatrix stored = operands.output("a", a);
+  const bool real_alpha = is_hermitian && !y;
+  Update problem{.type = type,
+                 .shape = stored.shape,
+                 .terms = {.rank = y && !is_general ? 2 : 1,
+                           .hermitian = is_hermitian,
+                           .conjugate_rows = stored.conjugated,
+                           .conjugate_columns = (conjugate_y || is_hermitian) != stored.conjugated,
+                           .conjugate_alpha = stored.conjugated,
+                           .real_alpha = real_alpha},
+                 .a = stored.address,
+                 .x = operands.input("x", x, a.rows()),
+                 .y = y ? operands.input("y", *y, a.columns()) : operands.input("x", x, a.rows()),
+                 .alpha = operands.scalar("alpha", alpha, real_alpha ? real_type(type) : type),
+                 .members = operands.members()};
+  // The transpose of f(x) * g(y)' is g(y) * f(x)'.
+  if (stored.transposed) {
+    std::swap(problem.x, problem.y);
+    std::swap(problem.terms.conjugate_rows, problem.terms.conjugate_columns);
+  }
+  const bool adds_nothing = !problem.alpha.address.handle && problem.alpha.value == 0.0;
+  if (adds_nothing || a.rows() == 0 || a.columns() == 0 || problem.members == 0) return;
+  queue.impl().run(problem);
+}
+
+}  // namespace
+
+void rank_update(Queue& queue, const Scalar& alpha, const View& x, const Matrix& a) {
+  update(queue, alpha, x, nullptr, false, a);
+}
+
+void rank_update(Queue& queue, const Scalar& alpha, const View& x, const View& y, const Matrix& a) {
+  update(queue, alpha, x, &y, false, a);
+}
+
+void rank_update(Queue& queue, const Scalar& alpha, const View& x, const ConjugatedVector& y,
+                 const Matrix& a) {
+  update(queue, alpha, x, &y.elements, true, a);
+}
+
+}  // namespace headrace
