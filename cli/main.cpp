@@ -28,10 +28,22 @@ void add_problem_flags(CLI::App& command, BenchOptions& options) {
   const auto one_of = [](std::vector<std::string> letters) {
     return CLI::IsMember(std::move(letters), CLI::ignore_case);
   };
-  add("-f,--function", options.functions, "Routines, as in hpmv,spmv")->required();
-  add("-r,--precision", options.precisions, "s, d, c, z or f32_r, f64_r, f32_c, f64_c; as in c,z");
-  add("-n,--sizen", options.n, "Sizes and ranges, as in 1000,2048:20480:2048");
-  add("--uplo", options.uplo, "The stored triangle")->transform(one_of({"U", "L"}));
+  add("-f,--function", options.functions, "Routines, as in gemv,hpmv,spr_strided_batched");
+  add("-r,--precision", options.precisions,
+      "s, d, c, z, h or f32_r, f64_r, f32_c, f64_c, f16_r, bf16_r; as in c,z [f32_r]");
+  add("-m,--sizem", options.m, "Rows of a general matrix, or tbmv's size; as -n [128]");
+  add("-n,--sizen", options.n, "Sizes and ranges, as in 1000,2048:20480:2048 [128]");
+  add("-k,--sizek", options.k, "Diagonals beside the main one, in a band's triangle; as -n [128]");
+  add("--kl", options.kl, "gbmv's diagonals below the main one; as -n [128]");
+  add("--ku", options.ku, "gbmv's diagonals above the main one; as -n [128]");
+  add("--uplo", options.uplo, "The stored triangle: U, L or U,L");
+  add("--transposeA", options.transposes, "N, T or C, or several, as in N,T");
+  add("--diag", options.diagonals, "N, U (unit) or N,U");
+  add("--lda", problem.lda, "Elements between columns [the fewest]");
+  add("--batch_count", problem.batch_count, "Members of a batch");
+  add("--stride_a", problem.stride_a, "Elements between the matrices of a batch [the fewest]");
+  add("--stride_x", problem.stride_x, "The same for x");
+  add("--stride_y", problem.stride_y, "The same for y");
   add("--incx", problem.incx, "Increment of x");
   add("--incy", problem.incy, "Increment of y");
   add("--alpha", options.alpha[0], "Real part of alpha");
@@ -43,19 +55,26 @@ void add_problem_flags(CLI::App& command, BenchOptions& options) {
       ->transform(one_of({"hpl", "rand_int", "trig_float"}));
 }
 
+void add_suite_flags(CLI::App& command, BenchOptions& options) {
+  CLI::Option* suite =
+      command.add_option("--suite", options.suite, "Run a speed table; -f, -r and -n narrow it")
+          ->check(CLI::IsMember({"level2"}));
+  for (const char* name : {"-m", "-k", "--kl", "--ku", "--uplo", "--transposeA", "--diag", "--lda",
+                           "--batch_count", "--stride_a", "--stride_x", "--stride_y"}) {
+    suite->excludes(name);
+  }
+  command.add_option("--lines", options.lines, "Lines of the suite's table, as in large,band")
+      ->needs(suite);
+  command.add_option("--min_mb", options.min_mb, "Leave out rows that move fewer megabytes");
+}
+
 /// So that a hipblas-bench command line runs as it is.
 void add_compatible_flags(CLI::App& command, BenchOptions& options) {
   const char* group = "Accepted from hipblas-bench";
   for (const char* name : {"--a_type", "--b_type", "--c_type", "--d_type", "--compute_type"}) {
     command.add_option(name, options.operand_types[name], "Must match -r")->group(group);
   }
-  for (const char* name : {"-m,--sizem", "-k,--sizek", "--kl", "--ku", "--lda", "--stride_a",
-                           "--stride_x", "--stride_y", "--batch_count", "--api"}) {
-    command.add_option(name)->description("No effect")->check(CLI::Number)->group(group);
-  }
-  for (const char* name : {"--transposeA", "--diag"}) {
-    command.add_option(name)->description("No effect")->group(group);
-  }
+  command.add_option("--api")->description("No effect")->check(CLI::Number)->group(group);
   command.add_flag("--atomics_not_allowed")->description("No effect: there are none")->group(group);
 }
 
@@ -63,6 +82,7 @@ void add_bench_command(CLI::App& app, BenchOptions& options) {
   CLI::App& command = *app.add_subcommand("bench", "Time routines beside the roof and a peer");
   command.option_defaults()->always_capture_default()->take_last();
   add_problem_flags(command, options);
+  add_suite_flags(command, options);
   command.add_option("--device", options.device, "cpu, cuda:0, hip:0, opencl:1, or a GPU's number");
   command.add_option("-i,--iters", options.timer.samples, "Timed calls")
       ->check(CLI::Range(1, 10'000'000));
@@ -70,8 +90,12 @@ void add_bench_command(CLI::App& app, BenchOptions& options) {
       ->check(CLI::Range(0, 10'000'000));
   command.add_flag("--warm", options.timer.warm, "Mean of back-to-back calls, with no eviction");
   command.add_flag("--peer", options.peer, "Also time cuBLAS, hipBLAS, CLBlast or the system BLAS");
+  command.add_option("--peer_ms", options.peer_ms, "Time a slow peer fewer times, to fit this in a row")
+      ->check(CLI::Range(0.0, 1e9));
   command.add_option("-v,--verify", options.verify,
                      "1 checks against a higher-precision reference");
+  command.add_option("--verify_sample", options.verify_sample, "With -v 1, check only this many outputs; 0 is all")
+      ->check(CLI::Range(0, 1'000'000));
   command.add_option("--format", options.format)
       ->check(CLI::IsMember({"table", "csv", "hipblas", "json"}));
   command.add_flag("--log_function_name", options.log_function_name, "For --format hipblas");

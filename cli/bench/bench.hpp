@@ -14,18 +14,30 @@ namespace headrace::cli {
 struct BenchOptions {
   Problem problem;  // the fields that need no parsing
   std::string functions;
-  std::string precisions = "f32_r";
-  std::string n = "128";
+  std::string precisions;  // here and in the sizes, empty means not given
+  std::string m;
+  std::string n;
+  std::string k;
+  std::string kl;
+  std::string ku;
   std::string uplo = "U";
+  std::string transposes = "N";
+  std::string diagonals = "N";
   std::array<double, 2> alpha{1, 0};
   std::array<double, 2> beta{0, 0};
   std::string initialization = "hpl";
   std::map<std::string, std::string> operand_types;
 
+  std::string suite;
+  std::string lines;
+  double min_mb = 0;
+
   std::string device;
   TimerOptions timer;
   bool peer = false;
+  double peer_ms = 2000;
   int verify = 0;
+  Index verify_sample = 0;
   std::string format = "table";
   bool log_function_name = false;
   bool log_datatype = false;
@@ -33,6 +45,9 @@ struct BenchOptions {
 
 /// The rows that the flags ask for.
 std::vector<Problem> expand_problems(const BenchOptions& options);
+
+/// The rows of the level 2 speed table that the flags leave, with those that share a matrix together.
+std::vector<Problem> level2_suite(const BenchOptions& options, const DeviceInfo& device);
 
 void run_bench(const BenchOptions& options);
 

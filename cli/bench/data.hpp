@@ -1,44 +1,59 @@
 #pragma once
 
-#include <complex>
+// The data is a pure function of position, so checking a result needs no host copy of the matrix.
+
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <vector>
 
+#include "bench/numbers.hpp"
 #include "bench/problem.hpp"
 #include "headrace/queue.hpp"
 
 namespace headrace::cli {
 
-using Number = std::complex<double>;
-
 enum class Operand : std::uint8_t { a, x, y };
 
-/// Element `index` of an operand, exact in the problem's type. It is a pure function, so checking
-/// a result needs no host copy of the matrix.
-Number datum(const Problem& problem, Operand operand, Index index);
+/// Exact in the problem's type.
+Number vector_datum(const Problem& problem, Operand operand, Index position);
 
-/// Sets element k of a contiguous vector to value(k). `value` is called from several threads.
-void upload(Queue& queue, const View& target, const std::function<Number(Index)>& value);
+/// What a matrix's memory holds.
+struct MatrixData {
+  Type type = Type::f32;
+  Initialization initialization = Initialization::hpl;
+  MatrixLayout layout;
+  /// Above 0, the matrix is near a diagonal of modulus 1, and a triangle of it changes the size of
+  /// a vector by less than this share.
+  double drift = 0;
+  /// NaN wherever the routine must not read.
+  bool poisoned = false;
+  bool unit_diagonal = false;
 
-std::vector<Number> download(Queue& queue, const View& source);
+  bool operator==(const MatrixData&) const = default;
 
-/// Calls `function` with a value of the element type.
-template <class Function>
-auto with_type(Type type, Function&& function) {
-  if (type == Type::f32) return function(float{});
-  if (type == Type::f64) return function(double{});
-  if (type == Type::c32) return function(std::complex<float>{});
-  return function(std::complex<double>{});
-}
+  /// Whether a value depends on its position alone, so that any layout may read it.
+  bool is_plain() const { return drift == 0 && !poisoned; }
 
-template <class T>
-T narrow(Number value) {
-  if constexpr (is_complex(type_of<T>)) {
-    return static_cast<T>(value);
-  } else {
-    return static_cast<T>(value.real());
-  }
-}
+  /// The value at a position, which the layout reads as (i, j). Exact in the type.
+  Number at(Index position, Index i, Index j) const;
+
+  /// The same, before rounding, for consecutive positions.
+  void generate(Index first, std::span<Number> values) const;
+};
+
+/// `calls` is how often a triangular routine will overwrite x with its own result.
+MatrixData matrix_data(const Problem& problem, Index calls, bool poisoned);
+
+/// Gives the values of the positions from `first` on. It is called from several threads.
+using Generator = std::function<void(Index first, std::span<Number> values)>;
+
+/// Sets a run of a contiguous vector.
+void upload(Queue& queue, const View& target, Run run, const Generator& generate);
+
+/// The gaps between elements hold NaN, so reading one shows in the result.
+Generator vector_generator(const Problem& problem, Operand operand);
+
+std::vector<Number> download(Queue& queue, const View& source, Run run);
 
 }  // namespace headrace::cli

@@ -1,84 +1,54 @@
-#include <charconv>
-#include <cmath>
-#include <ranges>
-
 #include "bench/bench.hpp"
+#include "bench/flags.hpp"
 #include "failure.hpp"
 
 namespace headrace::cli {
 namespace {
 
-// With these limits no count of bytes overflows.
-constexpr Index max_size = Index{1} << 28;
-constexpr Index max_sizes = 100'000;
+constexpr std::size_t max_rows = 1'000'000;
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
-  std::vector<std::string_view> parts;
-  for (const auto part : std::views::split(text, separator)) {
-    parts.emplace_back(part.begin(), part.end());
-  }
-  if (parts.empty()) parts.emplace_back();
-  return parts;
+std::vector<Index> sizes_or_default(std::string_view flag, const std::string& text) {
+  return parse_sizes(flag, text.empty() ? "128" : text);
 }
 
-Index parse_size(std::string_view flag, std::string_view text) {
-  Index size = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), size);
-  if (error != std::errc{} || end != text.end() || size < 0 || size > max_size) {
-    stop("{}: '{}' is not a size from 0 to {}", flag, text, max_size);
-  }
-  return size;
-}
-
-/// Sizes and first:last:step ranges, between commas.
-std::vector<Index> parse_sizes(std::string_view flag, std::string_view text) {
-  std::vector<Index> sizes;
-  for (const std::string_view item : split(text, ',')) {
-    const std::vector<std::string_view> parts = split(item, ':');
-    const Index first = parse_size(flag, parts[0]);
-    const Index last = parts.size() > 1 ? parse_size(flag, parts[1]) : first;
-    const Index step = parts.size() > 2 ? parse_size(flag, parts[2]) : 1;
-    if (parts.size() > 3 || last < first || step == 0) {
-      stop("{}: '{}' is not a range first:last:step that rises", flag, item);
-    }
-    for (Index size = first; size <= last; size += step) {
-      if (std::ssize(sizes) == max_sizes) stop("{}: '{}' has over {} sizes", flag, text, max_sizes);
-      sizes.push_back(size);
+/// Replaces each row with one for each value, if the routine has this field.
+template <class Field, class Value>
+void multiply(std::vector<Problem>& rows, bool has_field, Field Problem::* field,
+              const std::vector<Value>& values) {
+  if (!has_field) return;
+  if (rows.size() * values.size() > max_rows) stop("the flags ask for over {} rows", max_rows);
+  std::vector<Problem> product;
+  for (Problem row : rows) {
+    for (const Value value : values) {
+      row.*field = static_cast<Field>(value);
+      product.push_back(row);
     }
   }
-  return sizes;
+  rows = std::move(product);
 }
 
-std::complex<double> factor(std::string_view flag, std::array<double, 2> parts, Type type) {
-  if (!std::isfinite(parts[0]) || !std::isfinite(parts[1])) stop("{} is not finite", flag);
-  // hipblas-bench ignores the imaginary part for a real type.
-  return {parts[0], is_complex(type) ? parts[1] : 0};
+/// Those of -r that the routine takes, so that one list can serve several routines.
+std::vector<Type> types_for(const Routine& routine, const BenchOptions& options) {
+  const std::string given = options.precisions.empty() ? "f32_r" : options.precisions;
+  std::vector<Type> types;
+  for (const std::string_view precision : split(given, ',')) {
+    const Type type = parse_precision(precision);
+    if (routine.takes(type)) types.push_back(type);
+  }
+  if (!types.empty()) return types;
+  if (routine.field == Field::complex) {
+    stop("{} needs a complex precision (-r c or -r z), not {}", routine.name, given);
+  }
+  stop("{} needs -r {}, not {}", routine.name,
+       routine.field == Field::real ? "s or d" : "s, d, c or z", given);
 }
 
-Problem common_fields(const BenchOptions& options) {
-  Problem problem = options.problem;
-  for (const auto& [flag, step] : {std::pair{"--incx", problem.incx}, {"--incy", problem.incy}}) {
-    if (step == 0 || step < -max_size || step > max_size) {
-      stop("{}: {} is not a non-zero increment of at most {}", flag, step, max_size);
-    }
-  }
-  if (problem.offset < 0 || problem.offset > max_size) {
-    stop("--offset: {} is not from 0 to {}", problem.offset, max_size);
-  }
-  problem.triangle = options.uplo == "U" ? upper : lower;
-  if (options.initialization == "rand_int") problem.initialization = Initialization::rand_int;
-  if (options.initialization == "trig_float") problem.initialization = Initialization::trig_float;
-  return problem;
-}
-
-void check_type(const BenchOptions& options, const Problem& problem) {
-  if (problem.routine->hermitian && !is_complex(problem.type)) {
-    stop("{} needs a complex precision (-r c or -r z), not {}", problem.routine->name,
-         precision_name(problem.type));
-  }
+void check_operand_types(const BenchOptions& options, Type type) {
   for (const auto& [flag, given] : options.operand_types) {
-    if (!given.empty() && parse_precision(given) != problem.type) {
-      stop("{}: {} differs from the precision, {}", flag, given, precision_name(problem.type));
+    if (given.empty()) continue;
+    const Type named = parse_precision(given);
+    if (named != type && (flag != "--compute_type" || named != compute_type(type))) {
+      stop("{}: {} differs from the precision, {}", flag, given, precision_name(type));
     }
   }
 }
@@ -86,20 +56,34 @@ void check_type(const BenchOptions& options, const Problem& problem) {
 }  // namespace
 
 std::vector<Problem> expand_problems(const BenchOptions& options) {
-  Problem problem = common_fields(options);
-  const std::vector<Index> sizes = parse_sizes("-n", options.n);
+  if (options.functions.empty()) stop("--function or --suite is required");
+  const std::vector<Index> m = sizes_or_default("-m", options.m);
+  const std::vector<Index> n = sizes_or_default("-n", options.n);
   std::vector<Problem> problems;
-  for (const std::string_view function : split(options.functions, ',')) {
-    problem.routine = &find_routine(function);
-    for (const std::string_view precision : split(options.precisions, ',')) {
-      problem.type = parse_precision(precision);
-      check_type(options, problem);
-      problem.alpha = factor("--alpha", options.alpha, problem.type);
-      problem.beta = factor("--beta", options.beta, problem.type);
-      for (const Index n : sizes) {
-        problem.n = n;
-        problems.push_back(problem);
-      }
+  for (const std::string_view name : split(options.functions, ',')) {
+    const Function function = parse_function(name);
+    const Routine& routine = *function.routine;
+    const bool is_general = routine.is_general();
+    const bool is_band = routine.storage == Storage::band;
+    std::vector<Problem> rows{common_fields(options)};
+    rows[0].routine = &routine;
+    rows[0].batching = function.batching;
+    multiply(rows, true, &Problem::type, types_for(routine, options));
+    multiply(rows, is_general, &Problem::m, m);
+    multiply(rows, true, &Problem::n, routine.name == "tbmv" && !options.m.empty() ? m : n);
+    multiply(rows, is_band && !is_general, &Problem::k, sizes_or_default("-k", options.k));
+    multiply(rows, is_band && is_general, &Problem::kl, sizes_or_default("--kl", options.kl));
+    multiply(rows, is_band && is_general, &Problem::ku, sizes_or_default("--ku", options.ku));
+    // The letters are in the order of their enumerations.
+    multiply(rows, routine.has_uplo(), &Problem::triangle,
+             parse_letters("--uplo", options.uplo, "UL"));
+    multiply(rows, routine.has_transpose(), &Problem::transpose,
+             parse_letters("--transposeA", options.transposes, "NTC"));
+    multiply(rows, routine.is_triangular(), &Problem::diagonal,
+             parse_letters("--diag", options.diagonals, "NU"));
+    for (const Problem& row : rows) {
+      check_operand_types(options, row.type);
+      problems.push_back(checked(row));
     }
   }
   return problems;

@@ -2,11 +2,18 @@
 
 #include <functional>
 #include <memory>
+#include <stdexcept>
 #include <string>
 
 #include "bench/workload.hpp"
 
 namespace headrace::cli {
+
+/// The peer has no such routine.
+struct PeerLacks : std::runtime_error {
+  explicit PeerLacks(const std::string& function)
+      : std::runtime_error{"--peer: the peer has no " + function} {}
+};
 
 /// The BLAS that a device's users would otherwise call, loaded at run time.
 class Peer {
@@ -19,6 +26,7 @@ class Peer {
   virtual std::string name() const = 0;
 
   /// A call of the peer on the workload's own memory and on the queue that it was opened with.
+  /// Empty if even one call would take too long.
   virtual std::function<void()> bind(const Workload& workload) = 0;
 };
 

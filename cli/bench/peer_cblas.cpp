@@ -9,21 +9,28 @@ class CblasPeer final : public Peer {
   std::string name() const override {
     return library_.find<const char*()>("openblas_get_config") ? "OpenBLAS" : "BLAS";
   }
-  std::function<void()> bind(const Workload& work) override { return bind_routine(*this, work); }
 
-  static auto spell(Triangle triangle) { return std::tuple{cblas_triangle(triangle)}; }
+  std::function<void()> bind(const Workload& work) override {
+    require_classic(work.problem());
+    return with_scalars(work.problem(), [&](const auto& alpha, const auto& beta) {
+      const Factor real_alpha{alpha.real()};
+      if (!is_complex(work.problem().type)) {
+        return bind_routine(*this, work, real_alpha, Factor{beta.real()}, real_alpha);
+      }
+      using Pointer = Factor<const void*>;
+      return bind_routine(*this, work, Pointer{&alpha}, Pointer{&beta}, real_alpha);
+    });
+  }
+
+  static auto spell(Option auto option) { return std::tuple{cblas_number(option)}; }
   static auto spell(Size size) { return std::tuple{to_int(size.value)}; }
-  static auto spell(const View& view) { return std::tuple{pointer_of(view)}; }
-  static auto spell(const StridedVector& vector) {
-    return std::tuple{pointer_of(vector.storage), to_int(vector.increment)};
+  static auto spell(PackedMatrix matrix) { return std::tuple{pointer_of(matrix.operand.storage)}; }
+  static auto spell(const DeviceOperand& operand) {
+    return std::tuple{pointer_of(operand.storage), to_int(operand.step)};
   }
   template <class T>
   static auto spell(Factor<T> factor) {
-    if constexpr (is_complex(type_of<T>)) {
-      return std::tuple<const void*>{factor.value};
-    } else {
-      return std::tuple{*factor.value};
-    }
+    return std::tuple{factor.value};
   }
 
   std::function<void()> bind_arguments(const Problem& problem, const auto& arguments) const {

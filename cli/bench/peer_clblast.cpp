@@ -8,21 +8,36 @@ class ClblastPeer final : public Peer {
   explicit ClblastPeer(const Queue& queue) : queue_{queue.native_handle()} {}
 
   std::string name() const override { return "CLBlast"; }
-  std::function<void()> bind(const Workload& work) override { return bind_routine(*this, work); }
 
-  static auto spell(Triangle triangle) { return std::tuple{cblas_triangle(triangle)}; }
+  std::function<void()> bind(const Workload& work) override {
+    const Problem& problem = work.problem();
+    require_classic(problem);
+    // It exports tbsv and tpsv, but they only return an error.
+    if (problem.routine->action == Action::solve && problem.routine->storage != Storage::full) {
+      throw PeerLacks{"CLBlast" + capitalised_name(problem)};
+    }
+    return with_scalars(problem, [&](const auto& alpha, const auto& beta) {
+      const Factor real_alpha{alpha.real()};
+      return is_complex(problem.type)
+                 ? bind_routine(*this, work, Factor{alpha}, Factor{beta}, real_alpha)
+                 : bind_routine(*this, work, real_alpha, Factor{beta.real()}, real_alpha);
+    });
+  }
+
+  static auto spell(Option auto option) { return std::tuple{cblas_number(option)}; }
   static auto spell(Size size) { return std::tuple{static_cast<std::size_t>(size.value)}; }
-  static auto spell(const View& view) {
+  static auto spell(PackedMatrix matrix) {
+    const View& view = matrix.operand.storage;
     return std::tuple{view.memory().handle,
                       static_cast<std::size_t>(view.byte_offset() / size_of(view.type()))};
   }
-  static auto spell(const StridedVector& vector) {
-    if (vector.increment < 0) stop("--peer: CLBlast takes no negative increment");
-    return std::tuple_cat(spell(vector.storage), spell(Size{vector.increment}));
+  static auto spell(const DeviceOperand& operand) {
+    if (operand.step < 0) stop("--peer: CLBlast takes no negative increment");
+    return std::tuple_cat(spell(PackedMatrix{operand}), spell(Size{operand.step}));
   }
   template <class T>
   static auto spell(Factor<T> factor) {
-    return std::tuple{*factor.value};
+    return std::tuple{factor.value};
   }
 
   std::function<void()> bind_arguments(const Problem& problem, const auto& arguments) {

@@ -11,8 +11,6 @@
 namespace headrace::cli {
 namespace {
 
-constexpr std::array routines{Routine{"hpmv", true}, Routine{"spmv", false}};
-
 struct Precision {
   Type type;
   const char* letter;
@@ -21,20 +19,93 @@ struct Precision {
 
 constexpr std::array precisions{
     Precision{Type::f32, "s", "f32_r"}, Precision{Type::f64, "d", "f64_r"},
-    Precision{Type::c32, "c", "f32_c"}, Precision{Type::c64, "z", "f64_c"}};
+    Precision{Type::c32, "c", "f32_c"}, Precision{Type::c64, "z", "f64_c"},
+ Precision{Type::f16, "h", "f16_r"}, Precision{Type::bf16, "b", "bf16_r"}};
 
 const Precision& precision_of(Type type) {
   return *std::ranges::find(precisions, type, &Precision::type);
 }
 
-Index triangle_size(Index n) { return n * (n + 1) / 2; }
+Index smallest_lda(const Problem& problem) {
+  if (problem.routine->storage == Storage::packed) return 0;
+  if (problem.routine->storage == Storage::full) return std::max<Index>(problem.m, 1);
+  return problem.k + problem.kl + problem.ku + 1;
+}
+
+VectorLayout vector_layout(Index length, Index increment, std::optional<Index> stride,
+                           Index members) {
+  VectorLayout layout{.length = length, .increment = increment, .members = members};
+  layout.stride = stride.value_or(layout.member_size());
+  return layout;
+}
+
+/// Whether x has an element for each row of A, and y one for each column.
+bool x_follows_rows(const Problem& problem) {
+  return problem.routine->is_update() || problem.transpose != Transpose::none;
+}
+
+void clear_unused_fields(Problem& problem) {
+  const Routine& routine = *problem.routine;
+  const bool is_band = routine.storage == Storage::band;
+  if (!routine.is_general()) problem.m = problem.n;
+  if (!is_band || routine.is_general()) problem.k = 0;
+  if (!is_band || !routine.is_general()) problem.kl = problem.ku = 0;
+  if (!routine.has_uplo()) problem.triangle = upper;
+  if (!routine.has_transpose()) problem.transpose = Transpose::none;
+  if (!routine.is_triangular()) problem.diagonal = non_unit;
+  if (routine.is_triangular()) problem.alpha = 1;
+  if (!routine.has_beta()) problem.beta = 0;
+  // hipblas-bench ignores the imaginary part of a real scalar.
+  if (!is_complex(problem.type) || routine.has_real_alpha()) problem.alpha.imag(0);
+  if (!is_complex(problem.type)) problem.beta.imag(0);
+  if (routine.storage == Storage::packed) problem.lda = {};
+  if (problem.batching == Batching::none) problem.batch_count = 1;
+  if (problem.batching != Batching::strided) problem.stride_a = problem.stride_x = {};
+  if (problem.batching != Batching::strided || !routine.has_y()) problem.stride_y = {};
+}
 
 }  // namespace
 
-const Routine& find_routine(std::string_view name) {
-  const auto* found = std::ranges::find(routines, name, &Routine::name);
-  if (found == routines.end()) stop("--function: '{}' is not one of hpmv, spmv", name);
-  return *found;
+MatrixLayout Problem::a() const {
+  const bool is_band = routine->storage == Storage::band;
+  MatrixLayout layout{.storage = routine->storage,
+                      .rows = m,
+                      .columns = n,
+                      .below = is_band ? k + kl : m,
+                      .above = is_band ? k + ku : n,
+                      .lda = lda.value_or(smallest_lda(*this)),
+                      .members = batch_count};
+  if (routine->has_uplo()) (triangle == upper ? layout.below : layout.above) = 0;
+  layout.stride = stride_a.value_or(layout.member_size());
+  return layout;
+}
+
+VectorLayout Problem::x() const {
+  return vector_layout(x_follows_rows(*this) ? m : n, incx, stride_x, batch_count);
+}
+
+VectorLayout Problem::y() const {
+  const Index length = x_follows_rows(*this) ? n : m;
+  return vector_layout(routine->has_y() ? length : 0, incy, stride_y, batch_count);
+}
+
+Problem checked(Problem problem) {
+  clear_unused_fields(problem);
+  const auto require = [&](std::string_view flag, Index given, Index smallest) {
+    if (given >= smallest) return;
+    stop("{}: {} is too small for {}, which needs {}", flag, given, describe(problem), smallest);
+  };
+  require("--lda", problem.a().lda, smallest_lda(problem));
+  require("--stride_a", problem.a().stride, problem.a().member_size());
+  require("--stride_x", problem.x().stride, problem.x().member_size());
+  require("--stride_y", problem.y().stride, problem.y().member_size());
+  // Past this, a count of bytes could overflow.
+  constexpr Index max_elements = Index{1} << 56;
+  const Index stride = std::max({problem.a().stride, problem.x().stride, problem.y().stride});
+  if (stride > max_elements / std::max<Index>(problem.batch_count, 1)) {
+    stop("{} does not fit in memory", describe(problem));
+  }
+  return problem;
 }
 
 Type parse_precision(std::string_view text) {
@@ -45,27 +116,55 @@ Type parse_precision(std::string_view text) {
       if (strcasecmp(given.c_str(), spelling) == 0) return precision.type;
     }
   }
-  stop("precision '{}' is not one of s, d, c, z, f32_r, f64_r, f32_c, f64_c", text);
+  stop("precision '{}' is not one of s, d, c, z, h, f32_r, f64_r, f32_c, f64_c, f16_r, bf16_r", text);
 }
 
 std::string_view precision_name(Type type) { return precision_of(type).name; }
 
 char precision_letter(Type type) { return *precision_of(type).letter; }
 
+std::string function_name(const Problem& problem) {
+  return fmt::format("{}{}", problem.routine->name, suffix_of(problem.batching));
+}
+
+std::string option_letters(const Problem& problem) {
+  std::string letters;
+  if (problem.routine->has_uplo()) letters += uplo_letter(problem);
+  if (problem.routine->has_transpose()) letters += transpose_letter(problem);
+  if (problem.routine->is_triangular()) letters += diag_letter(problem);
+  return letters;
+}
+
+std::string sizes_text(const Problem& problem) {
+  const bool is_general = problem.routine->is_general();
+  std::string text = is_general ? fmt::format("m={} ", problem.m) : "";
+  text += fmt::format("n={}", problem.n);
+  if (problem.routine->storage == Storage::band) {
+    text += is_general ? fmt::format(" kl={} ku={}", problem.kl, problem.ku)
+                       : fmt::format(" k={}", problem.k);
+  }
+  if (problem.batching != Batching::none) text += fmt::format(" batch={}", problem.batch_count);
+  return text;
+}
+
+std::string describe(const Problem& problem) {
+  const std::string letters = option_letters(problem);
+  return fmt::format("{} {} {}{}{}", function_name(problem), precision_name(problem.type), letters,
+                     letters.empty() ? "" : " ", sizes_text(problem));
+}
+
 Index true_bytes(const Problem& problem) {
-  const Index product = problem.alpha == 0.0 ? 0 : triangle_size(problem.n) + problem.n;
-  const Index y = problem.beta == 0.0 ? problem.n : 2 * problem.n;
-  return (product + y) * size_of(problem.type);
-}
-
-double hipblas_flops(const Problem& problem) {
-  return static_cast<double>((is_complex(problem.type) ? 16 : 4) * triangle_size(problem.n));
-}
-
-double hipblas_bytes(const Problem& problem) {
-  const Index element = size_of(problem.type);
-  const Index vectors = problem.routine->hermitian ? 3 * problem.n : element * problem.n;
-  return static_cast<double>(element * triangle_size(problem.n) + vectors);
+  const Routine& routine = *problem.routine;
+  const Index a = problem.a().stored_elements() - (problem.diagonal == unit ? problem.n : 0);
+  const Index x = problem.x().length;
+  const Index y = problem.y().length;
+  Index elements = a + 2 * x;
+  if (routine.is_update()) elements = problem.alpha == 0.0 || a == 0 ? 0 : 2 * a + x + y;
+  if (routine.has_beta()) {
+    elements = (problem.alpha == 0.0 ? 0 : a + x) + (problem.beta == 0.0 ? y : 2 * y);
+  }
+  const Index pointers = problem.batching != Batching::pointers ? 0 : 2 + Index{routine.has_y()};
+  return problem.batch_count * (elements * size_of(problem.type) + pointers * Index{sizeof(void*)});
 }
 
 }  // namespace headrace::cli

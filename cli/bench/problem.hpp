@@ -2,35 +2,54 @@
 
 #include <complex>
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 
+#include "bench/layout.hpp"
+#include "bench/routine.hpp"
 #include "headrace/matrix.hpp"
 #include "headrace/type.hpp"
 
 namespace headrace::cli {
 
-struct Routine {
-  std::string_view name;
-  bool hermitian;
-};
-
 enum class Initialization : std::uint8_t { hpl, rand_int, trig_float };
+enum class Transpose : std::uint8_t { none, transpose, adjoint };
 
 /// One row of a benchmark.
 struct Problem {
   const Routine* routine = nullptr;
+  Batching batching = Batching::none;
   Type type = Type::f32;
+  Index m = 0;
   Index n = 0;
+  Index k = 0;
+  Index kl = 0;
+  Index ku = 0;
   Triangle triangle = upper;
+  Transpose transpose = Transpose::none;
+  Diagonal diagonal = non_unit;
   Index incx = 1;
   Index incy = 1;
+  Index batch_count = 1;
+  // Without a value, each is the smallest legal one.
+  std::optional<Index> lda;
+  std::optional<Index> stride_a;
+  std::optional<Index> stride_x;
+  std::optional<Index> stride_y;
   std::complex<double> alpha;
   std::complex<double> beta;
   Index offset = 0;
   Initialization initialization = Initialization::hpl;
+  std::string_view line;  ///< of a suite's table
+
+  MatrixLayout a() const;
+  VectorLayout x() const;
+  VectorLayout y() const;
 };
 
-const Routine& find_routine(std::string_view name);
+/// Clears the fields that the routine does not have, and stops if the rest are not legal.
+Problem checked(Problem problem);
 
 Type parse_precision(std::string_view text);
 
@@ -40,13 +59,22 @@ std::string_view precision_name(Type type);
 /// The letter that begins a BLAS routine's name.
 char precision_letter(Type type);
 
+std::string function_name(const Problem& problem);
 inline char uplo_letter(const Problem& problem) { return problem.triangle == upper ? 'U' : 'L'; }
+inline char diag_letter(const Problem& problem) { return problem.diagonal == unit ? 'U' : 'N'; }
+inline char transpose_letter(const Problem& problem) {
+  return "NTC"[static_cast<int>(problem.transpose)];
+}
+
+/// Those of uplo, transposeA and diag that the routine has, as in "LTN".
+std::string option_letters(const Problem& problem);
+
+/// As in "n=100 k=4".
+std::string sizes_text(const Problem& problem);
+
+std::string describe(const Problem& problem);
 
 /// What the call must move: each input once, and each output once.
 Index true_bytes(const Problem& problem);
-
-// hipblas-bench's own counts, for its format only.
-double hipblas_flops(const Problem& problem);
-double hipblas_bytes(const Problem& problem);
 
 }  // namespace headrace::cli

@@ -9,56 +9,202 @@ namespace {
 
 using Wide = std::complex<long double>;
 
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
 double size_of_number(Number value) { return std::abs(value.real()) + std::abs(value.imag()); }
 
 Wide times(Wide a, Wide b) {
   return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
 }
 
-Number matrix_element(const Problem& problem, Index i, Index j) {
-  const bool mirrored = problem.triangle == upper ? i > j : i < j;
-  if (mirrored) std::swap(i, j);
-  const Index start = problem.triangle == upper ? j * (j + 1) / 2 : j * (2 * problem.n - j - 1) / 2;
-  const Number stored = datum(problem, Operand::a, start + i);
-  if (!problem.routine->hermitian) return stored;
-  if (i == j) return stored.real();
-  return mirrored ? std::conj(stored) : stored;
+/// A sample is a few runs, because each transfer has a fixed cost.
+std::vector<Run> choose_runs(Index size, Index sample) {
+  std::vector<Run> runs;
+  if (sample == 0 || sample >= size) {
+    constexpr Index longest = Index{1} << 22;
+    for (Index first = 0; first < size; first += longest) {
+      runs.push_back({first, std::min(longest, size - first)});
+    }
+    return runs;
+  }
+  const Index count = std::clamp<Index>(sample, 2, 16);
+  const Index length = std::max<Index>(sample / count, 1);
+  for (Index k = 0; k < count; ++k) runs.push_back({(size - length) * k / (count - 1), length});
+  return runs;
 }
 
-double epsilon(Type type) {
-  return real_type(type) == Type::f32 ? std::numeric_limits<float>::epsilon()
-                                      : std::numeric_limits<double>::epsilon();
+/// Row `row` of op(A) times the vector whose element j is x(j).
+template <class Vector>
+Expected row_times(const Workload& workload, const MatrixLayout& a, Index member, Index row,
+                   const Vector& x) {
+  const Problem& problem = workload.problem();
+  const Routine& routine = *problem.routine;
+  const bool transposed = problem.transpose != Transpose::none;
+  Index before = transposed ? a.above : a.below;
+  Index after = transposed ? a.below : a.above;
+  if (routine.has_uplo() && !routine.is_triangular()) before = after = std::max(before, after);
+  const Index end = std::min(transposed ? a.rows : a.columns, row + after + 1);
+  Expected sum;
+  for (Index column = std::max<Index>(row - before, 0); column < end; ++column) {
+    const bool swapped = transposed || !a.stores(row, column);
+    const Index i = swapped ? column : row;
+    const Index j = swapped ? row : column;
+    Number element = workload.data().at(a.position(member, i, j), i, j);
+    if (swapped && (routine.is_hermitian() || problem.transpose == Transpose::adjoint)) {
+      element = std::conj(element);
+    }
+    if (i == j && routine.is_hermitian()) element = element.real();
+    if (i == j && problem.diagonal == unit) element = 1;
+    const Number factor = x(column);
+    sum.value += times(element, factor);
+    sum.scale += size_of_number(element) * size_of_number(factor);
+  }
+  return sum;
+}
+
+Expected product_at(const Workload& workload, Index position) {
+  const Problem& problem = workload.problem();
+  const VectorLayout x = problem.x();
+  const VectorLayout output = problem.routine->has_beta() ? problem.y() : x;
+  const Index row = output.element_at(position);
+  if (row < 0) return {not_a_number};
+  const Index member = position / output.stride;
+  const Expected sum = row_times(workload, problem.a(), member, row, [&](Index j) {
+    return vector_datum(problem, Operand::x, x.position(member, j));
+  });
+  const Number y = vector_datum(problem, Operand::y, position);
+  return {times(problem.alpha, sum.value) + times(problem.beta, y),
+          size_of_number(problem.alpha) * sum.scale +
+              size_of_number(problem.beta) * size_of_number(y)};
+}
+
+/// `x` and `y` give an element of this member's vectors.
+template <class X, class Y>
+Expected update_at(const Problem& problem, Number old, Index i, Index j, const X& x, const Y& y) {
+  const Routine& routine = *problem.routine;
+  Expected sum{old, size_of_number(old)};
+  const auto add = [&](Number alpha, Number left, Number right) {
+    if (routine.is_hermitian() || routine.conjugates_y) right = std::conj(right);
+    sum.value += times(alpha, times(left, right));
+    sum.scale += size_of_number(alpha) * size_of_number(left) * size_of_number(right);
+  };
+  add(problem.alpha, x(i), routine.has_y() ? y(j) : x(j));
+  if (routine.action == Action::rank2) {
+    add(routine.is_hermitian() ? std::conj(problem.alpha) : problem.alpha, y(i), x(j));
+  }
+  if (routine.is_hermitian() && i == j) sum.value.imag(0);
+  return sum;
+}
+
+/// What storing a sum in a 16-bit type may add to its error: half a unit in the last place.
+double storage_rounding(Type type, Number result) {
+  if (type == Type::f16) return std::max(std::abs(result.real()) * 0x1p-11, 0x1p-25);
+  return type == Type::bf16 ? std::abs(result.real()) * 0x1p-8 : 0;
+}
+
+double error_of(Type type, Number result, const Expected& expected) {
+  if (std::isnan(expected.value.real())) return std::isnan(result.real()) ? 0 : infinity;
+  const auto distance = static_cast<double>(std::sqrt(std::norm(Wide{result} - expected.value)));
+  if (!std::isfinite(distance)) return infinity;
+  const double excess = distance - storage_rounding(type, result);
+  return excess > 0 ? excess / expected.scale : 0;
 }
 
 }  // namespace
 
-Reference::Reference(const Problem& problem)
-    : outputs_(problem.n),
-      tolerance_{epsilon(problem.type) * (8 + std::sqrt(static_cast<double>(problem.n)) / 4)} {
-  std::vector<Number> x(problem.n);
-  for (Index j = 0; j < problem.n; ++j) x[j] = datum(problem, Operand::x, j);
-#pragma omp parallel for schedule(dynamic, 16)
-  for (Index i = 0; i < problem.n; ++i) {
-    Wide sum;
-    double scale = 0;
-    for (Index j = 0; j < problem.n; ++j) {
-      const Number a = matrix_element(problem, i, j);
-      sum += times(a, x[j]);
-      scale += size_of_number(a) * size_of_number(x[j]);
-    }
-    const Number y = datum(problem, Operand::y, i);
-    outputs_[i] = {
-        times(problem.alpha, sum) + times(problem.beta, y),
-        size_of_number(problem.alpha) * scale + size_of_number(problem.beta) * size_of_number(y)};
+Reference::Reference(const Workload& workload, Index sample)
+    : workload_{workload}, runs_{choose_runs(workload.output().size(), sample)} {
+  const Routine& routine = *workload.problem().routine;
+  if (routine.is_update()) return;
+  for (const Run run : runs_) {
+    for (Index k = 0; k < run.count; ++k) positions_.push_back(run.first + k);
+  }
+  if (routine.action == Action::solve) return;
+  products_.resize(positions_.size());
+#pragma omp parallel for schedule(guided)
+  for (std::size_t k = 0; k < positions_.size(); ++k) {
+    products_[k] = product_at(workload, positions_[k]);
   }
 }
 
-double Reference::error(const std::vector<Number>& results) const {
+double Reference::tolerance() const {
+  const Problem& problem = workload_.problem();
+  const double epsilon = real_type(problem.type) == Type::f64
+                             ? std::numeric_limits<double>::epsilon()
+                             : std::numeric_limits<float>::epsilon();
+  if (problem.routine->is_update()) return 8 * epsilon;
+  const MatrixLayout a = problem.a();
+  const Index terms = std::min(problem.x().length, 2 * std::max(a.below, a.above) + 1);
+  // Beside a dominant diagonal every partial sum is as large as the whole, and so is its rounding.
+  const double growth = workload_.data().drift > 0 ? 2 : 0.25;
+  return epsilon * (8 + growth * std::sqrt(static_cast<double>(terms)));
+}
+
+double Reference::error(Queue& queue) const {
+  const Routine& routine = *workload_.problem().routine;
+  if (routine.is_update()) return update_error(queue);
+  return routine.action == Action::solve ? solve_error(queue) : product_error(queue);
+}
+
+double Reference::product_error(Queue& queue) const {
   double largest = 0;
-  for (std::size_t i = 0; i < outputs_.size(); ++i) {
-    const auto difference = static_cast<double>(std::abs(Wide{results[i]} - outputs_[i].value));
-    if (std::isnan(difference)) return std::numeric_limits<double>::infinity();
-    if (difference > 0) largest = std::max(largest, difference / outputs_[i].scale);
+  auto expected = products_.begin();
+  for (const Run run : runs_) {
+    for (const Number result : download(queue, workload_.output(), run)) {
+      largest = std::max(largest, error_of(workload_.problem().type, result, *expected++));
+    }
+  }
+  return largest;
+}
+
+// By the residual: op(A) times the result should be what x was.
+double Reference::solve_error(Queue& queue) const {
+  const Problem& problem = workload_.problem();
+  const MatrixLayout a = problem.a();
+  const VectorLayout x = problem.x();
+  const std::vector<Number> solution = download(queue, workload_.output(), {0, x.size()});
+  double largest = 0;
+#pragma omp parallel for schedule(guided) reduction(max : largest)
+  for (const Index position : positions_) {
+    const Index row = x.element_at(position);
+    if (row < 0) {
+      largest = std::max(largest, error_of(problem.type, solution[position], {not_a_number}));
+      continue;
+    }
+    const Index member = position / x.stride;
+    const Expected sum = row_times(workload_, a, member, row,
+                                   [&](Index j) { return solution[x.position(member, j)]; });
+    const Number given = vector_datum(problem, Operand::x, position);
+    const bool is_finite = std::isfinite(sum.scale);
+    largest = std::max(largest, is_finite ? error_of(problem.type, given, sum) : infinity);
+  }
+  return largest;
+}
+
+double Reference::update_error(Queue& queue) const {
+  const Problem& problem = workload_.problem();
+  const MatrixLayout a = problem.a();
+  const VectorLayout x = problem.x();
+  const VectorLayout y = problem.y();
+  constexpr Index chunk = 4096;
+  double largest = 0;
+  for (const Run run : runs_) {
+    const std::vector<Number> results = download(queue, workload_.output(), run);
+#pragma omp parallel for reduction(max : largest) if (run.count > chunk)
+    for (Index start = 0; start < run.count; start += chunk) {
+      const Run part{run.first + start, std::min(chunk, run.count - start)};
+      a.walk(part, [&](Index position, Index member, Index i, Index j) {
+        const Number old = workload_.data().at(position, i, j);
+        Expected expected{old};
+        if (a.stores(i, j) && problem.alpha != 0.0) {
+          expected = update_at(
+              problem, old, i, j,
+              [&](Index k) { return vector_datum(problem, Operand::x, x.position(member, k)); },
+              [&](Index k) { return vector_datum(problem, Operand::y, y.position(member, k)); });
+        }
+        largest = std::max(largest, error_of(problem.type, results[position - run.first], expected));
+      });
+    }
   }
   return largest;
 }

@@ -3,30 +3,41 @@
 #include <complex>
 #include <vector>
 
-#include "bench/data.hpp"
+#include "bench/workload.hpp"
 
 namespace headrace::cli {
 
-/// A problem's result, from the definition, in long double.
+/// What one position of the output should hold, and the sum of the sizes of its terms.
+struct Expected {
+  std::complex<long double> value;
+  double scale = 0;
+};
+
+/// Checks a workload's output against the definition, in long double.
 class Reference {
  public:
-  explicit Reference(const Problem& problem);
+  /// Checks about `sample` positions, the first and last among them, or all if `sample` is 0.
+  Reference(const Workload& workload, Index sample);
+
+  /// The positions that are checked.
+  const std::vector<Run>& runs() const { return runs_; }
 
   /// The largest error of any output, as a share of the sum of the sizes of that output's terms.
-  /// Infinite if a result is NaN.
-  double error(const std::vector<Number>& results) const;
+  /// Infinite if a result is NaN, or if the storage around the results has changed.
+  double error(Queue& queue) const;
 
   /// The error that rounding explains.
-  double tolerance() const { return tolerance_; }
+  double tolerance() const;
 
  private:
-  struct Output {
-    std::complex<long double> value;
-    double scale = 0;
-  };
+  double product_error(Queue& queue) const;
+  double solve_error(Queue& queue) const;
+  double update_error(Queue& queue) const;
 
-  std::vector<Output> outputs_;
-  double tolerance_;
+  const Workload& workload_;
+  std::vector<Run> runs_;
+  std::vector<Index> positions_;    ///< of a vector
+  std::vector<Expected> products_;  ///< one for each of those
 };
 
 }  // namespace headrace::cli

@@ -17,11 +17,22 @@ double gb_per_s(const Result& result) {
 /// The fields of the json and csv formats.
 Json fields(const BenchOptions& options, Device device, const Result& result) {
   const Problem& problem = result.problem;
-  Json row{{"function", problem.routine->name},
+  Json row{{"function", function_name(problem)},
            {"precision", precision_name(problem.type)},
            {"device", device.info().id},
            {"uplo", std::string(1, uplo_letter(problem))},
+           {"transA", std::string(1, transpose_letter(problem))},
+           {"diag", std::string(1, diag_letter(problem))},
+           {"m", problem.m},
            {"n", problem.n},
+           {"k", problem.k},
+           {"kl", problem.kl},
+           {"ku", problem.ku},
+           {"lda", problem.a().lda},
+           {"batch_count", problem.batch_count},
+           {"stride_a", problem.a().stride},
+           {"stride_x", problem.x().stride},
+           {"stride_y", problem.y().stride},
            {"incx", problem.incx},
            {"incy", problem.incy},
            {"offset", problem.offset},
@@ -41,11 +52,17 @@ Json fields(const BenchOptions& options, Device device, const Result& result) {
     row["error"] = result.errors->largest();
     row["tolerance"] = result.errors->tolerance;
   }
-  if (result.peer) {
-    row["peer"] = result.peer->name;
-    row["peer_us"] = result.peer->seconds * 1e6;
-    if (result.peer->error) row["peer_error"] = *result.peer->error;
+  // Null where the peer has no figure, so that every row has the same fields.
+  if (options.peer) {
+    const PeerResult* peer = result.peer ? &*result.peer : nullptr;
+    row["peer"] = peer ? Json(peer->name) : Json();
+    row["peer_us"] = peer ? Json(peer->seconds * 1e6) : Json();
+    if (result.errors) row["peer_error"] = peer && peer->error ? Json(*peer->error) : Json();
+    if (!options.suite.empty()) {
+      row["peer_trsv_us"] = peer && peer->trsv_seconds ? Json(*peer->trsv_seconds * 1e6) : Json();
+    }
   }
+  if (!options.suite.empty()) row["line"] = problem.line;
   return row;
 }
 
@@ -55,7 +72,8 @@ void print_csv(const Json& row, bool first) {
   std::vector<std::string> values;
   for (const auto& [name, value] : row.items()) {
     names.push_back(name);
-    values.push_back(value.is_string() ? value.get<std::string>() : value.dump());
+    values.emplace_back();
+    if (!value.is_null()) values.back() = value.is_string() ? value.get<std::string>() : value.dump();
   }
   if (first) fmt::print("{}\n", fmt::join(names, ","));
   fmt::print("{}\n", fmt::join(values, ","));
@@ -65,20 +83,24 @@ void print_table_heading(const BenchOptions& options, Device device, const Resul
   fmt::print("{} ({}), {} of {} calls, caches {}\n", device.info().id, device.info().name,
              options.timer.warm ? "mean" : "median", options.timer.samples,
              options.timer.warm ? "warm" : "evicted");
-  fmt::print("function  precision  uplo {:>8} {:>11} {:>9} {:>6}", "n", "us", "GB/s", "roof");
-  if (result.peer) fmt::print(" {:>12} {:>8}", result.peer->name + " us", "speedup");
+  fmt::print("{:<20} precision options {:<36} {:>11} {:>9} {:>6}", "function", "sizes", "us", "GB/s", "roof");
+  if (options.peer) {
+    fmt::print(" {:>12} {:>8}", (result.peer ? result.peer->name : "peer") + " us", "speedup");
+  }
   if (result.errors) fmt::print(" {:>9}", "error");
   fmt::print("\n");
 }
 
-void print_table_row(const Result& result) {
+void print_table_row(const BenchOptions& options, const Result& result) {
   const Problem& problem = result.problem;
-  fmt::print("{:<9} {:<10} {:<4} {:>8} {:>11.1f} {:>9.1f} {:>6.2f}", problem.routine->name,
-             precision_name(problem.type), uplo_letter(problem), problem.n, result.seconds * 1e6,
+  fmt::print("{:<20} {:<9} {:<7} {:<36} {:>11.1f} {:>9.1f} {:>6.2f}", function_name(problem),
+ precision_name(problem.type), option_letters(problem), sizes_text(problem), result.seconds * 1e6,
              gb_per_s(result), result.roof_seconds / result.seconds);
   if (result.peer) {
     fmt::print(" {:>12.1f} {:>7.2f}x", result.peer->seconds * 1e6,
                result.peer->seconds / result.seconds);
+  } else if (options.peer) {
+    fmt::print(" {:>12} {:>8}", "-", "-");
   }
   if (result.errors) fmt::print(" {:>9.1e}", result.errors->largest());
   fmt::print("\n");
@@ -96,7 +118,7 @@ void print_result(const BenchOptions& options, Device device, const Result& resu
     print_hipblas_row(options, result);
   } else {
     if (first) print_table_heading(options, device, result);
-    print_table_row(result);
+    print_table_row(options, result);
   }
   std::fflush(stdout);
 }

@@ -21,6 +21,7 @@ struct PeerResult {
   std::string name;
   double seconds = 0;
   std::optional<double> error = {};
+  std::optional<double> trsv_seconds = {};  ///< for tpsv in a suite: the same solve in full storage
 };
 
 struct Result {

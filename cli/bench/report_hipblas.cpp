@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "bench/gpus.hpp"
+#include "bench/hipblas_counts.hpp"
 #include "bench/report.hpp"
 
 namespace headrace::cli {
@@ -11,6 +12,41 @@ namespace {
 std::string factor_text(std::complex<double> value, Type type) {
   return is_complex(type) ? fmt::format("'({:g}:{:g})'", value.real(), value.imag())
                           : fmt::format("{:g}", value.real());
+}
+
+using Columns = std::vector<std::pair<std::string_view, std::string>>;
+
+Columns argument_columns(const Problem& problem) {
+  const Routine& routine = *problem.routine;
+  const bool is_band = routine.storage == Storage::band;
+  const bool is_strided = problem.batching == Batching::strided;
+  Columns columns;
+  const auto add = [&](bool present, std::string_view name, const auto& value) {
+    if (present) columns.emplace_back(name, fmt::format("{}", value));
+  };
+  const auto add_matrix = [&] {
+    add(routine.storage != Storage::packed, "lda", problem.a().lda);
+    add(is_strided, "stride_a", problem.a().stride);
+  };
+  add(routine.has_uplo(), "uplo", uplo_letter(problem));
+  add(routine.has_transpose(), "transA", transpose_letter(problem));
+  add(routine.is_triangular(), "diag", diag_letter(problem));
+  add(routine.is_general() || routine.name == "tbmv", "M", problem.m);
+  add(routine.name != "tbmv", "N", problem.n);
+  add(is_band && !routine.is_general(), "K", problem.k);
+  add(is_band && routine.is_general(), "KL", problem.kl);
+  add(is_band && routine.is_general(), "KU", problem.ku);
+  add(!routine.is_triangular(), "alpha",
+      factor_text(problem.alpha, routine.has_real_alpha() ? real_type(problem.type) : problem.type));
+  if (!routine.is_update()) add_matrix();
+  add(true, "incx", problem.incx);
+  add(is_strided, "stride_x", problem.x().stride);
+  add(routine.has_beta(), "beta", factor_text(problem.beta, problem.type));
+  add(routine.has_y(), "incy", problem.incy);
+  add(routine.has_y() && is_strided, "stride_y", problem.y().stride);
+  if (routine.is_update()) add_matrix();
+  add(problem.batching != Batching::none, "batch_count", problem.batch_count);
+  return columns;
 }
 
 }  // namespace
@@ -46,7 +82,7 @@ void print_hipblas_row(const BenchOptions& options, const Result& result) {
     names += fmt::format("{},", name);
     values += fmt::format("{:g}, ", value);
   };
-  if (options.log_function_name) add("function", problem.routine->name);
+  if (options.log_function_name) add("function", function_name(problem));
   if (options.log_datatype) {
     for (const char* name : {"a_type", "b_type", "c_type", "d_type", "compute_type"}) {
       add(name, precision_name(problem.type));
@@ -54,12 +90,7 @@ void print_hipblas_row(const BenchOptions& options, const Result& result) {
   } else {
     add("a_type", precision_name(problem.type));
   }
-  add("uplo", uplo_letter(problem));
-  add("N", problem.n);
-  add("alpha", factor_text(problem.alpha, problem.type));
-  add("incx", problem.incx);
-  add("beta", factor_text(problem.beta, problem.type));
-  add("incy", problem.incy);
+  for (const auto& [name, value] : argument_columns(problem)) add(name, value);
   add_measure("hipblas-Gflops", hipblas_flops(problem) / result.seconds / 1e9);
   add_measure("hipblas-GB/s", hipblas_bytes(problem) / result.seconds / 1e9);
   add_measure("hipblas-us", result.seconds * 1e6);

@@ -1,80 +1,153 @@
 #include "bench/workload.hpp"
 
-#include <cstdlib>
-#include <limits>
+#include <cstddef>
 
 #include "headrace/level2.hpp"
 
 namespace headrace::cli {
 namespace {
 
-Index matrix_size(const Problem& problem) { return problem.n * (problem.n + 1) / 2; }
-
-Index storage_size(Index length, Index increment) {
-  return length == 0 ? 0 : 1 + (length - 1) * std::abs(increment);
+/// A table on the device, with the address of each member.
+Memory pointer_table(Queue& queue, const View& storage, Index members, Index stride) {
+  static_assert(sizeof(void*) == size_of(Type::f64));
+  const Index element = size_of(storage.type());
+  auto* const first = static_cast<std::byte*>(storage.memory().handle) + storage.byte_offset();
+  std::vector<std::byte*> pointers(members);
+  for (Index k = 0; k < members; ++k) pointers[k] = first + k * stride * element;
+  const View table = queue.allocate(Type::f64, {members});
+  queue.upload(std::as_bytes(std::span{pointers}), table);
+  Memory memory = table.memory();
+  memory.bytes = stride * element;
+  memory.indirect = true;
+  return memory;
 }
 
-View allocate(Queue& queue, const Problem& problem, Index size) {
-  return queue.allocate(problem.type, {problem.offset + size}).slice(problem.offset, size);
+/// One member's elements: `first` is the position of the one whose indices are all zero.
+struct MemberView {
+  Index first;
+  std::vector<Index> shape;
+  std::vector<Index> strides;
+};
+
+View view_members(Queue& queue, const Problem& problem, const View& storage, Index stride,
+                  MemberView member) {
+  const bool by_pointers = problem.batching == Batching::pointers;
+  if (problem.batching != Batching::none) {
+    member.shape.insert(member.shape.begin(), problem.batch_count);
+    member.strides.insert(member.strides.begin(), by_pointers ? 0 : stride);
+  }
+  return {by_pointers ? pointer_table(queue, storage, problem.batch_count, stride)
+                      : storage.memory(),
+          problem.type,
+          (by_pointers ? 0 : storage.byte_offset()) + member.first * size_of(problem.type),
+          Extents{std::span<const Index>{member.shape}},
+          Extents{std::span<const Index>{member.strides}}};
 }
 
-StridedVector allocate_vector(Queue& queue, const Problem& problem, Index length, Index increment) {
-  const View storage = allocate(queue, problem, storage_size(length, increment));
-  return {storage, storage.slice(increment < 0 ? storage.size() - 1 : 0, length, increment),
-          increment};
+DeviceOperand matrix_operand(Queue& queue, const Problem& problem, const View& storage) {
+  const MatrixLayout a = problem.a();
+  MemberView member{0, {a.rows, a.columns}, {1, a.lda}};
+  if (a.storage == Storage::band) member = {0, {a.columns, a.lda}, {a.lda, 1}};
+  if (a.storage == Storage::packed) member = {0, {a.member_size()}, {1}};
+  return {storage, view_members(queue, problem, storage, a.stride, member), a.lda, a.stride};
 }
 
-/// The gaps between elements hold NaN, so reading one shows in the result.
-void fill(Queue& queue, const Problem& problem, Operand operand, const StridedVector& vector) {
-  const Index step = std::abs(vector.increment);
-  const Index last = vector.elements.size() - 1;
-  upload(queue, vector.storage, [&](Index k) -> Number {
-    if (k % step != 0) return std::numeric_limits<double>::quiet_NaN();
-    return datum(problem, operand, vector.increment < 0 ? last - k / step : k / step);
-  });
+DeviceOperand vector_operand(Queue& queue, const Problem& problem, Operand operand) {
+  const VectorLayout layout = operand == Operand::x ? problem.x() : problem.y();
+  const View storage = queue.allocate(problem.type, {problem.offset + layout.size()})
+                           .slice(problem.offset, layout.size());
+  upload(queue, storage, {0, layout.size()}, vector_generator(problem, operand));
+  const Index first = layout.length == 0 ? 0 : layout.position(0, 0);
+  return {storage,
+          view_members(queue, problem, storage, layout.stride,
+                       {first, {layout.length}, {layout.increment}}),
+          layout.increment, layout.stride};
+}
+
+Matrix stored_matrix(const Problem& problem, const View& elements) {
+  const bool is_general = problem.routine->is_general();
+  if (problem.routine->storage == Storage::packed) {
+    return packed(elements, problem.n, problem.triangle);
+  }
+  if (problem.routine->storage == Storage::full) {
+    return is_general ? full(elements) : full(elements, problem.triangle);
+  }
+  return is_general ? band(elements, problem.m, problem.n, problem.kl, problem.ku)
+                    : band(elements, problem.n, problem.k, problem.triangle);
+}
+
+Matrix matrix_of(const Problem& problem, const View& elements) {
+  Matrix matrix = stored_matrix(problem, elements);
+  if (problem.routine->structure == Structure::symmetric) return symmetric(matrix);
+  if (problem.routine->is_hermitian()) return hermitian(matrix);
+  if (problem.routine->is_triangular()) matrix = triangular(matrix, problem.diagonal);
+  if (problem.transpose == Transpose::none) return matrix;
+  return problem.transpose == Transpose::adjoint ? adjoint(matrix) : transposed(matrix);
+}
+
+View device_scalar(Queue& queue, Type type, Number value) {
+  View scalar = queue.allocate(type, {1});
+  upload(queue, scalar, {0, 1}, [&](Index, std::span<Number> values) { values[0] = value; });
+  return scalar;
 }
 
 }  // namespace
 
-Workload::Workload(Queue& queue, const Problem& problem)
+Workload::Workload(Queue& queue, const Problem& problem, const DeviceMatrix& matrix)
     : problem_{problem},
-      a_{allocate(queue, problem, matrix_size(problem))},
-      x_{allocate_vector(queue, problem, problem.n, problem.incx)},
-      y_{allocate_vector(queue, problem, problem.n, problem.incy)} {
-  upload(queue, a_, [&](Index k) { return datum(problem, Operand::a, k); });
-  fill(queue, problem, Operand::x, x_);
-  reset_output(queue);
-}
+      data_{matrix.data},
+      a_{matrix_operand(queue, problem, matrix.storage)},
+      x_{vector_operand(queue, problem, Operand::x)},
+      y_{vector_operand(queue, problem, Operand::y)},
+      matrix_{matrix_of(problem, a_.elements)} {}
 
 std::vector<Index> Workload::allocation_bytes(const Problem& problem) {
-  std::vector<Index> sizes{matrix_size(problem), storage_size(problem.n, problem.incx),
-                           storage_size(problem.n, problem.incy)};
+  std::vector<Index> sizes{problem.a().size(), problem.x().size(), problem.y().size()};
   for (Index& size : sizes) size = (size + problem.offset) * size_of(problem.type);
   return sizes;
 }
 
 void Workload::run(Queue& queue, const Scalar& alpha, const Scalar& beta) const {
-  const Matrix stored = packed(a_, problem_.n, problem_.triangle);
-  matvec(queue, alpha, problem_.routine->hermitian ? hermitian(stored) : symmetric(stored),
-         x_.elements, beta, y_.elements);
+  const Routine& routine = *problem_.routine;
+  if (routine.has_beta()) {
+    matvec(queue, alpha, matrix_, x_.elements, beta, y_.elements);
+  } else if (routine.action == Action::product) {
+    matvec(queue, matrix_, x_.elements);
+  } else if (routine.action == Action::solve) {
+    solve(queue, matrix_, x_.elements);
+  } else if (routine.conjugates_y) {
+    rank_update(queue, alpha, x_.elements, conjugated(y_.elements), matrix_);
+  } else if (routine.has_y()) {
+    rank_update(queue, alpha, x_.elements, y_.elements, matrix_);
+  } else {
+    rank_update(queue, alpha, x_.elements, matrix_);
+  }
 }
 
 void Workload::run(Queue& queue) const { run(queue, problem_.alpha, problem_.beta); }
 
 void Workload::run_with_device_scalars(Queue& queue) const {
-  const View scalars = queue.allocate(problem_.type, {2});
-  upload(queue, scalars, [&](Index k) { return k == 0 ? problem_.alpha : problem_.beta; });
-  run(queue, scalars.slice(0, 1), scalars.slice(1, 1));
+  const Type type = compute_type(problem_.type);
+  const View alpha = device_scalar(
+      queue, problem_.routine->has_real_alpha() ? real_type(type) : type, problem_.alpha);
+  const View beta = device_scalar(queue, type, problem_.beta);
+  run(queue, alpha, beta);
+  queue.wait();
 }
 
-void Workload::reset_output(Queue& queue) const { fill(queue, problem_, Operand::y, y_); }
+const View& Workload::output() const {
+  if (problem_.routine->is_update()) return a_.storage;
+  return problem_.routine->has_beta() ? y_.storage : x_.storage;
+}
 
-std::vector<Number> Workload::output(Queue& queue) const {
-  const std::vector<Number> storage = download(queue, y_.storage);
-  const Index first = y_.increment < 0 ? std::ssize(storage) - 1 : 0;
-  std::vector<Number> values(y_.elements.size());
-  for (Index i = 0; i < std::ssize(values); ++i) values[i] = storage[first + i * y_.increment];
-  return values;
+void Workload::reset_output(Queue& queue, std::span<const Run> runs) const {
+  if (problem_.routine->is_triangular()) {
+    upload(queue, output(), {0, output().size()}, vector_generator(problem_, Operand::x));
+    return;
+  }
+  Generator generate = [&](Index first, std::span<Number> values) { data_.generate(first, values); };
+  if (problem_.routine->has_beta()) generate = vector_generator(problem_, Operand::y);
+  for (const Run run : runs) upload(queue, output(), run, generate);
 }
 
 }  // namespace headrace::cli
