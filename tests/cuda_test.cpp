@@ -38,5 +38,30 @@ TEST_F(Cuda, CallersContextIsLeftAsItWas) {
   call("cuCtxDestroy_v2", own);
 }
 
+TEST_F(Cuda, QueueBorrowsAStreamAndLeavesItAlive) {
+  const Queue owner{Device::open("cuda:0")};
+  for (void* const stream : {owner.native_handle(), static_cast<void*>(nullptr)}) {
+    Queue borrower = Queue::borrow(owner.device(), stream);
+    EXPECT_EQ(borrower.native_handle(), stream);
+    EXPECT_EQ(fault_in(borrower, {.type = Type::c32, .n = 300}), "");
+  }
+  call("cuStreamSynchronize", owner.native_handle());
+}
+
+TEST_F(Cuda, StreamOfAnotherContextIsRefused) {
+  void* own = nullptr;
+  void* stream = nullptr;
+  call("cuCtxCreate_v2", &own, 0U, 0);
+  call("cuStreamCreate", &stream, 0U);
+  EXPECT_THAT([&] { Queue::borrow(Device::open("cuda:0"), stream); },
+              is_refused("not in the primary context", Error::Kind::unsupported));
+  call("cuCtxDestroy_v2", own);
+}
+
+TEST(BorrowedQueue, NeedsABackEndWithStreams) {
+  EXPECT_THAT([] { Queue::borrow(Device::open("cpu"), nullptr); },
+              is_refused("device = cpu", Error::Kind::unsupported));
+}
+
 }  // namespace
 }  // namespace headrace::testing

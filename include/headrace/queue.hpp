@@ -20,6 +20,10 @@ class HEADRACE_API Queue {
  public:
   explicit Queue(Device device = Device::preferred());
 
+  /// Runs work on the caller's CUstream or hipStream_t, which may be a default stream, and may be
+  /// capturing a graph. The stream must be alive whenever the queue is given work.
+  static Queue borrow(Device device, void* stream);
+
   // With no move operations a queue is never left empty.
   Queue(const Queue&) = default;
   Queue& operator=(const Queue&) = default;
@@ -47,6 +51,8 @@ class HEADRACE_API Queue {
   detail::QueueImpl& impl() const { return *impl_; }
 
  private:
+  Queue(Device device, std::shared_ptr<detail::QueueImpl> impl);
+
   Device device_;
   std::shared_ptr<detail::QueueImpl> impl_;
 };

@@ -22,10 +22,11 @@ class QueueImpl : public Interface {
 
   /// The handle of at least `bytes` of memory that is the caller's until the next operation.
   void* scratch(Index bytes) {
+    if (void* const owned_by_graph = stream().scratch_for_capture(bytes)) return owned_by_graph;
     if (bytes > scratch_bytes_ || !scratch_) {
-      // Growth waits for the device, so a run of rising sizes must not grow at every step.
+      // Growth waits for earlier work, so a run of rising sizes must not grow at every step.
       const Index grown = larger(bytes, scratch_bytes_ + scratch_bytes_ / 8);
-      scratch_.reset();
+      if (scratch_) stream().release_scratch(std::exchange(scratch_, nullptr));
       scratch_bytes_ = 0;
       scratch_ = stream().allocate(larger(grown, 1));
       scratch_bytes_ = grown;
@@ -46,6 +47,9 @@ class DeviceImpl : public Interface {
 
   const DeviceInfo& info() const { return info_; }
   virtual std::shared_ptr<QueueImpl> make_queue() = 0;
+
+  /// Null if the back end has no streams to borrow.
+  virtual std::shared_ptr<QueueImpl> borrow_queue(void* /*stream*/) { return nullptr; }
 
  private:
   DeviceInfo info_;

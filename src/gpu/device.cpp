@@ -18,6 +18,11 @@ std::shared_ptr<detail::QueueImpl> GpuDevice::make_queue() {
   return std::make_shared<GpuQueue>(*this, driver_->make_stream());
 }
 
+std::shared_ptr<detail::QueueImpl> GpuDevice::borrow_queue(void* stream) {
+  std::unique_ptr<driver::Stream> borrowed = driver_->borrow_stream(stream);
+  return borrowed ? std::make_shared<GpuQueue>(*this, std::move(borrowed)) : nullptr;
+}
+
 const driver::Module& GpuDevice::module(const Variant& variant) {
   const std::scoped_lock lock{modules_mutex_};
   std::unique_ptr<driver::Module>& module = modules_[variant];

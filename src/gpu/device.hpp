@@ -19,6 +19,7 @@ class GpuDevice final : public detail::DeviceImpl {
             DiskCache disk_cache);
 
   std::shared_ptr<detail::QueueImpl> make_queue() override;
+  std::shared_ptr<detail::QueueImpl> borrow_queue(void* stream) override;
 
   const driver::Dialect& dialect() const { return dialect_; }
 

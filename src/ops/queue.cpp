@@ -1,6 +1,7 @@
 #include "headrace/queue.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/backend.hpp"
 #include "core/extents.hpp"
@@ -27,6 +28,18 @@ void check_transfer(std::string_view operation, std::string_view name, const Vie
 }  // namespace
 
 Queue::Queue(Device device) : device_{device}, impl_{device.impl().make_queue()} {}
+
+Queue::Queue(Device device, std::shared_ptr<detail::QueueImpl> impl)
+    : device_{device}, impl_{std::move(impl)} {}
+
+Queue Queue::borrow(Device device, void* stream) {
+  std::shared_ptr<detail::QueueImpl> impl = device.impl().borrow_queue(stream);
+  if (!impl) {
+    detail::fail(Error::Kind::unsupported, "Queue::borrow: device = {} is neither cuda nor hip",
+                 device.info().id);
+  }
+  return {device, std::move(impl)};
+}
 
 void Queue::wait() { impl_->stream().wait(); }
 

@@ -46,6 +46,8 @@ struct CudaApi : ModuleApi {
 
   Function<void**, int> retain_context{*this, "cuDevicePrimaryCtxRetain"};
   Function<void**> current_context{*this, "cuCtxGetCurrent"};
+  Function<void*, std::uint64_t*> context_id{*this, "cuCtxGetId"};
+  Function<void*, void**> stream_context{*this, "cuStreamGetCtx"};
   Function<void*> push_context{*this, "cuCtxPushCurrent_v2"};
   Function<void**> pop_context{*this, "cuCtxPopCurrent_v2"};
   Function<void**, const void*, void*, void*, unsigned, void*, void*, unsigned> load_library{
@@ -58,20 +60,36 @@ struct CudaApi : ModuleApi {
 class CudaDevice final : public ModuleDevice {
  public:
   CudaDevice(const CudaApi& api, const RuntimeCompiler& compiler, const DeviceInfo& info,
-             int ordinal)
+             int ordinal, int driver_version)
       : ModuleDevice{api, compiler, info},
         cuda_{&api},
         ordinal_{ordinal},
-        can_start_early_{info.compute_capability[0] >= 9} {}
+        // Before 12.3 a graph cannot hold an early start.
+        can_start_early_{info.compute_capability[0] >= 9 && driver_version >= 12030} {}
 
   Dialect dialect() const override { return cuda_dialect; }
 
-  // Retaining again revives a context that the application has reset since the last stream.
   std::unique_ptr<Stream> make_stream() override {
-    void* context = nullptr;
-    cuda_->retain_context(&context, ordinal_);
-    context_ = context;
+    retain_context();
     return ModuleDevice::make_stream();
+  }
+
+  std::unique_ptr<Stream> borrow_stream(void* handle) override {
+    retain_context();
+    const Current current{*this};
+    void* context = nullptr;
+    cuda_->stream_context(handle, &context);
+    if (context != context_) {
+      detail::fail(Error::Kind::unsupported,
+                   "Queue::borrow: stream is not in the primary context of {}", info().id);
+    }
+    return ModuleDevice::borrow_stream(handle);
+  }
+
+  std::uint64_t epoch() const override {
+    std::uint64_t id = 0;
+    cuda_->context_id(context_, &id);
+    return id;
   }
 
   std::intptr_t enter() override {
@@ -100,6 +118,13 @@ class CudaDevice final : public ModuleDevice {
   }
 
  private:
+  // Retaining again revives a context that the application has reset since the last stream.
+  void retain_context() {
+    void* context = nullptr;
+    cuda_->retain_context(&context, ordinal_);
+    context_ = context;
+  }
+
   // A library, unlike a module, belongs to no context, so cached kernels outlive a reset.
   void* load_module(const std::string& binary) override {
     void* library = nullptr;
@@ -126,7 +151,7 @@ Devices find_cuda_devices() {
     DeviceInfo info = describe_device(api, attribute_numbers, ordinal);
     info.driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
     info.architecture = fmt::format("sm_{}", fmt::join(info.compute_capability, ""));
-    devices.push_back(std::make_unique<CudaDevice>(api, compiler, info, ordinal));
+    devices.push_back(std::make_unique<CudaDevice>(api, compiler, info, ordinal, version));
   }
   return devices;
 }

@@ -64,6 +64,9 @@ class Device : public detail::Interface {
   virtual std::unique_ptr<Module> compile(const std::string& source) = 0;
   virtual std::unique_ptr<Module> load(const std::string& binary) = 0;
   virtual std::unique_ptr<Stream> make_stream() = 0;
+
+  /// Null if the driver has no streams to borrow.
+  virtual std::unique_ptr<Stream> borrow_stream(void* /*handle*/) { return nullptr; }
 };
 
 using Devices = std::vector<std::unique_ptr<Device>>;

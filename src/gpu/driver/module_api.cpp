@@ -11,20 +11,8 @@ namespace {
 
 // The same in both APIs.
 constexpr int out_of_memory_status = 2;
+constexpr int capture_is_active = 1;
 constexpr unsigned non_blocking_stream = 1;
-
-/// Makes a device current, and leaves the caller's thread as it was found.
-class Current {
- public:
-  explicit Current(ModuleDevice& device) : device_{&device}, previous_{device.enter()} {}
-  Current(const Current&) = delete;
-  Current& operator=(const Current&) = delete;
-  ~Current() { device_->leave(previous_); }
-
- private:
-  ModuleDevice* device_;
-  std::intptr_t previous_;
-};
 
 /// Owns a handle. `release` runs with the device current.
 template <class Release>
@@ -38,6 +26,23 @@ std::shared_ptr<void> own(ModuleDevice& device, void* handle, Release release) {
             }
           }};
 }
+
+struct ReleaseMemory {
+  void operator()(void* memory) const {
+    try {
+      const Current current{*device};
+      const OutsideCapture outside{device->api()};
+      // CUDA does not promise that a release waits for the work that uses the memory.
+      if (may_be_in_use) device->api().wait_for_device.unchecked();
+      device->api().release.unchecked(memory);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+      // The driver has shut down, and has taken the memory with it.
+    }
+  }
+
+  ModuleDevice* device;
+  bool may_be_in_use = true;
+};
 
 void* pointer_to(detail::Address address) {
   return static_cast<std::byte*>(address.handle) + address.offset;
@@ -53,6 +58,7 @@ class LoadedModule final : public Module {
 
   std::shared_ptr<void> kernel(const std::string& name) const override {
     const Current current{*device_};
+    const OutsideCapture outside{device_->api()};
     void* function = nullptr;
     device_->api().find_kernel(&function, handle_.get(), name.c_str());
     return {handle_, function};
@@ -68,23 +74,37 @@ class LoadedModule final : public Module {
 
 class ModuleStream final : public Stream {
  public:
-  explicit ModuleStream(ModuleDevice& device) : device_{&device}, api_{&device.api()} {
-    const Current current{device};
-    void* stream = nullptr;
-    api_->create_stream(&stream, non_blocking_stream);
-    stream_ = own(device, stream,
-                  [](const ModuleApi& api, void* owned) { api.destroy_stream.unchecked(owned); });
-  }
+  ModuleStream(ModuleDevice& device, std::shared_ptr<void> stream)
+      : device_{&device}, api_{&device.api()}, stream_{std::move(stream)} {}
 
   std::shared_ptr<void> allocate(Index bytes) override {
     const Current current{*device_};
+    const OutsideCapture outside{*api_};
     void* pointer = nullptr;
     api_->allocate(&pointer, static_cast<std::size_t>(bytes));
-    return own(*device_, pointer, [](const ModuleApi& api, void* owned) {
-      // CUDA does not promise that a release waits for the work that uses the memory.
-      api.wait_for_device.unchecked();
-      api.release.unchecked(owned);
-    });
+    return {pointer, ReleaseMemory{device_}};
+  }
+
+  // Waiting for the whole device would break a capture on another stream.
+  void release_scratch(std::shared_ptr<void> memory) override {
+    const OutsideCapture outside{*api_};
+    wait();
+    std::get_deleter<ReleaseMemory>(memory)->may_be_in_use = false;
+  }
+
+  void* scratch_for_capture(Index bytes) override {
+    if (!stream_) return nullptr;  // the null stream cannot be captured
+    const Current current{*device_};
+    int status = 0;
+    std::uint64_t capture = 0;
+    void* graph = nullptr;
+    api_->capture_info(stream_.get(), &status, &capture, &graph, nullptr, nullptr);
+    if (status != capture_is_active) return nullptr;
+    if (capture != capture_ || !capture_scratch_.memory || capture_scratch_.bytes < bytes) {
+      capture_scratch_ = device_->graph_memory().lend(*device_, graph, bytes);
+      capture_ = capture;
+    }
+    return capture_scratch_.memory;
   }
 
   void upload(std::span<const std::byte> source, detail::Address target) override {
@@ -139,6 +159,8 @@ class ModuleStream final : public Stream {
   ModuleDevice* device_;
   const ModuleApi* api_;
   std::shared_ptr<void> stream_;
+  std::uint64_t capture_ = 0;
+  GraphMemory::Block capture_scratch_;
 };
 
 }  // namespace
@@ -167,11 +189,22 @@ std::unique_ptr<Module> ModuleDevice::compile(const std::string& source) {
 
 std::unique_ptr<Module> ModuleDevice::load(const std::string& binary) {
   const Current current{*this};
+  const OutsideCapture outside{*api_};
   return std::make_unique<LoadedModule>(*this, load_module(binary), binary);
 }
 
 std::unique_ptr<Stream> ModuleDevice::make_stream() {
-  return std::make_unique<ModuleStream>(*this);
+  const Current current{*this};
+  void* stream = nullptr;
+  api_->create_stream(&stream, non_blocking_stream);
+  const auto destroy = [](const ModuleApi& api, void* owned) {
+    api.destroy_stream.unchecked(owned);
+  };
+  return std::make_unique<ModuleStream>(*this, own(*this, stream, destroy));
+}
+
+std::unique_ptr<Stream> ModuleDevice::borrow_stream(void* handle) {
+  return std::make_unique<ModuleStream>(*this, std::shared_ptr<void>{handle, [](void*) {}});
 }
 
 void ModuleDevice::launch(void* kernel, const Grid& grid, void* stream, void** arguments) {

@@ -4,12 +4,14 @@
 // library builds with neither installed. Handles and device pointers are all void*.
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 
 #include "core/shared_library.hpp"
 #include "gpu/driver/driver.hpp"
+#include "gpu/driver/graph_memory.hpp"
 #include "gpu/driver/runtime_compiler.hpp"
 
 namespace headrace::driver {
@@ -72,6 +74,10 @@ class ModuleApi {
   Function<void**, unsigned> create_stream{*this, pick("cuStreamCreate", "hipStreamCreateWithFlags")};
   Function<void*> destroy_stream{*this, pick("cuStreamDestroy_v2", "hipStreamDestroy")};
   Function<void*> wait_for_stream{*this, pick("cuStreamSynchronize", "hipStreamSynchronize")};
+  Function<int*> exchange_capture_mode{*this, pick("cuThreadExchangeStreamCaptureMode", "hipThreadExchangeStreamCaptureMode")};
+  Function<void*, int*, std::uint64_t*, void**, void*, void*> capture_info{*this, pick("cuStreamGetCaptureInfo_v2", "hipStreamGetCaptureInfo_v2")};
+  Function<void**, void*, void (*)(void*), unsigned, unsigned> create_user_object{*this, pick("cuUserObjectCreate", "hipUserObjectCreate")};
+  Function<void*, void*, unsigned, unsigned> give_to_graph{*this, pick("cuGraphRetainUserObject", "hipGraphRetainUserObject")};
   Function<void**, unsigned> create_event{*this, pick("cuEventCreate", "hipEventCreateWithFlags")};
   Function<void*> destroy_event{*this, pick("cuEventDestroy_v2", "hipEventDestroy")};
   Function<void*, void*> record_event{*this, pick("cuEventRecord", "hipEventRecord")};
@@ -106,8 +112,13 @@ class ModuleDevice : public Device {
   std::unique_ptr<Module> compile(const std::string& source) override;
   std::unique_ptr<Module> load(const std::string& binary) override;
   std::unique_ptr<Stream> make_stream() override;
+  std::unique_ptr<Stream> borrow_stream(void* handle) override;
 
   const ModuleApi& api() const { return *api_; }
+  GraphMemory& graph_memory() { return graph_memory_; }
+
+  /// Changes when a reset has taken the device's memory. The device must be current.
+  virtual std::uint64_t epoch() const { return 0; }
 
   /// Makes this the calling thread's device, and returns what leave() needs to undo that.
   virtual std::intptr_t enter() = 0;
@@ -122,6 +133,33 @@ class ModuleDevice : public Device {
   const ModuleApi* api_;
   RuntimeCompiler compiler_;
   DeviceInfo info_;
+  GraphMemory graph_memory_;
+};
+
+/// Makes a device current, and leaves the caller's thread as it was found.
+class Current {
+ public:
+  explicit Current(ModuleDevice& device) : device_{&device}, previous_{device.enter()} {}
+  Current(const Current&) = delete;
+  Current& operator=(const Current&) = delete;
+  ~Current() { device_->leave(previous_); }
+
+ private:
+  ModuleDevice* device_;
+  std::intptr_t previous_;
+};
+
+/// Lets this thread allocate and load code without breaking a graph capture on any thread.
+class OutsideCapture {
+ public:
+  explicit OutsideCapture(const ModuleApi& api) : api_{&api} { api.exchange_capture_mode(&mode_); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+  ~OutsideCapture() { api_->exchange_capture_mode.unchecked(&mode_); }
+
+ private:
+  const ModuleApi* api_;
+  int mode_ = 2;  // "relaxed" in both APIs
 };
 
 /// Starts the driver, and throws if it has no device.
