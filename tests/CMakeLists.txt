@@ -9,6 +9,11 @@ target_include_directories(headrace_tests PRIVATE .)
 target_compile_options(headrace_tests PRIVATE -O1)
 target_link_libraries(headrace_tests PRIVATE headrace_objects GTest::gmock GTest::gtest_main rapidcheck)
 
+add_executable(blas_program dropin/blas_program.cpp)
+target_link_libraries(blas_program PRIVATE headrace_blas)
+# Its test builds this once for each vendor. The target only puts it in the linter's database.
+add_library(fake_gpu OBJECT EXCLUDE_FROM_ALL dropin/fake_gpu.cpp)
+
 set(environment HEADRACE_KERNEL_CACHE=${PROJECT_BINARY_DIR}/kernel-cache)
 gtest_discover_tests(headrace_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                      PROPERTIES ENVIRONMENT ${environment})

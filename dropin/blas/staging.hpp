@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "common/call.hpp"
+#include "headrace/queue.hpp"
+
+namespace headrace::dropin {
+
+/// Runs calls on host memory through compact copies on a queue's device. Its buffers grow to fit
+/// the largest call.
+class Staging {
+ public:
+  void run_on_copies(Queue& queue, const Call& call);
+
+ private:
+  View copy_in(Queue& queue, std::optional<View>& buffer, const void* source, const Runs& runs,
+               Type type);
+  void copy_out(Queue& queue, const View& copy, void* target, const Runs& runs, const Call& call);
+
+  std::optional<View> a_;
+  std::optional<View> x_;
+  std::optional<View> y_;
+  std::vector<std::byte> compact_;
+};
+
+}  // namespace headrace::dropin

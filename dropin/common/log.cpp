@@ -1,0 +1,95 @@
+#include "common/log.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <utility>
+
+namespace headrace::dropin {
+namespace {
+
+bool is_logging() {
+  static const bool logging = [] {
+    const char* const value = std::getenv("HEADRACE_LOG");
+    return value && std::string_view{value} == "bench";
+  }();
+  return logging;
+}
+
+/// The call that does the same work on the same memory, conjugations apart. The benchmark, like
+/// hipblas-bench, has no flag for the layout.
+Call in_column_major(Call call) {
+  if (call.layout == column_major) return call;
+  const bool is_general = call.routine->structure == Structure::general;
+  if (is_general) std::swap(call.m, call.n);
+  if (is_general && call.routine->is_update()) std::swap(call.incx, call.incy);
+  std::swap(call.kl, call.ku);
+  call.uplo = call.uplo == option::upper ? option::lower : option::upper;
+  call.trans = call.transposes() ? option::no_transpose : option::transpose;
+  return call;
+}
+
+std::string scalar_flags(std::string_view name, std::complex<double> value, Type type) {
+  const auto shortest = [&](double part) {
+    return real_type(type) == Type::f32 ? fmt::to_string(static_cast<float>(part))
+                                        : fmt::to_string(part);
+  };
+  std::string flags = fmt::format(" --{} {}", name, shortest(value.real()));
+  if (value.imag() != 0) flags += fmt::format(" --{}i {}", name, shortest(value.imag()));
+  return flags;
+}
+
+char transpose_letter(int trans) {
+  if (trans == option::adjoint) return 'C';
+  return trans == option::transpose ? 'T' : 'N';
+}
+
+std::string flags_for(const Call& call, Argument argument) {
+  switch (argument) {
+    case Argument::uplo: return call.uplo == option::upper ? " --uplo U" : " --uplo L";
+    case Argument::trans: return fmt::format(" --transposeA {}", transpose_letter(call.trans));
+    case Argument::diag: return call.diag == option::unit ? " --diag U" : " --diag N";
+    case Argument::m: return fmt::format(" -m {}", call.m);
+    case Argument::n:
+      // hipblas-bench takes this one routine's size from -m.
+      if (call.routine->name == "tbmv") return fmt::format(" -m {0} -n {0}", call.n);
+      return fmt::format(" -n {}", call.n);
+    case Argument::k: return fmt::format(" -k {}", call.k);
+    case Argument::kl: return fmt::format(" --kl {}", call.kl);
+    case Argument::ku: return fmt::format(" --ku {}", call.ku);
+    case Argument::lda: return fmt::format(" --lda {}", call.lda);
+    case Argument::incx: return fmt::format(" --incx {}", call.incx);
+    case Argument::incy: return fmt::format(" --incy {}", call.incy);
+    // Reading a scalar from the device would wait for it, and break a capture.
+    case Argument::alpha:
+      return call.scalars_on_device ? "" : scalar_flags("alpha", call.alpha_value(), call.type);
+    case Argument::beta:
+      return call.scalars_on_device ? "" : scalar_flags("beta", call.beta_value(), call.type);
+    default: return "";
+  }
+}
+
+/// In one write, so that threads do not mix their lines.
+void print_line(std::string line) {
+  line += '\n';
+  std::fputs(line.c_str(), stderr);
+}
+
+}  // namespace
+
+void log_call(const Call& call) {
+  if (!is_logging()) return;
+  const Call logged = in_column_major(call);
+  std::string line = fmt::format("headrace bench -f {} -r {}_{}", call.routine->name,
+                                 name_of(real_type(call.type)), is_complex(call.type) ? 'c' : 'r');
+  for (const Argument argument : call.routine->arguments) line += flags_for(logged, argument);
+  print_line(std::move(line));
+}
+
+void log_declined(const Call& call, std::string_view reason) {
+  if (is_logging()) print_line(fmt::format("# {} passed on: {}", call.routine->name, reason));
+}
+
+}  // namespace headrace::dropin

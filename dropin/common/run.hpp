@@ -1,0 +1,12 @@
+#pragma once
+
+#include "common/call.hpp"
+#include "headrace/queue.hpp"
+
+namespace headrace::dropin {
+
+/// Gives the queue a valid call that is not empty. Its operands are handles of that device's
+/// memory.
+void run(Queue& queue, const Call& call);
+
+}  // namespace headrace::dropin

@@ -1,0 +1,123 @@
+// Calls libheadrace_blas.so as the only BLAS, with no xerbla. Its argument names what to try.
+
+#include <atomic>
+#include <complex>
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+using Complex = std::complex<float>;
+
+extern "C" {
+void dgemv_(const char* trans, const int* m, const int* n, const double* alpha, const double* a,
+            const int* lda, const double* x, const int* incx, const double* beta, double* y,
+            const int* incy);
+void cblas_dgemv(int layout, int trans, int m, int n, double alpha, const double* a, int lda,
+                 const double* x, int incx, double beta, double* y, int incy);
+void cblas_cgbmv(int layout, int trans, int m, int n, int kl, int ku, const void* alpha,
+                 const void* a, int lda, const void* x, int incx, const void* beta, void* y,
+                 int incy);
+void cblas_chpr(int layout, int uplo, int n, float alpha, const void* x, int incx, void* ap);
+void cblas_dsyr(int layout, int uplo, int n, double alpha, const double* x, int incx, double* a,
+                int lda);
+void cblas_dtbmv(int layout, int uplo, int trans, int diag, int n, int k, const double* a, int lda,
+                 double* x, int incx);
+void cblas_dtrsv(int layout, int uplo, int trans, int diag, int n, const double* a, int lda,
+                 double* x, int incx);
+}
+
+namespace {
+
+enum { by_rows = 101, by_columns, plain = 111, transposed, upper = 121, lower, unit = 132 };
+
+std::atomic<int> allocations = 0;
+
+void print(const std::vector<double>& values) {
+  for (const double value : values) std::printf("%g ", value);
+}
+
+void various() {
+  std::vector<Complex> a(64), x(16), y(16);
+  std::vector<double> real_a(64), real_x(16);
+  const Complex alpha{0.7F, -2}, beta = 0;
+  cblas_cgbmv(by_columns, transposed, 5, 4, 1, 2, &alpha, a.data(), 6, x.data(), -1, &beta,
+              y.data(), 2);
+  cblas_cgbmv(by_rows, transposed, 5, 4, 1, 2, &alpha, a.data(), 6, x.data(), -1, &beta, y.data(),
+              2);
+  cblas_chpr(by_rows, upper, 3, 0.1F, x.data(), 1, a.data());
+  cblas_dtbmv(by_columns, lower, plain, unit, 7, 2, real_a.data(), 3, real_x.data(), 1);
+}
+
+void bad_arguments() {
+  std::vector<double> y{5, 6};
+  const int one = 1, two = 2;
+  dgemv_("n", &two, &two, y.data(), y.data(), &one, y.data(), &one, y.data(), y.data(), &one);
+  cblas_dgemv(by_rows, plain, -1, 2, 1, y.data(), 2, y.data(), 1, 0, y.data(), 1);
+  print(y);
+}
+
+void liberties() {
+  const std::vector<double> a{1, 2, 3, 4};
+  std::vector<double> x{1, 1};
+  cblas_dgemv(by_rows, plain, 2, 2, 1, a.data(), 2, x.data(), 1, 0, x.data(), 1);
+  print(x);
+  cblas_dgemv(by_rows, plain, 2, 2, 0, nullptr, 2, nullptr, 1, 2, x.data(), 1);
+  print(x);
+}
+
+/// The threads' outputs interleave, so writing back more than its own would undo another's work.
+void threads() {
+  constexpr int count = 4, n = 40;
+  const std::vector<double> a(std::size_t{n} * n, 1), x(n, 1);
+  std::vector<double> y(std::size_t{n} * count);
+  std::vector<std::thread> workers;
+  workers.reserve(count);
+  for (int i = 0; i < count; ++i) {
+    workers.emplace_back([&, i] {
+      for (int turn = 0; turn < 200; ++turn) {
+        cblas_dgemv(by_columns, plain, n, n, i + 1, a.data(), n, x.data(), 1, 1, &y[i], count);
+      }
+    });
+  }
+  for (std::thread& worker : workers) worker.join();
+  print(y);
+}
+
+void warm_calls() {
+  constexpr int n = 50;
+  std::vector<double> a(std::size_t{n} * n), x(n), y(n);
+  for (int turn = 0; turn < 2; ++turn) {
+    allocations = 0;
+    cblas_dgemv(by_rows, plain, n, n, 1, a.data(), n, x.data(), -1, 0, y.data(), 1);
+    cblas_dsyr(by_columns, upper, n, 1, x.data(), 1, a.data(), n);
+    cblas_dtrsv(by_columns, upper, plain, unit, n, a.data(), n, x.data(), 1);
+    std::printf("%d ", allocations.load());
+  }
+}
+
+}  // namespace
+
+// Inlined, these look to g++ like a mismatch of malloc and delete.
+[[gnu::noinline]] void* operator new(std::size_t bytes) {
+  ++allocations;
+  if (void* const memory = std::malloc(bytes)) return memory;
+  throw std::bad_alloc{};
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
+
+int main(int argc, char** argv) {
+  const std::string_view part = argc > 1 ? argv[1] : "";
+  if (part == "various") various();
+  if (part == "bad_arguments") bad_arguments();
+  if (part == "liberties") liberties();
+  if (part == "threads") threads();
+  if (part == "warm_calls") warm_calls();
+  if (part == "at_exit") {
+    std::atexit(liberties);
+    liberties();
+  }
+}

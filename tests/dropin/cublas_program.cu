@@ -1,0 +1,261 @@
+// An ordinary cuBLAS program that knows nothing of Headrace. It prints a digest of each result, so
+// a run under the preload can be compared with a run on cuBLAS alone.
+
+#include <cublas_v2.h>
+#include <cuda_runtime.h>
+
+#include <cmath>
+#include <cstdio>
+#include <cstdlib>
+#include <random>
+#include <source_location>
+#include <string>
+#include <thread>
+#include <tuple>
+#include <vector>
+
+namespace {
+
+void ok(int status, std::source_location where = std::source_location::current()) {
+  if (status == 0) return;
+  std::fprintf(stderr, "status %d at line %u\n", status, where.line());
+  std::_Exit(1);
+}
+
+template <class T>
+constexpr int type_index = std::is_same_v<T, float>       ? 0
+                           : std::is_same_v<T, double>    ? 1
+                           : std::is_same_v<T, cuComplex> ? 2
+                                                          : 3;
+template <class T>
+using Real = std::conditional_t<type_index<T> % 2 == 0, float, double>;
+
+#define EITHER(real, complex) \
+  std::get<type_index<T>>(    \
+      std::tuple{cublasS##real, cublasD##real, cublasC##complex, cublasZ##complex})
+#define ALL(name) EITHER(name, name)
+
+/// Device memory with the same pseudo-random contents in every run.
+template <class T>
+class Buffer {
+ public:
+  Buffer(std::size_t count, unsigned seed, double low = -1, double high = 1)
+      : parts_(count * sizeof(T) / sizeof(Real<T>)) {
+    std::minstd_rand random{seed};
+    std::uniform_real_distribution<double> uniform{low, high};
+    for (auto& part : parts_) part = uniform(random);
+    ok(cudaMalloc(&data_, count * sizeof(T)));
+    reset();
+  }
+  Buffer(const Buffer&) = delete;
+  ~Buffer() { cudaFree(data_); }
+
+  operator T*() const { return data_; }
+  Real<T>& initial(std::size_t element) { return parts_[element * sizeof(T) / sizeof(Real<T>)]; }
+
+  void reset() {
+    ok(cudaMemcpy(data_, parts_.data(), parts_.size() * sizeof(Real<T>), cudaMemcpyDefault));
+    ok(cudaDeviceSynchronize());
+  }
+
+  /// Prints the contents' norm and a random projection of them, then restores them.
+  void report(const std::string& label) {
+    std::vector<Real<T>> parts(parts_.size());
+    ok(cudaDeviceSynchronize());
+    ok(cudaMemcpy(parts.data(), data_, parts.size() * sizeof(Real<T>), cudaMemcpyDefault));
+    std::minstd_rand random;
+    double squares = 0, projection = 0;
+    for (const double part : parts) {
+      squares += part * part;
+      projection += random() % 2 ? part : -part;
+    }
+    std::printf("%c/%s %.17g %.17g\n", "sdcz"[type_index<T>], label.c_str(), std::sqrt(squares),
+                projection);
+    reset();
+  }
+
+ private:
+  std::vector<Real<T>> parts_;
+  T* data_ = nullptr;
+};
+
+template <class T>
+void every_routine(cublasPointerMode_t mode, cublasFillMode_t uplo, cublasOperation_t trans,
+                   cublasDiagType_t diag, int incx, int incy) {
+  cublasHandle_t h;
+  ok(cublasCreate(&h));
+  ok(cublasSetPointerMode(h, mode));
+  const int m = 211, n = 300, k = 17, kl = 5, lda = 303;
+  Buffer<T> a{lda * n, 1, -0.02, 0.02}, x{3 * n, 2}, y{3 * n, 3}, scalars{2, 4};
+  const bool on_host = mode == CUBLAS_POINTER_MODE_HOST;
+  const T* alpha = on_host ? reinterpret_cast<T*>(&scalars.initial(0)) : scalars;
+  const T* beta = alpha + 1;
+  const auto* real_alpha = reinterpret_cast<const Real<T>*>(alpha);
+  const auto check = [&](const char* name, Buffer<T>& output, int status) {
+    ok(status);
+    output.report(name + ("/" + std::to_string(trans)));
+  };
+  check("gemv", y, ALL(gemv)(h, trans, m, n, alpha, a, lda, x, incx, beta, y, incy));
+  check("gemv_64", y, ALL(gemv_64)(h, trans, m, n, alpha, a, lda, x, incx, beta, y, incy));
+  check("gbmv", y, ALL(gbmv)(h, trans, m, n, kl, k, alpha, a, lda, x, incx, beta, y, incy));
+  check("symv", y, ALL(symv)(h, uplo, n, alpha, a, lda, x, incx, beta, y, incy));
+  check("hemv", y, EITHER(symv, hemv)(h, uplo, n, alpha, a, lda, x, incx, beta, y, incy));
+  check("hbmv", y, EITHER(sbmv, hbmv)(h, uplo, n, k, alpha, a, lda, x, incx, beta, y, incy));
+  check("hpmv", y, EITHER(spmv, hpmv)(h, uplo, n, alpha, a, x, incx, beta, y, incy));
+  check("trmv", x, ALL(trmv)(h, uplo, trans, diag, n, a, lda, x, incx));
+  check("tbmv", x, ALL(tbmv)(h, uplo, trans, diag, n, k, a, lda, x, incx));
+  check("tpmv", x, ALL(tpmv)(h, uplo, trans, diag, n, a, x, incx));
+  check("geru", a, EITHER(ger, geru)(h, m, n, alpha, x, incx, y, incy, a, lda));
+  check("gerc", a, EITHER(ger_64, gerc_64)(h, m, n, alpha, x, incx, y, incy, a, lda));
+  check("syr", a, ALL(syr)(h, uplo, n, alpha, x, incx, a, lda));
+  check("her", a, EITHER(syr, her)(h, uplo, n, real_alpha, x, incx, a, lda));
+  check("hpr", a, EITHER(spr, hpr)(h, uplo, n, real_alpha, x, incx, a));
+  check("syr2", a, ALL(syr2)(h, uplo, n, alpha, x, incx, y, incy, a, lda));
+  check("her2", a, EITHER(syr2, her2)(h, uplo, n, alpha, x, incx, y, incy, a, lda));
+  check("hpr2", a, EITHER(spr2, hpr2)(h, uplo, n, alpha, x, incx, y, incy, a));
+  check("axpy", y, ALL(axpy)(h, n, alpha, x, 1, y, 1));
+
+  const bool is_upper = uplo == CUBLAS_FILL_MODE_UPPER;
+  const auto with_diagonal = [&](auto position) {
+    for (int j = 0; j < n; ++j) a.initial(position(j)) = 1.5;
+    a.reset();
+  };
+  with_diagonal([&](int j) { return j * lda + j; });
+  check("trsv", x, ALL(trsv)(h, uplo, trans, diag, n, a, lda, x, incx));
+  with_diagonal([&](int j) { return j * lda + (is_upper ? k : 0); });
+  check("tbsv", x, ALL(tbsv)(h, uplo, trans, diag, n, k, a, lda, x, incx));
+  with_diagonal([&](int j) { return j + (is_upper ? j * (j + 1) : j * (2 * n - j - 1)) / 2; });
+  check("tpsv", x, ALL(tpsv)(h, uplo, trans, diag, n, a, x, incx));
+  ok(cublasDestroy(h));
+}
+
+template <class T>
+void every_option() {
+  const auto host = CUBLAS_POINTER_MODE_HOST, device = CUBLAS_POINTER_MODE_DEVICE;
+  every_routine<T>(host, CUBLAS_FILL_MODE_UPPER, CUBLAS_OP_N, CUBLAS_DIAG_NON_UNIT, 1, 1);
+  every_routine<T>(device, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_T, CUBLAS_DIAG_UNIT, 2, -3);
+  every_routine<T>(device, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_C, CUBLAS_DIAG_NON_UNIT, -1, 2);
+}
+
+constexpr int large = 3000;
+
+/// A run of products of rising size, which need ever more scratch. Each adds to y.
+struct Chain {
+  explicit Chain(unsigned seed) : x{large, seed}, y{large, seed + 100} {}
+
+  void run(cublasHandle_t handle, const double* ap) const {
+    const double one = 1;
+    for (int n = large / 10; n <= large; n += large / 10) {
+      ok(cublasDspmv(handle, CUBLAS_FILL_MODE_LOWER, n, &one, ap, x, 1, &one, y, 1));
+    }
+  }
+
+  Buffer<double> x, y;
+};
+
+cudaStream_t new_stream() {
+  cudaStream_t stream;
+  ok(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return stream;
+}
+
+cublasHandle_t handle_on(cudaStream_t stream) {
+  cublasHandle_t handle;
+  ok(cublasCreate(&handle));
+  ok(cublasSetStream(handle, stream));
+  return handle;
+}
+
+/// Makes the process's first call inside a capture, while another thread's scratch grows.
+void graphs(const double* ap) {
+  Chain chains[]{Chain{1}, Chain{2}, Chain{3}, Chain{4}};
+  const cudaStream_t streams[]{new_stream(), new_stream(), new_stream()};
+  const cublasHandle_t handle = handle_on(streams[0]), other = handle_on(streams[1]);
+  const auto capture = [&](const Chain& chain) {
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    ok(cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal));
+    chain.run(handle, ap);
+    std::thread{[&] {
+      ok(cudaSetDevice(0));
+      chains[3].run(other, ap);
+    }}.join();
+    ok(cudaStreamEndCapture(streams[0], &graph));
+    ok(cudaGraphInstantiate(&executable, graph));
+    ok(cudaGraphDestroy(graph));
+    return executable;
+  };
+  // Later rounds capture after earlier graphs are destroyed.
+  for (int round = 0; round < 3; ++round) {
+    const cudaGraphExec_t first = capture(chains[0]), second = capture(chains[1]);
+    ok(cudaDeviceSynchronize());
+    for (int replay = 0; replay < 20; ++replay) {
+      ok(cudaGraphLaunch(first, streams[1]));
+      ok(cudaGraphLaunch(second, streams[2]));
+      chains[2].run(handle, ap);
+    }
+    if (round == 2) {
+      ok(cublasDestroy(handle));
+      ok(cudaGraphLaunch(first, streams[1]));
+    }
+    ok(cudaGraphExecDestroy(first));
+    ok(cudaGraphExecDestroy(second));
+    for (int i = 0; i < 4; ++i) chains[i].y.report("graph/" + std::to_string(round * 10 + i));
+  }
+  ok(cublasDestroy(other));
+}
+
+void one_handle_on_many_streams(const double* ap) {
+  Chain chains[]{Chain{1}, Chain{2}, Chain{3}, Chain{4}};
+  const cudaStream_t streams[]{new_stream(), new_stream(), nullptr, cudaStreamPerThread};
+  const cublasHandle_t handle = handle_on(nullptr);
+  for (int turn = 0; turn < 40; ++turn) {
+    ok(cublasSetStream(handle, streams[turn % 4]));
+    chains[turn % 4].run(handle, ap);
+  }
+  for (int i = 0; i < 4; ++i) chains[i].y.report("streams/" + std::to_string(i));
+  ok(cublasDestroy(handle));
+}
+
+void threads(const double* ap, const std::string& label, cudaStream_t stream, bool share_handle) {
+  Chain chains[]{Chain{1}, Chain{2}, Chain{3}, Chain{4}};
+  const cublasHandle_t shared = handle_on(stream);
+  std::vector<std::thread> workers;
+  for (const Chain& chain : chains) {
+    workers.emplace_back([&] {
+      ok(cudaSetDevice(0));
+      const cublasHandle_t handle = share_handle ? shared : handle_on(stream);
+      for (int turn = 0; turn < 10; ++turn) chain.run(handle, ap);
+      if (!share_handle) ok(cublasDestroy(handle));
+    });
+  }
+  for (std::thread& worker : workers) worker.join();
+  for (int i = 0; i < 4; ++i) chains[i].y.report(label + "/" + std::to_string(i));
+  ok(cublasDestroy(shared));
+}
+
+void concurrency() {
+  const Buffer<double> ap{large * (large + 1) / 2, 9};
+  graphs(ap);
+  one_handle_on_many_streams(ap);
+  threads(ap, "null_stream", nullptr, false);
+  threads(ap, "shared_handle", nullptr, true);
+  threads(ap, "per_thread_stream", cudaStreamPerThread, true);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string part = argc > 1 ? argv[1] : "";
+  if (part == "s") every_option<float>();
+  if (part == "d") every_option<double>();
+  if (part == "c") every_option<cuComplex>();
+  if (part == "z") every_option<cuDoubleComplex>();
+  if (part == "concurrency") concurrency();
+  if (part == "reset") {
+    for (int life = 0; life < 2; ++life) {
+      graphs(Buffer<double>{large * (large + 1) / 2, 9});
+      ok(cudaDeviceReset());
+    }
+  }
+}

@@ -1,0 +1,26 @@
+"""What the tests of the drop-in libraries share."""
+
+from programs import BUILD, SOURCE, output_of
+
+PROGRAMS = SOURCE / "tests/dropin"
+
+EVERY_TYPE = ["gemv", "gbmv", "trmv", "tbmv", "tpmv", "trsv", "tbsv", "tpsv"]
+REAL = [*EVERY_TYPE, "symv", "sbmv", "spmv", "ger", "syr", "spr", "syr2", "spr2"]
+COMPLEX = [*EVERY_TYPE, "hemv", "hbmv", "hpmv", "geru", "gerc", "her", "hpr", "her2", "hpr2"]
+
+
+def routines(letter):
+    return REAL if letter in "sd" else COMPLEX
+
+
+def library(name):
+    return BUILD / f"lib/libheadrace_{name}.so"
+
+
+def exports(name):
+    symbols = output_of("nm", "--dynamic", "--defined-only", library(name))
+    return {line.split()[-1] for line in symbols.splitlines()}
+
+
+def logged_routines(log):
+    return {line.split()[3] for line in log.splitlines() if line.startswith("headrace bench")}

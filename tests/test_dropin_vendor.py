@@ -1,0 +1,139 @@
+"""libheadrace_cublas.so and libheadrace_hipblas.so with no GPU, over a driver that runs nothing."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from dropins import PROGRAMS, exports, library, routines
+from programs import BUILD, SOURCE, leave_without, output_of, run
+
+LIBRARIES = {
+    "cublas": ["libcuda.so.1", "libcublas.so.13"],
+    "hipblas": ["libamdhip64.so.7", "libhipblas.so.3"],
+}
+
+
+def typed_names():
+    for letter in "sdcz":
+        for name in routines(letter) + (["symv", "syr", "syr2"] if letter in "cz" else []):
+            yield letter.upper() + name
+
+
+def test_cublas_exports():
+    served = {f"cublas{name}_v2{width}" for name in typed_names() for width in ("", "_64")}
+    assert exports("cublas") == served | {"cublasDestroy_v2"}
+
+
+def test_hipblas_exports():
+    names = [*typed_names(), *(f"{name}_v2" for name in typed_names() if name[0] in "CZ")]
+    served = {f"hipblas{name}{width}" for name in names for width in ("", "_64")}
+    assert exports("hipblas") == served | {"hipblasDestroy"}
+
+
+def prototypes(text):
+    """Each function's parameters, as a name and how the value is passed."""
+
+    def describe(parameter):
+        words = parameter.replace("*", " * ").split()
+        is_pointer = "*" in words or words[0] == "cublasHandle_t"
+        kind = "pointer" if is_pointer else 64 if words[0] in ("int64_t", "Index") else 32
+        return words[-1].lower().replace("ap", "a"), kind
+
+    found = re.findall(r"(cublas[SDCZ]\w+)\(([\w\s,*]+)\)\s*[;{]", text)
+    return {name: [describe(word) for word in parameters.split(",")] for name, parameters in found}
+
+
+def test_signatures_are_those_of_the_cublas_header():
+    header = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include/cublas_api.h")
+    if not header.exists():
+        pytest.skip("the cuBLAS header is not installed")
+    theirs = prototypes(header.read_text())
+    ours = prototypes((BUILD / "dropin/cublas_symbols.cpp").read_text())
+    assert len(ours) == len(exports("cublas")) - 1
+    assert ours == {name: theirs[name] for name in ours}
+
+
+@pytest.fixture(scope="module", params=LIBRARIES)
+def play(request, tmp_path_factory):
+    """Runs statements in fake_gpu_program.py. Gives the events of each call, and the log."""
+    vendor, folder = request.param, tmp_path_factory.mktemp(request.param)
+    # The library binds every driver function that it names. Those that the fake lacks fail.
+    sources = "".join(path.read_text() for path in (SOURCE / "src/gpu/driver").glob("*.?pp"))
+    (folder / "rest.c").write_text(
+        "".join(
+            f"__attribute__((weak)) int {name}(void) {{ return 801; }}\n"
+            for name in set(re.findall(r'"((?:cu|hip)[A-Z]\w+)"', sources))
+        )
+    )
+    driver, blas = (folder / name for name in LIBRARIES[vendor])
+    flags = ["-shared", "-fPIC", "-std=c++20", "-w", *(["-DFAKE_HIP"] * (vendor == "hipblas"))]
+    output_of("c++", *flags, PROGRAMS / "fake_gpu.cpp", "-xc", folder / "rest.c", "-o", driver)
+    blas.symlink_to(driver)
+    search = f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}"
+    env = {"LD_PRELOAD": library(vendor), "LD_LIBRARY_PATH": search, "HEADRACE_LOG": "bench"}
+
+    def play(statements):
+        script = PROGRAMS / "fake_gpu_program.py"
+        done = run(sys.executable, script, vendor, blas, statements, env=env)
+        assert done.returncode == 0, done.stderr
+        if missing := re.search("cannot load lib(nvrtc|hiprtc)", done.stderr):
+            leave_without(missing[1], done.stderr)
+        calls = re.findall(r"(?s).*?status \d+\n", done.stdout)
+        return [set(call.splitlines()) - {"load"} for call in calls], done.stderr
+
+    play.vendor = vendor
+    return play
+
+
+def launched(stream, *events):
+    return {f"launch {stream}", "status 0", *events}
+
+
+def test_each_stream_has_its_own_scratch_until_the_handle_goes(play):
+    calls, _ = play("spmv(0); spmv(0x10); spmv(0); spmv(0x10); call('Destroy'); spmv(0x10)")
+    assert calls == [
+        launched("(nil)", "allocate"),
+        launched("0x10", "allocate"),
+        launched("(nil)"),
+        launched("0x10"),
+        {"wait_for_device", "free", "destroy", "status 0"},
+        launched("0x10", "allocate"),
+    ]
+
+
+def test_each_graph_has_its_own_scratch_until_it_goes(play):
+    capture = "gpu.begin_capture(c_void_p(0x10)); spmv(0x10); spmv(0x10); gpu.end_capture();"
+    calls, _ = play(f"{capture} spmv(0x10); {capture} gpu.destroy_graph(1); {capture}")
+    first, again = launched("0x10", "allocate", "give_to_graph"), launched("0x10")
+    uncaptured, recycled = launched("0x10", "allocate"), launched("0x10", "give_to_graph")
+    assert calls == [first, again, uncaptured, first, again, recycled, again]
+
+
+def test_scratch_grows_beside_a_capture_without_breaking_it(play):
+    calls, _ = play("spmv(0x20); gpu.begin_capture(c_void_p(0x10)); spmv(0x20, n=9000)")
+    assert calls[1] == launched("0x20", "wait", "free", "allocate")
+
+
+def test_scalars_on_the_device_are_not_read_by_the_host(play):
+    calls, log = play("handle.pointer_mode = 1; spmv(0x10, scalar=c_void_p(0x40))")
+    assert calls == [launched("0x10", "allocate")]
+    assert log == "headrace bench -f spmv -r f32_r --uplo L -n 1000 --incx 1 --incy -2\n"
+
+
+def test_refused_calls_reach_the_vendor_unchanged(play):
+    calls, log = play("spmv(uplo=5); spmv(y=0x200000, incy=1); spmv(n=0)")
+    lower = 0 if play.vendor == "cublas" else 122
+    assert calls == [
+        {"vendor 5 1000 0x10000000 0x200000 1 0x300000 -2", "status 77"},
+        {f"vendor {lower} 1000 0x10000000 0x200000 1 0x200000 1", "status 77"},
+        {"status 0"},
+    ]
+    assert "# spmv passed on: argument 1 is not valid" in log
+    assert "shares elements with x" in log
+
+
+def test_lack_of_memory_becomes_a_status(play):
+    calls, _ = play("gpu.fill_memory(); spmv()")
+    assert calls == [{"status 3" if play.vendor == "cublas" else "status 2"}]
