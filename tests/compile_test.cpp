@@ -1,5 +1,7 @@
 // Every program that the library can ask for must pass the vendors' real compilers.
 
+#include <map>
+
 #include "gpu/driver/dialects.hpp"
 #include "gpu/driver/runtime_compiler.hpp"
 #include "support/compile_only_device.hpp"
@@ -8,22 +10,42 @@
 namespace headrace::testing {
 namespace {
 
-void ask_for_every_program(Queue& queue) {
+void ask_for_every_program(Queue& queue, Type type, Index byte_offset) {
   Timer timer{queue};
-  for (const Traffic traffic : {Traffic::read, Traffic::fill, Traffic::copy}) {
+  for (const Traffic traffic : {Traffic::read, Traffic::fill, Traffic::copy})
     timer.roof(traffic, 1 << 20)();
-  }
-  for (const Type type : queue.device().info().types) {
-    for (const Index byte_offset : {Index{0}, size_of(real_type(type))}) {
-      const auto vector = [&](Index size) {
-        return View{queue.allocate(type, {size + 1}).memory(), type, byte_offset, {size}, {1}};
-      };
-      for (Index n = 1; n <= 32768; n *= 2) {
-        matvec(queue, 1, hermitian(packed(vector(n * n), n, lower)), vector(n), 0, vector(n));
-      }
+  const auto memory = [&](const Extents& shape) {
+    const View whole = queue.allocate(type, shape);
+    Memory shifted = whole.memory();
+    shifted.bytes += byte_offset;
+    return View{shifted, type, byte_offset, shape, whole.strides()};
+  };
+  for (const Index n : {8, 9999, 10000}) {
+    const View x = memory({n});
+    const Matrix square = full(memory({n, n}));
+    const Matrix triangle = triangular(packed(memory({n * n}), n, lower));
+    for (const Matrix& stored :
+         {triangle, band(memory({n, 3}), n, 2, lower), band(memory({n, 301}), n, 300, lower)}) {
+      matvec(queue, 1, hermitian(stored), x, 0, memory({n}));
+      matvec(queue, triangular(stored), x);
+      matvec(queue, transposed(triangular(stored)), x);
     }
+    matvec(queue, 1, square, x, 0, memory({n}));
+    matvec(queue, 1, transposed(square), x, 0, memory({n}));
+    convert(queue, triangle, square);
+    if (type != compute_type(type)) continue;
+    rank_update(queue, 1, x, x, square);
+    solve(queue, triangle, x);
   }
 }
+
+/// Each target compiles every kernel, and each vendor's targets share out the types.
+const std::map<std::string, std::vector<Type>> types_of_target{
+    {"sm_75", {Type::f32, Type::c32, Type::bf16}},
+    {"sm_90", {Type::f64, Type::c64, Type::f16}},
+    {"gfx90a", {Type::c64, Type::bf16}},
+    {"gfx942", {Type::f32, Type::f64}},
+    {"gfx1101", {Type::c32, Type::f16}}};
 
 class Compiles : public ::testing::TestWithParam<std::string> {};
 INSTANTIATE_TEST_SUITE_P(, Compiles,
@@ -49,8 +71,10 @@ TEST_P(Compiles, EveryProgram) {
   DriverLog log;
   const auto device = compile_only_device(dialect, compile, gpu::DiskCache{{}}, log);
   Queue queue{Device{*device}};
-  ask_for_every_program(queue);
-  EXPECT_GE(log.compiles, 7);
+  for (const Type type : types_of_target.at(GetParam())) {
+    ask_for_every_program(queue, type, type == Type::c32 ? 4 : 0);
+  }
+  EXPECT_GE(log.compiles, 25);
   EXPECT_THAT([&] { compile("int broken = ;"); }, is_refused("broken", Error::Kind::driver));
 }
 

@@ -3,7 +3,6 @@
 
 #include "support/devices.hpp"
 #include "support/guarded_buffer.hpp"
-#include "support/product_case.hpp"
 #include "support/property.hpp"
 
 namespace headrace::testing {
@@ -14,8 +13,13 @@ TEST(Cpu, EveryInstructionSetMatchesTheDefinition) {
   for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target);
+    const Coverage coverage{{Type::f32, Type::f64, Type::c32, Type::c64}, {0, 1}, true};
     check_property(100, [&] {
-      RC_ASSERT(fault_in(queue, any_product_case(queue.device().info().types, 200)) == "");
+      RC_ASSERT(product_fault(queue, any_case(coverage, every_structure, 200)) == "");
+      RC_ASSERT(solve_fault(queue, any_case(coverage, {Structure::triangular}, 200), 0x1p-4) == "");
+      Case update = any_case(coverage, {Structure::general, Structure::hermitian}, 200);
+      update.a.storage = Storage::full;
+      RC_ASSERT(update_fault(queue, update) == "");
     });
   }
   hwy::SetSupportedTargetsForTest(0);

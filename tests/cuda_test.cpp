@@ -1,6 +1,5 @@
 #include "core/shared_library.hpp"
 #include "support/devices.hpp"
-#include "support/product_case.hpp"
 
 namespace headrace::testing {
 namespace {
@@ -13,7 +12,7 @@ class Cuda : public ::testing::Test {
 
   static std::string fault_on_new_queue() {
     Queue queue{Device::open("cuda:0")};
-    return fault_in(queue, {.type = Type::c32, .n = 300});
+    return product_fault(queue, {.setting = {Type::c32}, .a = {.rows = 300}});
   }
 
   template <class... Args>

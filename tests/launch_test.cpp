@@ -52,7 +52,7 @@ class Launches : public ::testing::Test {
 TEST_F(Launches, WarmCallOnlyLaunches) {
   const Queue queue = fresh_queue();
   product(queue, Type::c32, 21000)();
-  for (const Index n : {20000, 19999, 9000, 777, 1}) {
+  for (const Index n : {20000, 19999, 9000, 777, 100}) {
     const auto call = product(queue, Type::c32, n, upper);
     log = {};
     call();

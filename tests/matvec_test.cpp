@@ -1,9 +1,9 @@
 #include <limits>
+#include <numeric>
 #include <thread>
 
 #include "support/devices.hpp"
 #include "support/guarded_buffer.hpp"
-#include "support/product_case.hpp"
 #include "support/property.hpp"
 
 namespace headrace::testing {
@@ -17,36 +17,79 @@ constexpr float nan = std::numeric_limits<float>::quiet_NaN();
 
 class Matvec : public OnDevice {
  protected:
-  template <class T>
-  Array<T> array(const std::vector<T>& values) {
-    return Array<T>::from(queue(), values);
+  void check_cases(int cases, Index max_n, const Coverage& tried) {
+    check_property(cases, [&] {
+      RC_ASSERT(product_fault(queue(), any_case(tried, every_structure, max_n)) == "");
+    });
+  }
+
+  /// With each transpose, and for a triangle in place too.
+  void check(const MatrixSpec& a, Index members = 0) {
+    for (const bool transposed : {false, true}) {
+      Case c{.setting = setting(members), .a = a, .beta = 1, .variant = true};
+      c.a.transposed = transposed;
+      c.a.triangle = transposed ? lower : upper;
+      EXPECT_EQ(product_fault(queue(), c), "");
+    }
   }
 };
 ON_EVERY_DEVICE(Matvec);
 
-TEST_P(Matvec, SmallCasesMatchTheDefinition) {
-  check_property(60,
-                 [&] { RC_ASSERT(fault_in(queue(), any_product_case(info().types, 70)) == ""); });
+TEST_P(Matvec, SmallCasesMatchTheDefinition) { check_cases(150, 40, coverage()); }
+TEST_P(Matvec, CasesOfManyTilesMatchTheDefinition) { check_cases(100, 600, coverage()); }
+
+TEST_P(Matvec, NarrowTypesMatchTheDefinition) {
+  Coverage tried = coverage();
+  const bool is_emulated = tried.types.size() < 4;
+  tried.types = {Type::f16, Type::bf16};
+  if (is_emulated) tried.types = {GetParam().ends_with("wave64") ? Type::f16 : Type::bf16};
+  check_cases(is_emulated ? 12 : 150, 200, tried);
 }
 
-TEST_P(Matvec, CasesOfManyTilesMatchTheDefinition) {
-  check_property(60,
-                 [&] { RC_ASSERT(fault_in(queue(), any_product_case(info().types, 700)) == ""); });
-}
-
-// Small enough for Oclgrind, and large enough for whole steps and a second tile in a panel.
+// Small enough for Oclgrind, and large enough for every schedule and a second tile in a panel.
 TEST_P(Matvec, EdgesOfTilesMatchTheDefinition) {
-  for (const Type type : info().types) {
-    EXPECT_EQ(fault_in(queue(), {.type = type, .n = 279, .triangle = upper}), "");
-    EXPECT_EQ(fault_in(queue(), {.type = type, .n = 141, .triangle = lower}), "");
-  }
+  check({.rows = 279});
+  check({.storage = Storage::full, .structure = Structure::general, .rows = 2600, .columns = 3});
+  check({.storage = Storage::band, .structure = Structure::triangular, .rows = 300, .below = 3});
 }
 
 TEST_P(Matvec, LargeCasesMatchTheDefinition) {
-  for (const Type type : info().types) {
-    EXPECT_EQ(fault_in(queue(), {.type = type, .n = 2048, .triangle = upper}), "");
-    EXPECT_EQ(fault_in(queue(), {.type = type, .n = 2311, .triangle = lower, .shift = 2}), "");
+  check({.rows = 2311});
+  check({.storage = Storage::full, .structure = Structure::general, .rows = 1500, .columns = 1028});
+  check({.storage = Storage::full, .structure = Structure::general, .rows = 50000, .columns = 16});
+  check({.storage = Storage::full, .structure = Structure::general, .rows = 16, .columns = 50000});
+  for (const Structure structure :
+       {Structure::general, Structure::hermitian, Structure::triangular}) {
+    check({.storage = Storage::band, .structure = structure, .rows = 30011, .below = 1});
+    check({.storage = Storage::band, .structure = structure, .rows = 9001, .below = 16});
+    check({.storage = Storage::band, .structure = structure, .rows = 4200, .below = 130});
   }
+  check({.rows = 16}, 1001);
+  check({.storage = Storage::full, .rows = 13}, 1001);
+  check({.rows = 130}, 40);
+}
+
+TEST_P(Matvec, InfinityReachesOnlyTheRowsThatReferenceIt) {
+  for (const Index n : {3, 300}) {
+    std::vector<float> values(n, 1);
+    values.back() = std::numeric_limits<float>::infinity();
+    const auto x = array(values);
+    matvec(queue(), triangular(packed(array(std::vector<float>(n * n, 1)), n, lower)), x);
+    std::iota(values.begin(), values.end() - 1, 1.F);
+    EXPECT_EQ(x.download(queue()), values);
+  }
+}
+
+TEST_P(Matvec, FactorsOfZeroIgnoreNan) {
+  const auto one_by_one = [&](float value) {
+    return full(View{array<float>({value}).memory(), Type::f32, 0, {1, 1}, {1, 1}});
+  };
+  const auto y = array<float>({nan});
+  matvec(queue(), 1, one_by_one(0), array<float>({1}), 0, y);
+  EXPECT_THAT(y.download(queue()), ElementsAre(0));
+  const auto z = array<float>({1});
+  matvec(queue(), 0, one_by_one(nan), array<float>({1}), 2, z);
+  EXPECT_THAT(z.download(queue()), ElementsAre(2));
 }
 
 TEST_P(Matvec, NegativeIncrementReadsFromTheEnd) {

@@ -1,22 +1,41 @@
-// Reads a kernel's operands. Values become words through functions, never through a union, which
+// Finds a kernel's operands. Values become words through functions, never through a union, which
 // NVIDIA's OpenCL compiler keeps in memory.
 
-enum { VALUE_WORDS = sizeof(Value) / 4, WORDS_PER_LOAD = ALIGNMENT / 4 };
+enum { VALUE_WORDS = sizeof(Value) / 4, IS_NARROW = sizeof(Element) < sizeof(Value) };
 
 FUNCTION Value zero(void) { return from_real(0); }
 
-FUNCTION GLOBAL Value* values_at(GLOBAL char* memory, Index offset) {
-  return (GLOBAL Value*)(memory + offset);
+// A table's pointer is applied as a distance, so the compiler still knows the address space.
+FUNCTION GLOBAL char* member_at(GLOBAL char* memory, Place place, Index member) {
+  const Index distance = place.indirect ? ((GLOBAL const Index*)memory)[member] - (Index)memory
+                                        : member * place.member_stride;
+  return memory + distance + place.offset;
 }
 
-FUNCTION Value load_streaming(GLOBAL const Value* from) {
-  unsigned words[4];
-  UNROLL for (int k = 0; k < VALUE_WORDS; k += WORDS_PER_LOAD) {
-    load_words_streaming((GLOBAL const unsigned*)from + k, words + k, WORDS_PER_LOAD);
+FUNCTION GLOBAL Element* matrix_at(GLOBAL char* memory, Place place, Index member) {
+  return (GLOBAL Element*)member_at(memory, place, member);
+}
+
+// `first` comes from member_at.
+FUNCTION Value vector_get(GLOBAL const char* first, Place place, Index i) {
+  if (IS_NARROW && place.narrow) return load_element((GLOBAL const Element*)first + i * place.step);
+  return load((GLOBAL const Value*)first + i * place.step);
+}
+
+FUNCTION void vector_set(GLOBAL char* first, Place place, Index i, Value value) {
+  if (IS_NARROW && place.narrow) {
+    store_element(value, (GLOBAL Element*)first + i * place.step);
+  } else {
+    store(value, (GLOBAL Value*)first + i * place.step);
   }
-  return from_words(words);
 }
 
-FUNCTION Value load_scalar(GLOBAL char* memory, ScalarPlace place) {
-  return memory ? load(values_at(memory, place.offset)) : from_words(place.words);
+FUNCTION GLOBAL char* vector_from(GLOBAL char* first, Place place, Index i) {
+  return first +
+         i * place.step * (Index)(IS_NARROW && place.narrow ? sizeof(Element) : sizeof(Value));
+}
+
+FUNCTION Value load_scalar(GLOBAL char* memory, ScalarPlace scalar, Index member) {
+  if (!memory) return from_words(scalar.words);
+  return load((GLOBAL const Value*)member_at(memory, scalar.place, member));
 }

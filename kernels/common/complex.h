@@ -28,6 +28,17 @@ FUNCTION Value multiply_add(Value a, Value b, Value sum) {
   return from_parts(re - a.y * b.y, a.y * b.x + im);
 }
 
+// Smith's method, which does not square the parts and so does not overflow early.
+FUNCTION Value reciprocal(Value a) {
+  const bool re_is_larger = fabs(a.x) >= fabs(a.y);
+  const Real large = re_is_larger ? a.x : a.y;
+  const Real small = re_is_larger ? a.y : a.x;
+  const Real ratio = small / large;
+  const Real inverse = 1 / (large + small * ratio);
+  return re_is_larger ? from_parts(inverse, -ratio * inverse)
+                      : from_parts(ratio * inverse, -inverse);
+}
+
 FUNCTION Value from_words(const unsigned* words) {
   return from_parts(real_from_words(words), real_from_words(words + sizeof(Real) / 4));
 }

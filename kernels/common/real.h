@@ -11,6 +11,7 @@ FUNCTION Value conjugate_if(bool wanted, Value a) { return a; }
 FUNCTION Value add(Value a, Value b) { return a + b; }
 FUNCTION Value multiply(Value a, Value b) { return a * b; }
 FUNCTION Value multiply_add(Value a, Value b, Value sum) { return a * b + sum; }
+FUNCTION Value reciprocal(Value a) { return 1 / a; }
 
 FUNCTION Value from_words(const unsigned* words) { return real_from_words(words); }
 FUNCTION void to_words(Value a, unsigned* words) { real_to_words(a, words); }

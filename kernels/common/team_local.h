@@ -18,3 +18,11 @@ FUNCTION void team_sums(Value* values, int count, LOCAL Value* totals, LOCAL Val
   }
   group_barrier();
 }
+
+// The value that lane `owner` of the group's first team has. Successive calls must alternate
+// between odd and even owners. Every thread of the group must call this together.
+FUNCTION Value team_broadcast(Value value, int owner, LOCAL Value* workspace) {
+  if (thread_id() == owner) workspace[owner % 2] = value;
+  group_barrier();
+  return workspace[owner % 2];
+}

@@ -31,3 +31,11 @@ FUNCTION void team_sums(Value* values, int count, LOCAL Value* totals, LOCAL Val
   }
   if (lane % (LANES / count) == 0) totals[lane / (LANES / count)] = values[0];
 }
+
+// The value that lane `owner` of the group's first team has. Other teams get something else.
+FUNCTION Value team_broadcast(Value value, int owner, LOCAL Value* workspace) {
+  unsigned words[VALUE_WORDS];
+  to_words(value, words);
+  UNROLL for (int k = 0; k < VALUE_WORDS; ++k) words[k] = shuffle_from(words[k], owner);
+  return from_words(words);
+}

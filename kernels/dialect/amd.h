@@ -17,3 +17,18 @@ FUNCTION void load_words_streaming(const void* from, unsigned* words, int count)
     words[0] = __builtin_nontemporal_load((const unsigned*)from);
   }
 }
+
+FUNCTION unsigned shuffle_from(unsigned word, int lane) { return __shfl(word, lane); }
+
+FUNCTION float half_to_float(unsigned bits) {
+  return __builtin_bit_cast(_Float16, (unsigned short)bits);
+}
+FUNCTION unsigned float_to_half(float real) {
+  return __builtin_bit_cast(unsigned short, (_Float16)real);
+}
+
+FUNCTION void pause_briefly(void) { __builtin_amdgcn_s_sleep(8); }
+
+enum { TEAMS_MAY_DIVERGE = 1 };
+#define UNROLL_A_LITTLE _Pragma("unroll 4")
+#define UNROLL_A_LOT _Pragma("unroll 16")

@@ -19,8 +19,11 @@ typedef long long Index;
 
 FUNCTION int thread_id(void) { return threadIdx.x; }
 FUNCTION unsigned group_id(void) { return blockIdx.x; }
-FUNCTION unsigned group_count(void) { return gridDim.x; }
 FUNCTION void group_barrier(void) { __syncthreads(); }
+FUNCTION void group_barrier_with_global(void) { __syncthreads(); }
+FUNCTION unsigned draw_ticket(unsigned* counter) { return atomicAdd(counter, 1U); }
+FUNCTION unsigned high_product(unsigned a, unsigned b) { return __umulhi(a, b); }
+FUNCTION float square_root(float real) { return sqrtf(real); }
 
 FUNCTION float as_float(unsigned word) { return __uint_as_float(word); }
 FUNCTION unsigned as_uint(float real) { return __float_as_uint(real); }

@@ -20,3 +20,32 @@ FUNCTION void load_words_streaming(GLOBAL const void* from, unsigned* words, int
     asm volatile("ld.global.cs.b32 %0, [%1];" : "=r"(words[0]) : "l"(from));
   }
 }
+
+FUNCTION unsigned shuffle_from(unsigned word, int lane) {
+  unsigned result;
+  asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(result) : "r"(word), "r"(lane));
+  return result;
+}
+
+FUNCTION float half_to_float(unsigned bits) {
+  float real;
+  asm("{ .reg .b16 h; cvt.u16.u32 h, %1; cvt.f32.f16 %0, h; }" : "=f"(real) : "r"(bits));
+  return real;
+}
+
+FUNCTION unsigned float_to_half(float real) {
+  unsigned bits;
+  asm("{ .reg .b16 h; cvt.rn.f16.f32 h, %1; cvt.u32.u16 %0, h; }" : "=r"(bits) : "f"(real));
+  return bits;
+}
+
+// Volta brought nanosleep. OpenCL does not say which card it compiles for.
+#if __CUDA_ARCH__ >= 700
+FUNCTION void pause_briefly(void) { asm volatile("nanosleep.u32 400;"); }
+#else
+FUNCTION void pause_briefly(void) { asm volatile("membar.gl;"); }
+#endif
+
+enum { TEAMS_MAY_DIVERGE = 1 };
+#define UNROLL_A_LITTLE _Pragma("unroll 4")
+#define UNROLL_A_LOT _Pragma("unroll 16")

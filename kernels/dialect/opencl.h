@@ -20,8 +20,13 @@ typedef long Index;
 
 FUNCTION int thread_id(void) { return (int)get_local_id(0); }
 FUNCTION unsigned group_id(void) { return (unsigned)get_group_id(0); }
-FUNCTION unsigned group_count(void) { return (unsigned)get_num_groups(0); }
 FUNCTION void group_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
+FUNCTION void group_barrier_with_global(void) {
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+FUNCTION unsigned draw_ticket(GLOBAL unsigned* counter) { return atomic_inc(counter); }
+FUNCTION unsigned high_product(unsigned a, unsigned b) { return mul_hi(a, b); }
+FUNCTION float square_root(float real) { return sqrt(real); }
 
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable

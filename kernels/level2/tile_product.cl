@@ -21,20 +21,20 @@ enum {
 // A lane's share of one step: rows row, row + LANES, ... of COLUMNS_PER_STEP columns from column c,
 // in the tile's coordinates. `a` is at `row` of column 0. A `whole` step needs no tests.
 FUNCTION void multiply_step(ProductArguments p, TileView view, bool whole, int row, int c,
-                            GLOBAL const Value* a, GLOBAL const Value* x, const Value* x_of_row,
+                            GLOBAL const Element* a, GLOBAL const char* x, const Value* x_of_row,
                             Value* row_sums, Value* column_sums) {
   Value elements[COLUMNS_PER_STEP][ROWS_PER_LANE];
   Value x_of_column[COLUMNS_PER_STEP];
 
   // All the loads come first, so that they are in flight together.
   UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
-    GLOBAL const Value* const column = a + column_offset(view, c + k);
+    GLOBAL const Element* const column = a + column_offset(view, c + k);
     UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
       const bool present = whole || holds(view, row + r * LANES, c + k);
       elements[k][r] = present ? load_streaming(column + r * LANES) : zero();
     }
     const int j = whole ? c + k : min(c + k, view.columns - 1);
-    x_of_column[k] = ROW_SUMS ? load(x + j * p.x.step) : zero();
+    x_of_column[k] = ROW_SUMS ? vector_get(x, p.x, j) : zero();
   }
 
   UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
@@ -67,33 +67,34 @@ FUNCTION void store_totals(LOCAL const Value* sums, int count, int pitch, int le
 
 // Each team keeps to its own rows of the tile, and takes its turn along the columns.
 RESIDENT_KERNEL(GROUP_SIZE, RESIDENT_GROUPS)
-void sum_tiles(ProductArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory,
-               GLOBAL char* alpha_memory, GLOBAL Value* scratch) {
+void sum_tiles(ProductArguments p, TileSchedule s, GLOBAL char* a_memory, GLOBAL char* x_memory,
+               GLOBAL char* y_memory, GLOBAL char* alpha_memory, GLOBAL char* beta_memory,
+               GLOBAL Value* scratch) {
   LOCAL_ARRAY Value team_row_sums[ROW_SUMS_SIZE > WORKSPACE_SIZE ? ROW_SUMS_SIZE : WORKSPACE_SIZE];
   LOCAL_ARRAY Value team_column_sums[COLUMN_SUMS ? TEAMS_DOWN * MAX_TILE_COLUMNS : 1];
   LOCAL Value* const workspace = team_row_sums;  // which are not needed until the end
 
   let_next_kernel_start();
-  const unsigned slots_per_pair = (unsigned)p.tiling.slots_per_pair;
-  const Tile tile =
-      tile_in_slot(p.tiling, group_id() / slots_per_pair, group_id() % slots_per_pair);
-  if (tile.rows == 0 || is_zero(load_scalar(alpha_memory, p.alpha))) return;
+  const unsigned member = group_id() / s.slots;
+  const unsigned slot = group_id() % s.slots;
+  const Tile tile = tile_of_slot(s.tiling, slot);
+  if (tile.rows == 0 || is_zero(load_scalar(alpha_memory, p.alpha, member))) return;
 
-  const TileView view = view_of_tile(p.tiling.shape, tile);
+  const TileView view = view_of_tile(p.shape, tile);
   const int down = thread_id() / LANES % TEAMS_DOWN;
   const int across = thread_id() / LANES / TEAMS_DOWN;
   const int top = down * TEAM_ROWS;
   const int row = top + thread_id() % LANES;
-  GLOBAL const Value* const a = values_at(a_memory, p.a_offset) + view.origin + row;
-  GLOBAL const Value* const x = values_at(x_memory, p.x.offset);
-  GLOBAL const Value* const x_by_row = x + tile.row * p.x.step;
-  GLOBAL const Value* const x_by_column = x + tile.column * p.x.step;
+  GLOBAL const Element* const a = matrix_at(a_memory, p.a, member) + view.origin + row;
+  GLOBAL char* const x = member_at(x_memory, p.x, member);
+  GLOBAL const char* const x_by_row = vector_from(x, p.x, tile.row);
+  GLOBAL const char* const x_by_column = vector_from(x, p.x, tile.column);
 
   Value x_of_row[ROWS_PER_LANE];
   Value row_sums[ROWS_PER_LANE];
   UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
     const int i = min(row + r * LANES, view.rows - 1);
-    const Value x_i = COLUMN_SUMS ? load(x_by_row + i * p.x.step) : zero();
+    const Value x_i = COLUMN_SUMS ? vector_get(x_by_row, p.x, i) : zero();
     x_of_row[r] = conjugate_if(p.terms.columns == SUM_CONJUGATE, x_i);
     row_sums[r] = zero();
   }
@@ -103,8 +104,10 @@ void sum_tiles(ProductArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory,
     Value sums[COLUMNS_PER_STEP];
     if (holds_block(view, top, TEAM_ROWS, c, COLUMNS_PER_STEP)) {
       multiply_step(p, view, true, row, c, a, x_by_column, x_of_row, row_sums, sums);
-    } else {
+    } else if (meets_block(view, top, TEAM_ROWS, c, COLUMNS_PER_STEP)) {
       multiply_step(p, view, false, row, c, a, x_by_column, x_of_row, row_sums, sums);
+    } else {
+      UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) sums[k] = zero();
     }
     if (COLUMN_SUMS) {
       team_sums(sums, COLUMNS_PER_STEP, team_column_sums + down * MAX_TILE_COLUMNS + c, workspace);
@@ -115,13 +118,14 @@ void sum_tiles(ProductArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory,
     if (ROW_SUMS) team_row_sums[across * TILE_ROWS + row + r * LANES] = row_sums[r];
   }
   group_barrier();
+  GLOBAL Value* const partials = scratch + member * s.partials.size;
   if (ROW_SUMS) {
     store_totals(team_row_sums, TEAMS_ACROSS, TILE_ROWS, padded(view.rows, TILE_ALIGNMENT),
-                 scratch + row_sums_of_tile(p.partials, tile));
+                 partials + row_sums_of_tile(s.partials, tile));
   }
   if (COLUMN_SUMS) {
     store_totals(team_column_sums, TEAMS_DOWN, MAX_TILE_COLUMNS, padded(view.columns, GROUP_STEP),
-                 scratch + column_sums_of_slot(p.tiling, p.partials, group_id()));
+                 partials + column_sums_of_slot(s.tiling, s.partials, slot));
   }
 }
 
@@ -129,71 +133,52 @@ enum {
   FINISH_GROUP_SIZE = OUTPUTS_PER_GROUP * SLICES,
   ROW_SLICES = ROW_SUMS * SLICES / (ROW_SUMS + COLUMN_SUMS),
   SLICES_PER_SERIES = SLICES / (ROW_SUMS + COLUMN_SUMS),
-  PARTIALS_IN_FLIGHT = 8,
 };
-
-// Every SLICES_PER_SERIES-th of `count` sums, `step` apart, from the first.
-FUNCTION Value add_slice(GLOBAL const Value* first, Index step, int count) {
-  Value sum = zero();
-  ROLLED for (; count > 0; count -= PARTIALS_IN_FLIGHT * SLICES_PER_SERIES) {
-    Value partials[PARTIALS_IN_FLIGHT];
-    UNROLL for (int k = 0; k < PARTIALS_IN_FLIGHT; ++k) {
-      partials[k] = k * SLICES_PER_SERIES < count ? *first : zero();
-      first += step * SLICES_PER_SERIES;
-    }
-    UNROLL for (int k = 0; k < PARTIALS_IN_FLIGHT; ++k) sum = add(sum, partials[k]);
-  }
-  return sum;
-}
-
-FUNCTION Value diagonal_term(ProductArguments p, GLOBAL const Value* a, GLOBAL const Value* x,
-                             Index i) {
-  if (p.terms.diagonal == DIAGONAL_NONE) return zero();
-  const Value x_i = load(x + i * p.x.step);
-  if (p.terms.diagonal == DIAGONAL_UNIT) return x_i;
-  const Value stored = load(a + column_start(p.tiling.shape, i) + i);
-  if (p.terms.diagonal == DIAGONAL_REAL) return scale(real_of(stored), x_i);
-  return multiply(conjugate_if(p.terms.diagonal == DIAGONAL_CONJUGATE, stored), x_i);
-}
 
 // SLICES threads share the partial sums of each output. All that needs no partial sum is done
 // before the wait, while sum_tiles is still running.
 KERNEL(FINISH_GROUP_SIZE)
-void add_partials(ProductArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory,
+void add_partials(ProductArguments p, TileSchedule s, GLOBAL char* a_memory, GLOBAL char* x_memory,
                   GLOBAL char* y_memory, GLOBAL char* alpha_memory, GLOBAL char* beta_memory,
-                  GLOBAL const Value* scratch) {
+                  GLOBAL Value* scratch) {
   LOCAL_ARRAY Value slice_sums[FINISH_GROUP_SIZE];
 
+  const unsigned member = group_id() / s.finishing_groups;
   const int slice = thread_id() / OUTPUTS_PER_GROUP;
-  const Index i = (Index)group_id() * OUTPUTS_PER_GROUP + thread_id() % OUTPUTS_PER_GROUP;
+  const Index i = (Index)(group_id() % s.finishing_groups) * OUTPUTS_PER_GROUP +
+                  thread_id() % OUTPUTS_PER_GROUP;
   const bool writes = slice == 0 && i < p.outputs;
-  const Value alpha = load_scalar(alpha_memory, p.alpha);
-  const Value beta = load_scalar(beta_memory, p.beta);
-  GLOBAL Value* const y = values_at(y_memory, p.y.offset) + i * p.y.step;
+  const Value alpha = load_scalar(alpha_memory, p.alpha, member);
+  GLOBAL char* const y = member_at(y_memory, p.y, member);
 
   Value sum = zero();
-  Value scaled_y = zero();
-  if (writes && !is_zero(alpha)) {
-    sum = diagonal_term(p, values_at(a_memory, p.a_offset), values_at(x_memory, p.x.offset), i);
+  if (writes && !is_zero(alpha) && p.terms.diagonal != DIAGONAL_NONE) {
+    GLOBAL const Element* const stored =
+        matrix_at(a_memory, p.a, member) + column_start(p.shape, i) + i;
+    sum = diagonal_product(p.terms.diagonal,
+                           p.terms.diagonal == DIAGONAL_UNIT ? zero() : load_element(stored),
+                           vector_get(member_at(x_memory, p.x, member), p.x, i));
   }
-  if (writes && !is_zero(beta)) scaled_y = is_one(beta) ? load(y) : multiply(beta, load(y));
+  const Value scaled_y =
+      writes ? scaled_output(load_scalar(beta_memory, p.beta, member), y, p.y, i) : zero();
 
   const bool by_rows = slice < ROW_SLICES;
   const Series series =
-      by_rows ? row_series(p.tiling, p.partials, i, i) : column_series(p.tiling, p.partials, i);
+      by_rows ? row_series(s.tiling, s.partials, i, i) : column_series(s.tiling, s.partials, i);
   const int skipped = slice % SLICES_PER_SERIES;
   const int count = i < p.outputs && !is_zero(alpha) ? (int)series.count - skipped : 0;
   const bool conjugate = (by_rows ? p.terms.rows : p.terms.columns) == SUM_CONJUGATE;
-  GLOBAL const Value* const first = scratch + series.start + skipped * series.step;
+  GLOBAL const Value* const first =
+      scratch + member * s.partials.size + series.start + skipped * series.step;
 
   wait_for_previous_kernel();
-  sum = add(sum, conjugate_if(conjugate, add_slice(first, series.step, count)));
+  sum = add(sum, conjugate_if(conjugate, add_slice(first, series.step, count, SLICES_PER_SERIES)));
   slice_sums[thread_id()] = sum;
   group_barrier();
 
   if (!writes) return;
-  UNROLL for (int s = 1; s < SLICES; ++s) {
-    sum = add(sum, slice_sums[s * OUTPUTS_PER_GROUP + thread_id()]);
+  UNROLL for (int other = 1; other < SLICES; ++other) {
+    sum = add(sum, slice_sums[other * OUTPUTS_PER_GROUP + thread_id()]);
   }
-  store(is_zero(alpha) ? scaled_y : multiply_add(alpha, sum, scaled_y), y);
+  vector_set(y, p.y, i, add_scaled(alpha, sum, scaled_y));
 }

@@ -39,3 +39,15 @@ FUNCTION bool holds_block(TileView view, int r, int rows, int c, int columns) {
   return r + rows <= view.rows && c >= r + rows - view.end &&
          c + columns <= min(view.columns, r - view.first + 1);
 }
+
+// Whether the block may hold any element.
+FUNCTION bool meets_block(TileView view, int r, int rows, int c, int columns) {
+  return r < min(view.rows, view.end + c + columns - 1) && r + rows > view.first + c &&
+         c < view.columns;
+}
+
+// A launch has fewer than 2^32 slots, and a 32-bit division is much the faster.
+FUNCTION Tile tile_of_slot(Tiling tiling, unsigned slot) {
+  const unsigned per_pair = (unsigned)tiling.slots_per_pair;
+  return tile_in_slot(tiling, slot / per_pair, slot % per_pair);
+}

@@ -15,7 +15,7 @@ namespace headrace::detail {
 #include "kernels/level2/product_terms.h"
 #include "kernels/level2/update_terms.h"
 #include "kernels/level2/conversion_terms.h"
-#include "kernels/level2/product_arguments.h"
+#include "kernels/level2/arguments.h"
 // clang-format on
 #undef FUNCTION
 

@@ -20,6 +20,7 @@ std::string configuration(const Variant& variant, const driver::Dialect& dialect
     text += fmt::format("enum {{ {} = {} }};\n", name, value);
   };
   define("ALIGNMENT", variant.alignment);
+  define("IS_BF16", variant.type == Type::bf16 ? 1 : 0);
   define("LANES", dialect.lanes);
   for (std::size_t k = 0; k < variant.recipe->constants.size(); ++k) {
     define(variant.recipe->constants[k], variant.constants.at(k));
@@ -44,6 +45,8 @@ std::string program_source(const Variant& variant, const driver::Dialect& dialec
   source += included("common/operands.h");
   source += included(real_type(variant.type) == Type::f64 ? "common/f64.h" : "common/f32.h");
   source += included(is_complex(variant.type) ? "common/complex.h" : "common/real.h");
+  source += included(variant.type == compute_type(variant.type) ? "common/wide_element.h"
+                                                                : "common/narrow_element.h");
   source += included("common/access.h");
   source += included(dialect.shuffles ? "common/team_shuffle.h" : "common/team_local.h");
   for (const std::string_view path : variant.recipe->files) source += included(path);

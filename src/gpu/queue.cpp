@@ -3,33 +3,21 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "gpu/level2/routines.hpp"
 #include "gpu/roof.hpp"
-#include "gpu/tile_product.hpp"
 
 namespace headrace::gpu {
 
 GpuQueue::GpuQueue(GpuDevice& device, std::unique_ptr<driver::Stream> stream)
     : device_{&device}, stream_{std::move(stream)} {}
 
-void GpuQueue::run(const detail::Product& product) {
-  run_tile_product(*this, product,
-                   choose_tile_policy(device_->info(), device_->dialect(), product));
-}
+void GpuQueue::run(const detail::Product& product) { run_product(*this, product); }
+void GpuQueue::run(const detail::Update& update) { run_update(*this, update); }
+void GpuQueue::run(const detail::Solve& solve) { run_solve(*this, solve); }
+void GpuQueue::run(const detail::Conversion& conversion) { run_conversion(*this, conversion); }
 
 void GpuQueue::run(const detail::RoofPass& pass) {
   run_roof_pass(*this, pass, choose_roof_policy(device_->info(), pass.traffic));
-}
-
-void GpuQueue::run(const detail::Update& /*problem*/) {
-  detail::fail(Error::Kind::unsupported, "rank_update runs on the CPU only");
-}
-
-void GpuQueue::run(const detail::Solve& /*problem*/) {
-  detail::fail(Error::Kind::unsupported, "solve runs on the CPU only");
-}
-
-void GpuQueue::run(const detail::Conversion& /*problem*/) {
-  detail::fail(Error::Kind::unsupported, "convert runs on the CPU only");
 }
 
 const Kernels& GpuQueue::kernels(const Variant& variant) {

@@ -27,6 +27,8 @@ std::map<std::string, Device> find_devices() {
     driver::Dialect dialect = driver->dialect();
     if (driver->info().is_gpu && dialect.shuffles) continue;
     dialect.lanes = 64;
+    // PoCL runs each group to its end on a thread, so it can try the chained solve.
+    dialect.groups_can_wait = driver->info().driver.find("PoCL") != std::string::npos;
     auto* wide = new gpu::GpuDevice{std::move(driver), dialect,
                                     gpu::DiskCache{gpu::DiskCache::default_folder()}};
     devices.emplace(label_of(wide->info()) + "_wave64", Device{*wide});
@@ -54,6 +56,17 @@ std::vector<std::string> device_labels() {
     if (!why_absent(backend).empty()) labels.emplace_back(name_of(backend));
   }
   return labels;
+}
+
+Coverage OnDevice::coverage() {
+  const bool has_f64 = queue().device().supports(Type::f64);
+  if (info().backend != Backend::opencl || (info().is_gpu && info().compute_capability[0] > 0)) {
+    return {{Type::f32, Type::f64, Type::c32, Type::c64},
+            {0, 0, 1, 2, 5},
+            info().backend != Backend::opencl};
+  }
+  if (GetParam().ends_with("wave64")) return {{Type::c32}, {1}, false};
+  return {{Type::f32, has_f64 ? Type::c64 : Type::c32}, {0, 2}, false};
 }
 
 void OnDevice::SetUp() {

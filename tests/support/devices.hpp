@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "headrace/headrace.hpp"
+#include "support/level2_case.hpp"
 
 namespace headrace::testing {
 
@@ -32,6 +33,18 @@ class OnDevice : public ::testing::TestWithParam<std::string> {
 
   Queue& queue() { return queue_.value(); }  // NOLINT(bugprone-unchecked-optional-access)
   const DeviceInfo& info() { return queue().device().info(); }
+
+  /// Everything on real hardware. An emulated device takes seconds to compile a program, so it and
+  /// its 64-lane twin share out the types and alignments.
+  Coverage coverage();
+  Setting setting(Index members = 0) {
+    return {coverage().types.back(), members, false, coverage().shifts[0]};
+  }
+
+  template <class T>
+  Array<T> array(const std::vector<T>& values) {
+    return Array<T>::from(queue(), values);
+  }
 
  private:
   std::optional<Queue> queue_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <span>
@@ -11,10 +13,28 @@ namespace {
 
 constexpr Index guard = 64;
 
+/// Calls function(encode, decode), which convert between a double and the bits of a real type.
+template <class Function>
+void with_encoding(Type type, Function function) {
+  const auto as = [&]<class Real>(Real) {
+    function([](double real) { return static_cast<Real>(real); },
+             [](Real real) { return static_cast<double>(real); });
+  };
+  if (type == Type::f64) return as(double{});
+  if (type == Type::f32) return as(float{});
+  if (type == Type::f16) return as(_Float16{});
+  function(
+      [](double real) {
+        return static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(static_cast<float>(real)) >>
+                                          16);
+      },
+      [](std::uint16_t bits) { return double{std::bit_cast<float>(std::uint32_t{bits} << 16)}; });
+}
+
 }  // namespace
 
 Wide random_element(std::mt19937_64& random, Type type) {
-  const int bits = real_type(type) == Type::f32 ? 24 : 53;
+  const int bits = size_of(type) == 2 ? 8 : real_type(type) == Type::f32 ? 24 : 53;
   const auto part = [&] {
     return std::ldexp(static_cast<long double>(random() >> (64 - bits)), 1 - bits) - 1;
   };
@@ -39,24 +59,31 @@ void GuardedBuffer::set(Index k, Wide value) {
 }
 
 View GuardedBuffer::upload() {
-  if (real_type(type_) == Type::f64) {
-    queue_->upload(std::as_bytes(std::span{reals_}), device_reals_);
-  } else {
-    const std::vector<float> narrow(reals_.begin(), reals_.end());
-    queue_->upload(std::as_bytes(std::span{narrow}), device_reals_);
-  }
+  with_encoding(real_type(type_), [&](auto encode, auto /*decode*/) {
+    std::vector<decltype(encode(0))> encoded(reals_.size());
+    std::ranges::transform(reals_, encoded.begin(), encode);
+    queue_->upload(std::as_bytes(std::span{encoded}), device_reals_);
+  });
   return {device_reals_.memory(), type_, first_ * size_of(real_type(type_)), {size_}, {1}};
 }
 
 std::vector<double> GuardedBuffer::download() {
-  if (real_type(type_) == Type::f64) {
-    std::vector<double> reals(reals_.size());
-    queue_->download(device_reals_, std::as_writable_bytes(std::span{reals}));
-    return reals;
+  std::vector<double> reals(reals_.size());
+  with_encoding(real_type(type_), [&](auto encode, auto decode) {
+    std::vector<decltype(encode(0))> encoded(reals.size());
+    queue_->download(device_reals_, std::as_writable_bytes(std::span{encoded}));
+    std::ranges::transform(encoded, reals.begin(), decode);
+  });
+  return reals;
+}
+
+std::vector<Wide> GuardedBuffer::elements() {
+  const std::vector<double> reals = download();
+  std::vector<Wide> values(size_);
+  for (Index k = 0; k < size_; ++k) {
+    values[k] = {reals[first_ + k * parts()], is_complex(type_) ? reals[first_ + 2 * k + 1] : 0};
   }
-  std::vector<float> narrow(reals_.size());
-  queue_->download(device_reals_, std::as_writable_bytes(std::span{narrow}));
-  return {narrow.begin(), narrow.end()};
+  return values;
 }
 
 void GuardedBuffer::expect(Index k, Expected expected) {

@@ -33,6 +33,9 @@ class GuardedBuffer {
   /// Uploads the mirror, and views all the elements.
   View upload();
 
+  /// What the device now holds.
+  std::vector<Wide> elements();
+
   /// Element k must come out within `tolerance * expected.scale`.
   void expect(Index k, Expected expected);
 

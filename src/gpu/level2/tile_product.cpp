@@ -1,10 +1,10 @@
-#include "gpu/tile_product.hpp"
+#include "gpu/level2/tile_product.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/tiling.hpp"
-#include "gpu/arguments.hpp"
+#include "gpu/level2/arguments.hpp"
 
 namespace headrace::gpu {
 namespace {
@@ -12,23 +12,30 @@ namespace {
 using namespace detail;
 
 const Recipe& recipe() {
-  static const Recipe& recipe = *new Recipe{
-      .files = {"level2/shape.h", "level2/tiling.h", "level2/tile_view.h", "level2/partials.h",
-                "level2/product_terms.h", "level2/product_arguments.h", "level2/tile_product.cl"},
-      .kernels = {"sum_tiles", "add_partials"},
-      .constants = {"ROW_SUMS", "COLUMN_SUMS", "TEAMS_DOWN", "TEAMS_ACROSS", "ROWS_PER_LANE",
-                    "COLUMNS_PER_STEP", "RESIDENT_GROUPS", "MAX_TILE_COLUMNS", "OUTPUTS_PER_GROUP",
-                    "SLICES"}};
+  static const Recipe& recipe = level2_recipe(
+      "level2/tile_product.cl", {"sum_tiles", "add_partials"},
+      {"ROW_SUMS", "COLUMN_SUMS", "TEAMS_DOWN", "TEAMS_ACROSS", "ROWS_PER_LANE", "COLUMNS_PER_STEP",
+       "RESIDENT_GROUPS", "MAX_TILE_COLUMNS", "OUTPUTS_PER_GROUP", "SLICES"});
   return recipe;
 }
 
 /// The best of a sweep on an H100 over n = 2048 to 20480, in teams of 32 lanes.
 TilePolicy tuned_policy(Type type) {
-  switch (type) {
+  switch (compute_type(type)) {
     case Type::f32: return {1, 4, 8, 4, 4};
     case Type::f64: return {2, 4, 2, 4, 4};
     case Type::c32: return {1, 8, 4, 2, 4};
     default: return {2, 4, 2, 4, 2};
+  }
+}
+
+/// For columns of a few hundred elements. Short teams meet the edges less often, and an output has
+/// only a few partial sums.
+TilePolicy short_column_policy(Type type) {
+  switch (compute_type(type)) {
+    case Type::f32: return {4, 2, 2, 8, 4, 128, 2};
+    case Type::c64: return {4, 2, 1, 4, 4, 128, 2};
+    default: return {4, 2, 1, 8, 4, 128, 2};
   }
 }
 
@@ -37,7 +44,7 @@ TilePolicy tuned_policy(Type type) {
 int choose_tile_columns(const DeviceInfo& info, const Product& product, const TilePolicy& policy,
                         Index tile_rows) {
   constexpr int usual_width = max_tile_columns / 2;
-  const double elements = referenced_elements(product.shape);
+  const double elements = referenced_elements(product.shape) * static_cast<double>(product.members);
   const auto units = static_cast<double>(info.compute_units);
   if (elements * static_cast<double>(size_of(product.type)) >= units * (8 << 20)) {
     return max_tile_columns;
@@ -59,7 +66,11 @@ int choose_tile_columns(const DeviceInfo& info, const Product& product, const Ti
 
 TilePolicy choose_tile_policy(const DeviceInfo& info, const driver::Dialect& dialect,
                               const Product& product) {
-  TilePolicy policy = tuned_policy(product.type);
+  const Shape& shape = product.shape;
+  const bool short_columns = std::min(shape.rows, shape.below + shape.above) <= 1024 &&
+                             product.outputs * product.members > 4096;
+  TilePolicy policy =
+      short_columns ? short_column_policy(product.type) : tuned_policy(product.type);
   const Index teams = std::max<Index>(std::min<Index>(256, info.max_group_size) / dialect.lanes, 1);
   while (Index{policy.teams_down} * policy.teams_across > teams) {
     (policy.teams_down > 1 ? policy.teams_down : policy.teams_across) /= 2;
@@ -68,8 +79,13 @@ TilePolicy choose_tile_policy(const DeviceInfo& info, const driver::Dialect& dia
          Index{policy.slices} * policy.outputs_per_group > info.max_group_size) {
     policy.slices /= 2;
   }
-  policy.tile_columns = choose_tile_columns(
-      info, product, policy, Index{policy.teams_down} * dialect.lanes * policy.rows_per_lane);
+  policy.outputs_per_group =
+      std::min(policy.outputs_per_group, static_cast<int>(info.max_group_size) / policy.slices);
+  policy.tile_columns =
+      short_columns
+          ? max_tile_columns / 2
+          : choose_tile_columns(info, product, policy,
+                                Index{policy.teams_down} * dialect.lanes * policy.rows_per_lane);
   return policy;
 }
 
@@ -80,35 +96,29 @@ void run_tile_product(GpuQueue& queue, const Product& product, const TilePolicy&
   const Kernels& kernels = queue.kernels(
       {.recipe = &recipe(),
        .type = product.type,
-       .alignment = common_alignment(queue.device().info().backend, product.type,
-                                     {product.a, product.x.address, product.y.address,
-                                      product.alpha.address, product.beta.address}),
+       .alignment = alignment_of(queue, product),
        .constants = {row_sums, column_sums, policy.teams_down, policy.teams_across,
                      policy.rows_per_lane, policy.columns_per_step, policy.resident_groups,
                      max_tile_columns, policy.outputs_per_group, policy.slices}});
 
   const Index tile_rows = Index{lanes} * policy.rows_per_lane * policy.teams_down;
   const Tiling tiling = make_tiling(product.shape, tile_rows, policy.tile_columns);
-  const ProductArguments arguments{.tiling = tiling,
-                                   .partials = make_partials(tiling, product.terms),
-                                   .terms = product.terms,
-                                   .outputs = product.outputs,
-                                   .a_offset = product.a.offset,
-                                   .x = place_of(product.x),
-                                   .y = place_of(product.y),
-                                   .alpha = place_of(product.alpha, product.type),
-                                   .beta = place_of(product.beta, product.type)};
   const Index slots = slot_count(tiling);
-  void* const scratch = queue.scratch(arguments.partials.size * size_of(product.type));
+  const Index finishing_groups = divide_up(product.outputs, policy.outputs_per_group);
+  const TileSchedule schedule{tiling, make_partials(tiling, product.terms),
+                              static_cast<unsigned>(slots),
+                              static_cast<unsigned>(finishing_groups)};
+  void* const scratch =
+      queue.scratch(product.members * schedule.partials.size * size_of(compute_type(product.type)));
 
-  queue.launch(kernels[0], {slots, policy.teams_down * policy.teams_across * lanes}, arguments,
-               product.a.handle, product.x.address.handle, product.alpha.address.handle, scratch);
-  queue.launch(kernels[1],
-               {.groups = divide_up(product.outputs, policy.outputs_per_group),
-                .group_size = policy.outputs_per_group * policy.slices,
-                .may_start_early = slots > 0},
-               arguments, product.a.handle, product.x.address.handle, product.y.address.handle,
-               product.alpha.address.handle, product.beta.address.handle, scratch);
+  launch_product(queue, kernels[0],
+                 {product.members * slots, policy.teams_down * policy.teams_across * lanes},
+                 product, schedule, scratch);
+  launch_product(queue, kernels[1],
+                 {.groups = product.members * finishing_groups,
+                  .group_size = policy.outputs_per_group * policy.slices,
+                  .may_start_early = slots > 0},
+                 product, schedule, scratch);
 }
 
 }  // namespace headrace::gpu

@@ -1,0 +1,180 @@
+// x = inverse(T) x by substitution, in blocks of BLOCK unknowns.
+//
+// Unknowns are numbered in the order they are solved, so T is always lower triangular here. For a
+// block, a group subtracts the terms of the earlier blocks, and then one team substitutes.
+//
+// In a chained solve each block has its own group, and all of them stream the matrix at once. A
+// group posts its unknowns to a mailbox, where later groups wait for them. Groups draw their blocks
+// from a counter, so a group waits only for ones that have started. A posted word carries its own
+// flag, so posting needs no fence.
+//
+// Constants: BLOCK, a multiple of LANES if there are shuffles, and SLICES.
+
+enum {
+  GROUP_SIZE = BLOCK * SLICES,
+  TERMS_PER_THREAD = BLOCK / SLICES,
+  ROWS_PER_LANE = (BLOCK + LANES - 1) / LANES,
+  MAILBOX_START = 16,  // the counter has the first line to itself
+};
+
+FUNCTION bool is_transposed(SolveArguments p) { return p.terms.rows == SUM_NONE; }
+
+// The matrix's index of unknown k.
+FUNCTION Index index_of(SolveArguments p, Index k) {
+  return (p.shape.above < 0) != is_transposed(p) ? k : p.shape.rows - 1 - k;
+}
+
+FUNCTION Index position_of(SolveArguments p, Index row, Index column) {
+  const Index i = index_of(p, is_transposed(p) ? column : row);
+  return column_start(p.shape, index_of(p, is_transposed(p) ? row : column)) + i;
+}
+
+// How many unknowns before its own an equation holds.
+FUNCTION Index reach_of(SolveArguments p) { return larger(p.shape.below, p.shape.above); }
+
+// T(row, column + k * SLICES) for each k, or zero outside the band and the first `width` columns.
+FUNCTION void load_terms(SolveArguments p, GLOBAL const Value* a, Index row, Index column,
+                         int width, Value* terms) {
+  const bool conjugate = p.terms.rows == SUM_CONJUGATE || p.terms.columns == SUM_CONJUGATE;
+  const int first = (int)larger(row - reach_of(p) - column, 0);
+  const int end = row < p.shape.rows ? width : 0;
+  // A position is quadratic in the column, so two differences give them all.
+  Index position = position_of(p, row, column);
+  Index step = position_of(p, row, column + SLICES) - position;
+  const int growth = is_transposed(p) ? 0 : (int)p.shape.curve * SLICES * SLICES;
+  UNROLL for (int k = 0; k < TERMS_PER_THREAD; ++k) {
+    const bool present = k * SLICES >= first && k * SLICES < end;
+    terms[k] = conjugate_if(conjugate, present ? load(a + position) : zero());
+    position += step;
+    step += growth;
+  }
+}
+
+FUNCTION void post(GLOBAL Index* mailbox, Index k, Value value) {
+  unsigned words[VALUE_WORDS];
+  to_words(value, words);
+  UNROLL for (int w = 0; w < VALUE_WORDS; ++w) {
+    ((volatile GLOBAL Index*)mailbox)[k * VALUE_WORDS + w] = (Index)1 << 32 | words[w];
+  }
+}
+
+// Groups that are not next in line pause between looks, to leave the cache to the one that is.
+FUNCTION Value receive(GLOBAL Index* mailbox, Index k, bool urgent) {
+  unsigned words[VALUE_WORDS];
+  for (;;) {
+    Index flags = -1;
+    UNROLL for (int w = 0; w < VALUE_WORDS; ++w) {
+      const Index posted = ((volatile GLOBAL Index*)mailbox)[k * VALUE_WORDS + w];
+      words[w] = (unsigned)posted;
+      flags &= posted;
+    }
+    if (flags >> 32 != 0) return from_words(words);
+    if (!urgent) pause_briefly();
+  }
+}
+
+// Where the diagonal block keeps (row, column), for row > column.
+FUNCTION int in_triangle(int row, int column) {
+  return (column * (2 * BLOCK - column - 3) >> 1) + row - 1;
+}
+
+// A lane holds rows lane, lane + LANES, ... of the right-hand side, and ends with their unknowns.
+FUNCTION void substitute(LOCAL const Value* triangle, int reach, bool unit,
+                         const Value* reciprocals, Value* rows, LOCAL Value* workspace) {
+  const int lane = thread_id() % LANES;
+  UNROLL for (int part = 0; part < ROWS_PER_LANE; ++part) {
+    UNROLL_A_LOT for (int owner = 0; owner < (LANES < BLOCK ? LANES : BLOCK); ++owner) {
+      const int column = part * LANES + owner;
+      const Value own = unit ? rows[part] : multiply(rows[part], reciprocals[part]);
+      const Value solved = team_broadcast(own, owner, workspace);
+      UNROLL for (int r = part; r < ROWS_PER_LANE; ++r) {
+        const int row = min(r * LANES + lane, BLOCK - 1);
+        const Value next =
+            multiply_add(triangle[max(in_triangle(row, column), 0)], solved, rows[r]);
+        rows[r] = (unsigned)(row - column - 1) < (unsigned)reach ? next : rows[r];
+      }
+    }
+    if (!unit) rows[part] = multiply(rows[part], reciprocals[part]);
+  }
+}
+
+KERNEL(GROUP_SIZE)
+void solve_blocks(SolveArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory,
+                  GLOBAL Index* scratch) {
+  LOCAL_ARRAY Value triangle[BLOCK * (BLOCK - 1) / 2];  // negated
+  LOCAL_ARRAY Value known[2 * BLOCK];
+  LOCAL_ARRAY Value slice_sums[GROUP_SIZE];
+  LOCAL_ARRAY unsigned ticket[1];
+
+  wait_for_previous_kernel();
+  if (thread_id() == 0) ticket[0] = p.chained ? draw_ticket((GLOBAL unsigned*)scratch) : group_id();
+  group_barrier();
+  const Index member = p.chained ? ticket[0] / (unsigned)p.blocks : ticket[0];
+  const Index first_block = p.chained ? ticket[0] % (unsigned)p.blocks : 0;
+  GLOBAL const Value* const a = matrix_at(a_memory, p.a, member);
+  GLOBAL char* const x = member_at(x_memory, p.x, member);
+  GLOBAL Index* const mailbox = scratch + MAILBOX_START + member * p.blocks * BLOCK * VALUE_WORDS;
+  // Neighbouring threads read neighbouring memory.
+  const int row = is_transposed(p) ? thread_id() / SLICES : thread_id() % BLOCK;
+  const int slice = is_transposed(p) ? thread_id() % SLICES : thread_id() / BLOCK;
+  const bool unit = p.terms.diagonal == DIAGONAL_UNIT;
+
+  ROLLED for (Index block = first_block; block < (p.chained ? first_block + 1 : p.blocks);
+              ++block) {
+    const Index top = block * BLOCK;
+    Value terms[TERMS_PER_THREAD];
+    load_terms(p, a, top + row, top + slice, row - slice, terms);
+    UNROLL for (int k = 0; k < TERMS_PER_THREAD; ++k) {
+      const int column = slice + k * SLICES;
+      if (column < row) triangle[in_triangle(row, column)] = scale(-1, terms[k]);
+    }
+    Value rows[ROWS_PER_LANE];
+    Value reciprocals[ROWS_PER_LANE];
+    UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
+      const Index k = top + r * LANES + thread_id();
+      const bool exists = thread_id() < LANES && k < smaller(top + BLOCK, p.shape.rows);
+      rows[r] = exists ? vector_get(x, p.x, index_of(p, k)) : zero();
+      const Value stored = exists && !unit ? load(a + position_of(p, k, k)) : from_real(1);
+      reciprocals[r] = reciprocal(conjugate_if(p.terms.diagonal == DIAGONAL_CONJUGATE, stored));
+    }
+
+    Value sums[2] = {zero(), zero()};
+    ROLLED for (Index source = larger(top - reach_of(p), 0) / BLOCK; source < block; ++source) {
+      load_terms(p, a, top + row, source * BLOCK + slice, BLOCK, terms);
+      LOCAL Value* const values = known + source % 2 * BLOCK;
+      const Index k = source * BLOCK + thread_id();
+      if (thread_id() < BLOCK) {
+        values[thread_id()] = p.chained ? receive(mailbox, k, block - source <= 2)
+                                        : vector_get(x, p.x, index_of(p, k));
+      }
+      group_barrier();
+      UNROLL for (int t = 0; t < TERMS_PER_THREAD; ++t) {
+        sums[t % 2] = multiply_add(terms[t], values[slice + t * SLICES], sums[t % 2]);
+      }
+    }
+    slice_sums[slice * BLOCK + row] = scale(-1, add(sums[0], sums[1]));
+    group_barrier();
+
+    if (!TEAMS_MAY_DIVERGE || thread_id() < LANES) {
+      UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
+        const int own = min(r * LANES + thread_id() % LANES, BLOCK - 1);
+        UNROLL for (int t = 0; t < SLICES; ++t) rows[r] = add(rows[r], slice_sums[t * BLOCK + own]);
+      }
+      substitute(triangle, (int)smaller(reach_of(p), BLOCK), unit, reciprocals, rows, known);
+    }
+    UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
+      const Index k = top + r * LANES + thread_id();
+      if (thread_id() >= LANES || k >= smaller(top + BLOCK, p.shape.rows)) continue;
+      if (p.chained) post(mailbox, k, rows[r]);
+      vector_set(x, p.x, index_of(p, k), rows[r]);
+    }
+    group_barrier_with_global();
+  }
+}
+
+KERNEL(GROUP_SIZE)
+void clear_mailbox(Index size, GLOBAL Index* scratch) {
+  let_next_kernel_start();
+  const Index k = (Index)group_id() * GROUP_SIZE + thread_id();
+  if (k < size) scratch[k] = 0;
+}

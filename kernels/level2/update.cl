@@ -1,0 +1,131 @@
+// A += a * f(x) g(y)' + b * f(y) g(x)'; see update_terms.h.
+//
+// Constants: GROUP_SIZE, THREADS_DOWN, ROWS_PER_THREAD, COLUMNS_PER_STEP, MEMBERS_PER_THREAD.
+
+FUNCTION Value load_alpha(UpdateArguments p, GLOBAL char* memory, Index member) {
+  if (memory && p.terms.real_alpha) {
+    return from_real(*(GLOBAL const Real*)member_at(memory, p.alpha.place, member));
+  }
+  return conjugate_if(p.terms.conjugate_alpha, load_scalar(memory, p.alpha, member));
+}
+
+// The factor of a row in the first term, from x, or in the second, from y.
+FUNCTION Value row_factor(UpdateArguments p, Value alpha, bool second, Value element) {
+  return multiply(conjugate_if(second && p.terms.hermitian, alpha),
+                  conjugate_if(p.terms.conjugate_rows, element));
+}
+
+FUNCTION Value updated(UpdateArguments p, Value old, Value by_x, Value y_j, Value by_y, Value x_j,
+                       bool on_diagonal) {
+  Value sum = multiply_add(by_x, conjugate_if(p.terms.conjugate_columns, y_j), old);
+  if (p.terms.rank == 2)
+    sum = multiply_add(by_y, conjugate_if(p.terms.conjugate_columns, x_j), sum);
+  return on_diagonal && p.terms.hermitian ? from_real(real_of(sum)) : sum;
+}
+
+enum { THREADS_ACROSS = GROUP_SIZE / THREADS_DOWN };
+
+// A group for each tile, whose width is THREADS_ACROSS * COLUMNS_PER_STEP.
+KERNEL(GROUP_SIZE)
+void update_tiles(UpdateArguments p, Tiling tiling, unsigned slots, GLOBAL char* a_memory,
+                  GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory) {
+  const unsigned member = group_id() / slots;
+  const Tile tile = tile_of_slot(tiling, group_id() % slots);
+  const Value alpha = load_alpha(p, alpha_memory, member);
+  if (tile.rows == 0 || is_zero(alpha)) return;
+
+  const TileView view = view_of_tile(p.shape, tile);
+  const int row = thread_id() % THREADS_DOWN;
+  const int c = thread_id() / THREADS_DOWN * COLUMNS_PER_STEP;
+  const int diagonal = (int)larger(smaller(tile.column - tile.row, 1 << 20), -(1 << 20));
+  GLOBAL Value* const a = matrix_at(a_memory, p.a, member) + view.origin + row;
+  GLOBAL char* const x = member_at(x_memory, p.x, member);
+  GLOBAL char* const y = member_at(y_memory, p.y, member);
+
+  Value old[COLUMNS_PER_STEP][ROWS_PER_THREAD];
+  UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
+    UNROLL for (int r = 0; r < ROWS_PER_THREAD; ++r) {
+      const bool present = holds(view, row + r * THREADS_DOWN, c + k);
+      old[k][r] = present ? load(a + column_offset(view, c + k) + r * THREADS_DOWN) : zero();
+    }
+  }
+  Value by_x[ROWS_PER_THREAD];
+  Value by_y[ROWS_PER_THREAD];
+  UNROLL for (int r = 0; r < ROWS_PER_THREAD; ++r) {
+    const int i = min(row + r * THREADS_DOWN, view.rows - 1);
+    by_x[r] = vector_get(vector_from(x, p.x, tile.row), p.x, i);
+    by_y[r] = p.terms.rank == 2 ? vector_get(vector_from(y, p.y, tile.row), p.y, i) : zero();
+  }
+  Value x_j[COLUMNS_PER_STEP];
+  Value y_j[COLUMNS_PER_STEP];
+  UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
+    const int j = min(c + k, view.columns - 1);
+    y_j[k] = vector_get(vector_from(y, p.y, tile.column), p.y, j);
+    x_j[k] = p.terms.rank == 2 ? vector_get(vector_from(x, p.x, tile.column), p.x, j) : zero();
+  }
+
+  UNROLL for (int r = 0; r < ROWS_PER_THREAD; ++r) {
+    const int i = row + r * THREADS_DOWN;
+    const Value first = row_factor(p, alpha, false, by_x[r]);
+    const Value second = row_factor(p, alpha, true, by_y[r]);
+    UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
+      const Value value =
+          updated(p, old[k][r], first, y_j[k], second, x_j[k], i == diagonal + c + k);
+      if (holds(view, i, c + k)) store(value, a + column_offset(view, c + k) + r * THREADS_DOWN);
+    }
+  }
+}
+
+// The column of element e of an upper triangle.
+FUNCTION int column_in_triangle(int e) {
+  const int guess = (int)((square_root((float)(8 * e + 1)) - 1) / 2);
+  const int start = guess * (guess + 1) / 2;
+  return guess + (start + guess < e) - (start > e);
+}
+
+// For small matrices of `size` referenced elements: a thread finds one element once, and updates
+// it in MEMBERS_PER_THREAD members.
+KERNEL(GROUP_SIZE)
+void update_small(UpdateArguments p, int size, GLOBAL char* a_memory, GLOBAL char* x_memory,
+                  GLOBAL char* y_memory, GLOBAL char* alpha_memory) {
+  const Index thread = (Index)group_id() * GROUP_SIZE + thread_id();
+  const Index set = thread / size;
+  const int e = (int)(thread - set * size);
+  const Index first_member = set * MEMBERS_PER_THREAD;
+  if (first_member >= p.members) return;
+
+  const int rows = (int)p.shape.rows;
+  int i;
+  int j;
+  if (p.shape.below > 0 && p.shape.above > 0) {
+    j = e / rows;
+    i = e - j * rows;
+  } else {
+    // A lower triangle is an upper one read backwards.
+    const bool is_lower = p.shape.below > 0;
+    const int place = is_lower ? size - 1 - e : e;
+    j = column_in_triangle(place);
+    i = place - j * (j + 1) / 2;
+    j = is_lower ? rows - 1 - j : j;
+    i = is_lower ? rows - 1 - i : i;
+  }
+  const Index position = column_start(p.shape, j) + i;
+
+  Value values[MEMBERS_PER_THREAD];
+  bool changes[MEMBERS_PER_THREAD];
+  UNROLL for (int k = 0; k < MEMBERS_PER_THREAD; ++k) {
+    const Index member = smaller(first_member + k, p.members - 1);
+    const Value alpha = load_alpha(p, alpha_memory, member);
+    GLOBAL char* const x = member_at(x_memory, p.x, member);
+    GLOBAL char* const y = member_at(y_memory, p.y, member);
+    const bool second = p.terms.rank == 2;
+    changes[k] = first_member + k < p.members && !is_zero(alpha);
+    values[k] = updated(p, load(matrix_at(a_memory, p.a, member) + position),
+                        row_factor(p, alpha, false, vector_get(x, p.x, i)), vector_get(y, p.y, j),
+                        row_factor(p, alpha, true, second ? vector_get(y, p.y, i) : zero()),
+                        second ? vector_get(x, p.x, j) : zero(), i == j);
+  }
+  UNROLL for (int k = 0; k < MEMBERS_PER_THREAD; ++k) {
+    if (changes[k]) store(values[k], matrix_at(a_memory, p.a, first_member + k) + position);
+  }
+}

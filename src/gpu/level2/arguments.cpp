@@ -1,0 +1,87 @@
+#include "gpu/level2/arguments.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "core/index_math.hpp"
+
+namespace headrace::gpu {
+
+using namespace detail;
+
+const Recipe& level2_recipe(std::string_view file, std::vector<std::string> kernels,
+                            std::vector<std::string_view> constants) {
+  return *new Recipe{
+      {"level2/shape.h", "level2/tiling.h", "level2/tile_view.h", "level2/partials.h",
+       "level2/product_terms.h", "level2/update_terms.h", "level2/conversion_terms.h",
+       "level2/arguments.h", "level2/product_output.h", file},
+      std::move(kernels),
+      std::move(constants)};
+}
+
+Place place_of(const Address& address) {
+  return {address.offset, address.member_stride, 1, address.indirect ? 1 : 0, 0};
+}
+
+Place place_of(const VectorOperand& vector) {
+  Place place = place_of(vector.address);
+  place.step = vector.step;
+  place.narrow = vector.narrow ? 1 : 0;
+  return place;
+}
+
+ScalarPlace place_of(const ScalarOperand& scalar, Type type) {
+  ScalarPlace place{place_of(scalar.address), {}};
+  const auto pass = [&]<class Real>(Real re, Real im) {
+    const std::array parts{re, im};
+    std::memcpy(place.words, parts.data(), sizeof parts);
+  };
+  if (real_type(type) == Type::f64) {
+    pass(scalar.value.real(), scalar.value.imag());
+  } else {
+    pass(static_cast<float>(scalar.value.real()), static_cast<float>(scalar.value.imag()));
+  }
+  return place;
+}
+
+bool is_aligned(const GpuQueue& queue, const Address& address, Index bytes) {
+  // OpenCL aligns every buffer for its largest type.
+  const bool is_pointer = queue.device().info().backend != Backend::opencl;
+  const Index base = is_pointer ? reinterpret_cast<std::intptr_t>(address.handle) : 0;
+  return !address.indirect &&
+         (((base + address.offset) | address.member_stride) & (bytes - 1)) == 0;
+}
+
+int alignment_of(const GpuQueue& queue, Type type, std::initializer_list<Address> addresses) {
+  const bool whole = std::ranges::all_of(
+      addresses, [&](const Address& address) { return is_aligned(queue, address, size_of(type)); });
+  return static_cast<int>(size_of(whole ? type : real_type(type)));
+}
+
+int alignment_of(const GpuQueue& queue, const Product& product) {
+  return alignment_of(queue, product.type,
+                      {product.a, product.x.address, product.y.address, product.alpha.address,
+                       product.beta.address});
+}
+
+int group_size_on(const GpuQueue& queue, int wanted) {
+  return static_cast<int>(
+      std::min<Index>(wanted, power_of_two_below(queue.device().info().max_group_size)));
+}
+
+ProductArguments arguments_of(const Product& product) {
+  return {.shape = product.shape,
+          .terms = product.terms,
+          .outputs = product.outputs,
+          .members = product.members,
+          .a = place_of(product.a),
+          .x = place_of(product.x),
+          .y = place_of(product.y),
+          .alpha = place_of(product.alpha, product.type),
+          .beta = place_of(product.beta, product.type)};
+}
+
+}  // namespace headrace::gpu

@@ -1,0 +1,42 @@
+#pragma once
+
+// Turns the operands of a canonical problem into kernel arguments.
+
+#include <initializer_list>
+
+#include "core/problems.hpp"
+#include "gpu/queue.hpp"
+
+namespace headrace::gpu {
+
+/// The shared level 2 headers and then `file`. It lives until the process ends.
+const Recipe& level2_recipe(std::string_view file, std::vector<std::string> kernels,
+                            std::vector<std::string_view> constants);
+
+detail::Place place_of(const detail::Address& address);
+detail::Place place_of(const detail::VectorOperand& vector);
+detail::ScalarPlace place_of(const detail::ScalarOperand& scalar, Type type);
+
+/// Whether the address of every member is known to be a multiple of `bytes`.
+bool is_aligned(const GpuQueue& queue, const detail::Address& address, Index bytes);
+
+/// The size of an element if every address is a multiple of it, else the size of its parts.
+int alignment_of(const GpuQueue& queue, Type type,
+                 std::initializer_list<detail::Address> addresses);
+int alignment_of(const GpuQueue& queue, const detail::Product& product);
+
+/// `wanted`, or the largest power of two that the device allows.
+int group_size_on(const GpuQueue& queue, int wanted);
+
+detail::ProductArguments arguments_of(const detail::Product& product);
+
+/// All the product kernels have the same parameters, but for their schedule.
+template <class Schedule>
+void launch_product(GpuQueue& queue, const std::shared_ptr<void>& kernel, const driver::Grid& grid,
+                    const detail::Product& product, const Schedule& schedule, void* scratch) {
+  queue.launch(kernel, grid, arguments_of(product), schedule, product.a.handle,
+               product.x.address.handle, product.y.address.handle, product.alpha.address.handle,
+               product.beta.address.handle, scratch);
+}
+
+}  // namespace headrace::gpu

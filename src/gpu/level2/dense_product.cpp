@@ -1,0 +1,102 @@
+#include "gpu/level2/dense_product.hpp"
+
+#include <algorithm>
+
+#include "core/index_math.hpp"
+#include "gpu/level2/arguments.hpp"
+
+namespace headrace::gpu {
+namespace {
+
+using namespace detail;
+
+constexpr Index run_bytes = 16;
+
+const Recipe& recipe() {
+  static const Recipe& recipe =
+      level2_recipe("level2/dense_product.cl", {"sum_chunks", "add_chunks"},
+                    {"BY_ROWS", "GROUP_SIZE", "COLUMNS", "VECTORS"});
+  return recipe;
+}
+
+bool by_rows(const Product& product) { return product.terms.rows != SUM_NONE; }
+
+/// What a group covers at once.
+struct Step {
+  Step(const Product& product, const DensePolicy& policy) {
+    const Index rows = policy.threads_down * run_bytes / size_of(product.type);
+    const Index columns = Index{policy.columns} * policy.group_size / policy.threads_down;
+    outputs = by_rows(product) ? rows : columns;
+    terms = by_rows(product) ? columns : rows;
+    blocks = divide_up(product.outputs, outputs);
+    count = divide_up(by_rows(product) ? product.shape.columns : product.shape.rows, terms);
+  }
+
+  Index outputs;
+  Index terms;
+  Index blocks;  // of outputs
+  Index count;   // of steps that a block needs
+};
+
+}  // namespace
+
+bool is_dense(const Product& product) {
+  const Shape& shape = product.shape;
+  return product.terms.diagonal == DIAGONAL_NONE && shape.curve == 0 && shape.rows > 0 &&
+         shape.below >= shape.rows - 1 && shape.above >= shape.columns - 1 &&
+         product.outputs == (by_rows(product) ? shape.rows : shape.columns);
+}
+
+DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product) {
+  const Index units = queue.device().info().compute_units;
+  const Index runs =
+      power_of_two_above(divide_up(product.shape.rows * size_of(product.type), run_bytes));
+  DensePolicy policy{group_size_on(queue, 256), 4, 0, 0};
+  policy.threads_down = static_cast<int>(std::min<Index>(runs, policy.group_size));
+  const auto groups = [&] { return Step{product, policy}.blocks * product.members; };
+  const Index all_steps = groups() * Step{product, policy}.count;
+  // A second launch costs as much as a few dozen steps on every unit.
+  const bool is_small = all_steps <= 32 * units;
+  if (by_rows(product)) {
+    while (policy.threads_down > (is_small ? 2 : 32) && groups() < (is_small ? 3 : 32) * units) {
+      policy.threads_down /= 2;
+    }
+  }
+  const Index needed = Step{product, policy}.count;
+  const Index fair_share = std::max<Index>(all_steps / (is_small ? units : 16 * units), 4);
+  policy.steps = std::min(needed <= 2 * fair_share ? needed : fair_share, Index{1} << 16);
+  return policy;
+}
+
+void run_dense_product(GpuQueue& queue, const Product& product, const DensePolicy& policy) {
+  const Index element = size_of(product.type);
+  const bool vectors = is_aligned(queue, product.a, run_bytes) &&
+                       (product.shape.rows | product.shape.pitch) * element % run_bytes == 0;
+  const Kernels& kernels = queue.kernels({.recipe = &recipe(),
+                                          .type = product.type,
+                                          .alignment = alignment_of(queue, product),
+                                          .constants = {by_rows(product) ? 1 : 0, policy.group_size,
+                                                        policy.columns, vectors ? 1 : 0}});
+
+  const Step step{product, policy};
+  const Index chunks = divide_up(step.count, policy.steps);
+  const Index finish_outputs =
+      std::max<Index>(policy.group_size / power_of_two_above(divide_up(chunks, 4)), 4);
+  const Index finishing_groups = divide_up(product.outputs, finish_outputs);
+  const DenseSchedule schedule{.chunk_length = static_cast<int>(policy.steps * step.terms),
+                               .blocks = static_cast<unsigned>(step.blocks),
+                               .chunks = static_cast<unsigned>(chunks),
+                               .down_shift = static_cast<int>(log2_floor(policy.threads_down)),
+                               .finish_shift = static_cast<int>(log2_floor(finish_outputs)),
+                               .finishing_groups = static_cast<unsigned>(finishing_groups)};
+  const Index groups = product.members * step.blocks * chunks;
+  void* const scratch =
+      chunks > 1 ? queue.scratch(groups * step.outputs * size_of(compute_type(product.type)))
+                 : nullptr;
+  launch_product(queue, kernels[0], {groups, policy.group_size}, product, schedule, scratch);
+  if (chunks == 1) return;
+  launch_product(queue, kernels[1], {product.members * finishing_groups, policy.group_size, true},
+                 product, schedule, scratch);
+}
+
+}  // namespace headrace::gpu

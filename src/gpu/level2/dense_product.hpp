@@ -1,0 +1,22 @@
+#pragma once
+
+#include "gpu/queue.hpp"
+
+namespace headrace::gpu {
+
+/// How kernels/level2/dense_product.cl divides a product. Every number is a power of two, and a new
+/// value of the last two compiles nothing.
+struct DensePolicy {
+  int group_size;
+  int columns;       // a thread loads 16 bytes from each, together
+  int threads_down;  // a column
+  Index steps;       // of a group along its outputs' terms, at most
+};
+
+/// Whether the matrix is a full rectangle with no structure.
+bool is_dense(const detail::Product& product);
+
+DensePolicy choose_dense_policy(const GpuQueue& queue, const detail::Product& product);
+void run_dense_product(GpuQueue& queue, const detail::Product& product, const DensePolicy& policy);
+
+}  // namespace headrace::gpu

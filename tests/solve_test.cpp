@@ -1,0 +1,49 @@
+#include "support/devices.hpp"
+#include "support/property.hpp"
+
+namespace headrace::testing {
+namespace {
+
+class Solves : public OnDevice {
+ protected:
+  void check_cases(int cases, Index max_n, long double scale) {
+    check_property(cases, [&] {
+      RC_ASSERT(solve_fault(queue(), any_case(coverage(), {Structure::triangular}, max_n), scale) ==
+                "");
+    });
+  }
+};
+ON_EVERY_DEVICE(Solves);
+
+// The condition number of a random triangle grows exponentially: past 10^8 at these sizes. A solver
+// that inverts blocks leaves a large residual.
+TEST_P(Solves, SmallIllConditionedCasesHaveSmallResiduals) { check_cases(30, 80, 1); }
+
+TEST_P(Solves, CasesOfManyBlocksHaveSmallResiduals) { check_cases(40, 700, 0x1p-5); }
+
+TEST_P(Solves, EdgesOfBlocksHaveSmallResiduals) {
+  const MatrixSpec a{.structure = Structure::triangular, .rows = 259, .transposed = true};
+  EXPECT_EQ(solve_fault(queue(), {.setting = setting(), .a = a}, 0x1p-3), "");
+}
+
+TEST_P(Solves, LongBandsAndBigBatches) {
+  for (const Index k : {0, 1, 100}) {
+    const MatrixSpec a{
+        .storage = Storage::band, .structure = Structure::triangular, .rows = 5000, .below = k};
+    EXPECT_EQ(solve_fault(queue(), {.setting = setting(), .a = a}, 0x1p-5), "");
+  }
+  const MatrixSpec a{.structure = Structure::triangular, .rows = 70, .triangle = lower};
+  EXPECT_EQ(solve_fault(queue(), {.setting = setting(300), .a = a}, 0x1p-2), "");
+}
+
+TEST_P(Solves, BadArgumentsAreNamed) {
+  const Array<float> a{queue(), {2, 2}};
+  const Array<Float16> narrow{queue(), {3}};
+  EXPECT_THAT([&] { solve(queue(), full(a), Array<float>{queue(), {2}}); },
+              is_refused("solve: a must be triangular()"));
+  EXPECT_THAT([&] { solve(queue(), triangular(packed(narrow, 1, upper)), narrow.slice(2, 1)); },
+              is_refused("only products take", Error::Kind::unsupported));
+}
+
+}  // namespace
+}  // namespace headrace::testing

@@ -1,0 +1,61 @@
+#include "support/devices.hpp"
+#include "support/property.hpp"
+
+namespace headrace::testing {
+namespace {
+
+using C = std::complex<float>;
+using ::testing::ElementsAre;
+
+class Updates : public OnDevice {
+ protected:
+  void check_cases(int cases, Index max_n) {
+    check_property(cases, [&] {
+      Case c = any_case(coverage(),
+                        {Structure::general, Structure::symmetric, Structure::hermitian}, max_n);
+      if (c.a.storage == Storage::band) c.a.storage = Storage::full;
+      RC_ASSERT(update_fault(queue(), c) == "");
+    });
+  }
+};
+ON_EVERY_DEVICE(Updates);
+
+TEST_P(Updates, SmallCasesMatchTheDefinition) { check_cases(80, 40); }
+TEST_P(Updates, CasesOfManyTilesMatchTheDefinition) { check_cases(40, 600); }
+
+TEST_P(Updates, IncrementSkipsElements) {
+  const auto ap = array<float>({0, 0, 0});
+  rank_update(queue(), 1, array<float>({1, 9, 2}).slice(0, 2, 2), array<float>({3, 4}),
+              symmetric(packed(ap, 2, upper)));
+  EXPECT_THAT(ap.download(queue()), ElementsAre(6, 10, 16));
+}
+
+TEST_P(Updates, HermitianDiagonalBecomesReal) {
+  const auto a = array<C>({{2, 9}});
+  rank_update(queue(), 1, array<C>({1}),
+              hermitian(full(View{a.memory(), Type::c32, 0, {1, 1}, {1, 1}}, upper)));
+  EXPECT_THAT(a.download(queue()), ElementsAre(C{3, 0}));
+}
+
+TEST_P(Updates, BadArgumentsAreNamed) {
+  const Array<C> a{queue(), {3, 3}};
+  const Array<C> x{queue(), {3}};
+  const auto call = [&](const Scalar& alpha, const View& in, const Matrix& matrix) {
+    return [=, this] { rank_update(queue(), alpha, in, matrix); };
+  };
+  const View column{a.memory(), Type::c32, 0, {3}, {3}};
+  EXPECT_THAT(call(C{1, 1}, x, hermitian(full(a, lower))), is_refused("alpha = 1+1i is complex"));
+  EXPECT_THAT(call(1, x, full(a)), is_refused("needs both x and y"));
+  EXPECT_THAT(call(1, x, triangular(full(a, lower))), is_refused("symmetric() or hermitian()"));
+  EXPECT_THAT(call(1, x, symmetric(band(a, 3, 1, lower))), is_refused("a is a band"));
+  EXPECT_THAT(call(1, column, symmetric(full(a, lower))), is_refused("shares elements with x"));
+  EXPECT_THAT(call(1, Array<C>{queue(), {2, 3}}, symmetric(full(a, lower))),
+              is_refused("a batch, but a is not one"));
+  EXPECT_THAT([&] { full(a.slice(0, 2, 2, 1)); }, is_refused("one stride must be 1"));
+  EXPECT_THAT([&] { full(a.slice(0, 2), upper); }, is_refused("needs a square"));
+  EXPECT_THAT([&] { band(a, 3, 3, 2, 1); }, is_refused("the band needs [3, 4]"));
+  EXPECT_THAT([&] { symmetric(full(a)); }, is_refused("names no triangle"));
+}
+
+}  // namespace
+}  // namespace headrace::testing
