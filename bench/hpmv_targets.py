@@ -8,14 +8,15 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-from measure import DEFAULT_CLI, Bench, Row, Scorecard, speedup
+from measure import DEFAULT_CLI, SAMPLED_OUTPUTS, Bench, Row, Scorecard, speedup, succeeds
 
-SIZES = "2048:20480:2048"
+# Falling, so that the first row's matrix serves all the others.
+SIZES = range(20480, 0, -2048)
 
 
-def sweep(bench: Bench, device: str, flags: str) -> list[Row]:
-    common = f"-f hpmv -r c,z --device {device} {flags}"
-    return bench.run(f"{common} --uplo L") + bench.run(f"{common} --uplo U")
+def sweep(bench: Bench, device: str, flags: str = "", extra: int = 0) -> list[Row]:
+    sizes = ",".join(str(n + extra) for n in SIZES)
+    return bench.run(f"-f hpmv -r c,z --uplo L,U -n {sizes} --device {device} {flags}")
 
 
 def check_roof(bench: Bench, card: Scorecard, device: str) -> None:
@@ -38,7 +39,7 @@ def check_first_call(bench: Bench, card: Scorecard, device: str) -> None:
 
 
 def check_cuda(bench: Bench, card: Scorecard, device: str) -> list[Row]:
-    rows = sweep(bench, device, f"-n {SIZES} --peer")
+    rows = sweep(bench, device, "--peer --peer_ms 100")
     for first, last, target in ((8192, 20480, 0.9), (4096, 6144, 0.75), (2048, 2048, 0.55)):
         fractions = [row["roof_fraction"] for row in rows if first <= row["n"] <= last]
         sizes = f"{first} to {last}" if first < last else first
@@ -47,7 +48,7 @@ def check_cuda(bench: Bench, card: Scorecard, device: str) -> list[Row]:
     means = [geometric_mean(speedup(row) for row in rows if row["uplo"] == uplo) for uplo in "LU"]
     card.at_least("cuda, times cuBLAS, geometric mean of each triangle", 11, means)
 
-    odd = sweep(bench, device, "-n 2049:20481:2048 --offset 1")
+    odd = sweep(bench, device, "--offset 1", extra=1)
     ratios = [a["gb_per_s"] / b["gb_per_s"] for a, b in zip(odd, rows, strict=True)]
     card.at_least("cuda, N + 1 and offset by one element, share of N's speed", 0.95, ratios)
     scratch = [100 * row["scratch_bytes"] / row["bytes"] for row in rows if row["n"] >= 8192]
@@ -56,17 +57,28 @@ def check_cuda(bench: Bench, card: Scorecard, device: str) -> list[Row]:
 
 
 def check_opencl(bench: Bench, card: Scorecard, device: str, cuda: list[Row]) -> None:
-    pairs = zip(sweep(bench, device, f"-n {SIZES}"), cuda, strict=True)
+    pairs = zip(sweep(bench, device), cuda, strict=True)
     ratios = [b["us"] / a["us"] for a, b in pairs if a["n"] >= 8192]
     card.at_least("opencl, share of cuda's speed from N = 8192", 0.9, ratios)
 
 
 def check_cpu(bench: Bench, card: Scorecard) -> None:
-    rows = [row for row in sweep(bench, "cpu", f"-n {SIZES} --peer") if row["bytes"] >= 256e6]
+    rows = [row for row in sweep(bench, "cpu", "--peer") if row["bytes"] >= 256e6]
     card.at_least("cpu, share of the roof from 256 MB", 0.8, [row["roof_fraction"] for row in rows])
     card.at_least("cpu, times OpenBLAS from 256 MB", 1.5, [speedup(row) for row in rows])
     scratch = [100 * row["scratch_bytes"] / row["bytes"] for row in rows if row["n"] >= 8192]
     card.at_most("cpu, scratch from N = 8192, % of the matrix", 3, scratch)
+
+
+def check_all(bench: Bench, card: Scorecard, options: argparse.Namespace) -> None:
+    if options.cuda:
+        check_roof(bench, card, options.cuda)
+        cuda = check_cuda(bench, card, options.cuda)
+        check_first_call(bench, card, options.cuda)
+        if options.opencl:
+            check_opencl(bench, card, options.opencl, cuda)
+    if options.cpu:
+        check_cpu(bench, card)
 
 
 def main() -> None:
@@ -76,23 +88,16 @@ def main() -> None:
     parser.add_argument("--cpu", action="store_true")
     parser.add_argument("--cli", type=Path, default=DEFAULT_CLI)
     parser.add_argument("--rows", type=Path, help="keep every row here, as JSON lines")
+    parser.add_argument("--complete", action="store_true", help="check every output, slowly")
     options = parser.parse_args()
     if not options.cuda and (options.opencl or not options.cpu):
         parser.error("give --cuda, or --cpu alone")
 
-    bench, card = Bench(options.cli), Scorecard()
-    if options.cuda:
-        check_roof(bench, card, options.cuda)
-        cuda = check_cuda(bench, card, options.cuda)
-        check_first_call(bench, card, options.cuda)
-        if options.opencl:
-            check_opencl(bench, card, options.opencl, cuda)
-    if options.cpu:
-        check_cpu(bench, card)
-    if options.rows:
-        options.rows.write_text("".join(json.dumps(row) + "\n" for row in bench.rows))
+    bench = Bench(options.cli, options.rows, 0 if options.complete else SAMPLED_OUTPUTS)
+    card = Scorecard()
+    finished = succeeds(lambda: check_all(bench, card, options))
     print(card.table())
-    sys.exit(1 if card.missed else 0)
+    sys.exit(0 if finished and not card.missed else 1)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
 """Runs `headrace bench`, and sets its figures beside their targets."""
 
 import json
+import math
 import os
 import subprocess
+import sys
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,43 +14,116 @@ Row = dict[str, Any]
 
 DEFAULT_CLI = Path(__file__).parent.parent / "build/bin/headrace"
 
+# Checking every output of a large matrix takes far longer than timing it.
+SAMPLED_OUTPUTS = 256
+
 
 @dataclass
 class Bench:
     cli: Path
+    keep: Path | None = None
+    sampled_outputs: int = SAMPLED_OUTPUTS
     rows: list[Row] = field(default_factory=list)
 
-    def output(self, arguments: str, **environment: str) -> str:
-        command = [str(self.cli), *arguments.split(), "--format", "json"]
-        return subprocess.check_output(command, text=True, env=os.environ | environment)
+    def __post_init__(self) -> None:
+        if self.keep:
+            self.keep.write_text("")
+
+    def command(self, arguments: str) -> list[str]:
+        return [str(self.cli), *arguments.split(), "--format", "json"]
+
+    def output(self, arguments: str) -> str:
+        return subprocess.check_output(self.command(arguments), text=True)
 
     def run(self, flags: str, **environment: str) -> list[Row]:
-        """Every row is verified; a wrong one raises."""
-        lines = self.output(f"bench -v 1 {flags}", **environment).splitlines()
-        rows = [json.loads(line) for line in lines]
-        self.rows += rows
-        return rows
+        """Every row is verified, and kept as it comes. A wrong row or a failed run raises."""
+        command = self.command(f"bench -v 1 --verify_sample {self.sampled_outputs} {flags}")
+        first = len(self.rows)
+        env = os.environ | environment
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as process:
+            for line in process.stdout or ():
+                self.rows.append(json.loads(line))
+                if self.keep:
+                    with self.keep.open("a") as kept:
+                        kept.write(line)
+        if process.returncode != 0:
+            raise subprocess.CalledProcessError(process.returncode, " ".join(command))
+        return self.rows[first:]
 
 
 @dataclass
 class Scorecard:
+    worst_shown: int = 8
     missed: int = 0
     lines: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def at_least(self, name: str, target: float, values: list[float]) -> None:
-        self._add(name, f"at least {target:g}", values, min(values) >= target)
+        self._add(name, f"at least {target:g}", values, all(value >= target for value in values))
 
     def at_most(self, name: str, target: float, values: list[float]) -> None:
-        self._add(name, f"at most {target:g}", values, max(values) <= target)
+        self._add(name, f"at most {target:g}", values, all(value <= target for value in values))
+
+    def each(
+        self,
+        name: str,
+        rows: Iterable[Row],
+        figure: Callable[[Row], float | None],
+        *,
+        least: float = -math.inf,
+        most: float = math.inf,
+    ) -> None:
+        """Holds a figure of each row to one bound, and notes the worst rows that miss it."""
+        figures = [(value, row) for row in rows if (value := figure(row)) is not None]
+        values = [value for value, _ in figures]
+        if most == math.inf:
+            self.at_least(name, least, values)
+        else:
+            self.at_most(name, most, values)
+        misses = [(value, row) for value, row in figures if not least <= value <= most]
+        misses.sort(key=lambda miss: miss[0], reverse=most != math.inf)
+        if misses:
+            self.notes += ["", f"{name}: {len(misses)} of {len(figures)} rows miss. The worst:"]
+            for value, row in misses[: self.worst_shown]:
+                self.notes.append(f"- {value:.3g}: {describe(row)}, {row['us']:.1f} us")
 
     def _add(self, name: str, target: str, values: list[float], met: bool) -> None:
-        low, high = f"{min(values):.3g}", f"{max(values):.3g}"
-        measured = low if low == high else f"{low} to {high}"
+        measured = "not measured"
+        if values:
+            low, high = f"{min(values):.3g}", f"{max(values):.3g}"
+            measured = low if low == high else f"{low} to {high}"
         self.lines.append(f"| {name} | {target} | {measured}{'' if met else ', MISSED'} |")
         self.missed += not met
 
     def table(self) -> str:
-        return "\n".join(["| Figure | Target | Measured |", "|---|---|---|", *self.lines])
+        heading = ["| Figure | Target | Measured |", "|---|---|---|"]
+        return "\n".join(heading + self.lines + self.notes)
+
+
+def succeeds(step: Callable[[], object]) -> bool:
+    """Reports a failed run and goes on, so that what was measured is still shown."""
+    try:
+        step()
+    except subprocess.CalledProcessError as failure:
+        print(failure, file=sys.stderr)
+        return False
+    return True
+
+
+def describe(row: Row) -> str:
+    """The flags that run this row again."""
+    flags = f"-f {row['function']} -r {row['precision']} --uplo {row['uplo']}"
+    flags += f" --transposeA {row['transA']}"
+    if row["function"].startswith(("ge", "gb")):
+        flags += f" -m {row['m']}"
+    flags += f" -n {row['n']}"
+    if row["function"].startswith("gb"):
+        flags += f" --kl {row['kl']} --ku {row['ku']}"
+    if row["k"]:
+        flags += f" -k {row['k']}"
+    if row["function"].endswith("_batched"):
+        flags += f" --batch_count {row['batch_count']}"
+    return flags
 
 
 def speedup(row: Row) -> float:

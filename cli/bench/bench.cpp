@@ -102,24 +102,30 @@ void run_bench(const BenchOptions& options) {
   const std::vector<Problem> problems = choose_rows(options, device);
   Runner runner{options, device};
   std::vector<std::string> wrong;
+  std::size_t failed = 0;
   for (std::size_t row = 0; row < problems.size(); ++row) {
-    const Result result = [&] {
-      const Progress progress{
-          options.format == "table",
-          fmt::format("[{}/{}] {}", row + 1, problems.size(), describe(problems[row]))};
-      return runner.measure(problems[row]);
-    }();
-    print_result(options, device, result, row == 0);
+    const std::string name = describe(problems[row]);
+    Result result;
+    try {
+      const Progress progress{options.format == "table",
+                              fmt::format("[{}/{}] {}", row + 1, problems.size(), name)};
+      result = runner.measure(problems[row]);
+    } catch (const std::runtime_error& error) {
+      // One row's failure need not waste the rest of a suite.
+      if (options.suite.empty()) throw;
+      if (failed++ < 10) fmt::print(stderr, "headrace: {}: {}\n", name, error.what());
+      continue;
+    }
+    print_result(options, device, result, row == failed);
     if (!result.errors) continue;
-    if (result.errors->largest() > result.errors->tolerance)
-      wrong.push_back(describe(problems[row]));
+    if (result.errors->largest() > result.errors->tolerance) wrong.push_back(name);
     // A peer may add in a less accurate order, so it gets more room.
     if (result.peer && result.peer->error > 100 * result.errors->tolerance) {
-      fmt::print(stderr, "headrace: warning: {} is wrong for {}\n", result.peer->name,
-                 describe(problems[row]));
+      fmt::print(stderr, "headrace: warning: {} is wrong for {}\n", result.peer->name, name);
     }
   }
   if (!wrong.empty()) stop("wrong result in {} row(s), first in {}", wrong.size(), wrong[0]);
+  if (failed > 0) stop("{} of {} rows failed", failed, problems.size());
 }
 
 }  // namespace headrace::cli

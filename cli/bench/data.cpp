@@ -63,11 +63,11 @@ inline Number element(const MatrixData& data, double scale, Index position, Inde
 
 }  // namespace
 
-// Through memory, because compilers have dropped a vectorised round trip through float.
 Number as_stored(Type type, Number value) {
   if (real_type(type) == Type::f64) return value;
   if (type == Type::f16) return widen(narrow<Float16>(value));
   if (type == Type::bf16) return widen(narrow<BFloat16>(value));
+  // Volatile, so that no optimiser folds the round trip through float.
   const volatile auto real = static_cast<float>(value.real());
   const volatile auto imaginary = static_cast<float>(value.imag());
   return {real, imaginary};
