@@ -4,9 +4,11 @@
 
 #include <complex>
 #include <cstddef>
+#include <cstring>
 #include <type_traits>
 
 #include "core/problems.hpp"
+#include "cpu/narrow.hpp"
 
 namespace headrace::cpu {
 
@@ -25,6 +27,16 @@ void with_type(Type type, Function&& function) {
     case Type::c32: return function(std::complex<float>{});
     case Type::c64: return function(std::complex<double>{});
     default: return function(float{});
+  }
+}
+
+/// Calls `function` with a value of `type` itself.
+template <class Function>
+void with_stored_type(Type type, Function&& function) {
+  switch (type) {
+    case Type::f16: return function(Float16{});
+    case Type::bf16: return function(BFloat16{});
+    default: return with_type(type, function);
   }
 }
 
@@ -62,6 +74,21 @@ T multiply(T a, T b) {
     return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
   } else {
     return a * b;
+  }
+}
+
+template <class T>
+void clear(T* elements, Index count) {
+  std::memset(static_cast<void*>(elements), 0, static_cast<std::size_t>(count) * sizeof(T));
+}
+
+/// Elements [first, first + count) of a vector, side by side and wide.
+template <class Stored>
+void gather(const Stored* vector, Index step, Index first, Index count, Wide<Stored>* target) {
+  if (step == 1) {
+    for (Index k = 0; k < count; ++k) target[k] = widen(vector[first + k]);
+  } else {
+    for (Index k = 0; k < count; ++k) target[k] = widen(vector[(first + k) * step]);
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "headrace/type.hpp"
+#include "core/tiling.hpp"
 
 namespace headrace::cpu {
 
@@ -14,15 +14,44 @@ inline int threads_for(double bytes) {
   return repaid < 2 ? 1 : static_cast<int>(std::min<double>(repaid, omp_get_max_threads()));
 }
 
-/// Runs task(0) ... task(count - 1), each on whichever thread is free. Tasks must not throw.
+/// Runs task(k, thread) for each k below `count`, where `thread` is below `threads`. A free thread
+/// takes the next `run` tasks. Tasks must not throw.
 template <class Task>
-void parallel_for(int threads, Index count, const Task& task) {
-  if (threads == 1 || count == 1) {
-    for (Index k = 0; k < count; ++k) task(k);
+void parallel_for(int threads, Index count, Index run, const Task& task) {
+  if (threads == 1 || count <= run) {
+    for (Index k = 0; k < count; ++k) task(k, 0);
     return;
   }
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-  for (Index k = 0; k < count; ++k) task(k);
+#pragma omp parallel for schedule(dynamic, run) num_threads(threads)
+  for (Index k = 0; k < count; ++k) task(k, omp_get_thread_num());
+}
+
+/// Runs task(0) ... task(count - 1), each on whichever thread is free.
+template <class Task>
+void parallel_for(int threads, Index count, const Task& task) {
+  parallel_for(threads, count, 1, [&](Index k, int /*thread*/) { task(k); });
+}
+
+/// How many of `count` neighbouring tasks a thread should take at once: enough to make a long
+/// stream for the prefetcher, if that leaves each thread several turns.
+inline Index run_of_tasks(int threads, Index count, double bytes_in_all) {
+  if (threads == 1) return 1;
+  const double turns = std::max(4.0 * threads, bytes_in_all / (1 << 20));
+  return std::max<Index>(1, static_cast<Index>(static_cast<double>(count) / turns));
+}
+
+/// Runs task(member, tile, thread) for every tile of every member, on threads_for(bytes) threads.
+template <class Task>
+void for_each_tile(const detail::Tiling& tiling, Index members, double bytes, const Task& task) {
+  const int threads = threads_for(bytes);
+  const Index slots = slot_count(tiling);
+  const Index count = members * slots;
+  parallel_for(threads, count, run_of_tasks(threads, count, bytes), [&](Index k, int thread) {
+    const Index slot = k % slots;
+    const detail::Tile tile =
+        tile_in_slot(tiling, slot / tiling.slots_per_pair, slot % tiling.slots_per_pair);
+    if (tile.rows > 0) task(k / slots, tile, thread);
+  });
 }
 
 }  // namespace headrace::cpu

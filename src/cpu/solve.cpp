@@ -1,40 +1,228 @@
+// Substitution, a few unknowns at a time. Those are found with scalars, and all that links them to
+// the others is summed with vectors: x[i] = (b[i] - sums[i] - the terms nearby) / diagonal.
+
 #include "cpu/solve.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/tiling.hpp"
+#include "cpu/block_sums.hpp"
 #include "cpu/operands.hpp"
+#include "cpu/parallel.hpp"
 
 namespace headrace::cpu {
 namespace {
 
 using namespace detail;
 
+/// Unknowns that are found together: as many columns as a pass of block_sums takes.
+constexpr Index group = 4;
+
+/// Threads meet once for each panel of this many columns.
+constexpr Index panel_width = 128;
+
+/// Columns shorter than this leave a panel too little work for the threads to meet over.
+constexpr Index threaded_column_bytes = 8 << 10;
+
+/// Smith's division, which neither overflows nor underflows on the way to a result in range.
 template <class T>
-void solve_member(const Solve& solve, Index member) {
-  const Shape& shape = solve.shape;
-  const bool by_rows = solve.terms.rows != SUM_NONE;
-  const bool conjugate = (by_rows ? solve.terms.rows : solve.terms.columns) == SUM_CONJUGATE;
-  const bool forward = (shape.above < 0) == by_rows;
-  const auto x = [&](Index i) -> T& {
-    return pointer_to<T>(solve.x.address, member)[i * solve.x.step];
-  };
-  for (Index k = 0; k < shape.columns; ++k) {
-    const Index j = forward ? k : shape.columns - 1 - k;
-    const T* const column = pointer_to<T>(solve.a, member) + column_start(shape, j);
-    for (Index i = first_row(shape, j); !by_rows && i < end_row(shape, j); ++i) {
-      x(j) -= multiply(conjugate_if(conjugate, column[i]), x(i));
+T divide(T a, T b) {
+  if constexpr (parts_in<T> == 2) {
+    // Turning both by a right angle puts the divisor's larger part first.
+    if (std::abs(b.real()) < std::abs(b.imag())) {
+      a = {a.imag(), -a.real()};
+      b = {b.imag(), -b.real()};
     }
-    if (solve.terms.diagonal != DIAGONAL_UNIT) x(j) /= conjugate_if(conjugate, column[j]);
-    for (Index i = first_row(shape, j); by_rows && i < end_row(shape, j); ++i) {
-      x(i) -= multiply(conjugate_if(conjugate, column[i]), x(j));
+    const RealOf<T> ratio = b.imag() / b.real();
+    const RealOf<T> scale = b.real() + b.imag() * ratio;
+    return {(a.real() + a.imag() * ratio) / scale, (a.imag() - a.real() * ratio) / scale};
+  } else {
+    return a / b;
+  }
+}
+
+/// ByRows: the terms are row sums. Forward: x[0] is found first.
+template <class T, bool ByRows, bool Forward>
+class Substitution {
+ public:
+  /// `x` is contiguous, and `sums` has room for as many elements, padded.
+  Substitution(const Solve& solve, SumBlock sum_block, const T* a, T* x, T* sums)
+      : shape_{solve.shape},
+        terms_{solve.terms},
+        sum_block_{sum_block},
+        a_{a},
+        x_{x},
+        sums_{sums},
+        n_{solve.shape.columns},
+        diagonals_{std::max(shape_.below, shape_.above)},
+        conjugate_{(ByRows ? terms_.rows : terms_.columns) == SUM_CONJUGATE} {}
+
+  void run(bool may_thread) const {
+    if (diagonals_ < group) return solve_with_scalars(0, n_, nullptr);
+    clear(sums_, round_up(n_, vector_padding));
+    if (diagonals_ * Index{sizeof(T)} < threaded_column_bytes) return solve_in_groups(0, n_);
+    in_order(0, n_, panel_width, [&](Index first, Index end) {
+      if constexpr (!ByRows) sum_beside_panel(first, end, may_thread);
+      solve_in_groups(first, end);
+      if constexpr (ByRows) sum_beside_panel(first, end, may_thread);
+    });
+  }
+
+ private:
+  static constexpr bool is_lower = ByRows == Forward;
+
+  /// Visits [first, end) in runs of `width`, in the order of the substitution.
+  template <class Visit>
+  static void in_order(Index first, Index end, Index width, const Visit& visit) {
+    const Index runs = divide_up(end - first, width);
+    for (Index k = 0; k < runs; ++k) {
+      const Index start = first + (Forward ? k : runs - 1 - k) * width;
+      visit(start, std::min(end, start + width));
     }
   }
+
+  /// The factor of x[known] in the equation for x[unknown].
+  T factor(Index unknown, Index known) const {
+    const Index i = ByRows ? unknown : known;
+    const Index j = ByRows ? known : unknown;
+    return conjugate_if(conjugate_, a_[column_start(shape_, j) + i]);
+  }
+
+  T divided(T remainder, Index i) const {
+    return terms_.diagonal == DIAGONAL_UNIT ? remainder : divide(remainder, factor(i, i));
+  }
+
+  void solve_with_scalars(Index first, Index end, const T* sums) const {
+    constexpr Index direction = Forward ? 1 : -1;
+    T latest{};
+    for (Index k = 0; k < end - first; ++k) {
+      const Index i = Forward ? first + k : end - 1 - k;
+      T remainder = sums ? x_[i] - sums[i] : x_[i];
+      const Index reach = std::min(k, diagonals_);
+      for (Index back = reach; back > 1; --back) {
+        remainder -= multiply(factor(i, i - back * direction), x_[i - back * direction]);
+      }
+      if (reach > 0) remainder -= multiply(factor(i, i - direction), latest);
+      x_[i] = latest = divided(remainder, i);
+    }
+  }
+
+  /// solve_with_scalars for a whole group, held in registers.
+  void solve_group(Index first) const {
+    std::array<T, group> x;
+#pragma GCC unroll 4
+    for (Index k = 0; k < group; ++k) {
+      const auto place = [&](Index turn) {
+        return Forward ? first + turn : first + group - 1 - turn;
+      };
+      const Index i = place(k);
+      T remainder = x_[i] - sums_[i];
+#pragma GCC unroll 4
+      for (Index known = 0; known < k; ++known)
+        remainder -= multiply(factor(i, place(known)), x[known]);
+      x_[i] = x[k] = divided(remainder, i);
+    }
+  }
+
+  void solve_in_groups(Index first, Index end) const {
+    in_order(first, end, group, [&](Index start, Index stop) {
+      if constexpr (!ByRows) sum(is_lower ? stop : first, is_lower ? end : start, start, stop);
+      stop - start == group ? solve_group(start) : solve_with_scalars(start, stop, sums_);
+      // Row sums keep to the same vectors throughout. Those of known rows are not used again.
+      if constexpr (ByRows) {
+        sum(is_lower ? stop & -vector_padding : first, is_lower ? end : start, start, stop);
+      }
+    });
+  }
+
+  /// The sums of the panel's columns outside its diagonal block. A task owns the sums it adds to.
+  void sum_beside_panel(Index first, Index end, bool may_thread) const {
+    const Index top = is_lower ? end : first_row(shape_, first) & -vector_padding;
+    const Index bottom = is_lower ? end_row(shape_, end - 1) : first;
+    if (top >= bottom) return;
+    const auto bytes = static_cast<double>((bottom - top) * (end - first)) * sizeof(T);
+    const int threads = may_thread ? threads_for(bytes) : 1;
+    if constexpr (ByRows) {
+      // The longest runs that employ every thread. A row's sum does not depend on the cut.
+      const Index rows = round_up(divide_up(bottom - top, threads), vector_padding);
+      parallel_for(threads, divide_up(bottom - top, rows), [&](Index k) {
+        sum(top + k * rows, std::min(bottom, top + (k + 1) * rows), first, end);
+      });
+    } else {
+      constexpr Index columns = 2 * group;
+      parallel_for(threads, divide_up(end - first, columns), [&](Index k) {
+        sum(top, bottom, first + k * columns, std::min(end, first + (k + 1) * columns));
+      });
+    }
+  }
+
+  void sum(Index top, Index bottom, Index first, Index end) const {
+    if (top >= bottom) return;
+    sum_block_(shape_, terms_,
+               {.a = a_,
+                .row = top,
+                .rows = bottom - top,
+                .column = first,
+                .columns = end - first,
+                .x_of_columns = x_ + first,
+                .x_of_rows = x_ + top,
+                .row_sums = sums_ + top,
+                .column_sums = sums_ + first});
+  }
+
+  Shape shape_;
+  ProductTerms terms_;
+  SumBlock sum_block_;
+  const T* a_;
+  T* x_;
+  T* sums_;
+  Index n_;
+  Index diagonals_;
+  bool conjugate_;
+};
+
+template <class T>
+void substitute(const Solve& solve, SumBlock sum_block, const T* a, T* x, T* sums,
+                bool may_thread) {
+  const bool is_lower = solve.shape.above < 0;
+  if (solve.terms.rows != SUM_NONE) {
+    is_lower ? Substitution<T, true, true>{solve, sum_block, a, x, sums}.run(may_thread)
+             : Substitution<T, true, false>{solve, sum_block, a, x, sums}.run(may_thread);
+  } else {
+    is_lower ? Substitution<T, false, false>{solve, sum_block, a, x, sums}.run(may_thread)
+             : Substitution<T, false, true>{solve, sum_block, a, x, sums}.run(may_thread);
+  }
+}
+
+template <class T>
+void solve_members(QueueImpl& queue, const Solve& solve) {
+  const Index n = solve.shape.columns;
+  const Index members = solve.members;
+  const double bytes = (referenced_elements(solve.shape) + static_cast<double>(n)) * sizeof(T) *
+                       static_cast<double>(members);
+  const int threads = static_cast<int>(std::min<Index>(threads_for(bytes), members));
+  const Index step = solve.x.step;
+  const Index padded = round_up(n, vector_padding);
+  const Index room = step == 1 ? padded : 2 * padded;
+  T* const scratch = static_cast<T*>(queue.scratch(threads * room * Index{sizeof(T)}));
+  const SumBlock sum_block = block_summer(solve.type, solve.terms);
+  parallel_for(
+      threads, members, run_of_tasks(threads, members, bytes), [&](Index member, int thread) {
+        T* const sums = scratch + thread * room;
+        T* const given = pointer_to<T>(solve.x.address, member);
+        T* const x = step == 1 ? given : sums + padded;
+        if (step != 1) gather(given, step, 0, n, x);
+        substitute(solve, sum_block, pointer_to<T>(solve.a, member), x, sums, threads == 1);
+        for (Index i = 0; step != 1 && i < n; ++i) given[i * step] = x[i];
+      });
 }
 
 }  // namespace
 
-void run_solve(QueueImpl& /*queue*/, const Solve& solve) {
-  with_type(solve.type, [&]<class T>(T) {
-    for (Index member = 0; member < solve.members; ++member) solve_member<T>(solve, member);
-  });
+void run_solve(QueueImpl& queue, const Solve& solve) {
+  with_type(solve.type, [&]<class T>(T) { solve_members<T>(queue, solve); });
 }
 
 }  // namespace headrace::cpu

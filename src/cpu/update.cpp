@@ -1,45 +1,75 @@
 #include "cpu/update.hpp"
 
+#include <algorithm>
+
+#include "core/tiling.hpp"
+#include "cpu/block_update.hpp"
 #include "cpu/operands.hpp"
+#include "cpu/parallel.hpp"
 
 namespace headrace::cpu {
 namespace {
 
 using namespace detail;
 
+/// A tile's part of x and of y stays in L2.
+constexpr Index run_bytes = 64 << 10;
+
+/// Tiles are tasks of about this size.
+constexpr Index tile_bytes = 64 << 10;
+
 template <class T>
-void update_member(const Update& update, Index member) {
-  const UpdateTerms& terms = update.terms;
-  const T given = terms.real_alpha != 0 ? T{value_of<RealOf<T>>(update.alpha, member)}
-                                        : value_of<T>(update.alpha, member);
-  if (given == T{}) return;
-  const T alpha = conjugate_if(terms.conjugate_alpha != 0, given);
-  const T* const x = pointer_to<T>(update.x.address, member);
-  const T* const y = pointer_to<T>(update.y.address, member);
-  for (Index j = 0; j < update.shape.columns; ++j) {
-    T* const column = pointer_to<T>(update.a, member) + column_start(update.shape, j);
-    const T first =
-        multiply(alpha, conjugate_if(terms.conjugate_columns != 0, y[j * update.y.step]));
-    const T second =
-        terms.rank == 2 ? multiply(conjugate_if(terms.hermitian != 0, alpha),
-                                   conjugate_if(terms.conjugate_columns != 0, x[j * update.x.step]))
-                        : T{};
-    for (Index i = first_row(update.shape, j); i < end_row(update.shape, j); ++i) {
-      column[i] += multiply(conjugate_if(terms.conjugate_rows != 0, x[i * update.x.step]), first);
-      if (terms.rank == 2)
-        column[i] +=
-            multiply(conjugate_if(terms.conjugate_rows != 0, y[i * update.y.step]), second);
-    }
-    if (terms.hermitian != 0) column[j] = std::real(column[j]);
+T alpha_of(const Update& update, Index member) {
+  if (update.terms.real_alpha != 0) return value_of<RealOf<T>>(update.alpha, member);
+  return conjugate_if(update.terms.conjugate_alpha != 0, value_of<T>(update.alpha, member));
+}
+
+template <class T>
+const T* rows_of(const VectorOperand& vector, Index member, const Tile& tile, T* room) {
+  const T* const elements = pointer_to<T>(vector.address, member);
+  if (vector.step == 1) return elements + tile.row;
+  gather(elements, vector.step, tile.row, tile.rows, room);
+  return room;
+}
+
+template <class T>
+void update_members(QueueImpl& queue, const Update& update) {
+  constexpr Index size = sizeof(T);
+  const Shape& shape = update.shape;
+  const double member_bytes = referenced_elements(shape) * size;
+  const double bytes = member_bytes * static_cast<double>(update.members);
+  const int threads = threads_for(2 * bytes);
+  const Index rows = std::min(round_up(shape.rows, TILE_ALIGNMENT), run_bytes / size);
+  const bool gathers = update.x.step != 1 || update.y.step != 1;
+  T* const scratch = gathers ? static_cast<T*>(queue.scratch(threads * 2 * rows * size)) : nullptr;
+
+  const UpdateBlock update_block = block_updater(update);
+  const auto update_tile = [&](Index member, const Tile& tile, int thread) {
+    const T alpha = alpha_of<T>(update, member);
+    if (alpha == T{}) return;
+    T* const room = gathers ? scratch + 2 * rows * thread : nullptr;
+    const T* const x = rows_of(update.x, member, tile, room);
+    const T* const y =
+        update.terms.rank == 2 ? rows_of(update.y, member, tile, gathers ? room + rows : room) : x;
+    update_block(update, {tile, member, &alpha, x, y});
+  };
+
+  if (shape.rows <= rows && (threads == 1 || member_bytes <= tile_bytes)) {
+    const Tile whole{
+        .panel = 0, .row = 0, .column = 0, .rows = shape.rows, .columns = shape.columns};
+    parallel_for(threads, update.members, run_of_tasks(threads, update.members, bytes),
+                 [&](Index member, int thread) { update_tile(member, whole, thread); });
+  } else {
+    const Index columns = std::max<Index>(32, tile_bytes / (shape.rows * size));
+    for_each_tile(make_tiling(shape, power_of_two_above(rows), columns), update.members, 2 * bytes,
+                  update_tile);
   }
 }
 
 }  // namespace
 
-void run_update(QueueImpl& /*queue*/, const Update& update) {
-  with_type(update.type, [&]<class T>(T) {
-    for (Index member = 0; member < update.members; ++member) update_member<T>(update, member);
-  });
+void run_update(QueueImpl& queue, const Update& update) {
+  with_type(update.type, [&]<class T>(T) { update_members<T>(queue, update); });
 }
 
 }  // namespace headrace::cpu

@@ -1,0 +1,208 @@
+#include "cpu/block_sums.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "cpu/operands.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/block_sums.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/vectors-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace headrace::cpu::HWY_NAMESPACE {
+namespace {
+
+using namespace detail;
+
+/// Sums a block's columns, `Count` of them in each pass down its rows. Positions count reals from
+/// the block's first row. Vectors sit at rows that do not depend on the matrix's address, and so
+/// neither do the bits.
+///
+/// With complex numbers interleaved, and swap exchanging the two parts of each:
+///   along a row     sum a*x = sum a*re(x) + (-1, +1) * swap(sum a*im(x))
+///   along a column  sum a*x = ((+1, -1) . sum a*x, (+1, +1) . sum a*swap(x)), lane by lane
+/// Conjugating a changes only the signs.
+template <class Stored, bool RowSums, bool ColumnSums, int Count>
+class ColumnPasses {
+  using T = Wide<Stored>;
+  using Real = RealOf<T>;
+  using V = Vectors<Real>;
+  using Vector = typename V::Vector;
+  static constexpr Index parts = parts_in<T>;
+  static_assert(V::lanes >= 2, "a vector must hold a complex number");
+
+ public:
+  /// Sums the block's columns [first, end).
+  static HWY_INLINE void sum(const Shape& shape, const ProductTerms& terms, const BlockSums& block,
+                             Index first, Index end) {
+    ColumnPasses passes{shape, terms, block, block.column + first};
+    const auto* const x = static_cast<const Real*>(block.x_of_columns);
+    auto* const sums = static_cast<Real*>(block.column_sums);
+    for (Index c = first; c < end; c += Count) {
+      passes.begin(RowSums ? x + c * parts : nullptr);
+      passes.run_down();
+      if constexpr (ColumnSums) passes.add_column_sums(sums + c * parts);
+      passes.top_ += Count * parts;
+      passes.bottom_ += Count * parts;
+    }
+  }
+
+ private:
+  struct Column {
+    Vector x_re, x_im, straight, crossed;
+    const PartOf<Stored>* a;
+  };
+
+  HWY_INLINE ColumnPasses(const Shape& shape, const ProductTerms& terms, const BlockSums& block,
+                          Index j)
+      : x_{static_cast<const Real*>(block.x_of_rows)},
+        row_sums_{static_cast<Real*>(block.row_sums)},
+        next_column_{static_cast<const PartOf<Stored>*>(block.a) +
+                     (column_start(shape, j) + block.row) * parts},
+        pitch_{(shape.pitch + shape.curve * j) * parts},
+        curve_{shape.curve * parts},
+        top_{(j - shape.above - block.row) * parts},
+        bottom_{(j + shape.below + 1 - block.row) * parts},
+        height_{block.rows * parts} {
+    const Vector plus = V::all(1);
+    const Vector plus_minus = V::pairs(1, -1);
+    by_re_signs_ = terms.rows == SUM_CONJUGATE ? plus_minus : plus;
+    by_im_signs_ = terms.rows == SUM_CONJUGATE ? plus : V::pairs(-1, 1);
+    straight_signs_ = terms.columns == SUM_CONJUGATE ? plus : plus_minus;
+    crossed_signs_ = terms.columns == SUM_CONJUGATE ? plus_minus : plus;
+  }
+
+  HWY_INLINE void begin(const Real* x) {
+#pragma GCC unroll 8
+    for (int c = 0; c < Count; ++c) {
+      Column& column = columns_[c];
+      column.a = next_column_;
+      next_column_ += pitch_;
+      pitch_ += curve_;
+      column.x_re = V::all(RowSums ? x[c * parts] : 0);
+      column.x_im = V::all(RowSums ? x[c * parts + parts - 1] : 0);
+      column.straight = column.crossed = V::all(0);
+    }
+  }
+
+  HWY_INLINE void run_down() {
+    constexpr Index stagger = (Count - 1) * parts;
+    const Index last_whole = std::min(bottom_, height_) - V::lanes;
+    const Index end = std::min(bottom_ + stagger, height_);
+    Index at = std::max<Index>(top_, 0);
+    // A load of row sums is fast only where the pass before stored them.
+    if constexpr (RowSums) at &= -V::lanes;
+    for (; at < std::min(top_ + stagger, end); at += V::lanes) step<false>(at);
+    for (; at <= last_whole; at += V::lanes) step<true>(at);
+    for (; at < end; at += V::lanes) step<false>(at);
+  }
+
+  template <bool Whole>
+  HWY_INLINE void step(Index at) {
+    const Index top = std::max(top_ - at, -Count * parts);
+    const Index bottom = std::min(bottom_ - at, V::lanes);
+    const Vector past_block = V::lanes_from(Whole ? 0 : std::min(height_ - at, V::lanes));
+    Vector x = V::all(0);
+    if constexpr (ColumnSums) {
+      x = Whole ? V::load(x_ + at) : V::load_where(hn::Not(past_block), x_ + at);
+    }
+    Vector by_re = V::all(0);
+    Vector by_im = V::all(0);
+#pragma GCC unroll 8
+    for (int c = 0; c < Count; ++c) {
+      Column& column = columns_[c];
+      Vector a, x_re = column.x_re, x_im = column.x_im, x_down = x;
+      if constexpr (Whole) {
+        a = V::load(column.a + at);
+        if constexpr (parts == 2 || (RowSums && ColumnSums)) V::hold_in_register(a);
+      } else {
+        const Vector present = hn::AndNot(hn::Or(V::lanes_from(bottom + c * parts), past_block),
+                                          V::lanes_from(top + c * parts));
+        a = V::load_where(present, column.a + at);
+        // An absent element zeroes its factor too: x may hold an infinity.
+        x_re = hn::And(x_re, present);
+        x_im = hn::And(x_im, present);
+        x_down = hn::And(x, present);
+      }
+      if constexpr (RowSums) by_re = hn::MulAdd(a, x_re, by_re);
+      if constexpr (RowSums && parts == 2) by_im = hn::MulAdd(a, x_im, by_im);
+      if constexpr (ColumnSums) column.straight = hn::MulAdd(a, x_down, column.straight);
+      if constexpr (ColumnSums && parts == 2) {
+        column.crossed = hn::MulAdd(a, V::swap(x_down), column.crossed);
+      }
+    }
+    // The earlier sums join last, so that short passes need not wait for each other.
+    if constexpr (RowSums && parts == 2) {
+      const Vector sums = hn::MulAdd(by_re, by_re_signs_, V::load(row_sums_ + at));
+      V::store(hn::MulAdd(V::swap(by_im), by_im_signs_, sums), row_sums_ + at);
+    } else if constexpr (RowSums) {
+      V::store(hn::Add(by_re, V::load(row_sums_ + at)), row_sums_ + at);
+    }
+  }
+
+  HWY_INLINE void add_column_sums(Real* sums) const {
+    std::array<Vector, Count * parts> lanes;
+#pragma GCC unroll 8
+    for (int c = 0; c < Count; ++c) {
+      if constexpr (parts == 2) {
+        lanes[c * parts] = hn::Mul(columns_[c].straight, straight_signs_);
+        lanes[c * parts + 1] = hn::Mul(columns_[c].crossed, crossed_signs_);
+      } else {
+        lanes[c] = columns_[c].straight;
+      }
+    }
+    V::add_totals(lanes, sums);
+  }
+
+  std::array<Column, Count> columns_;
+  Vector by_re_signs_, by_im_signs_, straight_signs_, crossed_signs_;
+  const Real* x_;
+  Real* row_sums_;
+  const PartOf<Stored>* next_column_;
+  Index pitch_;
+  Index curve_;
+  Index top_;  // where the pass's first column would begin and end, if the block had no edges
+  Index bottom_;
+  Index height_;
+};
+
+template <class Stored, bool RowSums, bool ColumnSums>
+void sum_block(const Shape& shape, const ProductTerms& terms, const BlockSums& block) {
+  constexpr int together = 4;
+  const Index grouped = block.columns & -Index{together};
+  ColumnPasses<Stored, RowSums, ColumnSums, together>::sum(shape, terms, block, 0, grouped);
+  if (grouped < block.columns) {
+    ColumnPasses<Stored, RowSums, ColumnSums, 1>::sum(shape, terms, block, grouped, block.columns);
+  }
+}
+
+}  // namespace
+
+SumBlock choose_summer(Type type, const ProductTerms& terms) {
+  SumBlock chosen = nullptr;
+  with_stored_type(type, [&]<class Stored>(Stored) {
+    chosen = terms.columns == SUM_NONE ? sum_block<Stored, true, false>
+             : terms.rows == SUM_NONE  ? sum_block<Stored, false, true>
+                                       : sum_block<Stored, true, true>;
+  });
+  return chosen;
+}
+
+}  // namespace headrace::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace headrace::cpu {
+
+HWY_EXPORT(choose_summer);
+
+SumBlock block_summer(Type type, const detail::ProductTerms& terms) {
+  return HWY_DYNAMIC_DISPATCH(choose_summer)(type, terms);
+}
+
+}  // namespace headrace::cpu
+#endif

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/kernel_types.hpp"
+
+namespace headrace::cpu {
+
+/// Room for this many elements lets a vector of any instruction set start at any row.
+inline constexpr Index vector_padding = detail::TILE_ALIGNMENT;
+
+/// The sums of the referenced elements in a block of a matrix. The vectors have the compute type,
+/// and begin at the block's first row or column. Sums are added to what is there.
+struct BlockSums {
+  const void* a;
+  Index row;
+  Index rows;
+  Index column;
+  Index columns;
+  const void* x_of_columns;  // for row sums
+  const void* x_of_rows;     // for column sums
+  void* row_sums;            // padded to a multiple of vector_padding
+  void* column_sums;
+};
+
+using SumBlock = void (*)(const detail::Shape&, const detail::ProductTerms&, const BlockSums&);
+
+/// The function for a matrix of `type` and the sums that `terms` has. It ignores the diagonal term.
+SumBlock block_summer(Type type, const detail::ProductTerms& terms);
+
+}  // namespace headrace::cpu

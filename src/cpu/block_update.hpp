@@ -1,0 +1,20 @@
+#pragma once
+
+#include "core/problems.hpp"
+
+namespace headrace::cpu {
+
+/// The update of the referenced elements in one tile of one member.
+struct BlockUpdate {
+  detail::Tile tile;
+  Index member;
+  const void* alpha;      // conjugated already, if the terms say so
+  const void* x_of_rows;  // contiguous, from the tile's first row
+  const void* y_of_rows;  // likewise, for rank 2
+};
+
+using UpdateBlock = void (*)(const detail::Update&, const BlockUpdate&);
+
+UpdateBlock block_updater(const detail::Update& update);
+
+}  // namespace headrace::cpu
