@@ -42,7 +42,7 @@ TEST_F(Cuda, QueueBorrowsAStreamAndLeavesItAlive) {
   for (void* const stream : {owner.native_handle(), static_cast<void*>(nullptr)}) {
     Queue borrower = Queue::borrow(owner.device(), stream);
     EXPECT_EQ(borrower.native_handle(), stream);
-    EXPECT_EQ(fault_in(borrower, {.type = Type::c32, .n = 300}), "");
+    EXPECT_EQ(product_fault(borrower, {.setting = {Type::c32}, .a = {.rows = 300}}), "");
   }
   call("cuStreamSynchronize", owner.native_handle());
 }
