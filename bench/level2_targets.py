@@ -97,7 +97,9 @@ def score_opencl(card: Scorecard, rows: list[Row], cuda: list[Row]) -> None:
 
 def score_cpu(card: Scorecard, rows: list[Row]) -> None:
     large = [row for row in rows if row["bytes"] >= LARGE_MB * 1e6 and not is_solve(row)]
-    card.each("cpu, products and updates from 256 MB, share of the roof", large, roof_share, least=0.75)
+    card.each(
+        "cpu, products and updates from 256 MB, share of the roof", large, roof_share, least=0.75
+    )
     every = [row for row in rows if row["n"] >= 64]
     card.each("cpu, every routine from n = 64, times OpenBLAS", every, times_peer, least=0.9)
 
@@ -105,7 +107,9 @@ def score_cpu(card: Scorecard, rows: list[Row]) -> None:
 def score(card: Scorecard, rows: list[Row]) -> None:
     # Of two measurements of one row, the later counts.
     latest = {(row["device"], row["line"], describe(row)): row for row in rows}.values()
-    found = {kind: [row for row in latest if row["device"].startswith(kind)] for kind in SUITE_FLAGS}
+    found = {
+        kind: [row for row in latest if row["device"].startswith(kind)] for kind in SUITE_FLAGS
+    }
     if found["cuda"]:
         score_cuda(card, found["cuda"])
     if found["opencl"]:
@@ -118,13 +122,17 @@ def score(card: Scorecard, rows: list[Row]) -> None:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cuda", metavar="DEVICE", help="as in cuda:0")
-    parser.add_argument("--opencl", metavar="DEVICE", help="the same card, to set beside cuda's rows")
+    parser.add_argument(
+        "--opencl", metavar="DEVICE", help="the same card, to set beside cuda's rows"
+    )
     parser.add_argument("--cpu", action="store_const", const="cpu")
     parser.add_argument("--cli", type=Path, default=DEFAULT_CLI)
     parser.add_argument("--rows", type=Path, help="keep every row here, as JSON lines")
     parser.add_argument("--score", type=Path, nargs="+", default=[], help="kept rows to score too")
     parser.add_argument("--worst", type=int, default=8, help="rows to list for a missed target")
-    parser.add_argument("--flags", default="", help="for `headrace bench`, as in --flags='-f gemv -r s'")
+    parser.add_argument(
+        "--flags", default="", help="for `headrace bench`, as in --flags='-f gemv -r s'"
+    )
     options = parser.parse_args()
     if not (options.cuda or options.opencl or options.cpu or options.score):
         parser.error("give --cuda, --opencl, --cpu or --score")

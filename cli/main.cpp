@@ -90,11 +90,15 @@ void add_bench_command(CLI::App& app, BenchOptions& options) {
       ->check(CLI::Range(0, 10'000'000));
   command.add_flag("--warm", options.timer.warm, "Mean of back-to-back calls, with no eviction");
   command.add_flag("--peer", options.peer, "Also time cuBLAS, hipBLAS, CLBlast or the system BLAS");
-  command.add_option("--peer_ms", options.peer_ms, "Time a slow peer fewer times, to fit this in a row")
+  command
+      .add_option("--peer_ms", options.peer_ms,
+                  "Time a slow peer fewer times, to fit this in a row")
       ->check(CLI::Range(0.0, 1e9));
   command.add_option("-v,--verify", options.verify,
                      "1 checks against a higher-precision reference");
-  command.add_option("--verify_sample", options.verify_sample, "With -v 1, check only this many outputs; 0 is all")
+  command
+      .add_option("--verify_sample", options.verify_sample,
+                  "With -v 1, check only this many outputs; 0 is all")
       ->check(CLI::Range(0, 1'000'000));
   command.add_option("--format", options.format)
       ->check(CLI::IsMember({"table", "csv", "hipblas", "json"}));

@@ -33,7 +33,8 @@ Device choose_device(std::string_view text) {
 std::string obstacle(const Problem& problem, Device device) {
   const DeviceInfo& info = device.info();
   if (!device.supports(problem.type)) {
-    return fmt::format("{} ({}) does not support {}", info.id, info.name, precision_name(problem.type));
+    return fmt::format("{} ({}) does not support {}", info.id, info.name,
+                       precision_name(problem.type));
   }
   if (problem.batching == Batching::pointers && info.backend == Backend::opencl) {
     return fmt::format("{} needs an array of pointers, which OpenCL lacks; use {}_strided_batched",
@@ -45,12 +46,14 @@ std::string obstacle(const Problem& problem, Device device) {
   // The rest is for scratch, the roof and the eviction buffer.
   const Index usable = info.memory_bytes / 8 * 7;
   if (total > usable) {
-    return fmt::format("{} does not fit in memory: it needs {:.1f} GB, and {} has {:.1f} GB to spare",
-         describe(problem), gb(total), info.id, gb(usable));
+    return fmt::format(
+        "{} does not fit in memory: it needs {:.1f} GB, and {} has {:.1f} GB to spare",
+        describe(problem), gb(total), info.id, gb(usable));
   }
   if (std::ranges::max(sizes) > info.max_allocation_bytes) {
-    return fmt::format("{} does not fit in memory: it needs {:.1f} GB in one piece, and {} allows {:.1f} GB",
-         describe(problem), gb(std::ranges::max(sizes)), info.id, gb(info.max_allocation_bytes));
+    return fmt::format(
+        "{} does not fit in memory: it needs {:.1f} GB in one piece, and {} allows {:.1f} GB",
+        describe(problem), gb(std::ranges::max(sizes)), info.id, gb(info.max_allocation_bytes));
   }
   return "";
 }

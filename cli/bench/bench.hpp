@@ -46,7 +46,8 @@ struct BenchOptions {
 /// The rows that the flags ask for.
 std::vector<Problem> expand_problems(const BenchOptions& options);
 
-/// The rows of the level 2 speed table that the flags leave, with those that share a matrix together.
+/// The rows of the level 2 speed table that the flags leave, with those that share a matrix
+/// together.
 std::vector<Problem> level2_suite(const BenchOptions& options, const DeviceInfo& device);
 
 void run_bench(const BenchOptions& options);

@@ -99,8 +99,7 @@ MatrixData matrix_data(const Problem& problem, Index calls, bool poisoned) {
                   .poisoned = poisoned,
                   .unit_diagonal = poisoned && problem.diagonal == unit};
   // Over all the calls, x then grows or shrinks by a factor of a few hundred at most.
-  if (problem.routine->is_triangular())
-    data.drift = std::min(0.5, 4 / static_cast<double>(calls));
+  if (problem.routine->is_triangular()) data.drift = std::min(0.5, 4 / static_cast<double>(calls));
   // Both triangles, so that one upload serves either.
   if (!poisoned && data.layout.storage == Storage::full) {
     data.layout.below = problem.m;

@@ -62,8 +62,9 @@ std::vector<int> parse_letters(std::string_view flag, std::string_view text,
   std::vector<int> places;
   for (const std::string_view item : split(text, ',')) {
     const std::size_t place =
-        item.size() != 1 ? std::string_view::npos
-                         : letters.find(static_cast<char>(std::toupper(static_cast<unsigned char>(item[0]))));
+        item.size() != 1
+            ? std::string_view::npos
+            : letters.find(static_cast<char>(std::toupper(static_cast<unsigned char>(item[0]))));
     if (place == std::string_view::npos) {
       stop("{}: '{}' is not one of the letters {}", flag, item, letters);
     }

@@ -20,7 +20,7 @@ struct Precision {
 constexpr std::array precisions{
     Precision{Type::f32, "s", "f32_r"}, Precision{Type::f64, "d", "f64_r"},
     Precision{Type::c32, "c", "f32_c"}, Precision{Type::c64, "z", "f64_c"},
- Precision{Type::f16, "h", "f16_r"}, Precision{Type::bf16, "b", "bf16_r"}};
+    Precision{Type::f16, "h", "f16_r"}, Precision{Type::bf16, "b", "bf16_r"}};
 
 const Precision& precision_of(Type type) {
   return *std::ranges::find(precisions, type, &Precision::type);
@@ -116,7 +116,8 @@ Type parse_precision(std::string_view text) {
       if (strcasecmp(given.c_str(), spelling) == 0) return precision.type;
     }
   }
-  stop("precision '{}' is not one of s, d, c, z, h, f32_r, f64_r, f32_c, f64_c, f16_r, bf16_r", text);
+  stop("precision '{}' is not one of s, d, c, z, h, f32_r, f64_r, f32_c, f64_c, f16_r, bf16_r",
+       text);
 }
 
 std::string_view precision_name(Type type) { return precision_of(type).name; }

@@ -73,9 +73,9 @@ Expected product_at(const Workload& workload, Index position) {
     return vector_datum(problem, Operand::x, x.position(member, j));
   });
   const Number y = vector_datum(problem, Operand::y, position);
-  return {times(problem.alpha, sum.value) + times(problem.beta, y),
-          size_of_number(problem.alpha) * sum.scale +
-              size_of_number(problem.beta) * size_of_number(y)};
+  return {
+      times(problem.alpha, sum.value) + times(problem.beta, y),
+      size_of_number(problem.alpha) * sum.scale + size_of_number(problem.beta) * size_of_number(y)};
 }
 
 /// `x` and `y` give an element of this member's vectors.
@@ -202,7 +202,8 @@ double Reference::update_error(Queue& queue) const {
               [&](Index k) { return vector_datum(problem, Operand::x, x.position(member, k)); },
               [&](Index k) { return vector_datum(problem, Operand::y, y.position(member, k)); });
         }
-        largest = std::max(largest, error_of(problem.type, results[position - run.first], expected));
+        largest =
+            std::max(largest, error_of(problem.type, results[position - run.first], expected));
       });
     }
   }

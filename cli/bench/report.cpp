@@ -73,7 +73,8 @@ void print_csv(const Json& row, bool first) {
   for (const auto& [name, value] : row.items()) {
     names.push_back(name);
     values.emplace_back();
-    if (!value.is_null()) values.back() = value.is_string() ? value.get<std::string>() : value.dump();
+    if (!value.is_null())
+      values.back() = value.is_string() ? value.get<std::string>() : value.dump();
   }
   if (first) fmt::print("{}\n", fmt::join(names, ","));
   fmt::print("{}\n", fmt::join(values, ","));
@@ -83,7 +84,8 @@ void print_table_heading(const BenchOptions& options, Device device, const Resul
   fmt::print("{} ({}), {} of {} calls, caches {}\n", device.info().id, device.info().name,
              options.timer.warm ? "mean" : "median", options.timer.samples,
              options.timer.warm ? "warm" : "evicted");
-  fmt::print("{:<20} precision options {:<36} {:>11} {:>9} {:>6}", "function", "sizes", "us", "GB/s", "roof");
+  fmt::print("{:<20} precision options {:<36} {:>11} {:>9} {:>6}", "function", "sizes", "us",
+             "GB/s", "roof");
   if (options.peer) {
     fmt::print(" {:>12} {:>8}", (result.peer ? result.peer->name : "peer") + " us", "speedup");
   }
@@ -94,8 +96,8 @@ void print_table_heading(const BenchOptions& options, Device device, const Resul
 void print_table_row(const BenchOptions& options, const Result& result) {
   const Problem& problem = result.problem;
   fmt::print("{:<20} {:<9} {:<7} {:<36} {:>11.1f} {:>9.1f} {:>6.2f}", function_name(problem),
- precision_name(problem.type), option_letters(problem), sizes_text(problem), result.seconds * 1e6,
-             gb_per_s(result), result.roof_seconds / result.seconds);
+             precision_name(problem.type), option_letters(problem), sizes_text(problem),
+             result.seconds * 1e6, gb_per_s(result), result.roof_seconds / result.seconds);
   if (result.peer) {
     fmt::print(" {:>12.1f} {:>7.2f}x", result.peer->seconds * 1e6,
                result.peer->seconds / result.seconds);

@@ -37,7 +37,8 @@ Columns argument_columns(const Problem& problem) {
   add(is_band && routine.is_general(), "KL", problem.kl);
   add(is_band && routine.is_general(), "KU", problem.ku);
   add(!routine.is_triangular(), "alpha",
-      factor_text(problem.alpha, routine.has_real_alpha() ? real_type(problem.type) : problem.type));
+      factor_text(problem.alpha,
+                  routine.has_real_alpha() ? real_type(problem.type) : problem.type));
   if (!routine.is_update()) add_matrix();
   add(true, "incx", problem.incx);
   add(is_strided, "stride_x", problem.x().stride);

@@ -39,7 +39,7 @@ Errors verify(Queue& queue, const Workload& workload, const Reference& reference
 /// Arithmetic on zeros, denormals or infinities may not take its usual time.
 void warn_if_out_of_range(Queue& queue, const Workload& workload) {
   const VectorLayout x = workload.problem().x();
-  if (x.size() == 0) return;
+  if (x.length == 0 || x.members == 0) return;
   const Index middle = x.position(0, x.length / 2);
   const double size = std::abs(download(queue, workload.output(), {middle, 1})[0]);
   if (size > 1e-30 && size < 1e30) return;
@@ -111,7 +111,8 @@ double Runner::time_within_budget(const Timer::Work& call) {
   const double affordable = budget / times[0];
   if (affordable >= options_.timer.warmups + options_.timer.samples) return timer_.seconds(call);
   const double count = std::min<double>(affordable, options_.timer.samples);
-  while (static_cast<double>(times.size() + 1) <= count) times.push_back(one_call_timer_.seconds(call));
+  while (static_cast<double>(times.size() + 1) <= count)
+    times.push_back(one_call_timer_.seconds(call));
   std::ranges::sort(times);
   return times[(times.size() - 1) / 2];
 }

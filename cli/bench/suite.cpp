@@ -118,7 +118,8 @@ bool allows(const std::vector<T>& list, const T& value) {
 
 std::string_view parse_line(std::string_view name) {
   if (std::ranges::find(line_names, name) == line_names.end()) {
-    stop("--lines: '{}' is not one of large, skinny, band, linear, solve, tbsv, batched, sweep", name);
+    stop("--lines: '{}' is not one of large, skinny, band, linear, solve, tbsv, batched, sweep",
+         name);
   }
   return name;
 }

@@ -36,12 +36,12 @@ View view_members(Queue& queue, const Problem& problem, const View& storage, Ind
     member.shape.insert(member.shape.begin(), problem.batch_count);
     member.strides.insert(member.strides.begin(), by_pointers ? 0 : stride);
   }
-  return {by_pointers ? pointer_table(queue, storage, problem.batch_count, stride)
-                      : storage.memory(),
-          problem.type,
-          (by_pointers ? 0 : storage.byte_offset()) + member.first * size_of(problem.type),
-          Extents{std::span<const Index>{member.shape}},
-          Extents{std::span<const Index>{member.strides}}};
+  return {
+      by_pointers ? pointer_table(queue, storage, problem.batch_count, stride) : storage.memory(),
+      problem.type,
+      (by_pointers ? 0 : storage.byte_offset()) + member.first * size_of(problem.type),
+      Extents{std::span<const Index>{member.shape}},
+      Extents{std::span<const Index>{member.strides}}};
 }
 
 DeviceOperand matrix_operand(Queue& queue, const Problem& problem, const View& storage) {
@@ -145,7 +145,9 @@ void Workload::reset_output(Queue& queue, std::span<const Run> runs) const {
     upload(queue, output(), {0, output().size()}, vector_generator(problem_, Operand::x));
     return;
   }
-  Generator generate = [&](Index first, std::span<Number> values) { data_.generate(first, values); };
+  Generator generate = [&](Index first, std::span<Number> values) {
+    data_.generate(first, values);
+  };
   if (problem_.routine->has_beta()) generate = vector_generator(problem_, Operand::y);
   for (const Run run : runs) upload(queue, output(), run, generate);
 }
