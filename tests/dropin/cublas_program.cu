@@ -79,11 +79,36 @@ class Buffer {
   T* data_ = nullptr;
 };
 
+cudaStream_t new_stream() {
+  cudaStream_t stream;
+  ok(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return stream;
+}
+
+cublasHandle_t handle_on(cudaStream_t stream) {
+  cublasHandle_t handle;
+  ok(cublasCreate(&handle));
+  ok(cublasSetStream(handle, stream));
+  return handle;
+}
+
+template <class Work>
+cudaGraphExec_t captured(cudaStream_t stream, Work work) {
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  ok(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  work();
+  ok(cudaStreamEndCapture(stream, &graph));
+  ok(cudaGraphInstantiate(&executable, graph));
+  ok(cudaGraphDestroy(graph));
+  return executable;
+}
+
 template <class T>
 void every_routine(cublasPointerMode_t mode, cublasFillMode_t uplo, cublasOperation_t trans,
                    cublasDiagType_t diag, int incx, int incy) {
-  cublasHandle_t h;
-  ok(cublasCreate(&h));
+  const cudaStream_t stream = new_stream();
+  const cublasHandle_t h = handle_on(stream);
   ok(cublasSetPointerMode(h, mode));
   const int m = 211, n = 300, k = 17, kl = 5, lda = 303;
   Buffer<T> a{lda * n, 1, -0.02, 0.02}, x{3 * n, 2}, y{3 * n, 3}, scalars{2, 4};
@@ -91,29 +116,41 @@ void every_routine(cublasPointerMode_t mode, cublasFillMode_t uplo, cublasOperat
   const T* alpha = on_host ? reinterpret_cast<T*>(&scalars.initial(0)) : scalars;
   const T* beta = alpha + 1;
   const auto* real_alpha = reinterpret_cast<const Real<T>*>(alpha);
-  const auto check = [&](const char* name, Buffer<T>& output, int status) {
-    ok(status);
-    output.report(name + ("/" + std::to_string(trans)));
+  const auto check = [&](const char* name, Buffer<T>& output, auto call) {
+    const std::string label = name + ("/" + std::to_string(trans));
+    const cudaGraphExec_t graph = captured(stream, [&] { ok(call()); });
+    ok(call());
+    output.report(label);
+    for (int replay = 0; replay < 2; ++replay) ok(cudaGraphLaunch(graph, stream));
+    output.report(label + "/graph");
+    ok(cudaGraphExecDestroy(graph));
   };
-  check("gemv", y, ALL(gemv)(h, trans, m, n, alpha, a, lda, x, incx, beta, y, incy));
-  check("gemv_64", y, ALL(gemv_64)(h, trans, m, n, alpha, a, lda, x, incx, beta, y, incy));
-  check("gbmv", y, ALL(gbmv)(h, trans, m, n, kl, k, alpha, a, lda, x, incx, beta, y, incy));
-  check("symv", y, ALL(symv)(h, uplo, n, alpha, a, lda, x, incx, beta, y, incy));
-  check("hemv", y, EITHER(symv, hemv)(h, uplo, n, alpha, a, lda, x, incx, beta, y, incy));
-  check("hbmv", y, EITHER(sbmv, hbmv)(h, uplo, n, k, alpha, a, lda, x, incx, beta, y, incy));
-  check("hpmv", y, EITHER(spmv, hpmv)(h, uplo, n, alpha, a, x, incx, beta, y, incy));
-  check("trmv", x, ALL(trmv)(h, uplo, trans, diag, n, a, lda, x, incx));
-  check("tbmv", x, ALL(tbmv)(h, uplo, trans, diag, n, k, a, lda, x, incx));
-  check("tpmv", x, ALL(tpmv)(h, uplo, trans, diag, n, a, x, incx));
-  check("geru", a, EITHER(ger, geru)(h, m, n, alpha, x, incx, y, incy, a, lda));
-  check("gerc", a, EITHER(ger_64, gerc_64)(h, m, n, alpha, x, incx, y, incy, a, lda));
-  check("syr", a, ALL(syr)(h, uplo, n, alpha, x, incx, a, lda));
-  check("her", a, EITHER(syr, her)(h, uplo, n, real_alpha, x, incx, a, lda));
-  check("hpr", a, EITHER(spr, hpr)(h, uplo, n, real_alpha, x, incx, a));
-  check("syr2", a, ALL(syr2)(h, uplo, n, alpha, x, incx, y, incy, a, lda));
-  check("her2", a, EITHER(syr2, her2)(h, uplo, n, alpha, x, incx, y, incy, a, lda));
-  check("hpr2", a, EITHER(spr2, hpr2)(h, uplo, n, alpha, x, incx, y, incy, a));
-  check("axpy", y, ALL(axpy)(h, n, alpha, x, 1, y, 1));
+  check("gemv", y,
+        [&] { return ALL(gemv)(h, trans, m, n, alpha, a, lda, x, incx, beta, y, incy); });
+  check("gemv_64", y,
+        [&] { return ALL(gemv_64)(h, trans, m, n, alpha, a, lda, x, incx, beta, y, incy); });
+  check("gbmv", y,
+        [&] { return ALL(gbmv)(h, trans, m, n, kl, k, alpha, a, lda, x, incx, beta, y, incy); });
+  check("symv", y, [&] { return ALL(symv)(h, uplo, n, alpha, a, lda, x, incx, beta, y, incy); });
+  check("hemv", y,
+        [&] { return EITHER(symv, hemv)(h, uplo, n, alpha, a, lda, x, incx, beta, y, incy); });
+  check("hbmv", y,
+        [&] { return EITHER(sbmv, hbmv)(h, uplo, n, k, alpha, a, lda, x, incx, beta, y, incy); });
+  check("hpmv", y,
+        [&] { return EITHER(spmv, hpmv)(h, uplo, n, alpha, a, x, incx, beta, y, incy); });
+  check("trmv", x, [&] { return ALL(trmv)(h, uplo, trans, diag, n, a, lda, x, incx); });
+  check("tbmv", x, [&] { return ALL(tbmv)(h, uplo, trans, diag, n, k, a, lda, x, incx); });
+  check("tpmv", x, [&] { return ALL(tpmv)(h, uplo, trans, diag, n, a, x, incx); });
+  check("geru", a, [&] { return EITHER(ger, geru)(h, m, n, alpha, x, incx, y, incy, a, lda); });
+  check("gerc", a,
+        [&] { return EITHER(ger_64, gerc_64)(h, m, n, alpha, x, incx, y, incy, a, lda); });
+  check("syr", a, [&] { return ALL(syr)(h, uplo, n, alpha, x, incx, a, lda); });
+  check("her", a, [&] { return EITHER(syr, her)(h, uplo, n, real_alpha, x, incx, a, lda); });
+  check("hpr", a, [&] { return EITHER(spr, hpr)(h, uplo, n, real_alpha, x, incx, a); });
+  check("syr2", a, [&] { return ALL(syr2)(h, uplo, n, alpha, x, incx, y, incy, a, lda); });
+  check("her2", a, [&] { return EITHER(syr2, her2)(h, uplo, n, alpha, x, incx, y, incy, a, lda); });
+  check("hpr2", a, [&] { return EITHER(spr2, hpr2)(h, uplo, n, alpha, x, incx, y, incy, a); });
+  check("axpy", y, [&] { return ALL(axpy)(h, n, alpha, x, 1, y, 1); });
 
   const bool is_upper = uplo == CUBLAS_FILL_MODE_UPPER;
   const auto with_diagonal = [&](auto position) {
@@ -121,11 +158,11 @@ void every_routine(cublasPointerMode_t mode, cublasFillMode_t uplo, cublasOperat
     a.reset();
   };
   with_diagonal([&](int j) { return j * lda + j; });
-  check("trsv", x, ALL(trsv)(h, uplo, trans, diag, n, a, lda, x, incx));
+  check("trsv", x, [&] { return ALL(trsv)(h, uplo, trans, diag, n, a, lda, x, incx); });
   with_diagonal([&](int j) { return j * lda + (is_upper ? k : 0); });
-  check("tbsv", x, ALL(tbsv)(h, uplo, trans, diag, n, k, a, lda, x, incx));
+  check("tbsv", x, [&] { return ALL(tbsv)(h, uplo, trans, diag, n, k, a, lda, x, incx); });
   with_diagonal([&](int j) { return j + (is_upper ? j * (j + 1) : j * (2 * n - j - 1)) / 2; });
-  check("tpsv", x, ALL(tpsv)(h, uplo, trans, diag, n, a, x, incx));
+  check("tpsv", x, [&] { return ALL(tpsv)(h, uplo, trans, diag, n, a, x, incx); });
   ok(cublasDestroy(h));
 }
 
@@ -153,37 +190,19 @@ struct Chain {
   Buffer<double> x, y;
 };
 
-cudaStream_t new_stream() {
-  cudaStream_t stream;
-  ok(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return stream;
-}
-
-cublasHandle_t handle_on(cudaStream_t stream) {
-  cublasHandle_t handle;
-  ok(cublasCreate(&handle));
-  ok(cublasSetStream(handle, stream));
-  return handle;
-}
-
 /// Makes the process's first call inside a capture, while another thread's scratch grows.
 void graphs(const double* ap) {
   Chain chains[]{Chain{1}, Chain{2}, Chain{3}, Chain{4}};
   const cudaStream_t streams[]{new_stream(), new_stream(), new_stream()};
   const cublasHandle_t handle = handle_on(streams[0]), other = handle_on(streams[1]);
   const auto capture = [&](const Chain& chain) {
-    cudaGraph_t graph;
-    cudaGraphExec_t executable;
-    ok(cudaStreamBeginCapture(streams[0], cudaStreamCaptureModeGlobal));
-    chain.run(handle, ap);
-    std::thread{[&] {
-      ok(cudaSetDevice(0));
-      chains[3].run(other, ap);
-    }}.join();
-    ok(cudaStreamEndCapture(streams[0], &graph));
-    ok(cudaGraphInstantiate(&executable, graph));
-    ok(cudaGraphDestroy(graph));
-    return executable;
+    return captured(streams[0], [&] {
+      chain.run(handle, ap);
+      std::thread{[&] {
+        ok(cudaSetDevice(0));
+        chains[3].run(other, ap);
+      }}.join();
+    });
   };
   // Later rounds capture after earlier graphs are destroyed.
   for (int round = 0; round < 3; ++round) {
