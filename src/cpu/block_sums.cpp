@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cpu/operands.hpp"
+#include "cpu/prefetch.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/block_sums.cpp"
@@ -18,6 +19,15 @@ namespace {
 
 using namespace detail;
 
+/// The hardware follows long columns, but short ones that lie end to end look to it like one stream
+/// that jumps to and fro.
+bool needs_prefetches(const Shape& shape, const BlockSums& block, Index element_bytes) {
+  if (!block.from_memory) return false;
+  const Index length = std::min(shape.below + shape.above + 2, block.rows);
+  const Index pitch = shape.curve == 0 ? shape.pitch : shape.rows;
+  return pitch <= length + length / 2 && length * element_bytes <= (8 << 10);
+}
+
 /// Sums a block's columns, `Count` of them in each pass down its rows. Positions count reals from
 /// the block's first row. Vectors sit at rows that do not depend on the matrix's address, and so
 /// neither do the bits.
@@ -26,7 +36,10 @@ using namespace detail;
 ///   along a row     sum a*x = sum a*re(x) + (-1, +1) * swap(sum a*im(x))
 ///   along a column  sum a*x = ((+1, -1) . sum a*x, (+1, +1) . sum a*swap(x)), lane by lane
 /// Conjugating a changes only the signs.
-template <class Stored, bool RowSums, bool ColumnSums, int Count>
+///
+/// A `Dense` block is referenced throughout and is not prefetched, so its passes cost less to
+/// start.
+template <class Stored, bool RowSums, bool ColumnSums, int Count, bool Dense = false>
 class ColumnPasses {
   using T = Wide<Stored>;
   using Real = RealOf<T>;
@@ -67,7 +80,8 @@ class ColumnPasses {
         curve_{shape.curve * parts},
         top_{(j - shape.above - block.row) * parts},
         bottom_{(j + shape.below + 1 - block.row) * parts},
-        height_{block.rows * parts} {
+        height_{block.rows * parts},
+        prefetches_{!Dense && needs_prefetches(shape, block, sizeof(Stored))} {
     const Vector plus = V::all(1);
     const Vector plus_minus = V::pairs(1, -1);
     by_re_signs_ = terms.rows == SUM_CONJUGATE ? plus_minus : plus;
@@ -90,12 +104,23 @@ class ColumnPasses {
   }
 
   HWY_INLINE void run_down() {
+    if constexpr (Dense) {
+      Index at = 0;
+      for (; at + V::lanes <= height_; at += V::lanes) step<true>(at);
+      if (at < height_) step<false>(at);
+    } else {
+      run_down_between_edges();
+    }
+  }
+
+  HWY_INLINE void run_down_between_edges() {
     constexpr Index stagger = (Count - 1) * parts;
     const Index last_whole = std::min(bottom_, height_) - V::lanes;
     const Index end = std::min(bottom_ + stagger, height_);
     Index at = std::max<Index>(top_, 0);
     // A load of row sums is fast only where the pass before stored them.
     if constexpr (RowSums) at &= -V::lanes;
+    ahead_ = reinterpret_cast<const std::byte*>(columns_.back().a + at);
     for (; at < std::min(top_ + stagger, end); at += V::lanes) step<false>(at);
     for (; at <= last_whole; at += V::lanes) step<true>(at);
     for (; at < end; at += V::lanes) step<false>(at);
@@ -103,6 +128,11 @@ class ColumnPasses {
 
   template <bool Whole>
   HWY_INLINE void step(Index at) {
+    if (!Dense && prefetches_) {
+      constexpr Index step_bytes = Count * V::lanes * sizeof(PartOf<Stored>);
+      prefetch_in_streams<step_bytes>(ahead_);
+      ahead_ += step_bytes;
+    }
     const Index top = std::max(top_ - at, -Count * parts);
     const Index bottom = std::min(bottom_ - at, V::lanes);
     const Vector past_block = V::lanes_from(Whole ? 0 : std::min(height_ - at, V::lanes));
@@ -110,6 +140,7 @@ class ColumnPasses {
     if constexpr (ColumnSums) {
       x = Whole ? V::load(x_ + at) : V::load_where(hn::Not(past_block), x_ + at);
     }
+    Vector sums = V::all(0);
     Vector by_re = V::all(0);
     Vector by_im = V::all(0);
 #pragma GCC unroll 8
@@ -120,8 +151,10 @@ class ColumnPasses {
         a = V::load(column.a + at);
         if constexpr (parts == 2 || (RowSums && ColumnSums)) V::hold_in_register(a);
       } else {
-        const Vector present = hn::AndNot(hn::Or(V::lanes_from(bottom + c * parts), past_block),
-                                          V::lanes_from(top + c * parts));
+        const Vector present =
+            Dense ? hn::Not(past_block)
+                  : hn::AndNot(hn::Or(V::lanes_from(bottom, c * parts), past_block),
+                               V::lanes_from(top, c * parts));
         a = V::load_where(present, column.a + at);
         // An absent element zeroes its factor too: x may hold an infinity.
         x_re = hn::And(x_re, present);
@@ -134,14 +167,19 @@ class ColumnPasses {
       if constexpr (ColumnSums && parts == 2) {
         column.crossed = hn::MulAdd(a, V::swap(x_down), column.crossed);
       }
+      // Row sums round alike in passes of 4 and of 8, so a block's rows may be cut anywhere.
+      if (RowSums && (c % 4 == 3 || c == Count - 1)) {
+        // The earlier sums join last, so that short passes need not wait for each other.
+        if (c < 4) sums = V::load(row_sums_ + at);
+        if constexpr (parts == 2) {
+          sums = hn::MulAdd(V::swap(by_im), by_im_signs_, hn::MulAdd(by_re, by_re_signs_, sums));
+        } else {
+          sums = hn::Add(by_re, sums);
+        }
+        by_re = by_im = V::all(0);
+      }
     }
-    // The earlier sums join last, so that short passes need not wait for each other.
-    if constexpr (RowSums && parts == 2) {
-      const Vector sums = hn::MulAdd(by_re, by_re_signs_, V::load(row_sums_ + at));
-      V::store(hn::MulAdd(V::swap(by_im), by_im_signs_, sums), row_sums_ + at);
-    } else if constexpr (RowSums) {
-      V::store(hn::Add(by_re, V::load(row_sums_ + at)), row_sums_ + at);
-    }
+    if constexpr (RowSums) V::store(sums, row_sums_ + at);
   }
 
   HWY_INLINE void add_column_sums(Real* sums) const {
@@ -168,16 +206,28 @@ class ColumnPasses {
   Index top_;  // where the pass's first column would begin and end, if the block had no edges
   Index bottom_;
   Index height_;
+  bool prefetches_;
+  const std::byte* ahead_ = nullptr;
 };
 
 template <class Stored, bool RowSums, bool ColumnSums>
 void sum_block(const Shape& shape, const ProductTerms& terms, const BlockSums& block) {
-  constexpr int together = 4;
-  const Index grouped = block.columns & -Index{together};
-  ColumnPasses<Stored, RowSums, ColumnSums, together>::sum(shape, terms, block, 0, grouped);
-  if (grouped < block.columns) {
-    ColumnPasses<Stored, RowSums, ColumnSums, 1>::sum(shape, terms, block, grouped, block.columns);
+  Index done = 0;
+  const auto sum = [&]<int Count, bool Dense>() HWY_ATTR {
+    const Index end = block.columns & -Index{Count};
+    if (done == end) return;
+    ColumnPasses<Stored, RowSums, ColumnSums, Count, Dense>::sum(shape, terms, block, done, end);
+    done = end;
+  };
+  if constexpr (RowSums != ColumnSums && !is_narrow<Stored>) {
+    const bool is_dense = references(shape, block.row + block.rows - 1, block.column) &&
+                          references(shape, block.row, block.column + block.columns - 1);
+    if (is_dense && !needs_prefetches(shape, block, sizeof(Stored))) {
+      sum.template operator()<8 / parts_in<Stored>, true>();
+    }
   }
+  sum.template operator()<4, false>();
+  sum.template operator()<1, false>();
 }
 
 }  // namespace

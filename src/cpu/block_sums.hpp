@@ -19,6 +19,7 @@ struct BlockSums {
   const void* x_of_rows;     // for column sums
   void* row_sums;            // padded to a multiple of vector_padding
   void* column_sums;
+  bool from_memory;  // see outgrows_cache
 };
 
 using SumBlock = void (*)(const detail::Shape&, const detail::ProductTerms&, const BlockSums&);

@@ -37,7 +37,7 @@ HWY_INLINE void update_column(const ColumnUpdate<T>& column, bool conjugate) {
   constexpr Index lanes = V::lanes;
   if (column.length < lanes) {
     if constexpr (lanes > parts_in<T>) {
-      update_column<T, Rank, Vectors<Real, lanes / 2>>(column, conjugate);
+      update_column<T, Rank, typename V::Half>(column, conjugate);
     }
     return;
   }
@@ -50,19 +50,16 @@ HWY_INLINE void update_column(const ColumnUpdate<T>& column, bool conjugate) {
   };
   const Index last = column.length - lanes;
   const auto head = updated(0);
-  const auto tail = updated(last);
+  Index at = last;
   if constexpr (lanes == Vectors<Real>::lanes) {
     const auto misalignment = static_cast<Index>(reinterpret_cast<std::uintptr_t>(a) / sizeof(T)) &
                               (lanes / parts_in<T> - 1);
-    Index at = lanes - misalignment * parts_in<T>;
-    for (; at + lanes < last; at += 2 * lanes) {
-      const auto first = updated(at);
-      const auto second = updated(at + lanes);
-      V::store(first, a + at);
-      V::store(second, a + at + lanes);
-    }
-    if (at < last) V::store(updated(at), a + at);
+    at = lanes - misalignment * parts_in<T>;
+#pragma GCC unroll 4
+    for (; at + lanes <= last; at += lanes) V::store(updated(at), a + at);
   }
+  const auto tail = updated(last);
+  if (at < last) V::store(updated(at), a + at);
   V::store(head, a);
   V::store(tail, a + last);
 }

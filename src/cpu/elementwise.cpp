@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cpu/operands.hpp"
+#include "cpu/prefetch.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/elementwise.cpp"
@@ -18,12 +19,6 @@ namespace {
 
 using namespace detail;
 
-/// Scattered elements are brought side by side, this many at a time.
-constexpr Index chunk = 128;
-
-template <class T>
-using Chunk = std::array<RealOf<T>, chunk * parts_in<T>>;
-
 /// Calls step(V{}, position) for whole vectors of `count` elements, then for single elements.
 template <class T, class Step>
 HWY_INLINE void for_each_vector(Index count, const Step& step) {
@@ -34,69 +29,59 @@ HWY_INLINE void for_each_vector(Index count, const Step& step) {
   for (; at < count * parts; at += parts) step(Vectors<RealOf<T>, parts>{}, at);
 }
 
-/// With a constant step, the compiler loads whole vectors and shuffles them.
-template <Index Step, class Stored>
-HWY_INLINE void gather_evenly(const Stored* HWY_RESTRICT a, Index count,
-                              Wide<Stored>* HWY_RESTRICT target) {
-  for (Index k = 0; k < count; ++k) target[k] = widen(a[k * Step]);
-}
-
-template <class Stored>
-HWY_INLINE void gather_diagonal(const Stored* a, Index step, Index curve, Index count,
-                                Wide<Stored>* target) {
-  if constexpr (parts_in<Stored> == 1) {
-    if (curve == 0 && step == 2) return gather_evenly<2>(a, count, target);
-    if (curve == 0 && step == 3) return gather_evenly<3>(a, count, target);
-  }
-#pragma GCC unroll 4
-  for (Index k = 0; k < count; ++k) {
-    if constexpr (is_narrow<Stored>) {
-      target[k] = widen(*a);
-    } else {
-      hwy::CopyBytes<sizeof(Stored)>(a, target + k);
-    }
-    a += step;
-    step += curve;
+/// A vector of the elements from `a` on, which are `step` apart. `step` grows by `curve`.
+template <class V, Index Parts, class Part>
+HWY_INLINE typename V::Vector load_diagonal(const Part* a, Index step, Index curve) {
+  if constexpr (V::lanes == Parts) {
+    return V::load(a);
+  } else {
+    constexpr Index half = V::lanes / Parts / 2;
+    const Part* const middle = a + half * step + half * (half - 1) / 2 * curve;
+    return hn::Combine(V::d,
+                       load_diagonal<typename V::Half, Parts>(middle, step + half * curve, curve),
+                       load_diagonal<typename V::Half, Parts>(a, step, curve));
   }
 }
 
-template <class T, class Real = RealOf<T>>
-HWY_INLINE void add_products(Index rule, const Real* a, const Real* x, Index count, Real* sums) {
-  if (parts_in<T> == 1 || rule == DIAGONAL_REAL) {
-    for_each_vector<T>(count, [&]<class V>(V, Index at) HWY_ATTR {
-      auto re = V::load(a + at);
-      if constexpr (parts_in<T> == 2) re = hn::DupEven(re);
-      V::store(hn::MulAdd(re, V::load(x + at), V::load(sums + at)), sums + at);
-    });
-  } else if constexpr (parts_in<T> == 2) {
-    const Real sign = rule == DIAGONAL_CONJUGATE ? -1 : 1;
-    for_each_vector<T>(count, [&]<class V>(V, Index at) HWY_ATTR {
-      const auto factor = V::load(a + at);
-      const auto im = hn::Mul(hn::DupOdd(factor), V::pairs(-sign, sign));
-      const auto sum = hn::MulAdd(hn::DupEven(factor), V::load(x + at), V::load(sums + at));
-      V::store(hn::MulAdd(im, V::swap(V::load(x + at)), sum), sums + at);
-    });
-  }
-}
-
-template <class Stored>
-void add_diagonal(const DiagonalTerms& terms) {
+/// One pass serves all the diagonals, so that its arithmetic overlaps the wait for memory.
+template <class Stored, bool Curved>
+void add_diagonals_of(const DiagonalSums& work) {
   using T = Wide<Stored>;
-  const auto* const x = static_cast<const RealOf<T>*>(terms.x);
-  auto* const sums = static_cast<RealOf<T>*>(terms.sums);
-  if (terms.rule == DIAGONAL_UNIT) {
-    return for_each_vector<T>(terms.count, [&]<class V>(V, Index at) HWY_ATTR {
-      V::store(hn::Add(V::load(x + at), V::load(sums + at)), sums + at);
-    });
-  }
-  alignas(64) Chunk<T> a;
-  for (Index k = 0; k < terms.count; k += chunk) {
-    const Index count = std::min(chunk, terms.count - k);
-    const Index start = k * terms.step + terms.curve * (k * (k - 1) / 2);
-    gather_diagonal(static_cast<const Stored*>(terms.a) + start, terms.step + terms.curve * k,
-                    terms.curve, count, reinterpret_cast<T*>(a.data()));
-    add_products<T>(terms.rule, a.data(), x + k * parts_in<T>, count, sums + k * parts_in<T>);
-  }
+  using Real = RealOf<T>;
+  constexpr Index parts = parts_in<T>;
+  const std::span<const DiagonalTerms> diagonals = work.diagonals;
+  const Index step = work.step * parts;
+  const Index curve = Curved ? work.curve * parts : 0;
+  Real* const sums = static_cast<Real*>(work.sums);
+  for_each_vector<T>(work.count, [=]<class V>(V, Index at) HWY_ATTR {
+    const Index k = at / parts;
+    const Index start = k * step + curve * (k * (k - 1) / 2);
+    auto sum = V::load(sums + at);
+    for (const DiagonalTerms& diagonal : diagonals) {
+      const auto x = V::load(static_cast<const Real*>(diagonal.x) + at);
+      if (diagonal.rule == DIAGONAL_UNIT) {
+        sum = hn::Add(sum, x);
+        continue;
+      }
+      const auto* const first = static_cast<const PartOf<Stored>*>(diagonal.a) + start;
+      if constexpr (!Curved) prefetch_ahead(first);
+      const auto a = load_diagonal<V, parts>(first, step + curve * k, curve);
+      if constexpr (parts == 1) {
+        sum = hn::MulAdd(a, x, sum);
+      } else {
+        sum = hn::MulAdd(hn::DupEven(a), x, sum);
+        if (diagonal.rule == DIAGONAL_REAL) continue;
+        const auto signs = diagonal.rule == DIAGONAL_CONJUGATE ? V::pairs(1, -1) : V::pairs(-1, 1);
+        sum = hn::MulAdd(hn::Mul(hn::DupOdd(a), signs), V::swap(x), sum);
+      }
+    }
+    V::store(sum, sums + at);
+  });
+}
+
+template <class Stored>
+void add_diagonals(const DiagonalSums& work) {
+  work.curve != 0 ? add_diagonals_of<Stored, true>(work) : add_diagonals_of<Stored, false>(work);
 }
 
 /// A factor of 1 is skipped: as a complex number it would turn an infinity into a NaN.
@@ -126,7 +111,9 @@ void store_outputs_as(const Outputs& outputs) {
     return scale_and_add(alpha, sums, beta, outputs.count, static_cast<RealOf<T>*>(outputs.y));
   }
   Y* const y = static_cast<Y*>(outputs.y);
-  alignas(64) Chunk<T> reals;
+  // Scattered or narrow outputs are brought side by side, this many at a time.
+  constexpr Index chunk = 128;
+  alignas(64) std::array<RealOf<T>, chunk * parts_in<T>> reals;
   T* const wide = reinterpret_cast<T*>(reals.data());
   for (Index first = 0; first < outputs.count; first += chunk) {
     const Index count = std::min(chunk, outputs.count - first);
@@ -146,7 +133,7 @@ void store_outputs(const Outputs& outputs) {
 Elementwise choose_elementwise(Type type) {
   Elementwise chosen{};
   with_stored_type(
-      type, [&]<class Stored>(Stored) { chosen = {add_diagonal<Stored>, store_outputs<Stored>}; });
+      type, [&]<class Stored>(Stored) { chosen = {add_diagonals<Stored>, store_outputs<Stored>}; });
   return chosen;
 }
 

@@ -2,17 +2,24 @@
 
 // The parts of a product that work on one element for each output. Vectors have the compute type.
 
+#include <span>
+
 #include "core/kernel_types.hpp"
 
 namespace headrace::cpu {
 
-/// sums[k] += f(a[k*step + curve*k(k-1)/2]) * x[k]: the terms from one diagonal of a matrix.
+/// f(a[k*step + curve*k(k-1)/2]) * x[k]: the terms from one diagonal of a matrix.
 struct DiagonalTerms {
   Index rule;  // f, a DIAGONAL_* other than DIAGONAL_NONE
   const void* a;
+  const void* x;
+};
+
+/// Adds the terms of each diagonal to sums[k].
+struct DiagonalSums {
+  std::span<const DiagonalTerms> diagonals;
   Index step;
   Index curve;
-  const void* x;
   void* sums;
   Index count;
 };
@@ -29,7 +36,7 @@ struct Outputs {
 };
 
 struct Elementwise {
-  void (*add_diagonal)(const DiagonalTerms&);
+  void (*add_diagonals)(const DiagonalSums&);
   void (*store_outputs)(const Outputs&);
 };
 

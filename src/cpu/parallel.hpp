@@ -8,6 +8,14 @@
 
 namespace headrace::cpu {
 
+/// About how many elements the shape references. A small call cannot afford the exact count.
+inline double elements_to_move(const detail::Shape& shape) {
+  const Index diagonals = shape.below + shape.above + 1;
+  const auto in_column = static_cast<double>(std::min(diagonals, shape.rows));
+  const double in_all = in_column * static_cast<double>(shape.columns);
+  return in_all < 8192 ? in_all : referenced_elements(shape);
+}
+
 /// As many threads as `bytes` of traffic repay: waking one costs about as much as moving 128 KiB.
 inline int threads_for(double bytes) {
   const double repaid = bytes / (128 << 10);

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "core/tiling.hpp"
 #include "cpu/block_sums.hpp"
+#include "cpu/parallel.hpp"
 #include "cpu/product_member.hpp"
 #include "cpu/strip_product.hpp"
 #include "cpu/tile_product.hpp"
@@ -42,18 +42,19 @@ Index strip_length(const Product& product, double matrix_bytes) {
     if (product.outputs >= 2 * shorter) return shorter;
   }
   const bool is_skinny = inputs <= 256 && product.outputs >= 2 * cached;
-  return is_skinny ? cached : 0;
+  // With plenty of strips, longer runs for the prefetcher are worth more than L1.
+  return is_skinny ? cached * std::clamp<Index>(product.outputs / (64 * cached), 1, 8) : 0;
 }
 
 }  // namespace
 
 void run_product(QueueImpl& queue, const Product& product) {
   const auto size = static_cast<double>(size_of(product.type));
-  const double matrix_bytes = referenced_elements(product.shape) * size;
+  const double matrix_bytes = elements_to_move(product.shape) * size;
+  const double bytes = (matrix_bytes + 2 * size * static_cast<double>(product.outputs)) *
+                       static_cast<double>(product.members);
   const Index strip = strip_length(product, matrix_bytes);
-  if (strip == 0) return run_in_tiles(queue, product);
-  const double bytes = matrix_bytes + 2 * size * static_cast<double>(product.outputs);
-  run_in_strips(queue, product, strip, bytes * static_cast<double>(product.members));
+  strip == 0 ? run_in_tiles(queue, product, bytes) : run_in_strips(queue, product, strip, bytes);
 }
 
 }  // namespace headrace::cpu

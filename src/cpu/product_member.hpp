@@ -36,17 +36,23 @@ class ProductMember {
     }
   }
 
-  /// Adds the products of `count` elements, from (i, j) down its diagonal, with those of `x`.
-  void add_diagonal(Index rule, Index i, Index j, Index count, const T* x, T* sums) const {
-    if (rule == detail::DIAGONAL_NONE || count <= 0) return;
+  /// The products of the elements from (i, j) down its diagonal with those of `x`.
+  DiagonalTerms diagonal(Index rule, Index i, Index j, const T* x) const {
+    return {rule, a_ + column_start(product_.shape, j) + i, x};
+  }
+
+  /// For a shape without a curve.
+  void add_diagonals(std::span<const DiagonalTerms> diagonals, Index count, T* sums) const {
+    elementwise_.add_diagonals({diagonals, product_.shape.pitch + 1, 0, sums, count});
+  }
+
+  /// Adds the diagonal term, if there is one, of `count` outputs from `first`.
+  void add_main_diagonal(Index first, Index count, const T* x, T* sums) const {
+    if (product_.terms.diagonal == detail::DIAGONAL_NONE) return;
     const detail::Shape& shape = product_.shape;
-    elementwise_.add_diagonal({.rule = rule,
-                               .a = a_ + column_start(shape, j) + i,
-                               .step = shape.pitch + shape.curve * j + 1,
-                               .curve = shape.curve,
-                               .x = x,
-                               .sums = sums,
-                               .count = count});
+    const DiagonalTerms terms = diagonal(product_.terms.diagonal, first, first, x);
+    elementwise_.add_diagonals(
+        {{&terms, 1}, shape.pitch + shape.curve * first + 1, shape.curve, sums, count});
   }
 
   void store_outputs(Index first, Index count, const T* sums) const {

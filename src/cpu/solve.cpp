@@ -11,6 +11,7 @@
 #include "cpu/block_sums.hpp"
 #include "cpu/operands.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/prefetch.hpp"
 
 namespace headrace::cpu {
 namespace {
@@ -28,7 +29,7 @@ constexpr Index threaded_column_bytes = 8 << 10;
 
 /// Smith's division, which neither overflows nor underflows on the way to a result in range.
 template <class T>
-T divide(T a, T b) {
+[[gnu::always_inline]] inline T divide(T a, T b) {
   if constexpr (parts_in<T> == 2) {
     // Turning both by a right angle puts the divisor's larger part first.
     if (std::abs(b.real()) < std::abs(b.imag())) {
@@ -57,7 +58,9 @@ class Substitution {
         sums_{sums},
         n_{solve.shape.columns},
         diagonals_{std::max(shape_.below, shape_.above)},
-        conjugate_{(ByRows ? terms_.rows : terms_.columns) == SUM_CONJUGATE} {}
+        conjugate_{(ByRows ? terms_.rows : terms_.columns) == SUM_CONJUGATE},
+        from_memory_{Forward && outgrows_cache(static_cast<double>(n_ * diagonals_) * sizeof(T) *
+                                               static_cast<double>(solve.members))} {}
 
   void run(bool may_thread) const {
     if (diagonals_ < group) return solve_with_scalars(0, n_, nullptr);
@@ -90,7 +93,7 @@ class Substitution {
     return conjugate_if(conjugate_, a_[column_start(shape_, j) + i]);
   }
 
-  T divided(T remainder, Index i) const {
+  [[gnu::always_inline]] T divided(T remainder, Index i) const {
     return terms_.diagonal == DIAGONAL_UNIT ? remainder : divide(remainder, factor(i, i));
   }
 
@@ -169,7 +172,8 @@ class Substitution {
                 .x_of_columns = x_ + first,
                 .x_of_rows = x_ + top,
                 .row_sums = sums_ + top,
-                .column_sums = sums_ + first});
+                .column_sums = sums_ + first,
+                .from_memory = from_memory_});
   }
 
   Shape shape_;
@@ -181,6 +185,7 @@ class Substitution {
   Index n_;
   Index diagonals_;
   bool conjugate_;
+  bool from_memory_;
 };
 
 template <class T>
@@ -200,7 +205,7 @@ template <class T>
 void solve_members(QueueImpl& queue, const Solve& solve) {
   const Index n = solve.shape.columns;
   const Index members = solve.members;
-  const double bytes = (referenced_elements(solve.shape) + static_cast<double>(n)) * sizeof(T) *
+  const double bytes = (elements_to_move(solve.shape) + static_cast<double>(n)) * sizeof(T) *
                        static_cast<double>(members);
   const int threads = static_cast<int>(std::min<Index>(threads_for(bytes), members));
   const Index step = solve.x.step;

@@ -5,9 +5,11 @@
 #include "cpu/strip_product.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "cpu/block_sums.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/product_member.hpp"
 
 namespace headrace::cpu {
@@ -53,6 +55,7 @@ class StripProduct {
     const Index borders = saves_borders_ ? tasks * (before_ + after_) : 0;
     T* const scratch =
         static_cast<T*>(queue.scratch((threads * room + borders) * Index{sizeof(T)}));
+    from_memory_ = outgrows_cache(bytes);
     borders_ = scratch + threads * room;
     if (saves_borders_) parallel_for(threads, tasks, 256, [&](Index k, int) { save_borders(k); });
     parallel_for(threads, tasks, run_of_tasks(threads, tasks, bytes), [&](Index task, int thread) {
@@ -127,34 +130,59 @@ class StripProduct {
     const Range inputs = inputs_of(outputs);
     if (member.has_sums() && inputs.size() > 0) {
       const Window window{fetch_x(member, task, outputs, inputs, x_room), inputs, sums, outputs};
-      if (shape_.below + shape_.above < few_diagonals) {
+      if (shape_.below + shape_.above < few_diagonals && shape_.curve == 0) {
         sum_diagonals(member, window);
       } else {
         sum_columns(member, window);
+        member.add_main_diagonal(outputs.first, outputs.size(), window.x(outputs.first), sums);
       }
-      member.add_diagonal(product_.terms.diagonal, outputs.first, outputs.first, outputs.size(),
-                          window.x(outputs.first), sums);
     }
     member.store_outputs(outputs.first, outputs.size(), sums);
   }
 
   void sum_diagonals(const Member& member, const Window& window) const {
+    // Output k takes element (k + down, k + across), if k is in `outputs`.
+    struct Term {
+      Index rule, down, across;
+      Range outputs;
+    };
+    std::array<Term, 2 * few_diagonals + 1> terms;
+    std::size_t count = 0;
+    Range shared = window.outputs;
+    const auto add_term = [&](Index rule, Index down, Index across) {
+      const Range outputs{
+          std::max({window.outputs.first, -down, -across}),
+          std::min({window.outputs.end, shape_.rows - down, shape_.columns - across})};
+      terms[count++] = {rule, down, across, outputs};
+      shared = {std::max(shared.first, outputs.first), std::min(shared.end, outputs.end)};
+    };
     const auto rule = [](Index sum) -> Index {
-      if (sum == SUM_NONE) return DIAGONAL_NONE;
       return sum == SUM_CONJUGATE ? DIAGONAL_CONJUGATE : DIAGONAL_STORED;
     };
-    const auto [first, end] = window.outputs;
-    // Diagonal d holds the elements (j + d, j).
     for (Index d = -shape_.above; d <= shape_.below; ++d) {
-      const Index i = std::max(first, d);
-      member.add_diagonal(rule(product_.terms.rows), i, i - d,
-                          std::min({end, shape_.rows, shape_.columns + d}) - i, window.x(i - d),
-                          window.sums(i));
-      const Index j = std::max(first, -d);
-      member.add_diagonal(rule(product_.terms.columns), j + d, j,
-                          std::min({end, shape_.columns, shape_.rows - d}) - j, window.x(j + d),
-                          window.sums(j));
+      if (has_rows()) add_term(rule(product_.terms.rows), 0, -d);
+      if (has_columns()) add_term(rule(product_.terms.columns), d, 0);
     }
+    if (product_.terms.diagonal != DIAGONAL_NONE) add_term(product_.terms.diagonal, 0, 0);
+    shared.end = std::max(shared.end, shared.first);
+
+    const auto from = [&](const Term& term, Index k) {
+      return member.diagonal(term.rule, k + term.down, k + term.across,
+                             window.x(k + term.down + term.across));
+    };
+    const auto add_alone = [&](const Term& term, Range outputs) {
+      if (outputs.size() <= 0) return;
+      const DiagonalTerms alone = from(term, outputs.first);
+      member.add_diagonals({&alone, 1}, outputs.size(), window.sums(outputs.first));
+    };
+    std::array<DiagonalTerms, terms.size()> together;
+    for (std::size_t t = 0; t < count; ++t) {
+      const Term& term = terms[t];
+      add_alone(term, {term.outputs.first, std::min(shared.first, term.outputs.end)});
+      add_alone(term, {shared.end, term.outputs.end});
+      together[t] = from(term, shared.first);
+    }
+    member.add_diagonals({together.data(), count}, shared.size(), window.sums(shared.first));
   }
 
   void sum_columns(const Member& member, const Window& window) const {
@@ -171,7 +199,8 @@ class StripProduct {
                  .x_of_columns = window.x(columns.first),
                  .x_of_rows = window.x(rows.first),
                  .row_sums = window.sums(rows.first),
-                 .column_sums = window.sums(columns.first)});
+                 .column_sums = window.sums(columns.first),
+                 .from_memory = from_memory_});
     };
     const Range outputs = window.outputs;
     const Range inputs = window.inputs;
@@ -200,6 +229,7 @@ class StripProduct {
   Index before_;  // output i reads inputs i - before_ to i + after_
   Index after_;
   bool saves_borders_;
+  bool from_memory_ = false;
   T* borders_ = nullptr;
 };
 

@@ -9,6 +9,7 @@
 #include "core/tiling.hpp"
 #include "cpu/block_sums.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/prefetch.hpp"
 #include "cpu/product_member.hpp"
 
 namespace headrace::cpu {
@@ -38,12 +39,13 @@ class TiledProduct {
   using T = Wide<Stored>;
 
  public:
-  TiledProduct(QueueImpl& queue, const Product& product, Index member)
+  TiledProduct(QueueImpl& queue, const Product& product, Index member, double bytes)
       : product_{product},
         member_{product, elementwise_for(product.type), member},
         sum_block_{block_summer(product.type, product.terms)},
         tiling_{choose_tiling(product.shape, sizeof(T))},
-        partials_{make_partials(tiling_, product.terms)} {
+        partials_{make_partials(tiling_, product.terms)},
+        from_memory_{outgrows_cache(bytes)} {
     const Index copied = x_is_contiguous(product) ? 0 : input_count(product);
     sums_ = static_cast<T*>(queue.scratch((partials_.size + copied) * Index{sizeof(T)}));
     x_copy_ = sums_ + partials_.size;
@@ -91,7 +93,8 @@ class TiledProduct {
                 .x_of_columns = x_ + tile.column,
                 .x_of_rows = x_ + tile.row,
                 .row_sums = row_sums,
-                .column_sums = column_sums});
+                .column_sums = column_sums,
+                .from_memory = from_memory_});
   }
 
   /// Adds the series of `count` neighbouring outputs to their totals.
@@ -121,7 +124,7 @@ class TiledProduct {
       for (Index k = 0; k < count; k += block_size) {
         add_partials(first + k, first + k + block_size, &totals[k]);
       }
-      member_.add_diagonal(product_.terms.diagonal, first, first, count, x_ + first, totals.data());
+      member_.add_main_diagonal(first, count, x_ + first, totals.data());
     }
     member_.store_outputs(first, count, totals.data());
   }
@@ -131,6 +134,7 @@ class TiledProduct {
   SumBlock sum_block_;
   Tiling tiling_;
   Partials partials_;
+  bool from_memory_;
   T* sums_;
   T* x_copy_;
   const T* x_;
@@ -138,10 +142,10 @@ class TiledProduct {
 
 }  // namespace
 
-void run_in_tiles(QueueImpl& queue, const Product& product) {
+void run_in_tiles(QueueImpl& queue, const Product& product, double bytes) {
   with_stored_type(product.type, [&]<class Stored>(Stored) {
     for (Index member = 0; member < product.members; ++member)
-      TiledProduct<Stored>{queue, product, member}.run();
+      TiledProduct<Stored>{queue, product, member, bytes}.run();
   });
 }
 

@@ -4,6 +4,7 @@
 
 namespace headrace::cpu {
 
-void run_in_tiles(detail::QueueImpl& queue, const detail::Product& product);
+/// `bytes` is the traffic of the whole batch.
+void run_in_tiles(detail::QueueImpl& queue, const detail::Product& product, double bytes);
 
 }  // namespace headrace::cpu

@@ -36,7 +36,7 @@ template <class T>
 void update_members(QueueImpl& queue, const Update& update) {
   constexpr Index size = sizeof(T);
   const Shape& shape = update.shape;
-  const double member_bytes = referenced_elements(shape) * size;
+  const double member_bytes = elements_to_move(shape) * size;
   const double bytes = member_bytes * static_cast<double>(update.members);
   const int threads = threads_for(2 * bytes);
   const Index rows = std::min(round_up(shape.rows, TILE_ALIGNMENT), run_bytes / size);

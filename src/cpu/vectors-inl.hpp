@@ -27,6 +27,7 @@ template <class Real, Index Lanes = hn::MaxLanes(hn::ScalableTag<Real>{})>
 struct Vectors {
   using Tag = hn::CappedTag<Real, Lanes>;
   using Vector = hn::Vec<Tag>;
+  using Half = Vectors<Real, Lanes / 2>;
   static constexpr Tag d{};
   static constexpr Index lanes = Lanes;
 
@@ -55,9 +56,11 @@ struct Vectors {
 #endif
   }
 
-  /// All ones in the lanes from `first` on, for a `first` within `reach` of lane 0.
-  static HWY_INLINE Vector lanes_from(Index first) {
-    return hn::BitCast(d, hn::LoadU(hn::RebindToSigned<Tag>{}, ramp.data() + reach - first));
+  /// All ones from lane `first + shift` on, which must be within `reach` of lane 0. Calls that
+  /// differ in a constant `shift` share one address calculation.
+  static HWY_INLINE Vector lanes_from(Index first, Index shift = 0) {
+    const auto* const origin = ramp.data() + (reach - first);
+    return hn::BitCast(d, hn::LoadU(hn::RebindToSigned<Tag>{}, origin - shift));
   }
 
   /// Zero in the lanes where `wanted` is zero, whose memory is not touched.
@@ -102,7 +105,6 @@ struct Vectors {
     if constexpr (sizeof(Real) * lanes == 16) {
       return v;
     } else {
-      using Half = Vectors<Real, lanes / 2>;
       return Half::add_blocks(hn::Add(hn::LowerHalf(Half::d, v), hn::UpperHalf(Half::d, v)));
     }
   }
