@@ -219,14 +219,15 @@ void sum_block(const Shape& shape, const ProductTerms& terms, const BlockSums& b
     ColumnPasses<Stored, RowSums, ColumnSums, Count, Dense>::sum(shape, terms, block, done, end);
     done = end;
   };
-  if constexpr (RowSums != ColumnSums && !is_narrow<Stored>) {
+  // Old instruction sets and emulated vectors go without what is slowest to compile.
+  if constexpr (HWY_NATIVE_FMA && RowSums != ColumnSums && !is_narrow<Stored>) {
     const bool is_dense = references(shape, block.row + block.rows - 1, block.column) &&
                           references(shape, block.row, block.column + block.columns - 1);
     if (is_dense && !needs_prefetches(shape, block, sizeof(Stored))) {
       sum.template operator()<8 / parts_in<Stored>, true>();
     }
   }
-  sum.template operator()<4, false>();
+  if constexpr (HWY_TARGET != HWY_EMU128) sum.template operator()<4, false>();
   sum.template operator()<1, false>();
 }
 
