@@ -7,8 +7,9 @@ FUNCTION Value zero(void) { return from_real(0); }
 
 // A table's pointer is applied as a distance, so the compiler still knows the address space.
 FUNCTION GLOBAL char* member_at(GLOBAL char* memory, Place place, Index member) {
-  const Index distance = place.indirect ? ((GLOBAL const Index*)memory)[member] - (Index)memory
-                                        : member * place.member_stride;
+  const Index distance = HAS_TABLES && place.indirect
+                             ? ((GLOBAL const Index*)memory)[member] - (Index)memory
+                             : member * place.member_stride;
   return memory + distance + place.offset;
 }
 

@@ -4,6 +4,16 @@
 // Kernels provide this many Values of workspace for each thread and each value summed at once.
 enum { TEAM_WORKSPACE_PER_THREAD = 1 };
 
+// The value of the lane whose number differs by the bits of `mask`. Every thread of the group must
+// call this together.
+FUNCTION Value team_exchange(Value value, int mask, LOCAL Value* workspace) {
+  workspace[thread_id()] = value;
+  group_barrier();
+  const Value other = workspace[thread_id() ^ mask];
+  group_barrier();
+  return other;
+}
+
 // Adds each of `count` values across the team, and stores the totals. `count` is a power of two,
 // at most LANES. Every thread of the group must call this together.
 FUNCTION void team_sums(Value* values, int count, LOCAL Value* totals, LOCAL Value* workspace) {

@@ -3,7 +3,8 @@
 
 enum { TEAM_WORKSPACE_PER_THREAD = 0 };
 
-FUNCTION Value exchange(Value value, int mask) {
+// The value of the lane whose number differs by the bits of `mask`.
+FUNCTION Value team_exchange(Value value, int mask, LOCAL Value* workspace) {
   unsigned words[VALUE_WORDS];
   to_words(value, words);
   UNROLL for (int k = 0; k < VALUE_WORDS; ++k) words[k] = shuffle_xor(words[k], mask);
@@ -24,10 +25,11 @@ FUNCTION void team_sums(Value* values, int count, LOCAL Value* totals, LOCAL Val
       if (k < kept) {
         const Value low = values[k];
         const Value high = values[k + kept];
-        values[k] = add(keeps_upper ? high : low, exchange(keeps_upper ? low : high, mask));
+        values[k] =
+            add(keeps_upper ? high : low, team_exchange(keeps_upper ? low : high, mask, workspace));
       }
     }
-    if (kept == 0) values[0] = add(values[0], exchange(values[0], mask));
+    if (kept == 0) values[0] = add(values[0], team_exchange(values[0], mask, workspace));
   }
   if (lane % (LANES / count) == 0) totals[lane / (LANES / count)] = values[0];
 }

@@ -31,4 +31,4 @@ FUNCTION void pause_briefly(void) { __builtin_amdgcn_s_sleep(8); }
 
 enum { TEAMS_MAY_DIVERGE = 1 };
 #define UNROLL_A_LITTLE _Pragma("unroll 4")
-#define UNROLL_A_LOT _Pragma("unroll 16")
+#define UNROLL_A_LOT UNROLL

@@ -31,6 +31,10 @@ typedef struct {
   unsigned finishing_groups;
 } DenseSchedule;
 
+// How a group's part of the matrix lies in memory: as one run, which the stage copies as it is; as
+// one run for each member; or as one for each column.
+enum { STAGE_ONE_RUN, STAGE_MEMBERS, STAGE_COLUMNS };
+
 // A group has `members` whole matrices, or one of the `blocks` blocks of one matrix's outputs.
 // Counting from the block's first output, it keeps element (i, j) of its m-th matrix at
 //   m * member_size + origin + i * row_pitch + j * column_pitch + curve * j(j-1)/2
@@ -53,6 +57,10 @@ typedef struct {
   int run_length;
   int run_top;
   int skew;
+  int layout;           // STAGE_*
+  unsigned per_member;  // reciprocals, for quotient()
+  unsigned per_window;
+  unsigned per_outputs;
   int saved_halo;  // other groups overwrite x, so the halo comes from scratch
 } StageSchedule;
 

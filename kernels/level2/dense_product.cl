@@ -8,6 +8,7 @@
 
 enum {
   RUN = 16 / sizeof(Element),  // a thread loads this many rows of each of its COLUMNS columns
+  LANE_SHIFT = LANES == 64 ? 6 : 5,
   SUMS_PER_THREAD = BY_ROWS ? RUN : COLUMNS,
 };
 
@@ -46,10 +47,15 @@ void sum_chunks(ProductArguments p, DenseSchedule s, GLOBAL char* a_memory, GLOB
 
   let_next_kernel_start();
   // Neighbouring groups read neighbouring memory.
-  const unsigned member = group_id() / (s.blocks * s.chunks);
-  const unsigned place = group_id() % (s.blocks * s.chunks);
-  const unsigned block = BY_ROWS ? place % s.blocks : place / s.chunks;
-  const unsigned chunk = BY_ROWS ? place / s.blocks : place % s.chunks;
+  // Most calls need neither division.
+  const unsigned member = p.members > 1 ? group_id() / (s.blocks * s.chunks) : 0;
+  const unsigned place = group_id() - member * s.blocks * s.chunks;
+  unsigned block = place;
+  unsigned chunk = 0;
+  if (s.chunks > 1) {
+    block = BY_ROWS ? place % s.blocks : place / s.chunks;
+    chunk = BY_ROWS ? place / s.blocks : place % s.chunks;
+  }
   const int down = thread_id() & ((1 << s.down_shift) - 1);
   const int across = thread_id() >> s.down_shift;
   const int width = GROUP_SIZE >> s.down_shift;
@@ -95,22 +101,39 @@ void sum_chunks(ProductArguments p, DenseSchedule s, GLOBAL char* a_memory, GLOB
     x = vector_from(x, p.x, step_terms);
   }
 
+  // Threads that share an output add within their team, and then through local memory.
+  const int height = 1 << s.down_shift;
+  const int team_height = min(height, (int)LANES);
+  ROLLED for (int mask = BY_ROWS ? team_height : 1; mask < (BY_ROWS ? LANES : team_height);
+              mask *= 2) {
+    UNROLL for (int k = 0; k < SUMS_PER_THREAD; ++k) sums[k] =
+        add(sums[k], team_exchange(sums[k], mask, group_sums));
+  }
+  const int slice_shift = BY_ROWS ? max(s.down_shift, (int)LANE_SHIFT) : LANE_SHIFT;
+  const int slices = BY_ROWS ? GROUP_SIZE >> slice_shift : max(height >> slice_shift, 1);
+  const int slice = (BY_ROWS ? thread_id() : down) >> slice_shift;
+  const bool has_sums =
+      BY_ROWS ? thread_id() % LANES < team_height : (down & (team_height - 1)) == 0;
   UNROLL for (int k = 0; k < SUMS_PER_THREAD; ++k) {
     const int output = BY_ROWS ? row_in_step(down, s.down_shift, k) : across + k * width;
-    group_sums[(BY_ROWS ? across : down) * outputs + output] = conjugate_if(conjugate, sums[k]);
+    if (has_sums) group_sums[slice * outputs + output] = sums[k];
   }
-  fold_sums(group_sums, GROUP_SIZE * SUMS_PER_THREAD, outputs);
+  group_barrier();
 
-  if (s.chunks > 1) {
-    GLOBAL Value* const partials =
-        scratch + ((Index)member * s.chunks + chunk) * s.blocks * outputs + first_output;
-    ROLLED for (int k = thread_id(); k < outputs; k += GROUP_SIZE) partials[k] = group_sums[k];
-    return;
-  }
   const Value beta = load_scalar(beta_memory, p.beta, member);
   GLOBAL char* const y = vector_from(member_at(y_memory, p.y, member), p.y, first_output);
-  ROLLED for (int k = thread_id(); k < own_outputs; k += GROUP_SIZE) {
-    vector_set(y, p.y, k, add_scaled(alpha, group_sums[k], scaled_output(beta, y, p.y, k)));
+  const Index partials = ((Index)member * s.chunks + chunk) * s.blocks * outputs + first_output;
+  ROLLED for (int k = thread_id(); k < outputs; k += GROUP_SIZE) {
+    Value sum = zero();
+    UNROLL for (int other = 0; other < GROUP_SIZE / LANES; ++other) {
+      if (other < slices) sum = add(sum, group_sums[other * outputs + k]);
+    }
+    sum = conjugate_if(conjugate, sum);
+    if (s.chunks > 1) {
+      scratch[partials + k] = sum;
+    } else if (k < own_outputs) {
+      vector_set(y, p.y, k, add_scaled(alpha, sum, scaled_output(beta, y, p.y, k)));
+    }
   }
 }
 

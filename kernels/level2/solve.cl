@@ -73,35 +73,36 @@ FUNCTION Value receive(GLOBAL Index* mailbox, Index k, bool urgent) {
   }
 }
 
-// Where the diagonal block keeps (row, column), for row > column.
+// Where the diagonal block keeps (row, column), for row > column. Other rows land inside it too.
 FUNCTION int in_triangle(int row, int column) {
-  return (column * (2 * BLOCK - column - 3) >> 1) + row - 1;
+  return (column * (2 * BLOCK - column - 3) >> 1) + row;
 }
 
 // A lane holds rows lane, lane + LANES, ... of the right-hand side, and ends with their unknowns.
-FUNCTION void substitute(LOCAL const Value* triangle, int reach, bool unit,
-                         const Value* reciprocals, Value* rows, LOCAL Value* workspace) {
-  const int lane = thread_id() % LANES;
+// One team runs this alone, so every instruction counts: a row that is solved takes its unknown
+// aside, and then gathers nonsense with no test to stop it.
+FUNCTION void substitute(LOCAL const Value* triangle, const Value* reciprocals, Value* rows,
+                         LOCAL Value* workspace) {
+  const int lane = min(thread_id() % LANES, BLOCK - 1);
   UNROLL for (int part = 0; part < ROWS_PER_LANE; ++part) {
+    Value unknown = zero();
     UNROLL_A_LOT for (int owner = 0; owner < (LANES < BLOCK ? LANES : BLOCK); ++owner) {
-      const int column = part * LANES + owner;
-      const Value own = unit ? rows[part] : multiply(rows[part], reciprocals[part]);
-      const Value solved = team_broadcast(own, owner, workspace);
+      const Value solved =
+          team_broadcast(multiply(rows[part], reciprocals[part]), owner, workspace);
       UNROLL for (int r = part; r < ROWS_PER_LANE; ++r) {
-        const int row = min(r * LANES + lane, BLOCK - 1);
-        const Value next =
-            multiply_add(triangle[max(in_triangle(row, column), 0)], solved, rows[r]);
-        rows[r] = (unsigned)(row - column - 1) < (unsigned)reach ? next : rows[r];
+        rows[r] = multiply_add(triangle[in_triangle(r * LANES + lane, part * LANES + owner)],
+                               solved, rows[r]);
       }
+      if (lane == owner) unknown = solved;
     }
-    if (!unit) rows[part] = multiply(rows[part], reciprocals[part]);
+    rows[part] = unknown;
   }
 }
 
 KERNEL(GROUP_SIZE)
 void solve_blocks(SolveArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory,
                   GLOBAL Index* scratch) {
-  LOCAL_ARRAY Value triangle[BLOCK * (BLOCK - 1) / 2];  // negated
+  LOCAL_ARRAY Value triangle[BLOCK * (BLOCK - 1) / 2 + 1];  // negated
   LOCAL_ARRAY Value known[2 * BLOCK];
   LOCAL_ARRAY Value slice_sums[GROUP_SIZE];
   LOCAL_ARRAY unsigned ticket[1];
@@ -160,7 +161,7 @@ void solve_blocks(SolveArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory
         const int own = min(r * LANES + thread_id() % LANES, BLOCK - 1);
         UNROLL for (int t = 0; t < SLICES; ++t) rows[r] = add(rows[r], slice_sums[t * BLOCK + own]);
       }
-      substitute(triangle, (int)smaller(reach_of(p), BLOCK), unit, reciprocals, rows, known);
+      substitute(triangle, reciprocals, rows, known);
     }
     UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
       const Index k = top + r * LANES + thread_id();

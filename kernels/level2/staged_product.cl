@@ -3,10 +3,10 @@
 // Their columns are too short for a team, so a group copies its part of the matrix to local memory
 // in memory's order, and then gives each output to one thread. StageSchedule has the layout.
 //
-// Constants: GROUP_SIZE, STAGE_SIZE, LOADS_IN_FLIGHT, and PACKED: each matrix is one run of memory.
+// Constants: GROUP_SIZE, STAGE_SIZE, LOADS_IN_FLIGHT, LAYOUT, IS_PACKED, and SEVERAL: a group may
+// have more than one member.
 
-// n / d, for n and d under 2^15, is (n * reciprocal) >> 30.
-FUNCTION unsigned reciprocal_of(int d) { return ((1U << 30) + d - 1) / d; }
+// n / d, for n and d under 2^15, from d's reciprocal: 2^30 / d, rounded up.
 FUNCTION int quotient(int n, unsigned reciprocal) { return (int)high_product(4U * n, reciprocal); }
 
 // The group's share of the matrix, counted from its first output.
@@ -37,10 +37,49 @@ FUNCTION Share share_of_group(ProductArguments p, StageSchedule s) {
   return share;
 }
 
-FUNCTION void stage_packed(ProductArguments p, StageSchedule s, Share share, GLOBAL char* a_memory,
+// Copies from the first referenced element to the last, in aligned blocks of 16 bytes but for the
+// ends. Returns the origin.
+FUNCTION int stage_one_run(ProductArguments p, StageSchedule s, Share share, GLOBAL char* a_memory,
                            LOCAL Value* stage) {
+  enum { RUN = 16 / sizeof(Element) };
+  const int pitch = (int)p.shape.pitch;
+  const int left = max(s.first_column, share.low);
+  const int right = min(s.first_column + s.runs, share.columns) - 1;
+  const int begin = left * pitch + max(left - max(share.above, 0), share.low);
+  const int end = (share.members - 1) * s.member_size + right * pitch +
+                  (int)p.shape.curve * (right * (right - 1) >> 1) +
+                  min(right + max(share.below, 0) + 1, share.rows);
+  GLOBAL const Element* const first =
+      matrix_at(a_memory, p.a, share.first_member) + share.first_output * (pitch + 1) + begin;
+  const int lead = (int)((Index)first & 15) / (int)sizeof(Element);
+  GLOBAL const Element* const a = first - lead;
+  const int size = left <= right ? lead + end - begin : 0;
+  const int head = lead > 0 ? RUN : 0;
+  const int tail = max(size / RUN * RUN, head);
+
+  const int edge = thread_id() < RUN ? thread_id() : tail + thread_id() - RUN;
+  const bool has_edge = edge >= lead && edge < size && (thread_id() < RUN ? edge < head : true);
+  const Value at_edge = has_edge ? load_element(a + edge) : zero();
+  ROLLED for (int next = head + thread_id() * RUN; next < tail;
+              next += LOADS_IN_FLIGHT * GROUP_SIZE * RUN) {
+    unsigned words[LOADS_IN_FLIGHT][4];
+    UNROLL for (int k = 0; k < LOADS_IN_FLIGHT; ++k) {
+      load_words_streaming(a + min(next + k * GROUP_SIZE * RUN, tail - RUN), words[k], 4);
+    }
+    UNROLL for (int k = 0; k < LOADS_IN_FLIGHT; ++k) {
+      const int block = (next / RUN + k * GROUP_SIZE) * RUN;
+      if (block >= tail) continue;
+      UNROLL for (int r = 0; r < RUN; ++r) stage[block + r] = element_in_words(words[k], r);
+    }
+  }
+  if (has_edge) stage[edge] = at_edge;
+  return lead - begin;
+}
+
+FUNCTION void stage_members(ProductArguments p, StageSchedule s, Share share, GLOBAL char* a_memory,
+                            LOCAL Value* stage) {
   const int size = share.members * s.member_size;
-  const unsigned per_member = reciprocal_of(s.member_size);
+  const unsigned per_member = s.per_member;
   ROLLED for (int next = thread_id(); next < size; next += LOADS_IN_FLIGHT * GROUP_SIZE) {
     Value loaded[LOADS_IN_FLIGHT];
     UNROLL for (int k = 0; k < LOADS_IN_FLIGHT; ++k) {
@@ -56,8 +95,8 @@ FUNCTION void stage_packed(ProductArguments p, StageSchedule s, Share share, GLO
 }
 
 // A thread keeps one place in a run, so the columns that it needs there are one range.
-FUNCTION void stage_runs(ProductArguments p, StageSchedule s, Share share, GLOBAL char* a_memory,
-                         LOCAL Value* stage) {
+FUNCTION void stage_columns(ProductArguments p, StageSchedule s, Share share, GLOBAL char* a_memory,
+                            LOCAL Value* stage) {
   const int together = GROUP_SIZE / s.run_length;
   const int top = s.run_top + thread_id() % s.run_length;  // its row in column j is top + skew * j
   int first = max(share.low, s.first_column);
@@ -82,7 +121,7 @@ FUNCTION void stage_runs(ProductArguments p, StageSchedule s, Share share, GLOBA
   const int local_stride = s.column_pitch + s.skew * s.row_pitch;
 
   // One member: many columns in flight. Several: the same column of many members.
-  const bool by_members = s.members > 1;
+  const bool by_members = SEVERAL;
   const int inner = by_members ? share.members : s.runs;
   const int inner_step = by_members ? 1 : together;
   ROLLED for (int run = thread_id() / s.run_length; run < (by_members ? s.runs : together);
@@ -116,12 +155,11 @@ FUNCTION void stage_x(ProductArguments p, StageSchedule s, Share share, GLOBAL c
                       GLOBAL const Value* halos, LOCAL Value* stage) {
   const int size = share.members * s.window;
   const int length = p.terms.rows != SUM_NONE ? share.columns : share.rows;
-  const unsigned per_member = reciprocal_of(s.window);
   ROLLED for (int next = thread_id(); next < size; next += X_IN_FLIGHT * GROUP_SIZE) {
     Value loaded[X_IN_FLIGHT];
     UNROLL for (int n = 0; n < X_IN_FLIGHT; ++n) {
       const int e = next + n * GROUP_SIZE;
-      const int m = quotient(e, per_member);
+      const int m = SEVERAL ? quotient(e, s.per_window) : 0;
       const int k = e - m * s.window - s.halo;
       loaded[n] = zero();
       if (e >= size || k < share.low || k >= length) continue;
@@ -141,17 +179,21 @@ FUNCTION void stage_x(ProductArguments p, StageSchedule s, Share share, GLOBAL c
 // `count` terms. The distance between elements starts at `step` and grows by `growth`.
 FUNCTION Value add_terms(LOCAL const Value* a, int step, int growth, LOCAL const Value* x,
                          int count, bool conjugate, Value sum) {
-  UNROLL_A_LITTLE for (int k = 0; k < count; ++k) {
-    sum = multiply_add(conjugate_if(conjugate, *a), x[k], sum);
-    a += step;
-    step += growth;
+  if (sizeof(Value) > sizeof(Real) && conjugate) {
+    UNROLL_A_LITTLE for (int k = 0; k < count; ++k, a += step, step += growth) {
+      sum = multiply_add(conjugate_if(true, *a), x[k], sum);
+    }
+  } else {
+    UNROLL_A_LITTLE for (int k = 0; k < count; ++k, a += step, step += growth) {
+      sum = multiply_add(*a, x[k], sum);
+    }
   }
   return sum;
 }
 
 FUNCTION Value sum_output(ProductArguments p, StageSchedule s, Share share, LOCAL const Value* a,
                           LOCAL const Value* x, int i) {
-  const int curve = PACKED ? (int)p.shape.curve : 0;
+  const int curve = IS_PACKED ? (int)p.shape.curve : 0;
   LOCAL const Value* const column = a + i * s.column_pitch + curve * (i * (i - 1) >> 1);
   Value sum = zero();
   if (p.terms.diagonal != DIAGONAL_NONE) {
@@ -176,24 +218,26 @@ KERNEL(GROUP_SIZE)
 void multiply_staged(ProductArguments p, StageSchedule s, GLOBAL char* a_memory,
                      GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory,
                      GLOBAL char* beta_memory, GLOBAL Value* halos) {
-  LOCAL_ARRAY Value stage[STAGE_SIZE];
+  LOCAL_ARRAY Value stage[STAGE_SIZE] __attribute__((aligned(16)));
 
   const Share share = share_of_group(p, s);
   // With an alpha for each member, one that is 0 has its operands loaded, and then not used.
-  if (s.members > 1 || !is_zero(load_scalar(alpha_memory, p.alpha, share.first_member))) {
-    if (PACKED) {
-      stage_packed(p, s, share, a_memory, stage);
+  int origin = s.origin;
+  if (SEVERAL || !is_zero(load_scalar(alpha_memory, p.alpha, share.first_member))) {
+    if (LAYOUT == STAGE_ONE_RUN) {
+      origin = stage_one_run(p, s, share, a_memory, stage);
+    } else if (LAYOUT == STAGE_MEMBERS) {
+      stage_members(p, s, share, a_memory, stage);
     } else {
-      stage_runs(p, s, share, a_memory, stage);
+      stage_columns(p, s, share, a_memory, stage);
     }
     wait_for_previous_kernel();
     stage_x(p, s, share, x_memory, halos, stage);
   }
   group_barrier();
 
-  const unsigned per_member = reciprocal_of(share.outputs);
   ROLLED for (int item = thread_id(); item < share.members * share.outputs; item += GROUP_SIZE) {
-    const int m = quotient(item, per_member);
+    const int m = SEVERAL ? quotient(item, s.per_outputs) : 0;
     const int i = item - m * share.outputs;
     const Index member = share.first_member + m;
     GLOBAL char* const y = member_at(y_memory, p.y, member);
@@ -201,7 +245,7 @@ void multiply_staged(ProductArguments p, StageSchedule s, GLOBAL char* a_memory,
     const Value scaled_y =
         scaled_output(load_scalar(beta_memory, p.beta, member), y, p.y, share.first_output + i);
     const Value sum = is_zero(alpha) ? zero()
-                                     : sum_output(p, s, share, stage + m * s.member_size + s.origin,
+                                     : sum_output(p, s, share, stage + m * s.member_size + origin,
                                                   stage + s.x_start + m * s.window + s.halo, i);
     vector_set(y, p.y, share.first_output + i, add_scaled(alpha, sum, scaled_y));
   }

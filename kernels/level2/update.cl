@@ -1,6 +1,6 @@
 // A += a * f(x) g(y)' + b * f(y) g(x)'; see update_terms.h.
 //
-// Constants: GROUP_SIZE, THREADS_DOWN, ROWS_PER_THREAD, COLUMNS_PER_STEP, MEMBERS_PER_THREAD.
+// Constants: RANK, GROUP_SIZE, THREADS_DOWN, ROWS_PER_THREAD, COLUMNS_PER_STEP, MEMBERS_PER_THREAD.
 
 FUNCTION Value load_alpha(UpdateArguments p, GLOBAL char* memory, Index member) {
   if (memory && p.terms.real_alpha) {
@@ -18,8 +18,7 @@ FUNCTION Value row_factor(UpdateArguments p, Value alpha, bool second, Value ele
 FUNCTION Value updated(UpdateArguments p, Value old, Value by_x, Value y_j, Value by_y, Value x_j,
                        bool on_diagonal) {
   Value sum = multiply_add(by_x, conjugate_if(p.terms.conjugate_columns, y_j), old);
-  if (p.terms.rank == 2)
-    sum = multiply_add(by_y, conjugate_if(p.terms.conjugate_columns, x_j), sum);
+  if (RANK == 2) sum = multiply_add(by_y, conjugate_if(p.terms.conjugate_columns, x_j), sum);
   return on_diagonal && p.terms.hermitian ? from_real(real_of(sum)) : sum;
 }
 
@@ -54,14 +53,14 @@ void update_tiles(UpdateArguments p, Tiling tiling, unsigned slots, GLOBAL char*
   UNROLL for (int r = 0; r < ROWS_PER_THREAD; ++r) {
     const int i = min(row + r * THREADS_DOWN, view.rows - 1);
     by_x[r] = vector_get(vector_from(x, p.x, tile.row), p.x, i);
-    by_y[r] = p.terms.rank == 2 ? vector_get(vector_from(y, p.y, tile.row), p.y, i) : zero();
+    by_y[r] = RANK == 2 ? vector_get(vector_from(y, p.y, tile.row), p.y, i) : zero();
   }
   Value x_j[COLUMNS_PER_STEP];
   Value y_j[COLUMNS_PER_STEP];
   UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
     const int j = min(c + k, view.columns - 1);
     y_j[k] = vector_get(vector_from(y, p.y, tile.column), p.y, j);
-    x_j[k] = p.terms.rank == 2 ? vector_get(vector_from(x, p.x, tile.column), p.x, j) : zero();
+    x_j[k] = RANK == 2 ? vector_get(vector_from(x, p.x, tile.column), p.x, j) : zero();
   }
 
   UNROLL for (int r = 0; r < ROWS_PER_THREAD; ++r) {
@@ -81,6 +80,30 @@ FUNCTION int column_in_triangle(int e) {
   const int guess = (int)((square_root((float)(8 * e + 1)) - 1) / 2);
   const int start = guess * (guess + 1) / 2;
   return guess + (start + guess < e) - (start > e);
+}
+
+// Element (i, j) of `count` members, with all the loads before the first store.
+FUNCTION void update_members(UpdateArguments p, int count, Index first_member, int i, int j,
+                             GLOBAL char* a_memory, GLOBAL char* x_memory, GLOBAL char* y_memory,
+                             GLOBAL char* alpha_memory) {
+  const Index position = column_start(p.shape, j) + i;
+  Value values[MEMBERS_PER_THREAD];
+  bool changes[MEMBERS_PER_THREAD];
+  UNROLL for (int k = 0; k < count; ++k) {
+    const Index member = first_member + k;
+    const Value alpha = load_alpha(p, alpha_memory, member);
+    GLOBAL char* const x = member_at(x_memory, p.x, member);
+    GLOBAL char* const y = member_at(y_memory, p.y, member);
+    const bool second = RANK == 2;
+    changes[k] = !is_zero(alpha);
+    values[k] = updated(p, load(matrix_at(a_memory, p.a, member) + position),
+                        row_factor(p, alpha, false, vector_get(x, p.x, i)), vector_get(y, p.y, j),
+                        row_factor(p, alpha, true, second ? vector_get(y, p.y, i) : zero()),
+                        second ? vector_get(x, p.x, j) : zero(), i == j);
+  }
+  UNROLL for (int k = 0; k < count; ++k) {
+    if (changes[k]) store(values[k], matrix_at(a_memory, p.a, first_member + k) + position);
+  }
 }
 
 // For small matrices of `size` referenced elements: a thread finds one element once, and updates
@@ -109,23 +132,12 @@ void update_small(UpdateArguments p, int size, GLOBAL char* a_memory, GLOBAL cha
     j = is_lower ? rows - 1 - j : j;
     i = is_lower ? rows - 1 - i : i;
   }
-  const Index position = column_start(p.shape, j) + i;
-
-  Value values[MEMBERS_PER_THREAD];
-  bool changes[MEMBERS_PER_THREAD];
-  UNROLL for (int k = 0; k < MEMBERS_PER_THREAD; ++k) {
-    const Index member = smaller(first_member + k, p.members - 1);
-    const Value alpha = load_alpha(p, alpha_memory, member);
-    GLOBAL char* const x = member_at(x_memory, p.x, member);
-    GLOBAL char* const y = member_at(y_memory, p.y, member);
-    const bool second = p.terms.rank == 2;
-    changes[k] = first_member + k < p.members && !is_zero(alpha);
-    values[k] = updated(p, load(matrix_at(a_memory, p.a, member) + position),
-                        row_factor(p, alpha, false, vector_get(x, p.x, i)), vector_get(y, p.y, j),
-                        row_factor(p, alpha, true, second ? vector_get(y, p.y, i) : zero()),
-                        second ? vector_get(x, p.x, j) : zero(), i == j);
-  }
-  UNROLL for (int k = 0; k < MEMBERS_PER_THREAD; ++k) {
-    if (changes[k]) store(values[k], matrix_at(a_memory, p.a, first_member + k) + position);
+  if (first_member + MEMBERS_PER_THREAD <= p.members) {
+    update_members(p, MEMBERS_PER_THREAD, first_member, i, j, a_memory, x_memory, y_memory,
+                   alpha_memory);
+  } else {
+    ROLLED for (Index member = first_member; member < p.members; ++member) {
+      update_members(p, 1, member, i, j, a_memory, x_memory, y_memory, alpha_memory);
+    }
   }
 }

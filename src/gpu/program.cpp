@@ -19,7 +19,8 @@ std::string configuration(const Variant& variant, const driver::Dialect& dialect
   const auto define = [&](std::string_view name, int value) {
     text += fmt::format("enum {{ {} = {} }};\n", name, value);
   };
-  define("ALIGNMENT", variant.alignment);
+  define("ALIGNMENT", variant.access.alignment);
+  define("HAS_TABLES", variant.access.tables ? 1 : 0);
   define("IS_BF16", variant.type == Type::bf16 ? 1 : 0);
   define("LANES", dialect.lanes);
   for (std::size_t k = 0; k < variant.recipe->constants.size(); ++k) {

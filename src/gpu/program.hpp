@@ -19,11 +19,19 @@ struct Recipe {
   std::vector<std::string_view> constants;
 };
 
+/// What a program may assume of its operands.
+struct Access {
+  int alignment = 4;    // of every element, in bytes
+  bool tables = false;  // some operand is reached through a table of pointers
+
+  bool operator==(const Access&) const = default;
+};
+
 /// One member of a family. It holds no text, so a warm call can look it up without allocating.
 struct Variant {
   const Recipe* recipe = nullptr;
   Type type = Type::f32;
-  int alignment = 4;                // of every operand's elements, in bytes
+  Access access = {};
   std::array<int, 12> constants{};  // in the recipe's order
 
   bool operator==(const Variant&) const = default;

@@ -55,16 +55,17 @@ bool is_aligned(const GpuQueue& queue, const Address& address, Index bytes) {
          (((base + address.offset) | address.member_stride) & (bytes - 1)) == 0;
 }
 
-int alignment_of(const GpuQueue& queue, Type type, std::initializer_list<Address> addresses) {
+Access access_of(const GpuQueue& queue, Type type, std::initializer_list<Address> addresses) {
   const bool whole = std::ranges::all_of(
       addresses, [&](const Address& address) { return is_aligned(queue, address, size_of(type)); });
-  return static_cast<int>(size_of(whole ? type : real_type(type)));
+  return {static_cast<int>(size_of(whole ? type : real_type(type))),
+          std::ranges::any_of(addresses, &Address::indirect)};
 }
 
-int alignment_of(const GpuQueue& queue, const Product& product) {
-  return alignment_of(queue, product.type,
-                      {product.a, product.x.address, product.y.address, product.alpha.address,
-                       product.beta.address});
+Access access_of(const GpuQueue& queue, const Product& product) {
+  return access_of(queue, product.type,
+                   {product.a, product.x.address, product.y.address, product.alpha.address,
+                    product.beta.address});
 }
 
 int group_size_on(const GpuQueue& queue, int wanted) {

@@ -20,10 +20,10 @@ detail::ScalarPlace place_of(const detail::ScalarOperand& scalar, Type type);
 /// Whether the address of every member is known to be a multiple of `bytes`.
 bool is_aligned(const GpuQueue& queue, const detail::Address& address, Index bytes);
 
-/// The size of an element if every address is a multiple of it, else the size of its parts.
-int alignment_of(const GpuQueue& queue, Type type,
+/// The alignment is an element's size if every address is a multiple of it, else that of its parts.
+Access access_of(const GpuQueue& queue, Type type,
                  std::initializer_list<detail::Address> addresses);
-int alignment_of(const GpuQueue& queue, const detail::Product& product);
+Access access_of(const GpuQueue& queue, const detail::Product& product);
 
 /// `wanted`, or the largest power of two that the device allows.
 int group_size_on(const GpuQueue& queue, int wanted);

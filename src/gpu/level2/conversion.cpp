@@ -13,7 +13,7 @@ void run_conversion(GpuQueue& queue, const Conversion& conversion) {
   const Kernels& kernels = queue.kernels(
       {.recipe = &recipe,
        .type = conversion.type,
-       .alignment = alignment_of(queue, conversion.type, {conversion.source, conversion.target}),
+       .access = access_of(queue, conversion.type, {conversion.source, conversion.target}),
        .constants = {group_size}});
   // Square tiles, so that the cache serves a source that is read across its columns.
   const Tiling tiling = make_tiling(conversion.target_shape, 32, 32);

@@ -51,20 +51,25 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product) {
   const Index units = queue.device().info().compute_units;
   const Index runs =
       power_of_two_above(divide_up(product.shape.rows * size_of(product.type), run_bytes));
-  DensePolicy policy{group_size_on(queue, 256), 4, 0, 0};
-  policy.threads_down = static_cast<int>(std::min<Index>(runs, policy.group_size));
+  DensePolicy policy{group_size_on(queue, 256), by_rows(product) ? 8 : 4, 0, 0};
+  // Two steps down a column halve the work of adding across threads.
+  const Index wanted = by_rows(product) || runs < 8 ? runs : runs / 2;
+  policy.threads_down = static_cast<int>(std::min<Index>(wanted, policy.group_size));
   const auto groups = [&] { return Step{product, policy}.blocks * product.members; };
-  const Index all_steps = groups() * Step{product, policy}.count;
-  // A second launch costs as much as a few dozen steps on every unit.
-  const bool is_small = all_steps <= 32 * units;
-  if (by_rows(product)) {
-    while (policy.threads_down > (is_small ? 2 : 32) && groups() < (is_small ? 3 : 32) * units) {
-      policy.threads_down /= 2;
-    }
+  // A second launch costs as much as reading this much.
+  const bool is_small =
+      product.members * product.shape.columns * product.shape.rows * size_of(product.type) <=
+      units * (320 << 10);
+  while (by_rows(product) && policy.threads_down > (is_small ? 2 : 64) &&
+         groups() < (is_small ? 3 * units / 2 : 32 * units)) {
+    policy.threads_down /= 2;
   }
   const Index needed = Step{product, policy}.count;
-  const Index fair_share = std::max<Index>(all_steps / (is_small ? units : 16 * units), 4);
-  policy.steps = std::min(needed <= 2 * fair_share ? needed : fair_share, Index{1} << 16);
+  const bool is_one_chunk = needed <= 6 || (needed <= 32 && (is_small || groups() >= 64 * units));
+  policy.steps =
+      is_one_chunk
+          ? needed
+          : divide_up(needed, divide_up(needed, std::clamp<Index>(needed / 1024, 4, 1 << 16)));
   return policy;
 }
 
@@ -74,7 +79,7 @@ void run_dense_product(GpuQueue& queue, const Product& product, const DensePolic
                        (product.shape.rows | product.shape.pitch) * element % run_bytes == 0;
   const Kernels& kernels = queue.kernels({.recipe = &recipe(),
                                           .type = product.type,
-                                          .alignment = alignment_of(queue, product),
+                                          .access = access_of(queue, product),
                                           .constants = {by_rows(product) ? 1 : 0, policy.group_size,
                                                         policy.columns, vectors ? 1 : 0}});
 

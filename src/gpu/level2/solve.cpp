@@ -26,7 +26,7 @@ void solve_in_one_launch(GpuQueue& queue, const Solve& solve, bool chained) {
   const Kernels& kernels =
       queue.kernels({.recipe = &recipe(),
                      .type = solve.type,
-                     .alignment = alignment_of(queue, solve.type, {solve.a, solve.x.address}),
+                     .access = access_of(queue, solve.type, {solve.a, solve.x.address}),
                      .constants = {block, group_size / block}});
   const Index blocks = divide_up(solve.shape.rows, block);
   const Index groups = solve.members * (chained ? blocks : 1);

@@ -33,9 +33,9 @@ TilePolicy tuned_policy(Type type) {
 /// only a few partial sums.
 TilePolicy short_column_policy(Type type) {
   switch (compute_type(type)) {
-    case Type::f32: return {4, 2, 2, 8, 4, 128, 2};
-    case Type::c64: return {4, 2, 1, 4, 4, 128, 2};
-    default: return {4, 2, 1, 8, 4, 128, 2};
+    case Type::f32: return {2, 2, 2, 8, 8, 128, 2};
+    case Type::c64: return {2, 4, 1, 4, 4, 128, 2};
+    default: return {1, 8, 2, 4, 4, 128, 2};
   }
 }
 
@@ -56,7 +56,8 @@ int choose_tile_columns(const DeviceInfo& info, const Product& product, const Ti
   const double area = elements / rows + columns / 2;
   const double edge = std::min(columns / rows / 2, wave / 2) + wave / 32;
   const double waves = std::ceil((area / usual_width + edge) / wave);
-  if (waves > 3) return usual_width;
+  const double idle_share = waves - (area / usual_width + edge) / wave;
+  if (waves > 6 || (waves > 3 && (idle_share < 0.4 || idle_share > 0.9))) return usual_width;
   const auto width = static_cast<Index>(std::ceil(area / (waves * wave - edge)));
   const Index step = Index{policy.teams_across} * policy.columns_per_step;
   return static_cast<int>(std::clamp<Index>(round_up(width, step), step, usual_width));
@@ -96,7 +97,7 @@ void run_tile_product(GpuQueue& queue, const Product& product, const TilePolicy&
   const Kernels& kernels = queue.kernels(
       {.recipe = &recipe(),
        .type = product.type,
-       .alignment = alignment_of(queue, product),
+       .access = access_of(queue, product),
        .constants = {row_sums, column_sums, policy.teams_down, policy.teams_across,
                      policy.rows_per_lane, policy.columns_per_step, policy.resident_groups,
                      max_tile_columns, policy.outputs_per_group, policy.slices}});

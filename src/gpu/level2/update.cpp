@@ -1,5 +1,7 @@
 #include "gpu/level2/update.hpp"
 
+#include <algorithm>
+
 #include "core/tiling.hpp"
 #include "gpu/level2/arguments.hpp"
 #include "gpu/level2/routines.hpp"
@@ -10,9 +12,10 @@ namespace {
 using namespace detail;
 
 const Recipe& recipe() {
-  static const Recipe& recipe = level2_recipe(
-      "level2/update.cl", {"update_tiles", "update_small"},
-      {"GROUP_SIZE", "THREADS_DOWN", "ROWS_PER_THREAD", "COLUMNS_PER_STEP", "MEMBERS_PER_THREAD"});
+  static const Recipe& recipe =
+      level2_recipe("level2/update.cl", {"update_tiles", "update_small"},
+                    {"RANK", "GROUP_SIZE", "THREADS_DOWN", "ROWS_PER_THREAD", "COLUMNS_PER_STEP",
+                     "MEMBERS_PER_THREAD"});
   return recipe;
 }
 
@@ -34,20 +37,27 @@ void run_update(GpuQueue& queue, const Update& update) {
                          !update.y.address.indirect && !update.alpha.address.indirect;
   const bool is_flat =
       shape.below > 0 && shape.above > 0 && shape.rows < 64 && update.members == 1 && is_direct;
-  const auto rows_per_thread = static_cast<int>(16 / size_of(update.type));
+  const auto element = static_cast<int>(size_of(update.type));
+  // Tall tiles write the longest runs, but a short triangle leaves much of them empty.
+  const int group_size = group_size_on(queue, 256);
+  const int threads_down =
+      shape.rows * element > (16 << 10) && shape.rows > 2048 ? std::min(group_size, 128) : 32;
   run_update(queue, is_flat ? columns_as_members(update) : update,
-             {group_size_on(queue, 256), 64, rows_per_thread, 4, 4});
+             {group_size, threads_down, 32 / element, 2, element <= 8 ? 8 : 4});
 }
 
 void run_update(GpuQueue& queue, const Update& update, const UpdatePolicy& policy) {
-  const Address whole_alpha = update.terms.real_alpha != 0 ? Address{} : update.alpha.address;
+  // A real alpha needs only a part's alignment.
+  const Address whole_alpha = update.terms.real_alpha != 0
+                                  ? Address{.indirect = update.alpha.address.indirect}
+                                  : update.alpha.address;
   const Kernels& kernels = queue.kernels(
       {.recipe = &recipe(),
        .type = update.type,
-       .alignment = alignment_of(queue, update.type,
-                                 {update.a, update.x.address, update.y.address, whole_alpha}),
-       .constants = {policy.group_size, policy.threads_down, policy.rows_per_thread,
-                     policy.columns_per_step, policy.members_per_thread}});
+       .access = access_of(queue, update.type,
+                           {update.a, update.x.address, update.y.address, whole_alpha}),
+       .constants = {static_cast<int>(update.terms.rank), policy.group_size, policy.threads_down,
+                     policy.rows_per_thread, policy.columns_per_step, policy.members_per_thread}});
   UpdateArguments arguments{.shape = update.shape,
                             .terms = update.terms,
                             .members = update.members,
