@@ -18,7 +18,9 @@ TEST(Cpu, EveryInstructionSetMatchesTheDefinition) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target);
     const Coverage coverage{{Type::f32, Type::f64, Type::c32, Type::c64}, {0, 1}, true};
+    const Coverage narrow{{Type::f16, Type::bf16}, {0, 1}, true};
     check_property(100, [&] {
+      RC_ASSERT(product_fault(queue, any_case(narrow, every_structure, 200)) == "");
       RC_ASSERT(product_fault(queue, any_case(coverage, every_structure, 200)) == "");
       RC_ASSERT(solve_fault(queue, any_case(coverage, {Structure::triangular}, 200), 0x1p-4) == "");
       Case update = any_case(coverage, {Structure::general, Structure::hermitian}, 200);
@@ -226,6 +228,16 @@ TEST(Cpu, BitsDependOnNeitherThreadsNorAddress) {
     ++number;
   }
   omp_set_num_threads(threads);
+}
+
+TEST(Cpu, ScratchIsAtMostThreePercentOfALargeMatrix) {
+  constexpr Index n = 8192;
+  Queue queue{Device::open("cpu")};
+  std::vector<float> ap(n * (n + 1) / 2);
+  const View view = View::borrow(queue.device(), ap.data(), {std::ssize(ap)});
+  const Array<float> y{queue, {n}};
+  matvec(queue, 1, symmetric(packed(view, n, lower)), view.slice(0, n, 2), 0, y);
+  EXPECT_LE(queue.scratch_bytes() * 100, 3 * std::ssize(ap) * size_of(Type::f32));
 }
 
 template <class Narrow>

@@ -53,10 +53,13 @@ class TiledProduct {
   }
 
   void run() const {
-    const int threads = threads_for(referenced_elements(product_.shape) * sizeof(Stored));
+    const double bytes = referenced_elements(product_.shape) * sizeof(Stored);
+    const int threads = threads_for(bytes);
     if (member_.has_sums()) {
       if (!x_is_contiguous(product_)) copy_x();
-      parallel_for(threads, slot_count(tiling_), [this](Index slot) { sum_slot(slot); });
+      const Index slots = slot_count(tiling_);
+      const Index run = from_memory_ ? run_of_tasks(threads, slots, bytes) : 1;
+      parallel_for(threads, slots, run, [this](Index slot, int) { sum_slot(slot); });
     }
     const Index partial_bytes = (partials_.size + product_.outputs) * Index{sizeof(T)};
     parallel_for(threads_for(2 * static_cast<double>(partial_bytes)),
