@@ -9,6 +9,7 @@
 
 #include "core/tiling.hpp"
 #include "cpu/block_sums.hpp"
+#include "cpu/crew.hpp"
 #include "cpu/operands.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/prefetch.hpp"
@@ -66,10 +67,13 @@ class Substitution {
     if (diagonals_ < group) return solve_with_scalars(0, n_, nullptr);
     clear(sums_, round_up(n_, vector_padding));
     if (diagonals_ * Index{sizeof(T)} < threaded_column_bytes) return solve_in_groups(0, n_);
-    in_order(0, n_, panel_width, [&](Index first, Index end) {
-      if constexpr (!ByRows) sum_beside_panel(first, end, may_thread);
-      solve_in_groups(first, end);
-      if constexpr (ByRows) sum_beside_panel(first, end, may_thread);
+    const auto panel_bytes = static_cast<double>(diagonals_ * panel_width) * sizeof(T);
+    Crew::gather(may_thread ? threads_for(panel_bytes / 2) : 1, [&](Crew& crew) {
+      in_order(0, n_, panel_width, [&](Index first, Index end) {
+        if constexpr (!ByRows) sum_beside_panel(first, end, crew);
+        solve_in_groups(first, end);
+        if constexpr (ByRows) sum_beside_panel(first, end, crew);
+      });
     });
   }
 
@@ -141,21 +145,19 @@ class Substitution {
   }
 
   /// The sums of the panel's columns outside its diagonal block. A task owns the sums it adds to.
-  void sum_beside_panel(Index first, Index end, bool may_thread) const {
+  void sum_beside_panel(Index first, Index end, Crew& crew) const {
     const Index top = is_lower ? end : first_row(shape_, first) & -vector_padding;
     const Index bottom = is_lower ? end_row(shape_, end - 1) : first;
     if (top >= bottom) return;
-    const auto bytes = static_cast<double>((bottom - top) * (end - first)) * sizeof(T);
-    const int threads = may_thread ? threads_for(bytes) : 1;
     if constexpr (ByRows) {
       // The longest runs that employ every thread. A row's sum does not depend on the cut.
-      const Index rows = round_up(divide_up(bottom - top, threads), vector_padding);
-      parallel_for(threads, divide_up(bottom - top, rows), [&](Index k) {
+      const Index rows = round_up(divide_up(bottom - top, crew.threads()), vector_padding);
+      crew.share(divide_up(bottom - top, rows), [&](Index k) {
         sum(top + k * rows, std::min(bottom, top + (k + 1) * rows), first, end);
       });
     } else {
       constexpr Index columns = 2 * group;
-      parallel_for(threads, divide_up(end - first, columns), [&](Index k) {
+      crew.share(divide_up(end - first, columns), [&](Index k) {
         sum(top, bottom, first + k * columns, std::min(end, first + (k + 1) * columns));
       });
     }

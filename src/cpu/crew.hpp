@@ -1,0 +1,65 @@
+#pragma once
+
+#include <omp.h>
+
+#include <atomic>
+#include <thread>
+
+#include "headrace/type.hpp"
+
+namespace headrace::cpu {
+
+/// Threads that help a leader through many short rounds of tasks. A round waits only for tasks that
+/// were taken, where a barrier would wait for every thread, even one that has lost its core.
+class Crew {
+ public:
+  /// Calls lead(crew) on this thread. Neither it nor the tasks may throw.
+  template <class Lead>
+  static void gather(int threads, const Lead& lead) {
+    Crew crew{threads};
+    if (threads == 1) return lead(crew);
+#pragma omp parallel num_threads(threads)
+    if (omp_get_thread_num() == 0) {
+      lead(crew);
+      crew.dismissed_ = true;
+    } else {
+      for (; !crew.dismissed_; std::this_thread::yield()) crew.take_tasks();
+    }
+  }
+
+  int threads() const { return threads_; }
+
+  /// Runs task(0) ... task(count - 1). Only the leader calls this.
+  template <class Task>
+  void share(Index count, const Task& task) {
+    task_ = &task;
+    call_ = [](const void* erased, Index k) { (*static_cast<const Task*>(erased))(k); };
+    first_ = offered_;
+    offered_ += count;
+    take_tasks();
+    while (finished_ < offered_) std::this_thread::yield();
+  }
+
+ private:
+  explicit Crew(int threads) : threads_{threads} {}
+
+  // The counts run on from round to round, so a late thread cannot take a task twice.
+  void take_tasks() {
+    for (Index next = taken_; next < offered_;) {
+      if (!taken_.compare_exchange_weak(next, next + 1)) continue;
+      call_(task_, next - first_);
+      ++finished_;
+    }
+  }
+
+  int threads_;
+  const void* task_ = nullptr;
+  void (*call_)(const void*, Index) = nullptr;
+  Index first_ = 0;
+  std::atomic<Index> offered_ = 0;
+  std::atomic<Index> taken_ = 0;
+  std::atomic<Index> finished_ = 0;
+  std::atomic<bool> dismissed_ = false;
+};
+
+}  // namespace headrace::cpu
