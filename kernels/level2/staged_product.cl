@@ -149,7 +149,7 @@ FUNCTION void stage_columns(ProductArguments p, StageSchedule s, Share share, GL
   }
 }
 
-enum { X_IN_FLIGHT = 4 };
+enum { X_IN_FLIGHT = 4, IS_COMPLEX = sizeof(Value) > sizeof(Real) };
 
 FUNCTION void stage_x(ProductArguments p, StageSchedule s, Share share, GLOBAL char* x_memory,
                       GLOBAL const Value* halos, LOCAL Value* stage) {
@@ -179,7 +179,8 @@ FUNCTION void stage_x(ProductArguments p, StageSchedule s, Share share, GLOBAL c
 // `count` terms. The distance between elements starts at `step` and grows by `growth`.
 FUNCTION Value add_terms(LOCAL const Value* a, int step, int growth, LOCAL const Value* x,
                          int count, bool conjugate, Value sum) {
-  if (sizeof(Value) > sizeof(Real) && conjugate) {
+  if (!IS_PACKED && count == 1) return multiply_add(conjugate_if(conjugate, *a), *x, sum);
+  if (IS_COMPLEX && conjugate) {
     UNROLL_A_LITTLE for (int k = 0; k < count; ++k, a += step, step += growth) {
       sum = multiply_add(conjugate_if(true, *a), x[k], sum);
     }
@@ -191,9 +192,26 @@ FUNCTION Value add_terms(LOCAL const Value* a, int step, int growth, LOCAL const
   return sum;
 }
 
+// Row i of a real symmetric packed matrix is one walk, which turns at the diagonal. Two loops, one
+// for each side, would keep a team's lanes waiting for each other.
+FUNCTION Value walk_packed_row(int n, int pitch, int curve, LOCAL const Value* a,
+                               LOCAL const Value* x, int i) {
+  const bool is_lower = curve < 0;
+  a += is_lower ? i : i * (i + 1) >> 1;
+  Value sum = zero();
+  UNROLL_A_LITTLE for (int k = 0; k < n; ++k) {
+    sum = multiply_add(*a, x[k], sum);
+    a += (k < i) == is_lower ? pitch + curve * k : 1;
+  }
+  return sum;
+}
+
 FUNCTION Value sum_output(ProductArguments p, StageSchedule s, Share share, LOCAL const Value* a,
                           LOCAL const Value* x, int i) {
   const int curve = IS_PACKED ? (int)p.shape.curve : 0;
+  if (IS_PACKED && !IS_COMPLEX && p.terms.rows != SUM_NONE && p.terms.columns != SUM_NONE) {
+    return walk_packed_row(share.rows, s.column_pitch, curve, a, x, i);
+  }
   LOCAL const Value* const column = a + i * s.column_pitch + curve * (i * (i - 1) >> 1);
   Value sum = zero();
   if (p.terms.diagonal != DIAGONAL_NONE) {

@@ -25,7 +25,7 @@ FUNCTION Value updated(UpdateArguments p, Value old, Value by_x, Value y_j, Valu
 enum { THREADS_ACROSS = GROUP_SIZE / THREADS_DOWN };
 
 // A group for each tile, whose width is THREADS_ACROSS * COLUMNS_PER_STEP.
-KERNEL(GROUP_SIZE)
+RESIDENT_KERNEL(GROUP_SIZE, 4)
 void update_tiles(UpdateArguments p, Tiling tiling, unsigned slots, GLOBAL char* a_memory,
                   GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory) {
   const unsigned member = group_id() / slots;

@@ -51,25 +51,27 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product) {
   const Index units = queue.device().info().compute_units;
   const Index runs =
       power_of_two_above(divide_up(product.shape.rows * size_of(product.type), run_bytes));
-  DensePolicy policy{group_size_on(queue, 256), by_rows(product) ? 8 : 4, 0, 0};
-  // Two steps down a column halve the work of adding across threads.
-  const Index wanted = by_rows(product) || runs < 8 ? runs : runs / 2;
-  policy.threads_down = static_cast<int>(std::min<Index>(wanted, policy.group_size));
+  const Index element = size_of(product.type);
+  DensePolicy policy{group_size_on(queue, !by_rows(product) && element == 16 ? 512 : 256),
+                     !by_rows(product) && element == 8 ? 8 : 4, 0, 0};
+  // Two steps down a short column halve the work of adding across threads.
+  const Index wanted = !by_rows(product) && runs >= 16 && runs <= 32 ? runs / 2 : runs;
+  policy.threads_down = static_cast<int>(std::min<Index>({wanted, 256, policy.group_size}));
   const auto groups = [&] { return Step{product, policy}.blocks * product.members; };
   // A second launch costs as much as reading this much.
   const bool is_small =
-      product.members * product.shape.columns * product.shape.rows * size_of(product.type) <=
-      units * (320 << 10);
-  while (by_rows(product) && policy.threads_down > (is_small ? 2 : 64) &&
+      product.members * product.shape.columns * product.shape.rows * element <= units * (320 << 10);
+  while (by_rows(product) && policy.threads_down > (is_small ? 2 : 32) &&
          groups() < (is_small ? 3 * units / 2 : 32 * units)) {
     policy.threads_down /= 2;
   }
   const Index needed = Step{product, policy}.count;
-  const bool is_one_chunk = needed <= 6 || (needed <= 32 && (is_small || groups() >= 64 * units));
-  policy.steps =
-      is_one_chunk
-          ? needed
-          : divide_up(needed, divide_up(needed, std::clamp<Index>(needed / 1024, 4, 1 << 16)));
+  const Index fewest = element == 16 ? 16 : 4;
+  const bool is_one_chunk = needed <= 6 || (needed <= 32 && (is_small || groups() >= 4 * units) &&
+                                            (is_small || element > 4));
+  const Index most = std::clamp<Index>(std::max(needed / 1024, std::min<Index>(needed / 256, 16)),
+                                       fewest, 1 << 16);
+  policy.steps = is_one_chunk ? needed : divide_up(needed, divide_up(needed, most));
   return policy;
 }
 

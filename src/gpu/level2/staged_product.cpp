@@ -69,7 +69,8 @@ std::optional<StageSchedule> plan_band(const Product& product, const StagePolicy
   // A plain copy keeps the leading dimension, so that must waste little and meet few banks twice.
   const Index leading = product.shape.pitch + 1;
   const bool one_run = can_copy && leading <= width + width / 4 &&
-                       (leading <= 4 || leading % 4 != 0) && width * width <= policy.stage_size / 2;
+                       (leading <= 4 || leading % 4 != 0) &&
+                       (!by_rows || width * width <= policy.stage_size / 3);
   const int pitch = one_run ? narrowed(leading) : odd(width);
   const bool keeps_columns = by_columns || one_run;
   const int extra = by_rows && keeps_columns ? narrowed(width) - 1 : 0;
@@ -105,12 +106,14 @@ std::optional<StageSchedule> plan_band(const Product& product, const StagePolicy
 
 StagePolicy choose_stage_policy(const GpuQueue& queue, const Product& product) {
   const Index value_bytes = size_of(compute_type(product.type));
-  // At least a packed matrix of order 64 and its x, or enough columns of a band to repay its halo.
-  const bool is_thin = product.shape.below + product.shape.above <= 16;
-  const Index wanted =
-      value_bytes == 4 || (value_bytes == 8 && !is_thin && product.shape.curve == 0) ? 4608
-      : value_bytes == 16 && is_thin                                                 ? 1152
-                                                                                     : 2304;
+  // 18 KiB, or more where that would not hold a packed matrix of order 64 and its x, or enough
+  // columns of a band to repay its halo.
+  Index wanted = (18 << 10) / value_bytes;
+  if (product.shape.curve != 0) {
+    wanted = std::max<Index>(wanted, 2304);
+  } else if (product.shape.below + product.shape.above > 4 && value_bytes > 4) {
+    wanted *= 2;
+  }
   return {group_size_on(queue, 128),
           narrowed(std::min(wanted, queue.device().info().shared_memory_bytes / value_bytes - 16)),
           9};

@@ -40,10 +40,11 @@ void run_update(GpuQueue& queue, const Update& update) {
   const auto element = static_cast<int>(size_of(update.type));
   // Tall tiles write the longest runs, but a short triangle leaves much of them empty.
   const int group_size = group_size_on(queue, 256);
-  const int threads_down =
-      shape.rows * element > (16 << 10) && shape.rows > 2048 ? std::min(group_size, 128) : 32;
+  const int threads_down = shape.rows <= 4000 ? 64 : group_size;
+  const int columns = update.type == Type::f64 || update.type == Type::c64 ? 1 : 2;
   run_update(queue, is_flat ? columns_as_members(update) : update,
-             {group_size, threads_down, 32 / element, 2, element <= 8 ? 8 : 4});
+             {group_size, std::min(threads_down, group_size), 32 / element, columns,
+              element <= 8 ? 8 : 4});
 }
 
 void run_update(GpuQueue& queue, const Update& update, const UpdatePolicy& policy) {
