@@ -58,8 +58,7 @@ typedef struct {
   int run_top;
   int skew;
   int layout;           // STAGE_*
-  unsigned per_member;  // reciprocals, for quotient()
-  unsigned per_window;
+  unsigned per_window;  // reciprocals, for quotient()
   unsigned per_outputs;
   int saved_halo;  // other groups overwrite x, so the halo comes from scratch
 } StageSchedule;

@@ -39,7 +39,8 @@ FUNCTION void fold_sums(LOCAL Value* sums, int size, int outputs) {
   }
 }
 
-KERNEL(GROUP_SIZE)
+// Left to itself the compiler saves registers by waiting for each load before the next.
+RESIDENT_KERNEL(GROUP_SIZE, (COLUMNS > 4 || sizeof(Value) > 8 ? 768 : 1024) / GROUP_SIZE)
 void sum_chunks(ProductArguments p, DenseSchedule s, GLOBAL char* a_memory, GLOBAL char* x_memory,
                 GLOBAL char* y_memory, GLOBAL char* alpha_memory, GLOBAL char* beta_memory,
                 GLOBAL Value* scratch) {

@@ -78,18 +78,21 @@ FUNCTION int stage_one_run(ProductArguments p, StageSchedule s, Share share, GLO
 
 FUNCTION void stage_members(ProductArguments p, StageSchedule s, Share share, GLOBAL char* a_memory,
                             LOCAL Value* stage) {
-  const int size = share.members * s.member_size;
-  const unsigned per_member = s.per_member;
-  ROLLED for (int next = thread_id(); next < size; next += LOADS_IN_FLIGHT * GROUP_SIZE) {
-    Value loaded[LOADS_IN_FLIGHT];
-    UNROLL for (int k = 0; k < LOADS_IN_FLIGHT; ++k) {
-      const int e = min(next + k * GROUP_SIZE, size - 1);
-      const int m = quotient(e, per_member);
-      loaded[k] = load_streaming(matrix_at(a_memory, p.a, share.first_member + m) +
-                                 (e - m * s.member_size));
-    }
-    UNROLL for (int k = 0; k < LOADS_IN_FLIGHT; ++k) {
-      if (next + k * GROUP_SIZE < size) stage[next + k * GROUP_SIZE] = loaded[k];
+  const int together = max(GROUP_SIZE / s.members, 16);  // threads on one member
+  const int at_once = GROUP_SIZE / together;
+  ROLLED for (int m = thread_id() / together; m < share.members && thread_id() < at_once * together;
+              m += at_once) {
+    GLOBAL const Element* const a = matrix_at(a_memory, p.a, share.first_member + m);
+    ROLLED for (int next = thread_id() % together; next < s.member_size;
+                next += LOADS_IN_FLIGHT * together) {
+      Value loaded[LOADS_IN_FLIGHT];
+      UNROLL for (int k = 0; k < LOADS_IN_FLIGHT; ++k) {
+        loaded[k] = load_streaming(a + min(next + k * together, s.member_size - 1));
+      }
+      UNROLL for (int k = 0; k < LOADS_IN_FLIGHT; ++k) {
+        if (next + k * together < s.member_size)
+          stage[m * s.member_size + next + k * together] = loaded[k];
+      }
     }
   }
 }
@@ -149,7 +152,10 @@ FUNCTION void stage_columns(ProductArguments p, StageSchedule s, Share share, GL
   }
 }
 
-enum { X_IN_FLIGHT = 4, IS_COMPLEX = sizeof(Value) > sizeof(Real) };
+enum {
+  X_IN_FLIGHT = SEVERAL || sizeof(Value) > 4 ? 4 : 12,
+  IS_COMPLEX = sizeof(Value) > sizeof(Real)
+};
 
 FUNCTION void stage_x(ProductArguments p, StageSchedule s, Share share, GLOBAL char* x_memory,
                       GLOBAL const Value* halos, LOCAL Value* stage) {
@@ -179,7 +185,6 @@ FUNCTION void stage_x(ProductArguments p, StageSchedule s, Share share, GLOBAL c
 // `count` terms. The distance between elements starts at `step` and grows by `growth`.
 FUNCTION Value add_terms(LOCAL const Value* a, int step, int growth, LOCAL const Value* x,
                          int count, bool conjugate, Value sum) {
-  if (!IS_PACKED && count == 1) return multiply_add(conjugate_if(conjugate, *a), *x, sum);
   if (IS_COMPLEX && conjugate) {
     UNROLL_A_LITTLE for (int k = 0; k < count; ++k, a += step, step += growth) {
       sum = multiply_add(conjugate_if(true, *a), x[k], sum);
@@ -192,26 +197,9 @@ FUNCTION Value add_terms(LOCAL const Value* a, int step, int growth, LOCAL const
   return sum;
 }
 
-// Row i of a real symmetric packed matrix is one walk, which turns at the diagonal. Two loops, one
-// for each side, would keep a team's lanes waiting for each other.
-FUNCTION Value walk_packed_row(int n, int pitch, int curve, LOCAL const Value* a,
-                               LOCAL const Value* x, int i) {
-  const bool is_lower = curve < 0;
-  a += is_lower ? i : i * (i + 1) >> 1;
-  Value sum = zero();
-  UNROLL_A_LITTLE for (int k = 0; k < n; ++k) {
-    sum = multiply_add(*a, x[k], sum);
-    a += (k < i) == is_lower ? pitch + curve * k : 1;
-  }
-  return sum;
-}
-
 FUNCTION Value sum_output(ProductArguments p, StageSchedule s, Share share, LOCAL const Value* a,
                           LOCAL const Value* x, int i) {
   const int curve = IS_PACKED ? (int)p.shape.curve : 0;
-  if (IS_PACKED && !IS_COMPLEX && p.terms.rows != SUM_NONE && p.terms.columns != SUM_NONE) {
-    return walk_packed_row(share.rows, s.column_pitch, curve, a, x, i);
-  }
   LOCAL const Value* const column = a + i * s.column_pitch + curve * (i * (i - 1) >> 1);
   Value sum = zero();
   if (p.terms.diagonal != DIAGONAL_NONE) {

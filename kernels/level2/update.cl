@@ -9,22 +9,53 @@ FUNCTION Value load_alpha(UpdateArguments p, GLOBAL char* memory, Index member) 
   return conjugate_if(p.terms.conjugate_alpha, load_scalar(memory, p.alpha, member));
 }
 
-// The factor of a row in the first term, from x, or in the second, from y.
-FUNCTION Value row_factor(UpdateArguments p, Value alpha, bool second, Value element) {
+// The factor of a column in the first term, from y, or in the second, from x.
+FUNCTION Value column_factor(UpdateArguments p, Value alpha, bool second, Value element) {
   return multiply(conjugate_if(second && p.terms.hermitian, alpha),
-                  conjugate_if(p.terms.conjugate_rows, element));
+                  conjugate_if(p.terms.conjugate_columns, element));
 }
 
-FUNCTION Value updated(UpdateArguments p, Value old, Value by_x, Value y_j, Value by_y, Value x_j,
-                       bool on_diagonal) {
-  Value sum = multiply_add(by_x, conjugate_if(p.terms.conjugate_columns, y_j), old);
-  if (RANK == 2) sum = multiply_add(by_y, conjugate_if(p.terms.conjugate_columns, x_j), sum);
+FUNCTION Value updated(UpdateArguments p, Value old, Value x_i, Value first, Value y_i,
+                       Value second, bool on_diagonal) {
+  Value sum = multiply_add(conjugate_if(p.terms.conjugate_rows, x_i), first, old);
+  if (RANK == 2) sum = multiply_add(conjugate_if(p.terms.conjugate_rows, y_i), second, sum);
   return on_diagonal && p.terms.hermitian ? from_real(real_of(sum)) : sum;
 }
 
-enum { THREADS_ACROSS = GROUP_SIZE / THREADS_DOWN };
+enum { THREADS_ACROSS = GROUP_SIZE / THREADS_DOWN, TEAM_ROWS = LANES * ROWS_PER_THREAD };
 
-// A group for each tile, whose width is THREADS_ACROSS * COLUMNS_PER_STEP.
+// Rows row, row + LANES, ... of COLUMNS_PER_STEP columns from column c, in the tile's
+// coordinates. A `whole` step needs no tests.
+FUNCTION void update_step(UpdateArguments p, TileView view, bool whole, int row, int c,
+                          int diagonal, Value alpha, GLOBAL Value* a, GLOBAL const char* x,
+                          GLOBAL const char* y, const Value* x_i, const Value* y_i) {
+  Value old[COLUMNS_PER_STEP][ROWS_PER_THREAD];
+  GLOBAL Value* column[COLUMNS_PER_STEP];
+  Value x_j[COLUMNS_PER_STEP];
+  Value y_j[COLUMNS_PER_STEP];
+  UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
+    column[k] = a + column_offset(view, c + k);
+    UNROLL for (int r = 0; r < ROWS_PER_THREAD; ++r) {
+      const bool present = whole || holds(view, row + r * LANES, c + k);
+      old[k][r] = present ? load(column[k] + r * LANES) : zero();
+    }
+    const int j = min(c + k, view.columns - 1);
+    y_j[k] = vector_get(y, p.y, j);
+    x_j[k] = RANK == 2 ? vector_get(x, p.x, j) : zero();
+  }
+  UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
+    const Value first = column_factor(p, alpha, false, y_j[k]);
+    const Value second = column_factor(p, alpha, true, x_j[k]);
+    UNROLL for (int r = 0; r < ROWS_PER_THREAD; ++r) {
+      const int i = row + r * LANES;
+      const Value value =
+          updated(p, old[k][r], x_i[r], first, y_i[r], second, i == diagonal + c + k);
+      if (whole || holds(view, i, c + k)) store(value, column[k] + r * LANES);
+    }
+  }
+}
+
+// A group for each tile.
 RESIDENT_KERNEL(GROUP_SIZE, 4)
 void update_tiles(UpdateArguments p, Tiling tiling, unsigned slots, GLOBAL char* a_memory,
                   GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory) {
@@ -34,43 +65,30 @@ void update_tiles(UpdateArguments p, Tiling tiling, unsigned slots, GLOBAL char*
   if (tile.rows == 0 || is_zero(alpha)) return;
 
   const TileView view = view_of_tile(p.shape, tile);
-  const int row = thread_id() % THREADS_DOWN;
-  const int c = thread_id() / THREADS_DOWN * COLUMNS_PER_STEP;
+  const int top = thread_id() % THREADS_DOWN / LANES * TEAM_ROWS;
+  const int row = top + thread_id() % LANES;
+  if (top >= view.rows) return;
   const int diagonal = (int)larger(smaller(tile.column - tile.row, 1 << 20), -(1 << 20));
   GLOBAL Value* const a = matrix_at(a_memory, p.a, member) + view.origin + row;
   GLOBAL char* const x = member_at(x_memory, p.x, member);
   GLOBAL char* const y = member_at(y_memory, p.y, member);
 
-  Value old[COLUMNS_PER_STEP][ROWS_PER_THREAD];
-  UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
-    UNROLL for (int r = 0; r < ROWS_PER_THREAD; ++r) {
-      const bool present = holds(view, row + r * THREADS_DOWN, c + k);
-      old[k][r] = present ? load(a + column_offset(view, c + k) + r * THREADS_DOWN) : zero();
-    }
-  }
-  Value by_x[ROWS_PER_THREAD];
-  Value by_y[ROWS_PER_THREAD];
+  GLOBAL const char* const x_by_column = vector_from(x, p.x, tile.column);
+  GLOBAL const char* const y_by_column = vector_from(y, p.y, tile.column);
+  Value x_i[ROWS_PER_THREAD];
+  Value y_i[ROWS_PER_THREAD];
   UNROLL for (int r = 0; r < ROWS_PER_THREAD; ++r) {
-    const int i = min(row + r * THREADS_DOWN, view.rows - 1);
-    by_x[r] = vector_get(vector_from(x, p.x, tile.row), p.x, i);
-    by_y[r] = RANK == 2 ? vector_get(vector_from(y, p.y, tile.row), p.y, i) : zero();
-  }
-  Value x_j[COLUMNS_PER_STEP];
-  Value y_j[COLUMNS_PER_STEP];
-  UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
-    const int j = min(c + k, view.columns - 1);
-    y_j[k] = vector_get(vector_from(y, p.y, tile.column), p.y, j);
-    x_j[k] = RANK == 2 ? vector_get(vector_from(x, p.x, tile.column), p.x, j) : zero();
+    const int i = min(row + r * LANES, view.rows - 1);
+    x_i[r] = vector_get(vector_from(x, p.x, tile.row), p.x, i);
+    y_i[r] = RANK == 2 ? vector_get(vector_from(y, p.y, tile.row), p.y, i) : zero();
   }
 
-  UNROLL for (int r = 0; r < ROWS_PER_THREAD; ++r) {
-    const int i = row + r * THREADS_DOWN;
-    const Value first = row_factor(p, alpha, false, by_x[r]);
-    const Value second = row_factor(p, alpha, true, by_y[r]);
-    UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
-      const Value value =
-          updated(p, old[k][r], first, y_j[k], second, x_j[k], i == diagonal + c + k);
-      if (holds(view, i, c + k)) store(value, a + column_offset(view, c + k) + r * THREADS_DOWN);
+  ROLLED for (int c = thread_id() / THREADS_DOWN * COLUMNS_PER_STEP; c < view.columns;
+              c += THREADS_ACROSS * COLUMNS_PER_STEP) {
+    if (holds_block(view, top, TEAM_ROWS, c, COLUMNS_PER_STEP)) {
+      update_step(p, view, true, row, c, diagonal, alpha, a, x_by_column, y_by_column, x_i, y_i);
+    } else {
+      update_step(p, view, false, row, c, diagonal, alpha, a, x_by_column, y_by_column, x_i, y_i);
     }
   }
 }
@@ -96,10 +114,11 @@ FUNCTION void update_members(UpdateArguments p, int count, Index first_member, i
     GLOBAL char* const y = member_at(y_memory, p.y, member);
     const bool second = RANK == 2;
     changes[k] = !is_zero(alpha);
-    values[k] = updated(p, load(matrix_at(a_memory, p.a, member) + position),
-                        row_factor(p, alpha, false, vector_get(x, p.x, i)), vector_get(y, p.y, j),
-                        row_factor(p, alpha, true, second ? vector_get(y, p.y, i) : zero()),
-                        second ? vector_get(x, p.x, j) : zero(), i == j);
+    values[k] =
+        updated(p, load(matrix_at(a_memory, p.a, member) + position), vector_get(x, p.x, i),
+                column_factor(p, alpha, false, vector_get(y, p.y, j)),
+                second ? vector_get(y, p.y, i) : zero(),
+                column_factor(p, alpha, true, second ? vector_get(x, p.x, j) : zero()), i == j);
   }
   UNROLL for (int k = 0; k < count; ++k) {
     if (changes[k]) store(values[k], matrix_at(a_memory, p.a, first_member + k) + position);

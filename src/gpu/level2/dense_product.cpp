@@ -52,8 +52,7 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product) {
   const Index runs =
       power_of_two_above(divide_up(product.shape.rows * size_of(product.type), run_bytes));
   const Index element = size_of(product.type);
-  DensePolicy policy{group_size_on(queue, !by_rows(product) && element == 16 ? 512 : 256),
-                     !by_rows(product) && element == 8 ? 8 : 4, 0, 0};
+  DensePolicy policy{group_size_on(queue, 256), 4, 0, 0};
   // Two steps down a short column halve the work of adding across threads.
   const Index wanted = !by_rows(product) && runs >= 16 && runs <= 32 ? runs / 2 : runs;
   policy.threads_down = static_cast<int>(std::min<Index>({wanted, 256, policy.group_size}));
@@ -66,11 +65,9 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product) {
     policy.threads_down /= 2;
   }
   const Index needed = Step{product, policy}.count;
-  const Index fewest = element == 16 ? 16 : 4;
-  const bool is_one_chunk = needed <= 6 || (needed <= 32 && (is_small || groups() >= 4 * units) &&
-                                            (is_small || element > 4));
-  const Index most = std::clamp<Index>(std::max(needed / 1024, std::min<Index>(needed / 256, 16)),
-                                       fewest, 1 << 16);
+  const bool is_one_chunk = needed <= 6 || (needed <= 32 && is_small);
+  const Index most =
+      std::clamp<Index>(std::max(needed / 1024, std::min<Index>(needed / 256, 16)), 4, 1 << 16);
   policy.steps = is_one_chunk ? needed : divide_up(needed, divide_up(needed, most));
   return policy;
 }

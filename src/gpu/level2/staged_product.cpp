@@ -70,7 +70,7 @@ std::optional<StageSchedule> plan_band(const Product& product, const StagePolicy
   const Index leading = product.shape.pitch + 1;
   const bool one_run = can_copy && leading <= width + width / 4 &&
                        (leading <= 4 || leading % 4 != 0) &&
-                       (!by_rows || width * width <= policy.stage_size / 3);
+                       (!by_rows || width * width <= policy.stage_size / 2);
   const int pitch = one_run ? narrowed(leading) : odd(width);
   const bool keeps_columns = by_columns || one_run;
   const int extra = by_rows && keeps_columns ? narrowed(width) - 1 : 0;
@@ -133,7 +133,6 @@ std::optional<StageSchedule> plan_stage(const GpuQueue& queue, const Product& pr
     schedule = plan_band(product, policy, units, can_copy);
   }
   if (schedule) {
-    schedule->per_member = reciprocal_of(schedule->member_size);
     schedule->per_window = reciprocal_of(schedule->window);
     schedule->per_outputs = reciprocal_of(schedule->outputs);
   }

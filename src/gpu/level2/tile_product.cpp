@@ -56,8 +56,13 @@ int choose_tile_columns(const DeviceInfo& info, const Product& product, const Ti
   const double area = elements / rows + columns / 2;
   const double edge = std::min(columns / rows / 2, wave / 2) + wave / 32;
   const double waves = std::ceil((area / usual_width + edge) / wave);
-  const double idle_share = waves - (area / usual_width + edge) / wave;
-  if (waves > 6 || (waves > 3 && (idle_share < 0.4 || idle_share > 0.9))) return usual_width;
+  if (waves > 3) {
+    // Narrower tiles shorten the last wave, where their row sums would not be too many.
+    const double idle_share = waves - (area / usual_width + edge) / wave;
+    const bool is_mirrored = product.terms.rows != SUM_NONE && product.terms.columns != SUM_NONE;
+    const bool has_room = !is_mirrored || product.shape.columns < 8192;
+    return waves <= 6 && idle_share > 0.4 && has_room ? 48 : usual_width;
+  }
   const auto width = static_cast<Index>(std::ceil(area / (waves * wave - edge)));
   const Index step = Index{policy.teams_across} * policy.columns_per_step;
   return static_cast<int>(std::clamp<Index>(round_up(width, step), step, usual_width));

@@ -40,11 +40,13 @@ void run_update(GpuQueue& queue, const Update& update) {
   const auto element = static_cast<int>(size_of(update.type));
   // Tall tiles write the longest runs, but a short triangle leaves much of them empty.
   const int group_size = group_size_on(queue, 256);
-  const int threads_down = shape.rows <= 4000 ? 64 : group_size;
-  const int columns = update.type == Type::f64 || update.type == Type::c64 ? 1 : 2;
-  run_update(queue, is_flat ? columns_as_members(update) : update,
-             {group_size, std::min(threads_down, group_size), 32 / element, columns,
-              element <= 8 ? 8 : 4});
+  const bool is_short = shape.rows <= 4000;
+  UpdatePolicy policy{group_size, is_short ? std::min(64, group_size) : group_size, 32 / element, 2,
+                      8};
+  if (update.type == Type::f64) policy = {group_size, policy.threads_down, 2, 4, 8};
+  if (update.type == Type::c64)
+    policy = {group_size, policy.threads_down, 2, 1, 4, is_short ? 2 : 1};
+  run_update(queue, is_flat ? columns_as_members(update) : update, policy);
 }
 
 void run_update(GpuQueue& queue, const Update& update, const UpdatePolicy& policy) {
@@ -79,9 +81,9 @@ void run_update(GpuQueue& queue, const Update& update, const UpdatePolicy& polic
         divide_up(update.members, policy.members_per_thread) * static_cast<Index>(size);
     return launch(1, divide_up(threads, policy.group_size), static_cast<int>(size));
   }
-  const Tiling tiling =
-      make_tiling(update.shape, Index{policy.threads_down} * policy.rows_per_thread,
-                  Index{policy.columns_per_step} * policy.group_size / policy.threads_down);
+  const Tiling tiling = make_tiling(
+      update.shape, Index{policy.threads_down} * policy.rows_per_thread,
+      Index{policy.steps} * policy.columns_per_step * policy.group_size / policy.threads_down);
   launch(0, update.members * slot_count(tiling), tiling, static_cast<unsigned>(slot_count(tiling)));
 }
 

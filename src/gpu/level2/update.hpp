@@ -11,6 +11,7 @@ struct UpdatePolicy {
   int rows_per_thread;
   int columns_per_step;
   int members_per_thread;
+  int steps = 1;  // across a tile; a new value compiles nothing
 };
 
 void run_update(GpuQueue& queue, const detail::Update& update, const UpdatePolicy& policy);
