@@ -25,6 +25,7 @@ foreach(script IN LISTS scripts)
   add_test(NAME ${name}
            COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${script})
   set_tests_properties(${name} PROPERTIES
+    COST 1  # long, so they start first
     ENVIRONMENT "${environment};HEADRACE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 endforeach()

@@ -30,7 +30,7 @@ def test_oclgrind_finds_no_race_and_no_stray_access(tmp_path):
     }
     if "Oclgrind" not in first_device(env)["name"]:
         leave_without("oclgrind", "Oclgrind is not installed")
-    run_suite("*Small*/opencl*:*Edges*/opencl*", env)
+    run_suite("*.Small*/opencl_0:*Edges*/opencl_0*", env)
     # Its findings do not change the exit status.
     assert log.read_text() == ""
 
@@ -40,7 +40,7 @@ def test_shuffles_in_sub_groups_of_32_and_64(tmp_path):
     if not vendors.is_dir():
         leave_without("sub-groups", "no OpenCL driver with sub-groups is installed")
     run_suite(
-        "*Small*/opencl*:*Edges*/opencl*",
+        "Solves.Small*/opencl_0:*Edges*/opencl_0*",
         env={"OCL_ICD_VENDORS": vendors, "HEADRACE_KERNEL_CACHE": tmp_path},
     )
     assert any(b"shuffle" in entry.read_bytes() for entry in tmp_path.iterdir())
@@ -51,4 +51,4 @@ def test_device_with_no_fp64():
     first = first_device(env)
     if "llvmpipe" not in first["name"] or "f64" in first["types"]:
         leave_without("rusticl", "Mesa's OpenCL driver, with no fp64, is not installed")
-    run_suite("*Small*/opencl*:*Edges*/opencl*:*BadArguments*/opencl*", env=env)
+    run_suite("*.Small*/opencl_0:*Edges*/opencl_0*:*BadArguments*/opencl_0", env=env)

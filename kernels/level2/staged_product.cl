@@ -240,7 +240,7 @@ void multiply_staged(ProductArguments p, StageSchedule s, GLOBAL char* a_memory,
     wait_for_previous_kernel();
     stage_x(p, s, share, x_memory, halos, stage);
   }
-  group_barrier();
+  group_barrier_with_global();  // y may be x
 
   ROLLED for (int item = thread_id(); item < share.members * share.outputs; item += GROUP_SIZE) {
     const int m = SEVERAL ? quotient(item, s.per_outputs) : 0;
