@@ -142,10 +142,10 @@ FUNCTION void stage_columns(ProductArguments p, StageSchedule s, Share share, GL
         if (by_members && wanted) a += matrix_at(a_memory, p.a, share.first_member + m + k) - base;
         loaded[k] = wanted ? load_streaming(a) : zero();
       }
-      LOCAL Value* const target = stage + m * s.member_size + local_top + j * local_stride;
+      const int target = m * s.member_size + local_top + j * local_stride;
       UNROLL for (int k = 0; k < LOADS_IN_FLIGHT; ++k) {
         if ((unsigned)(j + k * j_step - first) < needed && k < members_left) {
-          target[k * (by_members ? s.member_size : together * local_stride)] = loaded[k];
+          stage[target + k * (by_members ? s.member_size : together * local_stride)] = loaded[k];
         }
       }
     }
