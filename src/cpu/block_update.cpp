@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "cpu/operands.hpp"
+#include "cpu/prefetch.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/block_update.cpp"
@@ -84,9 +85,13 @@ void update_block(const Update& update, const BlockUpdate& block) {
 
   Real* a = pointer_to<Real>(update.a, block.member) +
             (column_start(shape, tile.column) + tile.row) * parts;
+  // A batch's short columns take so many instructions that few of their loads are in flight.
+  const bool prefetches = update.members > 1 && shape.rows * Index{sizeof(T)} <= 1024;
+  constexpr Index lead = (4 << 10) / sizeof(Real);
   for (Index j = tile.column; j < tile.column + tile.columns; ++j) {
     const Index first = std::max<Index>(j - shape.above - tile.row, 0) * parts;
     const Index end = std::min(j + shape.below + 1 - tile.row, tile.rows) * parts;
+    if (prefetches) prefetch_far(a + first + lead, (end - first) * Index{sizeof(Real)});
     update_column<T, Rank>(
         {.a = a + first,
          .x = x_of_rows + first,

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <omp.h>
-
 #include <atomic>
-#include <thread>
 
-#include "headrace/type.hpp"
+#include "cpu/team.hpp"
 
 namespace headrace::cpu {
 
@@ -17,14 +14,16 @@ class Crew {
   template <class Lead>
   static void gather(int threads, const Lead& lead) {
     Crew crew{threads};
-    if (threads == 1) return lead(crew);
-#pragma omp parallel num_threads(threads)
-    if (omp_get_thread_num() == 0) {
-      lead(crew);
-      crew.dismissed_ = true;
-    } else {
-      for (; !crew.dismissed_; std::this_thread::yield()) crew.take_tasks();
-    }
+    on_threads(threads, [&](Worker worker) {
+      if (worker.thread == 0) {
+        lead(crew);
+        crew.dismissed_ = true;
+      }
+      while (!crew.dismissed_) {
+        crew.take_tasks();
+        wait_until([&] { return crew.taken_ < crew.offered_ || crew.dismissed_; });
+      }
+    });
   }
 
   int threads() const { return threads_; }
@@ -37,7 +36,7 @@ class Crew {
     first_ = offered_;
     offered_ += count;
     take_tasks();
-    while (finished_ < offered_) std::this_thread::yield();
+    wait_until([&] { return finished_ >= offered_; });
   }
 
  private:

@@ -179,13 +179,20 @@ void multiply_narrow_band_of(const NarrowBand& band) {
   const Scaling<T> scaling{*static_cast<const T*>(band.alpha), *static_cast<const T*>(band.beta)};
   const Index end = band.count * parts_in<T>;
   Real* const y = static_cast<Real*>(band.y);
-  const auto load = [](const Real* a, Index at)
-                        HWY_ATTR { return load_close_diagonal<T, Step>(a + at * Step); };
+  const auto* const a = static_cast<const Real*>(diagonals.front().a);
+  const auto* const x = static_cast<const Real*>(diagonals.front().x);
+  constexpr Index lead = (2 << 10) / sizeof(Real);
+  const auto load = [](const Real* diagonal, Index at)
+                        HWY_ATTR { return load_close_diagonal<T, Step>(diagonal + at * Step); };
   // Outputs are stored a step late, when the inputs that they may replace have been read.
   std::array<typename V::Vector, count> sums, waiting;
   waiting.fill(V::all(0));
   for (Index at = 0; at <= end; at += width) {
     sums.fill(V::all(0));
+    const Index ahead = at + lead;
+    prefetch<width * Step * sizeof(Real)>(a + ahead * Step);
+    prefetch<width * sizeof(Real)>(x + ahead);
+    prefetch<width * sizeof(Real)>(y + ahead);
     if (at < end) add_terms<T, V>(diagonals, at, load, sums);
 #pragma GCC unroll 4
     for (Index v = 0; v < count; ++v) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cpu/operands.hpp"
+#include "cpu/prefetch.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/lane_sums.cpp"
@@ -45,6 +46,10 @@ class Lanes {
     Bundle bundle;
     for (Index part = 0; part < parts; ++part) bundle[part] = load_reals<V>(0, k * parts + part);
     return bundle;
+  }
+
+  HWY_INLINE void prefetch_line(Index k) const {
+    for (const Real* const origin : origins_) prefetch_far(origin + k * parts, 1);
   }
 
   HWY_INLINE void store(const Bundle& bundle, Index k) const {
@@ -174,6 +179,13 @@ struct Bundles {
     const Bundle sum = scale_add(a.front(), x, addend);
     return parts == 2 ? scale_add(a.back(), turned, sum) : sum;
   }
+
+  /// For a rule that reads the diagonal.
+  static HWY_INLINE Bundle add_diagonal(Index rule, const Bundle& a, const Bundle& x,
+                                        const Bundle& addend) {
+    if (parts == 1 || rule == DIAGONAL_REAL) return scale_add(a.front(), x, addend);
+    return multiply_add(a, x, turn(x, rule == DIAGONAL_CONJUGATE), addend);
+  }
 };
 
 template <class T>
@@ -202,6 +214,12 @@ void sum_lanes(const Product& product, const LaneOrigins& origins, Range inputs,
   const Range columns =
       RowSums ? inputs : Range{outputs.first, std::min(outputs.end, shape.columns)};
   Index start = column_start(shape, columns.first);
+  // A column's lines are asked for all at once, and those of a long one would crowd out its loads.
+  const Index length = std::min(shape.below + shape.above, shape.rows);
+  const bool prefetches = length * Index{sizeof(T)} <= 512;
+  constexpr Index line = line_bytes / sizeof(T);
+  constexpr Index lead = 16 * line;
+  Index fetched = 0;
   for (Index j = columns.first; j < columns.end; start += shape.pitch + shape.curve * j++) {
     const bool is_output = !RowSums || (j >= outputs.first && j < outputs.end);
     const Range wanted = ColumnSums && is_output ? inputs : outputs;
@@ -221,6 +239,10 @@ void sum_lanes(const Product& product, const LaneOrigins& origins, Range inputs,
       }
     };
     Index i = std::max(wanted.first, j - shape.above);
+    if (prefetches) {
+      fetched = std::max(fetched, start + i + lead);
+      for (; fetched < start + end + lead; fetched += line) a.prefetch_line(fetched);
+    }
     for (; i + block <= end; i += block) {
       const auto elements = a.load_block(start + i);
 #pragma GCC unroll 4
@@ -238,13 +260,7 @@ void sum_lanes(const Product& product, const LaneOrigins& origins, Range inputs,
     if (terms.diagonal == DIAGONAL_UNIT) {
       sum = B::add(sum, B::load(x, at));
     } else if (terms.diagonal != DIAGONAL_NONE) {
-      const Bundle element = a.load(start + j);
-      const Bundle x_at = B::load(x, at);
-      sum = B::scale_add(element.front(), x_at, sum);
-      if (B::parts == 2 && terms.diagonal != DIAGONAL_REAL) {
-        sum =
-            B::scale_add(element.back(), B::turn(x_at, terms.diagonal == DIAGONAL_CONJUGATE), sum);
-      }
+      sum = B::add_diagonal(terms.diagonal, a.load(start + j), B::load(x, at), sum);
     }
     B::store(sum, sums, at);
   }
@@ -294,7 +310,7 @@ void store_lanes(const Product& product, const void* sums, Range outputs,
 LaneSteps choose_lane_steps(const Product& product) {
   LaneSteps chosen{};
   with_type(product.type, [&]<class T>(T) {
-    chosen = {Lanes<T>::V::lanes, gather_lanes<T>,
+    chosen = {Lanes<T>::V::lanes, Lanes<T>::V::lanes == Vectors<RealOf<T>>::lanes, gather_lanes<T>,
               product.terms.columns == SUM_NONE ? sum_lanes<T, true, false>
               : product.terms.rows == SUM_NONE  ? sum_lanes<T, false, true>
                                                 : sum_lanes<T, true, true>,

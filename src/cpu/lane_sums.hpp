@@ -19,6 +19,7 @@ using LaneOrigins = std::array<std::byte*, most_lanes>;
 
 struct LaneSteps {
   Index lanes;
+  bool fill_a_vector;
 
   void (*gather)(const LaneOrigins& x, Index step, Range elements, void* bundles);
 

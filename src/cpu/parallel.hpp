@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
+#include "core/index_math.hpp"
 #include "core/tiling.hpp"
+#include "cpu/team.hpp"
 
 namespace headrace::cpu {
 
 /// A matrix this small is done before a second thread could help.
-inline constexpr double small_matrix_bytes = 256 << 10;
+inline constexpr double small_matrix_bytes = 160 << 10;
 
 /// About how many elements the shape references. A small call cannot afford the exact count.
 inline double elements_to_move(const detail::Shape& shape) {
@@ -22,10 +24,10 @@ inline double elements_to_move(const detail::Shape& shape) {
 /// Whether a call that moves `bytes` must find most of them in memory.
 inline bool outgrows_cache(double bytes) { return bytes > (24 << 20); }
 
-/// As many threads as `bytes` of traffic repay: waking one costs about as much as moving 128 KiB.
+/// As many threads as `bytes` of traffic repay. The cost is in waking the team, not in its size.
 inline int threads_for(double bytes) {
-  const double repaid = bytes / (128 << 10);
-  return repaid < 2 ? 1 : static_cast<int>(std::min<double>(repaid, omp_get_max_threads()));
+  if (bytes < small_matrix_bytes) return 1;
+  return static_cast<int>(std::min<double>(bytes / (8 << 10), omp_get_max_threads()));
 }
 
 /// Runs task(k, thread) for each k below `count`, where `thread` is below `threads`. A free thread
@@ -36,8 +38,10 @@ void parallel_for(int threads, Index count, Index run, const Task& task) {
     for (Index k = 0; k < count; ++k) task(k, 0);
     return;
   }
-#pragma omp parallel for schedule(dynamic, run) num_threads(threads)
-  for (Index k = 0; k < count; ++k) task(k, omp_get_thread_num());
+  Round round{count, run};
+  on_threads(threads, [&](Worker worker) {
+    round.take_part(worker, [&](Index k) { task(k, worker.thread); });
+  });
 }
 
 /// Runs task(0) ... task(count - 1), each on whichever thread is free.
@@ -47,9 +51,11 @@ void parallel_for(int threads, Index count, const Task& task) {
 }
 
 /// How many of `count` neighbouring tasks a thread should take at once: enough to make a long
-/// stream for the prefetcher, if that leaves each thread several turns.
+/// stream for the prefetcher, if that leaves each thread several turns. What the threads' own
+/// caches could hold is dealt out at once.
 inline Index run_of_tasks(int threads, Index count, double bytes_in_all) {
   if (threads == 1) return 1;
+  if (bytes_in_all <= threads * double{512 << 10}) return detail::divide_up(count, threads);
   const double turns = std::max(4.0 * threads, bytes_in_all / (4 << 20));
   return std::max<Index>(1, static_cast<Index>(static_cast<double>(count) / turns));
 }

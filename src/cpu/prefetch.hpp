@@ -21,9 +21,17 @@ inline constexpr Index first_prefetch_bytes = 4 << 10;
   __builtin_prefetch(static_cast<const std::byte*>(address) + (3 << 10));
 }
 
+/// Asks for `bytes` from `first` to be brought to L2, which can wait for more lines than L1.
+[[gnu::always_inline]] inline void prefetch_far(const void* first, Index bytes) {
+  for (Index k = 0; k < bytes; k += line_bytes) {
+    __builtin_prefetch(static_cast<const std::byte*>(first) + k, 0, 2);
+  }
+}
+
 template <Index Bytes>
-[[gnu::always_inline]] inline void prefetch(const std::byte* first) {
-  for (Index k = 0; k < Bytes; k += line_bytes) __builtin_prefetch(first + k);
+[[gnu::always_inline]] inline void prefetch(const void* first) {
+  for (Index k = 0; k < Bytes; k += line_bytes)
+    __builtin_prefetch(static_cast<const std::byte*>(first) + k);
 }
 
 /// Asks for the first of `count` elements, so that they arrive while a call is still setting out.

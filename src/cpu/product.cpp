@@ -7,6 +7,7 @@
 
 #include "cpu/block_sums.hpp"
 #include "cpu/lane_product.hpp"
+#include "cpu/lane_sums.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/product_member.hpp"
 #include "cpu/small_product.hpp"
@@ -48,10 +49,13 @@ Index strip_length(const Product& product, double matrix_bytes) {
   const Index inputs = input_count(product);
   if (diagonals < inputs) {
     // Long enough that the corners, which two strips visit, are a small part of it.
-    const Index strip = std::max(cached, round_up(16 * diagonals, vector_padding));
-    if (is_one_task || product.outputs >= 4 * strip) return std::min(strip, product.outputs);
-    const Index shorter = round_up(std::max(product.outputs / 8, 8 * diagonals), vector_padding);
-    if (product.outputs >= 2 * shorter) return shorter;
+    const Index longest = std::max(cached, round_up(16 * diagonals, vector_padding));
+    if (is_one_task) return std::min(longest, product.outputs);
+    // But threads need many strips. Only a mirrored strip reads its corner twice.
+    const Index shortest = (product.is_mirrored() ? 8 : 2) * diagonals;
+    const Index strip =
+        round_up(std::clamp(product.outputs / 64, shortest, longest), vector_padding);
+    if (product.outputs >= 16 * strip) return strip;
   }
   const bool is_skinny = inputs <= 256 && product.outputs >= 2 * cached;
   // With plenty of strips, longer runs for the prefetcher are worth more than L1.
@@ -69,7 +73,11 @@ Index strip_length(const Product& product, double matrix_bytes) {
     if (product.members >= many_members && longest_vector <= 2048) {
       return run_members_in_lanes(queue, product, bytes);
     }
-    if (is_long_band(product)) return run_band_in_lanes(queue, product, bytes);
+    // A wide band is better served by whole vectors, where those are wider than the lanes.
+    const bool is_wide = product.shape.below + product.shape.above > 64;
+    if (is_long_band(product) && (!is_wide || lane_steps_for(product).fill_a_vector)) {
+      return run_band_in_lanes(queue, product, bytes);
+    }
   }
   const Index strip = strip_length(product, matrix_bytes);
   strip == 0 ? run_in_tiles(queue, kernels, product, bytes)

@@ -67,7 +67,7 @@ class Substitution {
     clear(sums_, round_up(n_, vector_padding));
     if (diagonals_ * Index{sizeof(T)} < threaded_column_bytes) return solve_in_groups(0, n_);
     const auto panel_bytes = static_cast<double>(diagonals_ * panel_width) * sizeof(T);
-    Crew::gather(may_thread ? threads_for(panel_bytes / 2) : 1, [&](Crew& crew) {
+    Crew::gather(may_thread ? threads_for(panel_bytes / 4) : 1, [&](Crew& crew) {
       in_order(0, n_, panel_width, [&](Index first, Index end) {
         if constexpr (!ByRows) sum_beside_panel(first, end, crew);
         solve_in_groups(first, end);

@@ -16,8 +16,11 @@ namespace {
 
 using namespace detail;
 
-/// Partial sums are added in blocks that no tile's edge crosses.
+/// Row sums are added in blocks that no tile's edge crosses.
 constexpr Index block_size = TILE_ALIGNMENT;
+
+/// A panel is a whole number of the passes of block_sums.
+constexpr Index column_unit = 8;
 
 /// Tall, because the prefetcher starts again at every column, yet x and the row sums fit in L2.
 Tiling choose_tiling(const Shape& shape, Index element_bytes) {
@@ -25,9 +28,16 @@ Tiling choose_tiling(const Shape& shape, Index element_bytes) {
       std::clamp<Index>(power_of_two_below(shape.rows / 2) * element_bytes, 32 << 10, 128 << 10);
   const Index rows =
       std::clamp(power_of_two_above(shape.rows), block_size, run_bytes / element_bytes);
+  const double bytes = referenced_elements(shape) * static_cast<double>(element_bytes);
+  // A matrix that caches could hold is over too soon for threads to even out unequal shares. Equal
+  // numbers of folded pairs are equal shares, and the narrower the panels, the more partial sums.
+  if (!outgrows_cache(bytes) && shape.rows <= rows) {
+    const Index panels = std::clamp<Index>(static_cast<Index>(bytes) / (4 << 10), 8, 32);
+    return make_tiling(shape, rows, round_up(divide_up(shape.columns, panels), column_unit));
+  }
   // The narrowest panels whose row sums stay near 2% of a triangle, until there are plenty.
   const Index thrifty = std::clamp<Index>(power_of_two_below(shape.columns / 256), 96, 256);
-  // A small matrix still needs enough panels to share out evenly.
+  // A tall matrix still needs enough panels to share out evenly.
   const Index columns = std::min(thrifty, round_up(divide_up(shape.columns, 8), block_size));
   // Short columns need wide panels to make a task.
   const Index task_bytes = std::clamp<Index>(
@@ -47,7 +57,7 @@ class TiledProduct {
         sum_block_{kernels.sum.of(product.terms)},
         tiling_{choose_tiling(product.shape, sizeof(T))},
         partials_{make_partials(tiling_, product.terms)},
-        from_memory_{bytes > (24 << 20)} {
+        from_memory_{outgrows_cache(bytes)} {
     const Index copied = x_is_contiguous(product) ? 0 : input_count(product);
     sums_ = static_cast<T*>(queue.scratch((partials_.size + copied) * Index{sizeof(T)}));
     x_copy_ = sums_ + partials_.size;
@@ -57,23 +67,25 @@ class TiledProduct {
   void run() const {
     const double bytes = referenced_elements(product_.shape) * sizeof(Stored);
     const int threads = threads_for(bytes);
-    if (member_.has_sums()) {
-      if (!x_is_contiguous(product_)) copy_x();
-      const Index slots = slot_count(tiling_);
-      // A thread that has the same share at each call may find it still in its own cache.
-      const Index run = from_memory_                     ? run_of_tasks(threads, slots, bytes)
-                        : bytes <= threads * (512 << 10) ? divide_up(slots, threads)
-                                                         : 1;
-      parallel_for(threads, slots, run, [this](Index slot, int) { sum_slot(slot); });
-    }
-    const Index partial_bytes = (partials_.size + product_.outputs) * Index{sizeof(T)};
-    parallel_for(threads_for(2 * static_cast<double>(partial_bytes)),
-                 divide_up(product_.outputs, outputs_per_task),
-                 [this](Index task) { finish(task * outputs_per_task); });
+    if (member_.has_sums() && !x_is_contiguous(product_)) copy_x();
+    const Index slots = member_.has_sums() ? slot_count(tiling_) : 0;
+    const bool is_brief = !from_memory_ && bytes > threads * (512 << 10);
+    Round tiles{slots, is_brief ? 1 : std::max<Index>(1, run_of_tasks(threads, slots, bytes))};
+    const Index outputs_per_task =
+        std::min(most_outputs, round_up(divide_up(product_.outputs, threads), block_size));
+    const Index tasks = divide_up(product_.outputs, outputs_per_task);
+    Round outputs{tasks, divide_up(tasks, 4 * Index{threads})};
+    on_threads(threads, [&](Worker worker) {
+      tiles.take_part(worker, [this](Index slot) { sum_slot(slot); });
+      tiles.wait_for_all(worker);
+      outputs.take_part(worker, [&](Index k) {
+        finish({k * outputs_per_task, std::min(product_.outputs, (k + 1) * outputs_per_task)});
+      });
+    });
   }
 
  private:
-  static constexpr Index outputs_per_task = 8 * block_size;
+  static constexpr Index most_outputs = 8 * block_size;
 
   void copy_x() const {
     constexpr Index run = 1 << 14;
@@ -117,16 +129,20 @@ class TiledProduct {
     if (product_.sums_rows() && rows > 0) {
       add_series(row_series(tiling_, partials_, first, first + rows - 1), rows, totals);
     }
-    const Index columns = std::min(end, product_.shape.columns) - first;
-    if (product_.sums_columns() && columns > 0) {
-      add_series(column_series(tiling_, partials_, first), columns, totals);
+    const Index width = tiling_.panel_width;
+    const Index end_column = product_.sums_columns() ? std::min(end, product_.shape.columns) : 0;
+    for (Index j = first; j < end_column;) {
+      const Index count = std::min(end_column - j, width - j % width);
+      add_series(column_series(tiling_, partials_, j), count, totals + (j - first));
+      j += count;
     }
   }
 
   /// Reads only the elements of x that match its outputs, so y may be x.
-  void finish(Index first) const {
-    const Index count = std::min(outputs_per_task, product_.outputs - first);
-    alignas(64) std::array<T, outputs_per_task> totals{};
+  void finish(Range outputs) const {
+    const Index first = outputs.first;
+    const Index count = outputs.size();
+    alignas(64) std::array<T, most_outputs> totals{};
     if (member_.has_sums()) {
       for (Index k = 0; k < count; k += block_size) {
         add_partials(first + k, first + k + block_size, &totals[k]);

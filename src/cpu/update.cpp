@@ -78,7 +78,9 @@ template <class T>
     parallel_for(threads, update.members, run_of_tasks(threads, update.members, bytes),
                  [&](Index member, int thread) { update_tile(member, whole, thread); });
   } else {
-    const Index columns = std::max<Index>(32, tile_bytes / (shape.rows * size));
+    // A small matrix still needs a pair of panels for each thread.
+    const Index columns = std::min(std::max<Index>(32, tile_bytes / (shape.rows * size)),
+                                   divide_up(shape.columns, 2 * Index{threads}));
     for_each_tile(make_tiling(shape, power_of_two_above(rows), columns), update.members, 2 * bytes,
                   update_tile);
   }
@@ -91,7 +93,7 @@ void run_update(QueueImpl& queue, const Kernels& kernels, const Update& update) 
       update.terms.rank == 2 ? kernels.update.rank_2 : kernels.update.rank_1;
   with_type(update.type, [&]<class T>(T) {
     const bool is_small = update.members == 1 && update.x.step == 1 && update.y.step == 1 &&
-                          elements_to_move(update.shape) * sizeof(T) < small_matrix_bytes;
+                          2 * elements_to_move(update.shape) * sizeof(T) < small_matrix_bytes;
     is_small ? update_alone<T>(update_block, update)
              : update_members<T>(queue, update_block, update);
   });
