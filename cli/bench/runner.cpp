@@ -108,7 +108,7 @@ Result Runner::measure_level1(const Problem& problem) {
   } else if (peer_call) {
     peer_call();
   }
-  if (result.peer) result.peer->seconds = time_within_budget(peer_call);
+  if (result.peer) result.peer->seconds = time_within_budget(peer_call, problem);
   time_beside_roof([&] { workload.run(queue_); }, result);
   return result;
 }
@@ -133,17 +133,20 @@ PeerResult Runner::measure_peer(const Timer::Work& call, const Workload& workloa
   workload.reset_output(queue_, reference ? std::span{reference->runs()} : std::span<const Run>{});
   call();
   if (reference) peer.error = reference->error(queue_);
-  peer.seconds = time_within_budget(call);
+  peer.seconds = time_within_budget(call, workload.problem());
   workload.reset_output(queue_, {});
   add_trsv_time(workload.problem(), peer);
   return peer;
 }
 
-double Runner::time_within_budget(const Timer::Work& call) {
+double Runner::time_within_budget(const Timer::Work& call, const Problem& problem) {
   const double budget = options_.peer_ms / 1e3;
   std::vector<double> times{one_call_timer_.seconds(call)};
   const double affordable = budget / times[0];
-  if (affordable >= options_.timer.warmups + options_.timer.samples) return timer_.seconds(call);
+  if (affordable >= options_.timer.warmups + options_.timer.samples) {
+    // In turn with the roof, as ours is: a short call is slower the more has run since the last.
+    return timer_.compare({call, roof_of(problem)}).front();
+  }
   const double count = std::min<double>(affordable, options_.timer.samples);
   while (static_cast<double>(times.size() + 1) <= count)
     times.push_back(one_call_timer_.seconds(call));
@@ -169,11 +172,15 @@ Runner::RoofKey Runner::roof_key(const Problem& problem) const {
           std::clamp<Index>(true_bytes(problem), 1, queue_.device().info().memory_bytes / 16)};
 }
 
+const Timer::Work& Runner::roof_of(const Problem& problem) {
+  held_roof_key_ = roof_key(problem);
+  if (!held_roof_) held_roof_ = timer_.roof(held_roof_key_.first, held_roof_key_.second);
+  return held_roof_;
+}
+
 void Runner::time_beside_roof(const Timer::Work& call, Result& result) {
-  held_roof_key_ = roof_key(result.problem);
-  const auto [traffic, timed] = held_roof_key_;
-  if (!held_roof_) held_roof_ = timer_.roof(traffic, timed);
-  const std::vector<double> seconds = timer_.compare({call, held_roof_});
+  const std::vector<double> seconds = timer_.compare({call, roof_of(result.problem)});
+  const Index timed = held_roof_key_.second;
   const Index bytes = std::max<Index>(true_bytes(result.problem), 1);
   result.seconds = seconds[0];
   result.roof_seconds = seconds[1] * static_cast<double>(bytes) / static_cast<double>(timed);

@@ -26,9 +26,10 @@ class Runner {
   Timer::Work bind_peer(const Workload& workload);
   PeerResult measure_peer(const Timer::Work& call, const Workload& workload,
                           const Reference* reference);
-  double time_within_budget(const Timer::Work& call);
+  double time_within_budget(const Timer::Work& call, const Problem& problem);
   void add_trsv_time(const Problem& problem, PeerResult& peer);
   RoofKey roof_key(const Problem& problem) const;
+  const Timer::Work& roof_of(const Problem& problem);
   void time_beside_roof(const Timer::Work& call, Result& result);
 
   const BenchOptions& options_;
