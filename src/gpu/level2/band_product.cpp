@@ -86,7 +86,11 @@ StagePolicy choose_band_policy(const GpuQueue& queue, const Product& product) {
   const Index width = std::min<Index>(width_of(product.shape), 256);
   const Index wanted =
       width * width * size_of(compute_type(product.type)) * (product.sums_rows() ? 26 : 13) / 10;
-  const Index bytes = wanted <= (18 << 10) ? 18 << 10 : wanted <= (36 << 10) ? 36 << 10 : 47 << 10;
+  // NVIDIA's OpenCL does better with fewer and larger groups.
+  const bool wants_most = queue.device().dialect().nvidia_architecture != 0 && width > 4;
+  const Index bytes = wants_most || wanted > (36 << 10) ? 47 << 10
+                      : wanted > (18 << 10)             ? 36 << 10
+                                                        : 18 << 10;
   return {group_size_on(queue, 256), stage_size_on(queue, product.type, bytes)};
 }
 
