@@ -289,6 +289,16 @@ TEST_P(Maps, LargeCasesOfEveryLayout) {
   for (const Type type : {u8, bf16, c64}) check_layouts(type, 144, 272);
 }
 
+// Their tiles are made of squares of 4 x 4 or 2 x 2 elements, where sizes and addresses allow.
+TEST_P(Maps, ShortTypesAreTransposedInWords) {
+  check_sum(u8, {{3, 136, 540}}, {{3, 136, 540}, {0, 2, 1}}, {{136, 1}});
+  check_sum(f16, {{70, 262}, {}, {}, 1}, {{70, 262}, {1, 0}}, {{70, 262}});
+  if (emulated()) return;
+  check_sum(u8, {{134, 72}}, {{134, 72}, {1, 0}}, {{134, 72}, {1, 0}});
+  check_sum(u8, {{136, 72}}, {{136, 72}, {1, 0}, {}, 2}, {{72}});
+  check_sum(i16, {{600, 8}, {}, {-1, 2}}, {{600, 8}, {1, 0}}, {{600, 8}, {}, {1, -1}});
+}
+
 TEST_P(Maps, SmallRandomCasesMatchTheEvaluator) {
   check_random_cases(0, emulated() ? 2 : 200, 600);
 }

@@ -9,7 +9,7 @@ typedef struct {
   Index head;
 } MapSchedule;
 
-// The extents of axes 0 and 1 count tiles.
+// The extents of axes 0 and 1 count tiles, and these count points.
 typedef struct {
   Index width;
   Index height;

@@ -11,9 +11,9 @@ namespace {
 using namespace detail;
 
 /// How many elements of the expression one thread may have in its code.
-int elements_per_thread(const expr::Program& program) {
+int elements_per_thread(const expr::Program& program, int limit) {
   return static_cast<int>(
-      power_of_two_below(std::clamp(512 / std::max(cost_of(program.finish), 1), 1, 32)));
+      power_of_two_below(std::clamp(512 / std::max(cost_of(program.finish), 1), 1, limit)));
 }
 
 void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const MapPolicy& policy) {
@@ -24,12 +24,13 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const MapPolicy& pol
   walk.add(mapping.space);
   const int output = program.inputs;
   const int widest = walk.widest_vector(0, static_cast<int>(program.operands.size()));
-  const int most = elements_per_thread(program);
+  const int most = elements_per_thread(program, 32);
   int vector = std::min(widest, most);
   while (vector > 1 && !walk.has_vectors(output, 0, vector, walk.head_of(output, vector)))
     vector /= 2;
-  const int chunks =
-      std::clamp(std::min(policy.bytes_per_thread * widest / 16, most) / vector, 1, 8);
+  // With one chunk, a swap stores to memory whose load is still in flight, which is slow.
+  const int bytes = policy.bytes_per_thread * (std::ssize(program.operands) - output > 1 ? 2 : 1);
+  const int chunks = std::clamp(std::min(bytes * widest / 16, most) / vector, 1, 8);
 
   const Index length = walk.axis(0).extent;
   const Index head = walk.head_of(output, vector);
@@ -75,6 +76,31 @@ Turned find_turned(const Mapping& mapping) {
   return turned;
 }
 
+/// The side of the squares that a tile is made of: as many elements as fill a word, if all the
+/// squares are whole and aligned.
+int choose_square_side(const Walk& walk, const expr::Program& program, const Turned& turned,
+                       int most_elements) {
+  const auto suits = [&](int side) {
+    for (int k = 0; k < program.inputs; ++k) {
+      if ((turned.inputs >> k & 1) != 0 && !walk.has_vectors(k, 1, side)) return false;
+    }
+    return side * side <= most_elements && walk.axis(0).extent % side == 0 &&
+           walk.axis(1).extent % side == 0;
+  };
+  int side = std::max(walk.widest_vector(0, static_cast<int>(program.operands.size())) / 4, 1);
+  while (side > 1 && !suits(side)) side /= 2;
+  return side;
+}
+
+/// Near square, unless the plane is too narrow or too low to fill such a tile.
+Index choose_tile_width(Index area, Index width, Index height) {
+  const auto cover = [](Index extent) {
+    return extent <= 4 ? 4 : std::max<Index>(power_of_two_above(extent), 16);
+  };
+  const Index near_square = Index{1} << (log2_floor(area) + 1) / 2;
+  return std::min(cover(width), std::max(near_square, area / cover(height)));
+}
+
 void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const MapPolicy& policy,
                   const Turned& turned) {
   static const Recipe& recipe =
@@ -89,25 +115,24 @@ void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const MapPolicy& poli
     walk.add(mapping.space.axes[a]);
     planes *= mapping.space.axes[a].extent;
   }
-  const Index width = walk.axis(0).extent;
-  const Index height = walk.axis(1).extent;
+  const int most = elements_per_thread(*mapping.bound.program, 64);
+  const int side = choose_square_side(walk, *mapping.bound.program, turned, most);
+  const Index width = walk.axis(0).extent / side;
+  const Index height = walk.axis(1).extent / side;
   // Padding adds up to a quarter to a tile.
   const Index room =
       std::min<Index>(queue.device().info().shared_memory_bytes, 48 << 10) / (5 * turned.words);
-  const Index area = power_of_two_below(std::min<Index>(
-      {policy.tile_area, room,
-       Index{policy.tile_group_size} * elements_per_thread(*mapping.bound.program)}));
-  const auto short_side = [](Index extent) { return extent <= 4 ? 4 : 16; };
-  const Index tile_width = width <= 16    ? short_side(width)
-                           : height <= 16 ? area / short_side(height)
-                                          : Index{1} << (log2_floor(area) + 1) / 2;
+  const Index area = power_of_two_below(
+      std::min<Index>({policy.tile_area / side, room / side,
+                       Index{policy.tile_group_size} * most / (Index{side} * side)}));
+  const Index tile_width = choose_tile_width(area, width, height);
   const Index tile_height = area / tile_width;
   const auto group_size = static_cast<int>(std::min<Index>(policy.tile_group_size, area));
 
   walk.set_extent(0, divide_up(width, tile_width));
   walk.set_extent(1, divide_up(height, tile_height));
   const Kernels& kernels =
-      walk.kernels(recipe, 0, 1, 0,
+      walk.kernels(recipe, 0, side, 0,
                    {group_size, static_cast<int>(tile_width), static_cast<int>(tile_height),
                     turned.inputs, turned.words});
   walk.launch(kernels[0],
@@ -118,7 +143,8 @@ void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const MapPolicy& poli
 }  // namespace
 
 MapPolicy choose_map_policy(const GpuQueue& queue) {
-  return {group_size_on(queue, 256), 16, group_size_on(queue, 256), 4096};
+  const int tile_group_size = group_size_on(queue, 512);
+  return {group_size_on(queue, 256), 16, tile_group_size, 16 * tile_group_size};
 }
 
 void run_map(GpuQueue& queue, const Mapping& mapping, const MapPolicy& policy) {
