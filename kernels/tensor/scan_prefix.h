@@ -1,24 +1,35 @@
 // What comes before a thread's part of a scan: from its own group, and from earlier ones.
 //
-// Constants: ITEMS, the chunks of a thread in one step.
+// Constants: ITEMS, the chunks of a thread in one step, and WHOLE_TEAMS: all the lanes of a team
+// have the same line.
 
 // A run is consecutive terms of one line, in one thread: a chunk, or an element of each chunk.
 enum { RUNS = ACROSS ? VECTOR : ITEMS, RUN_LENGTH = ACROSS ? ITEMS : VECTOR };
+
+FUNCTION void scan_step(Operands p, int mask, State* totals, State* prefixes, int count,
+                        LOCAL unsigned* workspace) {
+  State others[RUNS];
+  exchange(totals, count, mask, workspace, others);
+  const bool is_later = (thread_id() & mask) != 0;
+  UNROLL for (int s = 0; s < count; ++s) {
+    const State earlier = combine(p.scalars, others[s], totals[s]);
+    prefixes[s] = either(is_later, combine(p.scalars, others[s], prefixes[s]), prefixes[s]);
+    totals[s] = either(is_later, earlier, combine(p.scalars, totals[s], others[s]));
+  }
+}
 
 // Turns each thread's `totals` into those of all the threads of its line, and gives in `prefixes`
 // those of the threads before it. Every thread of the group must call this together.
 FUNCTION void scan_across_threads(Operands p, Role role, State* totals, State* prefixes, int count,
                                   LOCAL unsigned* workspace) {
   UNROLL for (int s = 0; s < count; ++s) prefixes[s] = identity(p.scalars);
-  ROLLED for (int mask = role.first_mask; mask < role.first_mask * role.places; mask *= 2) {
-    State others[RUNS];
-    exchange(totals, count, mask, workspace, others);
-    const bool is_later = (thread_id() & mask) != 0;
-    UNROLL for (int s = 0; s < count; ++s) {
-      prefixes[s] = either(is_later, combine(p.scalars, others[s], prefixes[s]), prefixes[s]);
-      totals[s] = combine(p.scalars, either(is_later, others[s], totals[s]),
-                          either(is_later, totals[s], others[s]));
-    }
+  // These steps are most of a scan's instructions, and half as many with constant masks.
+  enum { FIXED_LANES = WHOLE_TEAMS && SHUFFLES ? LANES : 1 };
+  UNROLL for (int mask = 1; mask < FIXED_LANES; mask *= 2)
+      scan_step(p, mask, totals, prefixes, count, workspace);
+  ROLLED for (int mask = role.first_mask * FIXED_LANES; mask < role.first_mask * role.places;
+              mask *= 2) {
+    scan_step(p, mask, totals, prefixes, count, workspace);
   }
 }
 

@@ -90,10 +90,10 @@ ScanPolicy choose_scan_policy(const GpuQueue& queue) {
 }
 
 void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& policy) {
-  static const Recipe& recipe =
-      tensor_recipe({"tensor/exchange.h", "tensor/scan_prefix.h", "tensor/scan.cl"},
-                    {"scan_lines", "clear_mailbox"},
-                    {"GROUP_SIZE", "ACROSS", "ITEMS", "RESIDENT_THREADS", "CHAINED"});
+  static const Recipe& recipe = tensor_recipe(
+      {"tensor/exchange.h", "tensor/scan_prefix.h", "tensor/scan.cl"},
+      {"scan_lines", "clear_mailbox"},
+      {"GROUP_SIZE", "ACROSS", "ITEMS", "RESIDENT_THREADS", "CHAINED", "WHOLE_TEAMS"});
   Walk walk{queue, scanning.bound};
   walk.add(scanning.along);
   walk.add(scanning.lines);
@@ -125,9 +125,10 @@ void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& polic
                         .exclusive = scanning.exclusive ? 1 : 0,
                         .only_totals = 1,
                         .lag = static_cast<unsigned>(lag)};
-  const Kernels& kernels = walk.kernels(
-      recipe, share.across ? 1 : 0, share.vector, 0,
-      {policy.group_size, share.across, share.items, policy.resident_threads, chained});
+  const bool whole_teams = !share.across && places >= queue.device().dialect().lanes;
+  const Kernels& kernels = walk.kernels(recipe, share.across ? 1 : 0, share.vector, 0,
+                                        {policy.group_size, share.across, share.items,
+                                         policy.resident_threads, chained, whole_teams});
 
   const Index words = state_words(*scanning.bound.program);
   void* scratch = nullptr;
