@@ -4,7 +4,8 @@
 // A group takes steps along one segment of a block of lines, and carries their totals.
 //
 // Constants: RESIDENT_THREADS, and CHAINED: a group has one step of one line, and waits for the
-// totals of earlier groups.
+// totals of earlier groups. Two more leave out code, which is a third of the time to compile.
+// SEGMENTED: a line has several segments. WHOLE_CHUNKS: no line ends inside a chunk.
 
 enum { VECTOR_AXIS = ACROSS ? 1 : 0 };
 
@@ -15,7 +16,7 @@ FUNCTION Coordinate place_of_chunk(Role role, Coordinate step, int i) {
 
 // How many elements of a chunk there come before `end`; perhaps more than VECTOR, or under 0.
 FUNCTION int present_in_chunk(Coordinate place, Coordinate end) {
-  return ACROSS ? (place < end ? VECTOR : 0) : (int)lesser(end - place, VECTOR);
+  return WHOLE_CHUNKS ? (place < end ? VECTOR : 0) : (int)lesser(end - place, VECTOR);
 }
 
 // Term t of run r is element e of chunk i.
@@ -37,8 +38,8 @@ FUNCTION void load_terms(Operands p, const Memory* memories, Role role, Offsets 
       UNROLL for (int w = 0; w < 4; ++w) chunks[i].words[k][w] = 0;
     }
     if (present > 0)
-      load_chunks(p, memories, 0, TERM_INPUTS, moved(line, p.axes[0], place), axis, present,
-                  &chunks[i]);
+      load_chunks(p, memories, 0, TERM_INPUTS, moved(line, p.axes[0], place), axis,
+                  WHOLE_CHUNKS ? VECTOR : present, &chunks[i]);
   }
   UNROLL for (int i = 0; i < ITEMS; ++i) {
     const int present = present_in_chunk(place_of_chunk(role, step, i), end);
@@ -56,8 +57,8 @@ FUNCTION void store_results(Operands p, ScanSchedule s, const Memory* memories, 
   const Axis axis = p.axes[VECTOR_AXIS];
   UNROLL for (int i = 0; i < ITEMS; ++i) {
     const Coordinate place = place_of_chunk(role, step, i);
-    const int present = present_in_chunk(place, end);
-    if (present <= 0) continue;
+    if (place >= end) continue;
+    const int present = WHOLE_CHUNKS ? VECTOR : present_in_chunk(place, end);
     const Offsets at = moved(line, p.axes[0], place);
     Chunks chunks;
     load_chunks(p, memories, TERM_INPUTS, INPUTS, at, axis, present, &chunks);
@@ -87,7 +88,7 @@ FUNCTION void scan_segment(Operands p, ScanSchedule s, const Memory* memories,
 
   State carries[RUNS];
   UNROLL for (int e = 0; e < LINES_PER_CHUNK; ++e) carries[e] = identity(p.scalars);
-  if (!CHAINED && segment > 0 && !only_totals) {
+  if (SEGMENTED && !CHAINED && segment > 0 && !only_totals) {
     fold_earlier_segments(p, s, role, scratch, line_chunk, segment, workspace, carries);
   }
 
@@ -139,7 +140,8 @@ void scan_lines(Operands p, ScanSchedule s, GLOBAL unsigned* scratch, MEMORY_PAR
   LOCAL_ARRAY unsigned ticket[1];
 
   const Memory memories[OPERANDS] = {MEMORIES};
-  if (!CHAINED) return scan_segment(p, s, memories, scratch, group_id(), s.only_totals, workspace);
+  if (!CHAINED)
+    return scan_segment(p, s, memories, scratch, group_id(), SEGMENTED && s.only_totals, workspace);
 
   // Groups draw their segments from a counter, so a group waits only for ones that have started.
   wait_for_previous_kernel();

@@ -63,6 +63,8 @@ FUNCTION void post(volatile GLOBAL Index* entry, State state) {
   UNROLL for (int w = 0; w < STATE_WORDS; ++w) entry[w] = (Index)1 << 32 | state.words[w];
 }
 
+// A team's lanes must call this together, and leave it together: after a loop that they left one by
+// one, NVIDIA's OpenCL may shuffle before they have met again.
 FUNCTION State receive(volatile GLOBAL Index* entry) {
   State state;
   for (;;) {
@@ -72,7 +74,11 @@ FUNCTION State receive(volatile GLOBAL Index* entry) {
       state.words[w] = (unsigned)posted;
       flags &= posted;
     }
-    if (flags >> 32 != 0) return state;
+    unsigned arrived = (unsigned)(flags >> 32);
+#if SHUFFLES
+    UNROLL for (int mask = 1; mask < LANES; mask *= 2) arrived &= shuffle_xor(arrived, mask);
+#endif
+    if (arrived != 0) return state;
     pause_briefly();
   }
 }
@@ -95,8 +101,9 @@ FUNCTION State look_back(Operands p, ScanSchedule s, GLOBAL unsigned* scratch, C
     // The segment's own entry shows that it has been read, and may be overwritten.
     const int awaited = earlier + (entries == s.segments);
     State part = identity(p.scalars);
-    if (thread_id() < awaited) {
-      const State entry = receive(level + (Index)(segment - earlier + thread_id()) * STATE_WORDS);
+    if ((thread_id() & -LANES) < awaited) {
+      const int own = min(thread_id(), awaited - 1);
+      const State entry = receive(level + (Index)(segment - earlier + own) * STATE_WORDS);
       part = either(thread_id() < earlier, entry, part);
     }
     group_barrier_with_global();

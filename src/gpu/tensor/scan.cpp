@@ -90,10 +90,11 @@ ScanPolicy choose_scan_policy(const GpuQueue& queue) {
 }
 
 void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& policy) {
-  static const Recipe& recipe = tensor_recipe(
-      {"tensor/exchange.h", "tensor/scan_prefix.h", "tensor/scan.cl"},
-      {"scan_lines", "clear_mailbox"},
-      {"GROUP_SIZE", "ACROSS", "ITEMS", "RESIDENT_THREADS", "CHAINED", "WHOLE_TEAMS"});
+  static const Recipe& recipe =
+      tensor_recipe({"tensor/exchange.h", "tensor/scan_prefix.h", "tensor/scan.cl"},
+                    {"scan_lines", "clear_mailbox"},
+                    {"GROUP_SIZE", "ACROSS", "ITEMS", "RESIDENT_THREADS", "CHAINED", "WHOLE_TEAMS",
+                     "SEGMENTED", "WHOLE_CHUNKS"});
   Walk walk{queue, scanning.bound};
   walk.add(scanning.along);
   walk.add(scanning.lines);
@@ -126,9 +127,11 @@ void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& polic
                         .only_totals = 1,
                         .lag = static_cast<unsigned>(lag)};
   const bool whole_teams = !share.across && places >= queue.device().dialect().lanes;
-  const Kernels& kernels = walk.kernels(recipe, share.across ? 1 : 0, share.vector, 0,
-                                        {policy.group_size, share.across, share.items,
-                                         policy.resident_threads, chained, whole_teams});
+  const bool whole_chunks = share.across || scanning.along.extent % share.vector == 0;
+  const Kernels& kernels =
+      walk.kernels(recipe, share.across ? 1 : 0, share.vector, 0,
+                   {policy.group_size, share.across, share.items, policy.resident_threads, chained,
+                    whole_teams, segments > 1, whole_chunks});
 
   const Index words = state_words(*scanning.bound.program);
   void* scratch = nullptr;
