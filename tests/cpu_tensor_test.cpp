@@ -398,5 +398,61 @@ TEST(CpuExpressions, HalvesRoundAlikeInEveryInstructionSet) {
   });
 }
 
+template <class Half>
+void check_half_maps(Queue& queue) {
+  std::vector<float> wides = awkward_floats();
+  wides.resize(wides.size() / 64 * 64);
+  std::vector<Half> as, bs;
+  for (std::size_t k = 0; k < wides.size(); ++k) {
+    as.push_back({static_cast<std::uint16_t>(k)});
+    bs.push_back({static_cast<std::uint16_t>(k * 40503 / 7)});
+  }
+  const auto a = Array<Half>::from(queue, as), b = Array<Half>::from(queue, bs);
+  const auto w = Array<float>::from(queue, wides);
+  const auto check = [&](const std::string& text, float (*definition)(float, float, float)) {
+    const Array<Half> y{queue, a.shape()};
+    Map{"u = a; u = b; u = w; y = " + text}(queue, {{"a", a}, {"b", b}, {"w", w}, {"y", y}});
+    const Half* const ys = elements_of<Half>(y);
+    Index wrong = 0;
+    for (std::size_t k = 0; k < wides.size(); ++k) {
+      const float exact = definition(cpu::widen(as[k]), cpu::widen(bs[k]), wides[k]);
+      wrong += std::isnan(exact) ? !std::isnan(cpu::widen(ys[k]))
+                                 : ys[k].bits != cpu::round_to<Half>(exact).bits;
+    }
+    EXPECT_EQ(wrong, 0) << text;
+  };
+  check("w", [](float, float, float z) { return z; });
+  check("a - b", [](float x, float y, float) { return x - y; });
+  check("a / b", [](float x, float y, float) { return x / y; });
+  check("(a - b) / a", [](float x, float y, float) { return (x - y) / x; });
+  check("max(a * 3, 1)", [](float x, float, float) { return x * 3 <= 1 ? 1 : x * 3; });
+  check("min(a, 2)", [](float x, float, float) { return x >= 2 ? 2 : x; });
+  check(std::string{name_of(type_of<Half>)} + "(w) - w",
+        [](float, float, float z) { return cpu::widen(cpu::round_to<Half>(z)) - z; });
+}
+
+TEST(CpuExpressions, ChainsWidenAndRoundEveryClassOfHalf) {
+  for_each_instruction_set([](Queue& queue) {
+    check_half_maps<Float16>(queue);
+    check_half_maps<BFloat16>(queue);
+  });
+}
+
+TEST(CpuExpressions, ChainsStreamLargeOutputsOfHalves) {
+  for_each_instruction_set([](Queue& queue) {
+    const Array<Float16> x{queue, {7 << 20}};
+    const Array<BFloat16> y{queue, x.shape()};
+    Float16* const xs = elements_of<Float16>(x);
+    for (Index k = 0; k < x.size(); ++k) xs[k].bits = static_cast<std::uint16_t>(k % 31001);
+    Map{"y = -x;"}(queue, {{"x", x}, {"y", y}});
+    const BFloat16* const ys = elements_of<BFloat16>(y);
+    Index wrong = 0;
+    for (Index k = 0; k < x.size(); ++k) {
+      wrong += ys[k].bits != cpu::to_bfloat16(-cpu::widen(xs[k])).bits;
+    }
+    EXPECT_EQ(wrong, 0);
+  });
+}
+
 }  // namespace
 }  // namespace headrace::testing

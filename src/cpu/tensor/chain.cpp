@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "cpu/prefetch.hpp"
 
@@ -10,11 +11,14 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cpu/tensor/halves-inl.hpp"
+#include "cpu/vectors-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::tensor::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
+using cpu::HWY_NAMESPACE::Vectors;
 
 /// The value v of a chain, for the lanes from `first` on.
 template <class Real>
@@ -29,10 +33,7 @@ class Registers {
 
   HWY_INLINE void follow(const Link& link) {
     using enum Link::Kind;
-    if (link.source.slot >= 0) {
-      each([source = at(link.source)](Vector, Index k)
-               HWY_ATTR { return hn::LoadU(d, source + k); });
-    }
+    if (link.source.slot >= 0) load(link.source);
     switch (link.kind) {
       case keep: return;
       case real_of_a: return take_part<0>(at(link.a));
@@ -50,10 +51,8 @@ class Registers {
       case va: return with(link.a, [](Vector v, Vector a) HWY_ATTR { return hn::Mul(v, a); });
       case vv: return each([](Vector v, Index) HWY_ATTR { return hn::Mul(v, v); });
       case v_over_a: return with(link.a, [](Vector v, Vector a) HWY_ATTR { return hn::Div(v, a); });
-      case min:
-        return with(link.a, [](Vector v, Vector a) HWY_ATTR { return pick(hn::Lt(v, a), v, a); });
-      case max:
-        return with(link.a, [](Vector v, Vector a) HWY_ATTR { return pick(hn::Lt(a, v), v, a); });
+      case min: return take_extreme<true>(link.a);
+      case max: return take_extreme<false>(link.a);
       case va_plus_b: return fuse<va_plus_b, Fusion::ab_plus_c>(link);
       case va_minus_b: return fuse<va_plus_b, Fusion::ab_minus_c>(link);
       case b_minus_va: return fuse<va_plus_b, Fusion::c_minus_ab>(link);
@@ -71,21 +70,55 @@ class Registers {
 
   template <bool Streams>
   HWY_INLINE void store(Place target) {
-    each([to = at(target)](Vector v, Index k) HWY_ATTR {
-      Streams ? hn::Stream(v, d, to + k) : hn::StoreU(v, d, to + k);
-      return v;
+    open_stored(target, [&]<class Stored>(Stored* to) HWY_ATTR {
+      if constexpr (is_narrow<Stored>) {
+#pragma GCC unroll 4
+        for (Index k = 0; k < count; k += 2) {
+          write<Streams>(rounded_bits<Stored>(vectors_[k], vectors_[k + 1]), &to[k * width].bits);
+        }
+      } else {
+        each([=](Vector v, Index k) HWY_ATTR {
+          write<Streams>(v, to + k);
+          return v;
+        });
+      }
     });
   }
 
  private:
   using Vector = hn::Vec<hn::ScalableTag<Real>>;
 
-  static HWY_INLINE Vector pick(hn::Mask<hn::ScalableTag<Real>> v_wins, Vector v, Vector a) {
-    return hn::IfThenElse(hn::Or(v_wins, hn::IsNaN(v)), v, a);
+  HWY_INLINE Real uniform_value(Place place) const {
+    return *reinterpret_cast<Real*>(slots_[place.slot]);
   }
 
   HWY_INLINE Real* at(Place place) const {
     return reinterpret_cast<Real*>(slots_[place.slot] + first_ * place.size);
+  }
+
+  /// Calls use(the first element), with a pointer to the type that the place holds.
+  template <class Use>
+  HWY_INLINE void open_stored(Place place, const Use& use) const {
+    Real* const first = at(place);
+    if constexpr (std::is_same_v<Real, float>) {
+      if constexpr (has_f16_instructions) {
+        if (place.format == Format::f16) return use(reinterpret_cast<Float16*>(first));
+      }
+      if (place.format == Format::bf16) return use(reinterpret_cast<BFloat16*>(first));
+    }
+    use(first);
+  }
+
+  HWY_INLINE void load(Place source) {
+    open_stored(source, [&](const auto* from) HWY_ATTR {
+      each([=](Vector, Index k) HWY_ATTR { return Vectors<Real>::load(from + k); });
+    });
+  }
+
+  template <bool Streams, class Elements, class T>
+  static HWY_INLINE void write(Elements elements, T* to) {
+    constexpr hn::DFromV<Elements> tag;
+    Streams ? hn::Stream(elements, tag, to) : hn::StoreU(elements, tag, to);
   }
 
   /// Replaces each vector by change(vector, its first lane).
@@ -99,8 +132,7 @@ class Registers {
   template <class Use>
   HWY_INLINE void open(Place place, const Use& use) const {
     if (place.is_uniform) {
-      use([all = hn::Set(d, *reinterpret_cast<Real*>(slots_[place.slot]))](Index)
-              HWY_ATTR { return all; });
+      use([all = hn::Set(d, uniform_value(place))](Index) HWY_ATTR { return all; });
     } else {
       use([first = at(place)](Index k) HWY_ATTR { return hn::LoadU(d, first + k); });
     }
@@ -108,8 +140,25 @@ class Registers {
 
   template <class Change>
   HWY_INLINE void with(Place place, const Change& change) {
-    open(place, [&](auto a) HWY_ATTR {
-      each([&](Vector v, Index k) HWY_ATTR { return change(v, a(k)); });
+    if (place.is_uniform) {
+      const Vector all = hn::Set(d, uniform_value(place));
+      return each([&](Vector v, Index) HWY_ATTR { return change(v, all); });
+    }
+    open_stored(place, [&](const auto* a) HWY_ATTR {
+      each([&](Vector v, Index k) HWY_ATTR { return change(v, Vectors<Real>::load(a + k)); });
+    });
+  }
+
+  /// Gives a NaN if either is one, and `a` in a tie.
+  template <bool IsMin>
+  HWY_INLINE void take_extreme(Place place) {
+    if (place.is_uniform && !std::isnan(uniform_value(place))) {
+      return each([a = hn::Set(d, uniform_value(place))](Vector v, Index) HWY_ATTR {
+        return hn::IfThenElse(IsMin ? hn::Ge(v, a) : hn::Ge(a, v), a, v);
+      });
+    }
+    with(place, [](Vector v, Vector a) HWY_ATTR {
+      return hn::IfThenElse(hn::Or(IsMin ? hn::Lt(v, a) : hn::Lt(a, v), hn::IsNaN(v)), v, a);
     });
   }
 
@@ -122,7 +171,9 @@ class Registers {
   template <Link::Kind Form, Fusion Signs>
   HWY_INLINE void fuse(const Link& link) {
     if constexpr (Form == Link::Kind::vv_plus_b) {
-      with(link.b, [](Vector v, Vector b) HWY_ATTR { return fused<Signs>(v, v, b); });
+      open(link.b, [&](auto b) HWY_ATTR {
+        each([&](Vector v, Index k) HWY_ATTR { return fused<Signs>(v, v, b(k)); });
+      });
     } else {
       open(link.a, [&](auto a) HWY_ATTR {
         open(link.b, [&](auto b) HWY_ATTR {
@@ -184,7 +235,9 @@ HWY_FLATTEN void run_chain(const Chain& chain, std::byte* const* slots, Index co
   const Link* const streamed = streams ? &links.back() : nullptr;
   for (Index first = 0; first < count; first += lanes) {
     for (const auto [start, size] : wanted) {
-      prefetch<bytes>(start + first * size);
+      prefetch<bytes / 2>(start + first * size);
+      if (size < Index{sizeof(Real)}) continue;
+      prefetch<bytes / 2>(start + first * size + bytes / 2);
       if (size > Index{sizeof(Real)}) prefetch<bytes>(start + first * size + bytes);
     }
     Registers<Real> registers{slots, first};
@@ -199,7 +252,11 @@ HWY_FLATTEN void run_chain(const Chain& chain, std::byte* const* slots, Index co
 
 template <class Real>
 Chain chain_of() {
-  return {run_chain<Real>, Registers<Real>::lanes, Registers<Real>::width * sizeof(Real), {}};
+  return {run_chain<Real>,
+          Registers<Real>::lanes,
+          Registers<Real>::width * sizeof(Real),
+          has_f16_instructions,
+          {}};
 }
 
 }  // namespace

@@ -10,11 +10,16 @@
 
 namespace headrace::cpu::tensor {
 
+/// How a place holds the chain's reals. In an f32 chain, a source, a target and the `a` of a link
+/// from `v_plus_a` to `max` may be halves.
+enum class Format : std::uint8_t { real, f16, bf16 };
+
 /// Lane k is `k * size` bytes into the slot's block. A value that only the chain uses has size 0.
 struct Place {
   int slot = -1;
   std::uint8_t size = 0;
   bool is_uniform = false;
+  Format format = Format::real;
 };
 
 /// Loads v if it has a source, changes it, and stores it if it has a target.
@@ -68,6 +73,7 @@ struct Chain {
               std::span<const Wanted> wanted, bool streams) = nullptr;
   Index lanes = 0;  // a power of two
   Index alignment = 0;
+  bool converts_f16 = false;
   std::vector<Link> links;
 };
 

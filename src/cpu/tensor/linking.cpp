@@ -9,9 +9,18 @@ namespace {
 using expr::Op;
 using Kind = Link::Kind;
 
-Place place_of(int slot, Type type) {
-  return {slot, static_cast<std::uint8_t>(slot < value_slots ? size_of(type) : 0)};
+Format format_of(Type type) {
+  if (type == Type::f16) return Format::f16;
+  return type == Type::bf16 ? Format::bf16 : Format::real;
 }
+
+Place place_of(int slot, Type type) {
+  const auto size = static_cast<std::uint8_t>(slot < value_slots ? size_of(type) : 0);
+  return {slot, size, false, format_of(type)};
+}
+
+/// The type of the chains that a step could be in.
+Type chain_type(const Step& step) { return real_type(compute_type(step.operation.result)); }
 
 /// The link for a step, with v as its source, in a chain that has the slot `held` in registers.
 std::optional<Link> link_for(const Step& step, int held) {
@@ -23,6 +32,9 @@ std::optional<Link> link_for(const Step& step, int held) {
   if (op == Op::imaginary_part) return Link{Kind::imaginary_of_a, {}, v, {}, target};
   if (op == Op::convert && input == Type::f32 && result == Type::f64) {
     return Link{Kind::widened_a, {}, v, {}, target};
+  }
+  if (op == Op::convert && input != result && compute_type(input) == compute_type(result)) {
+    return Link{Kind::keep, v, {}, {}, target};
   }
   if (input != Type::f32 && input != Type::f64) return {};
 
@@ -66,18 +78,57 @@ bool reads(std::span<const Link> links, int slot) {
   return false;
 }
 
+/// Drops each link that only widens halves for the next, if that can widen them as its `a`.
+void merge_widenings(std::vector<Link>& links) {
+  for (std::size_t k = 1; k < links.size(); ++k) {
+    const Link& earlier = links[k - 1];
+    Link& later = links[k];
+    const int slot = earlier.target.slot;
+    if (earlier.kind != Kind::keep || earlier.source.format == Format::real ||
+        earlier.target.format != Format::real || slot < value_slots) {
+      continue;
+    }
+    if (later.kind < Kind::v_plus_a || later.kind > Kind::max || later.a.slot != slot ||
+        later.source.slot < 0 || later.source.slot == slot ||
+        reads(std::span{links}.subspan(k + 1), slot)) {
+      continue;
+    }
+    later.a = earlier.source;
+    links.erase(links.begin() + static_cast<Index>(--k));
+  }
+}
+
+/// Leaves a link that only loads or only stores to its neighbour, as each link costs some branches.
+void merge_moves(std::vector<Link>& links) {
+  for (std::size_t k = 1; k < links.size();) {
+    const Link earlier = links[k - 1];
+    const Link later = links[k];
+    if (earlier.target.slot >= 0 || later.source.slot >= 0 ||
+        (earlier.kind != Kind::keep && later.kind != Kind::keep)) {
+      ++k;
+      continue;
+    }
+    const Link& worker = earlier.kind == Kind::keep ? later : earlier;
+    links[k - 1] = {worker.kind, earlier.source, worker.a, worker.b, later.target};
+    links.erase(links.begin() + static_cast<Index>(k));
+  }
+}
+
 }  // namespace
 
 Chain link_steps(std::span<const Step> steps, std::span<const Uniform> uniforms) {
   if (steps.empty()) return {};
-  const Type type = real_type(steps[0].operation.result);
+  const Type type = chain_type(steps[0]);
   Chain chain = empty_chain(type);
   int held = -1;
   for (const Step& step : steps) {
     std::optional<Link> link = link_for(step, held);
-    if (!link || real_type(step.operation.result) != type) return {};
+    if (!link || chain_type(step) != type) return {};
+    const bool has_f16 = step.operation.input == Type::f16 || step.operation.result == Type::f16;
+    if (has_f16 && !chain.converts_f16) return {};
     if (link->source.slot == held) link->source = {};
-    held = link->target.slot;
+    // The registers do not have the rounded value.
+    held = link->target.format == Format::real ? link->target.slot : -1;
     for (Place* place : {&link->a, &link->b}) {
       place->is_uniform = std::ranges::any_of(
           uniforms, [&](const Uniform& uniform) { return uniform.step.result == place->slot; });
@@ -94,6 +145,8 @@ Chain link_steps(std::span<const Step> steps, std::span<const Uniform> uniforms)
     const int slot = link->target.slot;
     if (slot >= value_slots && !reads({link + 1, chain.links.end()}, slot)) link->target = {};
   }
+  merge_moves(chain.links);
+  merge_widenings(chain.links);
   return chain;
 }
 

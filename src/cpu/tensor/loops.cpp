@@ -13,11 +13,12 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cpu/tensor/halves-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::tensor::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using expr::Op;
 
 /// How a value lies in a block. GCC does not vectorise loops over `bool`.
@@ -74,14 +75,8 @@ void convert_all(void* result, const void* a, const void*, const void*, Index co
   }
 }
 
-// Highway's emulation of these instructions mishandles infinities and NaNs.
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
 template <class Narrow>
-constexpr bool has_instruction = std::is_same_v<Narrow, Float16>;
-#else
-template <class Narrow>
-constexpr bool has_instruction = false;
-#endif
+constexpr bool has_instruction = has_f16_instructions && std::is_same_v<Narrow, Float16>;
 
 constexpr hn::ScalableTag<float> floats;
 constexpr hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> halves;

@@ -1,0 +1,56 @@
+// Rounds vectors of f32 to f16 and bf16. Included once for each Highway target.
+
+#if defined(HEADRACE_CPU_TENSOR_HALVES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef HEADRACE_CPU_TENSOR_HALVES_INL
+#undef HEADRACE_CPU_TENSOR_HALVES_INL
+#else
+#define HEADRACE_CPU_TENSOR_HALVES_INL
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+#include "cpu/narrow.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace headrace::cpu::tensor::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Highway's emulation of these instructions mishandles infinities and NaNs.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
+inline constexpr bool has_f16_instructions = true;
+#else
+inline constexpr bool has_f16_instructions = false;
+#endif
+
+/// The bits that round_to<Narrow> gives for each lane. Float16 needs the instructions.
+template <class Narrow, class Vector>
+HWY_INLINE auto rounded_bits(Vector wide) {
+  using Tag = hn::DFromV<Vector>;
+  constexpr hn::Rebind<std::uint16_t, Tag> halves;
+  if constexpr (std::is_same_v<Narrow, Float16>) {
+    return hn::BitCast(halves, hn::DemoteTo(hn::Rebind<hwy::float16_t, Tag>{}, wide));
+  } else {
+    constexpr hn::RebindToUnsigned<Tag> d;
+    const auto bits = hn::BitCast(d, wide);
+    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(d, 1));
+    const auto nearest = hn::Add(hn::Add(bits, hn::Set(d, 0x7FFF)), odd);
+    const auto quiet = hn::Or(bits, hn::Set(d, 0x400000));
+    const auto chosen = hn::IfThenElse(hn::RebindMask(d, hn::IsNaN(wide)), quiet, nearest);
+    return hn::DemoteTo(halves, hn::BitCast(hn::RebindToSigned<Tag>{}, hn::ShiftRight<16>(chosen)));
+  }
+}
+
+/// The same for two vectors, as one whole vector.
+template <class Narrow, class Vector>
+HWY_INLINE auto rounded_bits(Vector low, Vector high) {
+  constexpr hn::Repartition<std::uint16_t, hn::DFromV<Vector>> d;
+  return hn::Combine(d, rounded_bits<Narrow>(high), rounded_bits<Narrow>(low));
+}
+
+}  // namespace headrace::cpu::tensor::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
