@@ -454,5 +454,46 @@ TEST(CpuExpressions, ChainsStreamLargeOutputsOfHalves) {
   });
 }
 
+template <class Stored>
+void check_dense_sums(Index rows, Index columns, int axis) {
+  std::vector<Stored> xs(rows * columns);
+  std::vector<float> sums(axis == 0 ? columns : rows), squares = sums;
+  std::minstd_rand random;
+  for (Index i = 0; i < rows; ++i) {
+    for (Index j = 0; j < columns; ++j) {
+      const auto value = static_cast<float>(random() % 16) - 7;
+      xs[i * columns + j] = cpu::round_to<Stored>(value);
+      sums[axis == 0 ? j : i] += value;
+      squares[axis == 0 ? j : i] += value * value;
+    }
+  }
+  for_each_instruction_set([&](Queue& queue) {
+    const Array<Stored> x{queue, {rows, columns}};
+    std::ranges::copy(xs, elements_of<Stored>(x));
+    const Array<float> y{queue, {std::ssize(sums)}};
+    Reduce{"y = sum(x);"}(queue, {{"x", x}, {"y", y}}, {axis});
+    EXPECT_TRUE(y.download(queue) == sums) << rows << " by " << columns;
+    Reduce{"y = sum(x * x);"}(queue, {{"x", x}, {"y", y}}, {axis});
+    EXPECT_TRUE(y.download(queue) == squares) << rows << " by " << columns;
+  });
+}
+
+template <class Stored>
+void check_strands() {
+  check_dense_sums<Stored>(1, 50003, 1);
+  check_dense_sums<Stored>(9, 1501, 1);
+  check_dense_sums<Stored>(37, 1501, 0);
+  // These have enough rows for the largest blocks.
+  for (const Index length : {2, 4, 8}) check_dense_sums<Stored>(600000 / length + 1, length, 1);
+}
+
+TEST(CpuExpressions, StrandsAddUpDenseArraysInF32) {
+  check_strands<float>();
+  check_strands<Float16>();
+  check_strands<BFloat16>();
+  // Enough for blocks of more than the usual number of columns.
+  check_dense_sums<BFloat16>(4099, 4101, 0);
+}
+
 }  // namespace
 }  // namespace headrace::testing

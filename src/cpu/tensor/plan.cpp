@@ -13,6 +13,8 @@ using expr::Instruction;
 using expr::Op;
 using expr::Routine;
 
+constexpr Index block_bytes = 4096;
+
 /// Adds an instruction of another routine, whose earlier ones are now at `places`.
 int append(Routine& routine, Instruction instruction, const std::vector<int>& places) {
   for (int k = 0; k < input_count(instruction.op); ++k) {
@@ -274,8 +276,14 @@ Plan::Plan(const expr::Program& program, OperandSet uniform) : uniform_operands{
     }
   }
   if (sums.size() == 1 || contest) {
-    const std::vector<Instruction> code = first_result(program.term).code;
-    if (code.size() <= 2 && code[0].op == Op::operand && code[0].type == program.fields[0]) {
+    std::vector<Instruction> code = first_result(program.term).code;
+    // Sums in strands widen halves as they load them.
+    if (!contest && code.size() > 1 && code[1].op == Op::convert &&
+        code[1].type == compute_type(code[0].type)) {
+      code.erase(code.begin() + 1);
+    }
+    if (code.size() <= 2 && code[0].op == Op::operand &&
+        compute_type(code[0].type) == program.fields[0]) {
       strand_loops = strand_loops_for(code.back().op, code[0].type);
       stranded = static_cast<int>(code[0].value);
     }
@@ -283,7 +291,7 @@ Plan::Plan(const expr::Program& program, OperandSet uniform) : uniform_operands{
   // The blocks in use should fit the first cache together. A chain's own values have no blocks.
   const Code& main = fields.empty() ? finish : accumulate;
   const bool is_light = main.chain.run || main.steps.size() <= 2 || contest;
-  lanes = (is_light ? max_lanes : max_lanes / 2) / std::min<Index>(widest, 8);
+  lanes = (is_light ? block_bytes : block_bytes / 2) / std::min<Index>(widest, 8);
 }
 
 }  // namespace headrace::cpu::tensor

@@ -11,7 +11,8 @@
 
 namespace headrace::cpu::tensor {
 
-inline constexpr Index max_lanes = 4096;
+/// Only sums in strands have this many. Other blocks are held to their plan's `lanes`.
+inline constexpr Index max_lanes = 8192;
 
 // The first slots are the operands'. These follow.
 inline constexpr int field_slots = expr::max_operands;  // the earlier state, then the later
@@ -60,7 +61,7 @@ struct Plan {
   std::vector<Uniform> uniforms;
   int slots = value_slots;
   Index widest = 1;  // the size of the largest element
-  Index lanes = 0;   // the most in a block: a power of two
+  Index lanes = 0;   // of a block that stays in the first cache: a power of two
 
   // The results of `accumulate` and `combine` may replace the earlier state, and those of `finish`
   // its operands.

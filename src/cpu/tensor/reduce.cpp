@@ -14,8 +14,11 @@ constexpr Index leaf_blocks = 32;
 /// The lanes that a row is narrowed to by itself, before it joins other rows.
 constexpr Index row_lanes = 16;
 
-/// How many bytes ahead a dense strand prefetches.
-constexpr Index dense_ahead = 512;
+/// Blocks grow for the sake of strands only while they leave this many tasks for threads.
+constexpr Index least_tasks = 64;
+
+/// The fewest blocks in a piece of a long fold.
+constexpr Index piece_blocks = 4 * leaf_blocks;
 
 // An evaluator's blocks of states.
 constexpr int rows_states = 0;
@@ -93,7 +96,7 @@ class Reducer {
         length_{reduction.folded.size()},
         inner_{axes_of(reduction.kept), reduction.folded.axes[0], leading_input(call, reduction)},
         schedule_{choose_schedule(reduction.kept.size())},
-        outputs_{cut_outputs(axes_of(reduction.kept))},
+        outputs_{cut_outputs(axes_of(reduction.kept), lanes_for_outputs(reduction))},
         singles_{axes_of(reduction.kept), 1},
         terms_{axes_of(reduction.folded), terms_in_block()} {
     const int inputs = call.term_inputs;
@@ -109,7 +112,7 @@ class Reducer {
   }
 
   void run(Workshop& workshop, double bytes) const {
-    const Pieces pieces{outputs_.count, terms_.count, 256, 4 * leaf_blocks};
+    const Pieces pieces{outputs_.count, terms_.count, 256, piece_blocks};
     const int depth = static_cast<int>(detail::log2_floor(terms_.count)) + 2;
     workshop.staff(call_, bytes, tree_states + depth);
     if (pieces.count == 1) {
@@ -187,8 +190,31 @@ class Reducer {
     return is_middling ? Schedule::rows : Schedule::columns;
   }
 
-  Blocks cut_outputs(std::span<const Axis> kept) const {
-    const Index lanes = call_.plan.lanes;
+  bool fits_short_row_loops() const { return length_ == 2 || length_ == 4 || length_ == 8; }
+
+  /// The lanes of a block of outputs and their terms. Strands need no room in the first cache, and
+  /// memory is slow to start a stream, so sums of dense columns or short rows take more than usual.
+  Index lanes_for_outputs(const Reduction& reduction) const {
+    Index lanes = call_.plan.lanes;
+    if (!adds() || !call_.plan.strand_loops) return lanes;
+    const int operand = call_.plan.stranded;
+    const Axis& across = reduction.kept.axes[0];
+    const Axis& along = reduction.folded.axes[0];
+    Index dense = 0;
+    Index lines = reduction.kept.size() / across.extent;
+    if (schedule_ == Schedule::columns && across.strides[operand] == 1) {
+      dense = across.extent;
+      lines *= length_ / piece_blocks;
+    } else if (schedule_ == Schedule::short_rows && fits_short_row_loops() &&
+               along.extent == length_ && along.strides[operand] == 1 &&
+               across.strides[operand] == length_) {
+      dense = across.extent * length_;
+    }
+    while (lanes < max_lanes && dense / (2 * lanes) * lines >= least_tasks) lanes *= 2;
+    return lanes;
+  }
+
+  Blocks cut_outputs(std::span<const Axis> kept, Index lanes) const {
     if (schedule_ == Schedule::columns) return blocks_of_folds(kept, inner_, length_, lanes);
     if (schedule_ == Schedule::rows) return {kept, lanes / row_lanes};
     return {kept, lanes / length_};
@@ -196,7 +222,7 @@ class Reducer {
 
   Index terms_in_block() const {
     const Index lanes = call_.plan.lanes;
-    if (schedule_ == Schedule::columns) return room_for_terms(outputs_, lanes);
+    if (schedule_ == Schedule::columns) return std::max<Index>(1, room_for_terms(outputs_, lanes));
     // The block that wins a contest is folded in the general way, which is slow.
     return schedule_ == Schedule::rows && call_.plan.contest ? lanes / 4 : lanes;
   }
@@ -217,6 +243,7 @@ class Reducer {
     }
     const States rows = evaluator.states(rows_states);
     if (schedule_ == Schedule::short_rows && adds()) {
+      if (add_short_rows_in_strands(evaluator.field(rows, 0), block)) return rows;
       const States terms = evaluator.read_terms(rows, block.offsets(), count * length_);
       evaluator.add_rows(rows, terms, count, length_);
       return rows;
@@ -265,7 +292,7 @@ class Reducer {
         cursors[s].advance();
       }
       const Index step = cursors[0].offsets()[operand] - offset;
-      strands.ahead = (step == strands.count ? std::min(step * size, dense_ahead) : step * size);
+      strands.gap = (step - strands.count) * size;
       visit(strands, turn);
     }
   }
@@ -289,6 +316,22 @@ class Reducer {
                    call_.plan.strand_loops->add_along(sums + turn * size, length, rows);
                  });
     return strand_count * length;
+  }
+
+  /// Adds up a block of short rows with each quarter as a strand, if it can.
+  bool add_short_rows_in_strands(std::byte* sums, const Cursor& block) const {
+    if (!has_strands() || !fits_short_row_loops()) return false;
+    if (block.lanes() % (strand_count * short_row_group) != 0) return false;
+    const int operand = call_.plan.stranded;
+    const Index size = call_.plan.operands[operand].size;
+    const Index count = block.lanes() / strand_count * length_;
+    Strands strands{{}, count, (outputs_.step(operand) - count) * size};
+    for (int s = 0; s < strand_count; ++s) {
+      strands.firsts[s] =
+          call_.accesses[operand].first + (block.offsets()[operand] + s * count) * size;
+    }
+    call_.plan.strand_loops->add_short_rows(sums, length_, strands);
+    return true;
   }
 
   /// Folds terms for `count` outputs until each has `depth` states, a power of two, `count` apart.

@@ -10,11 +10,12 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cpu/tensor/row_sums-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::tensor::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using expr::Op;
 
 template <Index Count, class T>
@@ -42,29 +43,17 @@ HWY_INLINE T total(const T* terms, Index count) {
   return sum;
 }
 
-/// A vector of the sums of rows of `Length`, a power of two.
-template <Index Length, class T>
-HWY_INLINE auto row_sums(const T* terms) {
-  constexpr hn::ScalableTag<T> d;
-  if constexpr (Length == 1) {
-    return hn::LoadU(d, terms);
-  } else {
-    const auto low = row_sums<Length / 2>(terms);
-    const auto high = row_sums<Length / 2>(terms + Length / 2 * hn::MaxLanes(d));
-    return hn::Add(hn::ConcatEven(d, high, low), hn::ConcatOdd(d, high, low));
-  }
-}
-
 /// Returns how many rows it has done.
 template <Index Length, class T>
 Index add_short_rows(T* sums, const T* terms, Index rows) {
   constexpr hn::ScalableTag<T> d;
   constexpr Index lanes = hn::MaxLanes(d);
+  const auto load = [=](Index k) HWY_ATTR { return hn::LoadU(d, terms + k); };
   Index row = 0;
   for (; row + lanes <= rows; row += lanes) {
     prefetch_past<Length * lanes>(terms + row * Length);
     // As in any sum, adding the identity turns -0 into 0.
-    hn::StoreU(hn::Add(hn::Zero(d), row_sums<Length>(terms + row * Length)), d, sums + row);
+    hn::StoreU(hn::Add(hn::Zero(d), row_sums<Length>(d, load, row * Length)), d, sums + row);
   }
   return row;
 }

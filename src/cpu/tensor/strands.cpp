@@ -8,18 +8,26 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cpu/tensor/halves-inl.hpp"
+#include "cpu/tensor/row_sums-inl.hpp"
+#include "cpu/vectors-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::tensor::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
+using cpu::HWY_NAMESPACE::Vectors;
 using expr::Op;
 
-template <Op Form, class T>
+/// How many bytes ahead a strand prefetches.
+constexpr Index reach = 512;
+
+template <Op Form, class Stored>
 class Terms {
  public:
+  using T = Wide<Stored>;
   static constexpr hn::ScalableTag<T> d{};
-  static constexpr Index line = line_bytes / sizeof(T);
+  static constexpr Index line = line_bytes / sizeof(Stored);
 
   HWY_INLINE explicit Terms(const Strands& strands) : strands_{strands} {}
 
@@ -27,38 +35,46 @@ class Terms {
   Index in_whole_lines() const { return count() / line * line; }
 
   HWY_INLINE auto vector(int strand, Index k) const {
-    const auto x = hn::LoadU(d, address(strand, k));
+    const auto x = Vectors<T>::load(address(strand, k));
     return Form == Op::abs ? hn::Abs(x) : Form == Op::multiply ? hn::Mul(x, x) : x;
   }
 
   HWY_INLINE T one(int strand, Index k) const {
-    const T x = *address(strand, k);
+    const T x = widen(*address(strand, k));
     return Form == Op::operand ? x : expr::apply(Form, x, x);
+  }
+
+  /// Asks for what the strand will read a little after the `Count` terms from k on.
+  template <Index Count>
+  HWY_INLINE void prefetch_past(int strand, Index k) const {
+    const Index near = std::min(reach / size, count());
+    const Index ahead = near * size + (k + near < count() ? 0 : strands_.gap);
+    prefetch<Count * size>(reinterpret_cast<const std::byte*>(address(strand, k)) + ahead);
   }
 
   /// Calls step(k) for each vector of the whole lines from `first` to `end`.
   template <class Step>
   HWY_INLINE void for_each_vector(Index first, Index end, const Step& step) const {
     for (Index k = first; k < end; k += line) {
-      for (int s = 0; s < strand_count; ++s) {
-        __builtin_prefetch(reinterpret_cast<const std::byte*>(address(s, k)) + strands_.ahead);
-      }
+      for (int s = 0; s < strand_count; ++s) prefetch_past<line>(s, k);
       for (Index lane = 0; lane < line; lane += hn::MaxLanes(d)) step(k + lane);
     }
   }
 
  private:
-  const T* address(int strand, Index k) const {
-    return static_cast<const T*>(strands_.firsts[strand]) + k;
+  static constexpr Index size = sizeof(Stored);
+
+  const Stored* address(int strand, Index k) const {
+    return static_cast<const Stored*>(strands_.firsts[strand]) + k;
   }
 
   Strands strands_;
 };
 
-template <Op Form, class T>
+template <Op Form, class Stored, class T = Wide<Stored>>
 HWY_FLATTEN void add_across(void* result, const Strands& strands) {
   constexpr hn::ScalableTag<T> d;
-  const Terms<Form, T> terms{strands};
+  const Terms<Form, Stored> terms{strands};
   auto* const sums = static_cast<T*>(result);
   terms.for_each_vector(0, terms.in_whole_lines(), [&](Index k) HWY_ATTR {
     const auto four = hn::Add(hn::Add(terms.vector(0, k), terms.vector(1, k)),
@@ -70,11 +86,11 @@ HWY_FLATTEN void add_across(void* result, const Strands& strands) {
   }
 }
 
-template <Op Form, class T>
+template <Op Form, class Stored, class T = Wide<Stored>>
 HWY_FLATTEN void add_along(void* result, Index step, const Strands& strands) {
   constexpr hn::ScalableTag<T> d;
   constexpr Index leaf = 64 * hn::MaxLanes(d);
-  const Terms<Form, T> terms{strands};
+  const Terms<Form, Stored> terms{strands};
   const Index whole = terms.in_whole_lines();
   const std::array zeros{hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
   auto totals = zeros;
@@ -90,6 +106,33 @@ HWY_FLATTEN void add_along(void* result, Index step, const Strands& strands) {
     for (Index k = whole; k < terms.count(); ++k) rest += terms.one(s, k);
     static_cast<T*>(result)[s * step] = hn::GetLane(hn::SumOfLanes(d, totals[s])) + rest;
   }
+}
+
+template <Index Length, Op Form, class Stored, class T = Wide<Stored>>
+HWY_INLINE void add_rows_of(T* sums, const Terms<Form, Stored>& terms) {
+  constexpr hn::ScalableTag<T> d;
+  constexpr Index lanes = hn::MaxLanes(d);
+  static_assert(short_row_group % lanes == 0);
+  const Index rows = terms.count() / Length;
+  for (Index row = 0; row < rows; row += lanes) {
+#pragma GCC unroll 1
+    for (int s = 0; s < strand_count; ++s) {
+      terms.template prefetch_past<Length * lanes>(s, row * Length);
+      const auto load = [&](Index k) HWY_ATTR { return terms.vector(s, k); };
+      // As in any sum, adding the identity turns -0 into 0.
+      hn::StoreU(hn::Add(hn::Zero(d), row_sums<Length>(d, load, row * Length)), d,
+                 sums + s * rows + row);
+    }
+  }
+}
+
+template <Op Form, class Stored, class T = Wide<Stored>>
+HWY_FLATTEN void add_short_rows(void* result, Index length, const Strands& strands) {
+  const Terms<Form, Stored> terms{strands};
+  auto* const sums = static_cast<T*>(result);
+  if (length == 2) add_rows_of<2>(sums, terms);
+  if (length == 4) add_rows_of<4>(sums, terms);
+  if (length == 8) add_rows_of<8>(sums, terms);
 }
 
 template <Op Extreme, Op Form, class T>
@@ -126,21 +169,35 @@ HWY_FLATTEN unsigned find(void* holders, const Strands& strands) {
   return fallen;
 }
 
-template <Op Form, class T>
-constexpr StrandLoops loops{add_across<Form, T>, add_along<Form, T>, find<Op::min, Form, T>,
-                            find<Op::max, Form, T>};
+template <Op Form, class Stored>
+const StrandLoops* loops() {
+  static constexpr StrandLoops all = [] {
+    StrandLoops made{add_across<Form, Stored>, add_along<Form, Stored>,
+                     add_short_rows<Form, Stored>, nullptr, nullptr};
+    if constexpr (!is_narrow<Stored>) {
+      made.find_least = find<Op::min, Form, Stored>;
+      made.find_greatest = find<Op::max, Form, Stored>;
+    }
+    return made;
+  }();
+  return &all;
+}
 
 template <class T>
 const StrandLoops* loops_of(Op op) {
-  if (op == Op::abs) return &loops<Op::abs, T>;
-  if (op == Op::multiply) return &loops<Op::multiply, T>;
-  return op == Op::operand ? &loops<Op::operand, T> : nullptr;
+  if (op == Op::abs) return loops<Op::abs, T>();
+  if (op == Op::multiply) return loops<Op::multiply, T>();
+  return op == Op::operand ? loops<Op::operand, T>() : nullptr;
 }
 
 }  // namespace
 
 const StrandLoops* choose_strand_loops(Op op, Type type) {
   if (type == Type::f32) return loops_of<float>(op);
+  if (type == Type::bf16) return loops_of<BFloat16>(op);
+  if constexpr (has_f16_instructions) {
+    if (type == Type::f16) return loops_of<Float16>(op);
+  }
   return type == Type::f64 ? loops_of<double>(op) : nullptr;
 }
 

@@ -10,11 +10,12 @@
 namespace headrace::cpu::tensor {
 
 inline constexpr int strand_count = 4;
+inline constexpr Index short_row_group = 16;
 
 struct Strands {
   std::array<const void*, strand_count> firsts;
   Index count;  // of terms in each
-  Index ahead;  // bytes from a term to the one worth prefetching
+  Index gap;    // bytes from the end of a strand's terms to those that it has next
 };
 
 struct StrandLoops {
@@ -22,12 +23,16 @@ struct StrandLoops {
   void (*add_across)(void* sums, const Strands& strands);
   /// sums[s * step] = the sum of strand s.
   void (*add_along)(void* sums, Index step, const Strands& strands);
+  /// Adds up the rows of 2, 4 or 8 that make up each strand, and stores the sums end to end. Each
+  /// strand has a multiple of `short_row_group` rows.
+  void (*add_short_rows)(void* sums, Index length, const Strands& strands);
   /// A Contest for each strand and its own record. Returns a bit for each record that fell.
   unsigned (*find_least)(void* records, const Strands& strands);
   unsigned (*find_greatest)(void* records, const Strands& strands);
 };
 
 /// A term is `op` of an element, or of it and itself: `operand`, `abs` or `multiply`. Else null.
+/// `type` is the array's. Halves have f32 sums, and no loops to find extremes.
 const StrandLoops* strand_loops_for(expr::Op op, Type type);
 
 }  // namespace headrace::cpu::tensor
