@@ -29,7 +29,9 @@ class Registers {
   static constexpr Index count = std::min<Index>(8, 256 / (width * sizeof(Real)));
   static constexpr Index lanes = count * width;
 
-  HWY_INLINE Registers(std::byte* const* slots, Index first) : slots_{slots}, first_{first} {}
+  HWY_INLINE explicit Registers(std::byte* const* slots) : slots_{slots} {}
+
+  HWY_INLINE void move_to(Index first) { first_ = first; }
 
   HWY_INLINE void follow(const Link& link) {
     using enum Link::Kind;
@@ -222,7 +224,7 @@ class Registers {
   }
 
   std::byte* const* slots_;
-  Index first_;
+  Index first_ = 0;
   std::array<Vector, count> vectors_{};
 };
 
@@ -233,6 +235,7 @@ HWY_FLATTEN void run_chain(const Chain& chain, std::byte* const* slots, Index co
   constexpr Index bytes = lanes * sizeof(Real);
   const std::span<const Link> links = chain.links;
   const Link* const streamed = streams ? &links.back() : nullptr;
+  Registers<Real> registers{slots};
   for (Index first = 0; first < count; first += lanes) {
     for (const auto [start, size] : wanted) {
       prefetch<bytes / 2>(start + first * size);
@@ -240,7 +243,7 @@ HWY_FLATTEN void run_chain(const Chain& chain, std::byte* const* slots, Index co
       prefetch<bytes / 2>(start + first * size + bytes / 2);
       if (size > Index{sizeof(Real)}) prefetch<bytes>(start + first * size + bytes);
     }
-    Registers<Real> registers{slots, first};
+    registers.move_to(first);
     for (const Link& link : links) {
       registers.follow(link);
       if (link.target.slot < 0) continue;

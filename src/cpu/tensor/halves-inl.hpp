@@ -25,29 +25,30 @@ inline constexpr bool has_f16_instructions = true;
 inline constexpr bool has_f16_instructions = false;
 #endif
 
-/// The bits that round_to<Narrow> gives for each lane. Float16 needs the instructions.
-template <class Narrow, class Vector>
-HWY_INLINE auto rounded_bits(Vector wide) {
-  using Tag = hn::DFromV<Vector>;
-  constexpr hn::Rebind<std::uint16_t, Tag> halves;
-  if constexpr (std::is_same_v<Narrow, Float16>) {
-    return hn::BitCast(halves, hn::DemoteTo(hn::Rebind<hwy::float16_t, Tag>{}, wide));
-  } else {
-    constexpr hn::RebindToUnsigned<Tag> d;
-    const auto bits = hn::BitCast(d, wide);
-    const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(d, 1));
-    const auto nearest = hn::Add(hn::Add(bits, hn::Set(d, 0x7FFF)), odd);
-    const auto quiet = hn::Or(bits, hn::Set(d, 0x400000));
-    const auto chosen = hn::IfThenElse(hn::RebindMask(d, hn::IsNaN(wide)), quiet, nearest);
-    return hn::DemoteTo(halves, hn::BitCast(hn::RebindToSigned<Tag>{}, hn::ShiftRight<16>(chosen)));
-  }
+/// Puts the bits of the nearest bf16 in the upper half of each lane.
+template <class Vector>
+HWY_INLINE auto round_upper_halves(Vector wide) {
+  constexpr hn::RebindToUnsigned<hn::DFromV<Vector>> d;
+  const auto bits = hn::BitCast(d, wide);
+  const auto odd = hn::And(hn::ShiftRight<16>(bits), hn::Set(d, 1));
+  const auto nearest = hn::Add(hn::Add(bits, hn::Set(d, 0x7FFF)), odd);
+  const auto quiet = hn::Or(bits, hn::Set(d, 0x400000));
+  return hn::IfThenElse(hn::RebindMask(d, hn::IsNaN(wide)), quiet, nearest);
 }
 
-/// The same for two vectors, as one whole vector.
+/// One vector of the bits of round_to<Narrow>, for two of f32. Float16 needs the instructions.
 template <class Narrow, class Vector>
 HWY_INLINE auto rounded_bits(Vector low, Vector high) {
   constexpr hn::Repartition<std::uint16_t, hn::DFromV<Vector>> d;
-  return hn::Combine(d, rounded_bits<Narrow>(high), rounded_bits<Narrow>(low));
+  if constexpr (std::is_same_v<Narrow, Float16>) {
+    constexpr hn::Rebind<hwy::float16_t, hn::DFromV<Vector>> halves;
+    constexpr hn::Half<std::remove_const_t<decltype(d)>> bits;
+    return hn::Combine(d, hn::BitCast(bits, hn::DemoteTo(halves, high)),
+                       hn::BitCast(bits, hn::DemoteTo(halves, low)));
+  } else {
+    return hn::ConcatOdd(d, hn::BitCast(d, round_upper_halves(high)),
+                         hn::BitCast(d, round_upper_halves(low)));
+  }
 }
 
 }  // namespace headrace::cpu::tensor::HWY_NAMESPACE
