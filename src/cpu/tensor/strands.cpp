@@ -44,25 +44,33 @@ class Terms {
     return Form == Op::operand ? x : expr::apply(Form, x, x);
   }
 
-  /// Asks for what the strand will read a little after the `Count` terms from k on.
+  /// The bytes from term k to the one worth prefetching.
+  Index ahead_of(Index k) const {
+    return lead() * size + (k < count() - lead() ? 0 : strands_.gap);
+  }
+
   template <Index Count>
-  HWY_INLINE void prefetch_past(int strand, Index k) const {
-    const Index near = std::min(reach / size, count());
-    const Index ahead = near * size + (k + near < count() ? 0 : strands_.gap);
+  HWY_INLINE void prefetch_past(int strand, Index k, Index ahead) const {
     prefetch<Count * size>(reinterpret_cast<const std::byte*>(address(strand, k)) + ahead);
   }
 
   /// Calls step(k) for each vector of the whole lines from `first` to `end`.
   template <class Step>
   HWY_INLINE void for_each_vector(Index first, Index end, const Step& step) const {
-    for (Index k = first; k < end; k += line) {
-      for (int s = 0; s < strand_count; ++s) prefetch_past<line>(s, k);
-      for (Index lane = 0; lane < line; lane += hn::MaxLanes(d)) step(k + lane);
+    const Index turn = count() - lead();
+    for (Index k = first; k < end;) {
+      const Index ahead = ahead_of(k);
+      for (const Index stop = k < turn ? std::min(turn, end) : end; k < stop; k += line) {
+        for (int s = 0; s < strand_count; ++s) prefetch_past<line>(s, k, ahead);
+        for (Index lane = 0; lane < line; lane += hn::MaxLanes(d)) step(k + lane);
+      }
     }
   }
 
  private:
   static constexpr Index size = sizeof(Stored);
+
+  Index lead() const { return std::min(reach / size, count()); }
 
   const Stored* address(int strand, Index k) const {
     return static_cast<const Stored*>(strands_.firsts[strand]) + k;
@@ -115,9 +123,10 @@ HWY_INLINE void add_rows_of(T* sums, const Terms<Form, Stored>& terms) {
   static_assert(short_row_group % lanes == 0);
   const Index rows = terms.count() / Length;
   for (Index row = 0; row < rows; row += lanes) {
+    const Index ahead = terms.ahead_of(row * Length);
 #pragma GCC unroll 1
     for (int s = 0; s < strand_count; ++s) {
-      terms.template prefetch_past<Length * lanes>(s, row * Length);
+      terms.template prefetch_past<Length * lanes>(s, row * Length, ahead);
       const auto load = [&](Index k) HWY_ATTR { return terms.vector(s, k); };
       // As in any sum, adding the identity turns -0 into 0.
       hn::StoreU(hn::Add(hn::Zero(d), row_sums<Length>(d, load, row * Length)), d,
