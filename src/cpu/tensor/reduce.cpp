@@ -112,7 +112,9 @@ class Reducer {
   }
 
   void run(Workshop& workshop, double bytes) const {
-    const Pieces pieces{outputs_.count, terms_.count, 256, piece_blocks};
+    // Each piece leaves a block of partial results in memory, so large blocks get fewer.
+    const Index aim = outputs_.lanes() > call_.plan.lanes ? least_tasks : 256;
+    const Pieces pieces{outputs_.count, terms_.count, aim, piece_blocks};
     const int depth = static_cast<int>(detail::log2_floor(terms_.count)) + 2;
     workshop.staff(call_, bytes, tree_states + depth);
     if (pieces.count == 1) {
