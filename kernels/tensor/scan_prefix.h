@@ -23,7 +23,7 @@ FUNCTION void scan_step(Operands p, int mask, State* totals, State* prefixes, in
 FUNCTION void scan_across_threads(Operands p, Role role, State* totals, State* prefixes, int count,
                                   LOCAL unsigned* workspace) {
   UNROLL for (int s = 0; s < count; ++s) prefixes[s] = identity(p.scalars);
-  // These steps are most of a scan's instructions, and half as many with constant masks.
+  // These steps are most of a scan's instructions, and take fewer with constant masks.
   enum { FIXED_LANES = WHOLE_TEAMS && SHUFFLES ? LANES : 1 };
   UNROLL for (int mask = 1; mask < FIXED_LANES; mask *= 2)
       scan_step(p, mask, totals, prefixes, count, workspace);

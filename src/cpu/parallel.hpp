@@ -54,7 +54,7 @@ void parallel_for(int threads, Index count, const Task& task) {
 /// stream for the prefetcher, if that leaves each thread several turns. What the threads' own
 /// caches could hold is dealt out at once.
 inline Index run_of_tasks(int threads, Index count, double bytes_in_all) {
-  if (threads == 1) return 1;
+  if (threads == 1 || count == 0) return 1;
   if (bytes_in_all <= threads * double{512 << 10}) return detail::divide_up(count, threads);
   const double turns = std::max(4.0 * threads, bytes_in_all / (4 << 20));
   return std::max<Index>(1, static_cast<Index>(static_cast<double>(count) / turns));

@@ -69,8 +69,9 @@ class TiledProduct {
     const int threads = threads_for(bytes);
     if (member_.has_sums() && !x_is_contiguous(product_)) copy_x();
     const Index slots = member_.has_sums() ? slot_count(tiling_) : 0;
-    const bool is_brief = !from_memory_ && bytes > threads * (512 << 10);
-    Round tiles{slots, is_brief ? 1 : std::max<Index>(1, run_of_tasks(threads, slots, bytes))};
+    // Long runs are for streams from memory, or for shares that fit the threads' own caches.
+    const bool is_in_shared_cache = !from_memory_ && bytes > threads * (512 << 10);
+    Round tiles{slots, is_in_shared_cache ? 1 : run_of_tasks(threads, slots, bytes)};
     const Index outputs_per_task =
         std::min(most_outputs, round_up(divide_up(product_.outputs, threads), block_size));
     const Index tasks = divide_up(product_.outputs, outputs_per_task);
