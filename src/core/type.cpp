@@ -21,6 +21,11 @@ std::string_view name_of(Type type) {
     case Type::u16: return "u16";
     case Type::u32: return "u32";
     case Type::u64: return "u64";
+    case Type::e4m3: return "e4m3";
+    case Type::e5m2: return "e5m2";
+    case Type::tf32: return "tf32";
+    case Type::i4x2: return "i4x2";
+    case Type::u4x2: return "u4x2";
   }
   detail::reject("name_of", "type = {} is not a Type", static_cast<int>(type));
 }
