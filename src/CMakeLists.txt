@@ -1,4 +1,5 @@
 find_package(hwy 1.0 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
@@ -23,9 +24,14 @@ target_compile_definitions(headrace_objects
   PUBLIC "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)"
          HWY_BROKEN_EMU128=0)
 target_link_libraries(headrace_objects PUBLIC fmt::fmt hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+target_link_libraries(headrace_objects PRIVATE nlohmann_json::nlohmann_json)
 # These change no value. They let loops with a square root or a condition use vectors.
 set_source_files_properties(cpu/tensor/loops.cpp PROPERTIES
                             COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+# Random values are the same bits everywhere, so no product may be fused with a sum.
+file(GLOB fills CONFIGURE_DEPENDS cpu/fill/*.cpp ops/fill/*.cpp)
+set_source_files_properties(${fills} PROPERTIES
+                            COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno;-fno-trapping-math")
 # Hosts that guard against Spectre predict conditional jumps, but not a jump with several targets.
 set_source_files_properties(cpu/tensor/chain.cpp PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
 

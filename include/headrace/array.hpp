@@ -8,12 +8,20 @@
 
 namespace headrace {
 
+namespace detail {
+HEADRACE_API View as_array(const View& elements, Type type);
+}
+
 /// A view that allocates its own contiguous memory. Copies share the elements.
 template <Element T>
 class Array : public View {
  public:
   /// The elements start uninitialised.
   Array(Queue& queue, const Extents& shape) : View{queue.allocate(type_of<T>, shape)} {}
+
+  /// The same elements, as from `Array<float>{zeros(queue, Type::f32, {n})}`. They must have type
+  /// T, and be contiguous.
+  explicit Array(const View& elements) : View{detail::as_array(elements, type_of<T>)} {}
 
   /// A one-dimensional copy of host values.
   static Array from(Queue& queue, const std::vector<T>& values) {

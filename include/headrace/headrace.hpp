@@ -1,6 +1,8 @@
 #pragma once
 
 #include "headrace/array.hpp"
+#include "headrace/constant.hpp"
+#include "headrace/constructors.hpp"
 #include "headrace/device.hpp"
 #include "headrace/error.hpp"
 #include "headrace/expression.hpp"
@@ -8,6 +10,7 @@
 #include "headrace/level2.hpp"
 #include "headrace/matrix.hpp"
 #include "headrace/queue.hpp"
+#include "headrace/random.hpp"
 #include "headrace/scalar.hpp"
 #include "headrace/timer.hpp"
 #include "headrace/type.hpp"

@@ -25,10 +25,15 @@ FUNCTION void group_barrier(void) { __syncthreads(); }
 FUNCTION void group_barrier_with_global(void) { __syncthreads(); }
 FUNCTION unsigned draw_ticket(unsigned* counter) { return atomicAdd(counter, 1U); }
 FUNCTION unsigned high_product(unsigned a, unsigned b) { return __umulhi(a, b); }
+FUNCTION unsigned long long_high_product(unsigned long a, unsigned long b) {
+  return __umul64hi(a, b);
+}
 FUNCTION float rough_square_root(float real) { return real * rsqrtf(real); }
 
 FUNCTION float as_float(unsigned word) { return __uint_as_float(word); }
 FUNCTION unsigned as_uint(float real) { return __float_as_uint(real); }
+FUNCTION double as_double(unsigned long bits) { return __longlong_as_double(bits); }
+FUNCTION unsigned long as_ulong(double real) { return __double_as_longlong(real); }
 FUNCTION double join_double(unsigned low, unsigned high) { return __hiloint2double(high, low); }
 FUNCTION unsigned low_word(double real) { return __double2loint(real); }
 FUNCTION unsigned high_word(double real) { return __double2hiint(real); }

@@ -36,8 +36,7 @@ FUNCTION bool is_index(int k) { return bytes_of(k) == 0; }
 FUNCTION Coordinate lesser(Coordinate a, Coordinate b) { return a < b ? a : b; }
 
 FUNCTION Coordinate divided(Coordinate n, Axis axis) {
-  if (sizeof(Coordinate) > 4) return n / axis.extent;
-  return (high_product((unsigned)n, (unsigned)axis.multiplier) + (unsigned)n) >> (int)axis.shift;
+  return quotient(n, axis.extent, axis.multiplier, axis.shift);
 }
 
 FUNCTION Offsets no_offsets(void) {
@@ -59,55 +58,6 @@ FUNCTION Offsets moved_to_point(Offsets offsets, Operands p, int first, int end,
     n = rest;
   }
   return offsets;
-}
-
-// Between aligned memory and the start of `words`.
-FUNCTION void load_bytes(GLOBAL const char* from, int bytes, unsigned* words) {
-  if (bytes == 16) {
-    const uint4 loaded = *(GLOBAL const uint4*)from;
-    words[0] = loaded.x, words[1] = loaded.y, words[2] = loaded.z, words[3] = loaded.w;
-  } else if (bytes == 8) {
-    const uint2 loaded = *(GLOBAL const uint2*)from;
-    words[0] = loaded.x, words[1] = loaded.y;
-  } else {
-    words[0] = bytes == 4   ? *(GLOBAL const unsigned*)from
-               : bytes == 2 ? *(GLOBAL const u16*)from
-                            : *(GLOBAL const u8*)from;
-  }
-}
-
-FUNCTION void store_bytes(GLOBAL char* to, int bytes, const unsigned* words) {
-  if (bytes == 16) {
-    uint4 stored;
-    stored.x = words[0], stored.y = words[1], stored.z = words[2], stored.w = words[3];
-    *(GLOBAL uint4*)to = stored;
-  } else if (bytes == 8) {
-    uint2 stored;
-    stored.x = words[0], stored.y = words[1];
-    *(GLOBAL uint2*)to = stored;
-  } else if (bytes == 4) {
-    *(GLOBAL unsigned*)to = words[0];
-  } else if (bytes == 2) {
-    *(GLOBAL u16*)to = (u16)words[0];
-  } else {
-    *(GLOBAL u8*)to = (u8)words[0];
-  }
-}
-
-// Element e of a chunk, to the start of `element`. A short one has other bits above it.
-FUNCTION void take_element(const unsigned* chunk, int bytes, int e, unsigned* element) {
-  UNROLL for (int w = 0; 4 * w < bytes; ++w) {
-    element[w] = chunk[e * bytes / 4 + w] >> 8 * (e * bytes % 4);
-  }
-}
-
-// Elements must be put in their order.
-FUNCTION void put_element(unsigned* chunk, int bytes, int e, const unsigned* element) {
-  const int shift = 8 * (e * bytes % 4);
-  UNROLL for (int w = 0; 4 * w < bytes; ++w) {
-    unsigned* const word = chunk + e * bytes / 4 + w;
-    *word = shift == 0 ? element[w] : (*word & ((1U << shift) - 1)) | element[w] << shift;
-  }
 }
 
 FUNCTION Memory address_of(Operands p, const Memory* memories, int k, Coordinate offset) {
@@ -211,13 +161,9 @@ FUNCTION Elements load_elements(Operands p, const Memory* memories, int first, i
 }
 
 // Computes the outputs at one point, and stores them.
-FUNCTION void finish_elements(Operands p, const Memory* memories, State state, Offsets at,
-                              Elements elements) {
-  elements = finish(p.scalars, state, elements);
+FUNCTION void finish_point(Operands p, const Memory* memories, State state, Offsets at) {
+  const Elements elements =
+      finish(p.scalars, state, load_elements(p, memories, TERM_INPUTS, INPUTS, at));
   UNROLL for (int k = INPUTS; k < OPERANDS; ++k)
       store_element(p, memories, k, at.of[k], elements.words[k]);
-}
-
-FUNCTION void finish_point(Operands p, const Memory* memories, State state, Offsets at) {
-  finish_elements(p, memories, state, at, load_elements(p, memories, TERM_INPUTS, INPUTS, at));
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "core/fill_problems.hpp"
 #include "core/problems.hpp"
 #include "core/stream.hpp"
 #include "core/tensor_problems.hpp"
@@ -24,6 +25,10 @@ class QueueImpl : public Interface {
   virtual void run(const Reduction& reduction) = 0;
   virtual void run(const Scanning& scanning) = 0;
   virtual void run(const Windowing& windowing) = 0;
+  virtual void run(const RandomFill& fill) = 0;
+  virtual void run(const SequenceFill& fill) = 0;
+  virtual void run(const BandFill& fill) = 0;
+  virtual void run(const MatrixFill& fill) = 0;
   virtual void run(const RoofPass& pass) = 0;
 
   /// The handle of at least `bytes` of memory that is the caller's until the next operation.

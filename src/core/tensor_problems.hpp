@@ -20,7 +20,7 @@ struct Axis {
 /// under 2. What lies past `rank`, or past the program's operands, is not initialised.
 struct Space {
   int rank;
-  std::array<Axis, max_rank> axes;
+  std::array<Axis, max_rank + 1> axes;  // a fill has one more, for the parts of an element
 
   Index size() const {
     Index product = 1;

@@ -10,6 +10,7 @@
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
 #include "core/position.hpp"
+#include "headrace/array.hpp"
 
 namespace headrace {
 
@@ -89,6 +90,15 @@ View View::borrow_table(Device device, const void* pointers, Index count, Type t
   };
   return {Memory{device, const_cast<void*>(pointers), bytes, read_only, {}, true}, type, 0,
           with_first(count, shape), with_first(0, detail::contiguous_strides(shape))};
+}
+
+View detail::as_array(const View& elements, Type type) {
+  if (elements.type() != type || !elements.is_contiguous()) {
+    reject("Array", "elements has type {}, shape {} and strides {}, but must be contiguous {}",
+           name_of(elements.type()), to_string(elements.shape()), to_string(elements.strides()),
+           name_of(type));
+  }
+  return elements;
 }
 
 View View::transposed() const {

@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
 #include "cpu/conversion.hpp"
+#include "cpu/fill/fills.hpp"
 #include "cpu/host_info.hpp"
 #include "cpu/operands.hpp"
 #include "cpu/product.hpp"
@@ -67,6 +68,10 @@ class HostQueue final : public detail::QueueImpl {
   void run(const detail::Mapping& mapping) override { run_mapping(workshop_, mapping); }
   void run(const detail::Reduction& reduction) override { run_reduction(workshop_, reduction); }
   void run(const detail::Scanning& scanning) override { run_scanning(workshop_, scanning); }
+  void run(const detail::RandomFill& fill) override { run_fill(fill); }
+  void run(const detail::SequenceFill& fill) override { run_fill(fill); }
+  void run(const detail::BandFill& fill) override { run_fill(fill); }
+  void run(const detail::MatrixFill& fill) override { run_fill(fill); }
   void run(const detail::RoofPass& pass) override { run_roof_pass(pass); }
   void run(const detail::Windowing& windowing) override { run_windowing(windowing); }
 

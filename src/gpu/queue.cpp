@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
+#include "gpu/fill/fills.hpp"
 #include "gpu/level2/routines.hpp"
 #include "gpu/roof.hpp"
 #include "gpu/tensor/map.hpp"
@@ -34,6 +35,20 @@ void GpuQueue::run(const detail::Reduction& reduction) {
 void GpuQueue::run(const detail::Scanning& scanning) {
   run_scan(*this, scanning, choose_scan_policy(*this));
 }
+
+void GpuQueue::run(const detail::RandomFill& fill) {
+  run_fill(*this, fill, choose_fill_policy(*this));
+}
+
+void GpuQueue::run(const detail::SequenceFill& fill) {
+  run_fill(*this, fill, choose_fill_policy(*this));
+}
+
+void GpuQueue::run(const detail::BandFill& fill) {
+  run_fill(*this, fill, choose_fill_policy(*this));
+}
+
+void GpuQueue::run(const detail::MatrixFill& fill) { run_fill(*this, fill); }
 
 void GpuQueue::run(const detail::RoofPass& pass) {
   run_roof_pass(*this, pass, choose_roof_policy(device_->info(), pass.traffic));

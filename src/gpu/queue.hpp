@@ -26,6 +26,10 @@ class GpuQueue final : public detail::QueueImpl {
   void run(const detail::Reduction& reduction) override;
   void run(const detail::Scanning& scanning) override;
   void run(const detail::Windowing& windowing) override;
+  void run(const detail::RandomFill& fill) override;
+  void run(const detail::SequenceFill& fill) override;
+  void run(const detail::BandFill& fill) override;
+  void run(const detail::MatrixFill& fill) override;
   void run(const detail::RoofPass& pass) override;
 
   const GpuDevice& device() const { return *device_; }

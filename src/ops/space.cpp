@@ -11,11 +11,10 @@ using namespace detail;
 
 namespace {
 
-void reverse(Axis& axis, Bound& bound) {
-  const std::vector<expr::Operand>& operands = bound.program->operands;
+void reverse(Axis& axis, std::span<const expr::Operand> operands, std::span<Bound::Start> starts) {
   for (std::size_t k = 0; k < operands.size(); ++k) {
     const Index unit = operands[k].is_index ? 1 : size_of(operands[k].type);
-    bound.starts[k].offset += (axis.extent - 1) * axis.strides[k] * unit;
+    starts[k].offset += (axis.extent - 1) * axis.strides[k] * unit;
     axis.strides[k] = -axis.strides[k];
   }
 }
@@ -30,8 +29,8 @@ bool continues(const Axis& fast, const Axis& slow, std::size_t operands) {
 
 }  // namespace
 
-void simplify(Space& space, Bound& bound, int key) {
-  const std::size_t operands = bound.program->operands.size();
+void simplify(Space& space, std::span<const expr::Operand> operands, std::span<Bound::Start> starts,
+              int key) {
   const auto first = space.axes.begin();
   const bool is_empty =
       std::any_of(first, first + space.rank, [](const Axis& axis) { return axis.extent == 0; });
@@ -48,12 +47,12 @@ void simplify(Space& space, Bound& bound, int key) {
     return static_cast<std::uint64_t>(axis.strides[key] - 1);
   };
   for (auto axis = first; axis != end; ++axis) {
-    if (axis->strides[key] < 0) reverse(*axis, bound);
+    if (axis->strides[key] < 0) reverse(*axis, operands, starts);
     std::rotate(std::ranges::upper_bound(first, axis, order(*axis), {}, order), axis, axis + 1);
   }
   auto last = first;
   for (auto axis = first + 1; axis != end; ++axis) {
-    if (continues(*last, *axis, operands)) {
+    if (continues(*last, *axis, operands.size())) {
       last->extent *= axis->extent;
     } else if (++last != axis) {
       *last = *axis;

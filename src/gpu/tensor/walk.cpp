@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "core/position.hpp"
+#include "gpu/division.hpp"
 
 namespace headrace::gpu {
 
@@ -13,7 +14,8 @@ using namespace detail;
 
 const Recipe& tensor_recipe(std::vector<std::string_view> files, std::vector<std::string> kernels,
                             std::vector<std::string_view> constants) {
-  files.insert(files.begin(), {"tensor/schedules.h", "tensor/operands.h"});
+  files.insert(files.begin(),
+               {"common/division.h", "common/words.h", "tensor/schedules.h", "tensor/operands.h"});
   constants.insert(constants.begin(), {"RANK", "VECTOR", "ADJACENT", "REPEATED", "IN_PARTS"});
   return *new Recipe{std::move(files), std::move(kernels), std::move(constants)};
 }
@@ -56,9 +58,8 @@ int Walk::widest_vector(int first, int end) const {
   return static_cast<int>(16 / largest);
 }
 
-// Kernels step a little past their last element before they test for it.
 bool Walk::fits_32_bits() const {
-  constexpr double limit = (1U << 31) - (1U << 24);
+  constexpr double limit = short_coordinate_limit;
   double points = 1;
   for (int a = 0; a < rank_; ++a) points *= static_cast<double>(std::max<Index>(axis(a).extent, 1));
   for (int k = 0; k < operands_ && points < limit; ++k) {
@@ -99,16 +100,10 @@ void Walk::launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& 
   for (int k = 0; k < bound_.program->scalars; ++k) *word++ = static_cast<Index>(bound_.scalars[k]);
   if (bound_.program->scalars == 0) *word++ = 0;
   for (int a = 0; a < rank_; ++a) {
-    // Granlund and Montgomery's division by a constant, for dividends under 2^31.
-    const auto divisor =
-        static_cast<std::uint64_t>(std::clamp<Index>(extents_[a], 1, Index{1} << 31));
-    const auto shift = std::bit_width(divisor - 1);
+    const Divisor divisor = a + 1 < rank_ ? divisor_for(extents_[a]) : Divisor{};
     *word++ = extents_[a];
-    *word++ =
-        a + 1 < rank_
-            ? static_cast<Index>((((std::uint64_t{1} << shift) - divisor) << 32) / divisor + 1)
-            : 0;
-    *word++ = static_cast<Index>(shift);
+    *word++ = divisor.multiplier;
+    *word++ = divisor.shift;
     word = std::copy_n(axis(a).strides.begin(), operands_, word);
   }
 

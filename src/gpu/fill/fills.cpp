@@ -1,0 +1,134 @@
+#include "gpu/fill/fills.hpp"
+
+#include "core/tiling.hpp"
+#include "gpu/fill/slots.hpp"
+#include "gpu/level2/arguments.hpp"
+
+namespace headrace::gpu {
+namespace {
+
+using namespace detail;
+using Files = std::vector<std::string_view>;
+
+Files operator+(Files first, const Files& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Files real_files(bool in_f64) { return {in_f64 ? "fill/f64.h" : "fill/f32.h"}; }
+
+Files random_files(bool in_f64, bool long_words) {
+  return {"random/terms.h",    long_words ? "random/word64.h" : "random/word32.h",
+          "random/philox.h",   "random/threefry.h",
+          "random/blocks.h",   in_f64 ? "random/series_f64.h" : "random/series_f32.h",
+          "random/integers.h", "random/reals.h"};
+}
+
+/// `make(in_f64, long_words)` for each of the four, so that a warm call builds nothing.
+class RecipeTable {
+ public:
+  template <class Make>
+  explicit RecipeTable(const Make& make)
+      : recipes_{&make(false, false), &make(false, true), &make(true, false), &make(true, true)} {}
+
+  const Recipe& of(bool in_f64, int engine) const {
+    return *recipes_[(in_f64 ? 2 : 0) + (engine == PHILOX4X64_10 ? 1 : 0)];
+  }
+
+ private:
+  std::array<const Recipe*, 4> recipes_;
+};
+
+/// `files` define make_chunk(), and have up to three constants of their own.
+const Recipe& positions_recipe(bool in_f64, const Files& files, const Files& constants) {
+  return fill_recipe(
+      real_files(in_f64) + Files{"fill/narrowing.h", "fill/parts.h"} + files +
+          Files{"fill/positions.cl"},
+      "fill_positions",
+      Files{"GROUP_SIZE", "CHUNKS", "REALIGNS", "PART_BITS", "EXPONENT_BITS", "MANTISSA_BITS"} +
+          constants);
+}
+
+template <class Terms>
+void fill_positions(GpuQueue& queue, const NumberedUnits& units, const FillPolicy& policy,
+                    const Recipe& recipe, bool in_f64, std::array<int, 3> constants,
+                    const Terms& terms) {
+  const PartFormat format = units.format;
+  Slots slots{queue, units.space, format.unit_bytes(), units.target};
+  const auto vector = static_cast<u64>(slots.vector());
+  slots.set_index(0, static_cast<Index>(units.first % vector));
+  const int group_slots = policy.group_size * policy.computed_chunks;
+  // A short row is mostly its two ends, which are stored unit by unit either way.
+  const bool realigns = slots.is_adjacent() && !slots.is_in_phase() &&
+                        slots.row_length() >= 8 * slots.vector() && group_slots >= 4 * SHARED_SLOTS;
+  slots.cut_rows(slots.longest_head(realigns ? TARGET : INDEX), realigns ? 1 : 0);
+  const auto& kernel = slots.kernel(
+      recipe, in_f64 ? Type::f64 : Type::f32,
+      {policy.group_size, policy.computed_chunks, realigns ? 1 : 0, format.bits,
+       format.exponent_bits, format.mantissa_bits, constants[0], constants[1], constants[2]});
+  const Index groups = divide_up(slots.walk().slots, group_slots - (realigns ? SHARED_SLOTS : 0));
+  queue.launch(kernel, {groups, policy.group_size}, slots.walk(), terms, units.first / vector,
+               units.target.handle);
+}
+
+}  // namespace
+
+FillPolicy choose_fill_policy(const GpuQueue& queue) { return {group_size_on(queue, 256), 2, 4}; }
+
+void run_fill(GpuQueue& queue, const RandomFill& fill, const FillPolicy& policy) {
+  static const RecipeTable recipes{[](bool in_f64, bool long_words) -> const Recipe& {
+    return positions_recipe(in_f64, random_files(in_f64, long_words) + Files{"random/chunk.h"},
+                            {"ENGINE", "METHOD", "DRAW_BITS"});
+  }};
+  const struct {
+    RandomKey key;
+    RandomTerms values;
+  } terms{fill.key, fill.terms};
+  fill_positions(queue, fill.units, policy, recipes.of(fill.in_f64, fill.engine), fill.in_f64,
+                 {fill.engine, fill.method, fill.draw_bits}, terms);
+}
+
+void run_fill(GpuQueue& queue, const SequenceFill& fill, const FillPolicy& policy) {
+  const auto make = [](bool in_f64) {
+    return &positions_recipe(in_f64, {"fill/line.h", "fill/sequence.h"}, {"PARTS", "IS_EXACT"});
+  };
+  static const std::array recipes{make(false), make(true)};
+  fill_positions(queue, fill.units, policy, *recipes[fill.in_f64 ? 1 : 0], fill.in_f64,
+                 {fill.parts, fill.is_exact ? 1 : 0, 0}, fill.terms);
+}
+
+void run_fill(GpuQueue& queue, const BandFill& fill, const FillPolicy& policy) {
+  static const Recipe& recipe =
+      fill_recipe({"fill/band.cl"}, "fill_band", {"GROUP_SIZE", "CHUNKS", "IS_CUT", "HAS_SOURCE"});
+  Slots slots{queue, fill.space, fill.unit_bytes, fill.target};
+  slots.set_memory(SOURCE, fill.source);
+  slots.set_index(fill.first_index, 0);
+  slots.cut_rows(slots.is_adjacent() ? slots.longest_head(TARGET) : 0, 0);
+  const auto& kernel = slots.kernel(
+      recipe, Type::f32,
+      {policy.group_size, policy.band_chunks, fill.is_cut ? 1 : 0, fill.source.handle ? 1 : 0});
+  const Index groups = divide_up(slots.walk().slots, Index{policy.group_size} * policy.band_chunks);
+  queue.launch(kernel, {groups, policy.group_size}, slots.walk(), fill.terms, fill.target.handle,
+               fill.source.handle);
+}
+
+void run_fill(GpuQueue& queue, const MatrixFill& fill) {
+  static const RecipeTable recipes{[](bool in_f64, bool long_words) -> const Recipe& {
+    return level2_recipe(Files{"tensor/arithmetic.h"} + real_files(in_f64) +
+                             random_files(in_f64, long_words) +
+                             Files{"random/matrix_element.h", "random/matrix.cl"},
+                         {"fill_matrix"}, {"GROUP_SIZE", "ENGINE"});
+  }};
+  const int group_size = group_size_on(queue, 256);
+  const Kernels& kernels =
+      queue.kernels({.recipe = &recipes.of(real_type(fill.type) == Type::f64, fill.engine),
+                     .type = fill.type,
+                     .access = access_of(queue, fill.type, {fill.target}),
+                     .constants = {group_size, fill.engine}});
+  const Tiling tiling = make_tiling(fill.shape, std::min(group_size, 64), 32);
+  queue.launch(kernels[0], {fill.members * slot_count(tiling), group_size}, fill.key, fill.terms,
+               place_of(fill.target), tiling, static_cast<unsigned>(slot_count(tiling)),
+               fill.target.handle);
+}
+
+}  // namespace headrace::gpu
