@@ -61,6 +61,8 @@ void ask_for_expression_programs(Queue& queue, Type type) {
           (n / u % -n << u >> abs(n) & ~n | max(n, u) ^ n * n - index()) + f16(r) + bf16(r))"};
   every_operation(queue, {{"x", x}, {"y", y}, {"a", 0.5}});
   Map{"y = x"}(queue, {{"x", array({40000, 64}).transposed()}, {"y", y}});
+  Map{"y = x"}(queue,
+               {{"x", queue.allocate(Type::e4m3, {64})}, {"y", queue.allocate(Type::e5m2, {64})}});
   Reduce{"y = var(x)"}(queue, {{"x", x}, {"y", array({64})}}, {1});
   Scan{"y = sum(x)"}(queue, {{"x", x}, {"y", y}}, 1);
 }

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <thread>
 
+#include "core/type.hpp"
 #include "support/devices.hpp"
 #include "support/expression_case.hpp"
 
@@ -217,7 +218,8 @@ TEST_F(Expressions, CommentsAndLineEnds) {
 TEST_F(Expressions, EveryPairOfTypesPromotes) {
   const std::vector<Number> wide{{-0x1p62L - 77}, {0x1p40L + 0x1p20L + 1}, {70'001}, {255}, {-3}};
   const std::vector<Number> modest{{-1}, {100}, {4097}, {255}, {0.1L}};
-  const std::vector<Type>& types = queue.device().info().types;
+  std::vector<Type> types = queue.device().info().types;
+  std::erase_if(types, detail::is_encoded);
   for (const Type first : types) {
     for (const Type second : types) {
       ExpressionCase call{queue, {5, 5}};

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <sstream>
 
+#include "core/type.hpp"
 #include "support/devices.hpp"
 #include "support/expression_case.hpp"
 
@@ -269,7 +270,8 @@ TEST_P(Maps, ComplexFunctionsMatchTheirDefinitions) {
 
 TEST_P(Maps, EveryTypeConvertsToEveryOther) {
   if (emulated()) GTEST_SKIP() << "too many programs";
-  const std::vector<Type>& types = info().types;
+  std::vector<Type> types = info().types;
+  std::erase_if(types, detail::is_encoded);
   const Shape shape{std::ssize(awkward_integers)};
   for (const Type from : types) {
     ExpressionCase call{queue(), shape};

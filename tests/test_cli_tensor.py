@@ -26,6 +26,7 @@ def rows_of(flags):
         ("-f map --expr 'y += s*x' --in x=c32:999 y=c32:999 s=1,-2 --out y --offset 3", 999 * 24),
         ("-f map --expr 'y = index(); z = t' --in t=true --out y=u16:9x999 z=bool:9x999", 26973),
         (f"{COPY} --in x=i8 --out y=i64", 9),
+        ("-f map --expr y=x*w --in x=e4m3:999 w=tf32:999 --out y=e5m2:999", 999 * 6),
         (f"{COPY} --in x=f32:0x5 --out y=f32:0x5", 0),
         ("-f reduce --expr 'y = argmax(x)' --in x=bf16:300x1001 --out y=i64", 600608),
         ("-f reduce --expr y=var(x) --in x=f32:900x3x5:2,0,1 --out y=f32:900x5 --axes -2", 72000),

@@ -168,12 +168,24 @@ double relative_error(Queue& host, const View& got, const View& want) {
   return error.download(host)[0];
 }
 
+/// For the types that are rounded after their arithmetic.
+double last_place_of(Type type) {
+  switch (type) {
+    case Type::f16:
+    case Type::tf32: return 0x1p-10;
+    case Type::bf16: return 0x1p-7;
+    case Type::e4m3: return 0x1p-3;
+    case Type::e5m2: return 0x1p-2;
+    default: return 0;
+  }
+}
+
 double tolerance_of(const Task& task, Type output, Index terms) {
   const bool all_double = std::ranges::none_of(task.tensors, [](const Tensor& tensor) {
     return size_of(real_type(tensor.type)) < (is_floating(tensor.type) ? 8 : 4);
   });
-  const double last_place = output == Type::f16 ? 0x1p-10 : output == Type::bf16 ? 0x1p-7 : 0;
-  return last_place + (all_double ? DBL_EPSILON : FLT_EPSILON) * (64 + std::sqrt(terms) / 4);
+  return last_place_of(output) +
+         (all_double ? DBL_EPSILON : FLT_EPSILON) * (64 + std::sqrt(terms) / 4);
 }
 
 View element(const View& view, Index position) {

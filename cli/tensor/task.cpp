@@ -53,7 +53,7 @@ Shape natural_order(std::size_t rank) {
 }
 
 std::optional<Type> find_type(std::string_view name) {
-  for (int k = 0; k <= static_cast<int>(Type::u64); ++k) {
+  for (int k = 0; k <= static_cast<int>(Type::u4x2); ++k) {
     if (name_of(static_cast<Type>(k)) == name) return static_cast<Type>(k);
   }
   return std::nullopt;
@@ -71,6 +71,7 @@ Tensor parse_tensor(std::string_view flag, std::string_view name, std::string_vi
   if (!type || parts.size() > 3) {
     stop("{}: {:?} is not TYPE:SHAPE or TYPE:SHAPE:ORDER, as in f32:64x100:1,0", flag, text);
   }
+  if (is_4_bit(*type)) stop("{}: no function takes arrays of {}", flag, name_of(*type));
   parts.resize(3);
   Tensor tensor{std::string{name}, *type, parse_list(flag, parts[1], 'x', 0, max_elements),
                 parse_list(flag, parts[2], ',', 0, max_rank - 1)};

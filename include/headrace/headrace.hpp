@@ -1,6 +1,7 @@
 #pragma once
 
 #include "headrace/array.hpp"
+#include "headrace/convert.hpp"
 #include "headrace/device.hpp"
 #include "headrace/error.hpp"
 #include "headrace/expression.hpp"

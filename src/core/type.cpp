@@ -32,7 +32,7 @@ std::string_view name_of(Type type) {
 
 std::vector<Type> detail::device_types(bool has_fp64) {
   std::vector<Type> types;
-  for (int number = 0; number <= static_cast<int>(Type::u64); ++number) {
+  for (int number = 0; number <= static_cast<int>(Type::u4x2); ++number) {
     const auto type = static_cast<Type>(number);
     if (has_fp64 || real_type(type) != Type::f64) types.push_back(type);
   }

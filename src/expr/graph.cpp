@@ -21,6 +21,7 @@ Bits convert_bits(Bits bits, Type from, Type to) {
 Bits evaluate(const Instruction& instruction, Type from, const std::array<Bits, 3>& inputs) {
   const Op op = instruction.op;
   if (op == Op::convert) return convert_bits(inputs[0], from, instruction.type);
+  if (op == Op::reinterpret) return inputs[0];
   if (op == Op::select) return inputs[inputs[0] != 0 ? 1 : 2];
   return with_arithmetic_type(from == Type::boolean ? Type::u8 : from, [&]<class T>(T) -> Bits {
     using Number = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;

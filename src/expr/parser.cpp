@@ -30,7 +30,7 @@ std::optional<Value> look_up(std::string_view name, Table<Value> table) {
 std::optional<Type> type_named(std::string_view name) {
   static const auto& types = *new auto{detail::device_types(true)};
   for (const Type type : types) {
-    if (name_of(type) == name) return type;
+    if (!detail::is_encoded(type) && name_of(type) == name) return type;
   }
   return look_up<Type>(name, {{"int", Type::i32},
                               {"unsigned", Type::u32},

@@ -26,8 +26,9 @@ enum class Op : std::uint8_t {
   field,     // of the state. In `combine`, those of the later state follow those of the earlier.
 
   // One input.
-  convert,    // between any two of boolean, the integers, f32 and f64; or f32 and f16 or bf16
-  real_part,  // of a c32 or c64
+  convert,      // between any two of boolean, the integers, f32 and f64; or f32 and f16 or bf16
+  reinterpret,  // the same bits: between u32 and f32, or from u16 to f16
+  real_part,    // of a c32 or c64
   imaginary_part,
   negate,   // not boolean
   abs,      // signed integers and reals
@@ -120,7 +121,7 @@ struct Routine {
 };
 
 struct Operand {
-  Type type = Type::f32;
+  Type type = Type::f32;  // never an encoded one: see encodings.hpp
   bool is_index = false;  // an i64 with no memory: an element's value is its offset
 };
 

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/type.hpp"
+#include "expr/encodings.hpp"
+
 namespace headrace::expr {
 namespace {
 
@@ -131,6 +134,7 @@ Number Promotion::stored(Number number, Type type, int position) {
   if (number.im && !is_complex(type)) {
     source_.reject(position, "a complex number cannot become {}: use real or abs", name_of(type));
   }
+  if (detail::is_encoded(type)) return encoded(converted(number.re, Type::f32), type);
   number = with_parts(number, real_type(type), false, position);
   if (is_complex(type)) number.im = number.imaginary();
   return number;

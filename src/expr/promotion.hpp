@@ -27,7 +27,8 @@ class Promotion {
   /// Brings numbers to the one type that `domain` gives them. `name` is for errors.
   void unify(std::string_view name, Domain domain, std::span<Number> numbers, int position);
 
-  /// The value that an element of `type` would hold. Its parts have that type too, even f16.
+  /// The value that an element of `type` would hold. Its parts have that type too, even f16;
+  /// or its carrier, if it is encoded.
   Number stored(Number number, Type type, int position);
   Number cast(Number number, Type type, int position);
 

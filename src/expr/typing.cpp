@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/type.hpp"
+#include "expr/encodings.hpp"
 #include "expr/folds.hpp"
 
 namespace headrace::expr {
@@ -98,12 +100,22 @@ class Typing {
     const auto number = static_cast<Bits>(found - operands_.begin());
     if (number == max_operands)
       source_.reject(origin.position, "the call has more than {} arrays", max_operands);
+    type = carrier_of(type, phase == Phase::output);
     if (found == operands_.end()) operands_.push_back({phase, origin, type});
     return graph_.emit(Op::operand, type == Type::boolean ? Type::u8 : type, {}, number);
   }
 
+  Type type_of_argument(int argument, int position) const {
+    const Parameter& parameter = parameters_[argument];
+    if (is_4_bit(parameter.type)) {
+      source_.reject(position, "{} has type {}, which expressions do not take: use convert",
+                     syntax_.names[parameter.name].text, name_of(parameter.type));
+    }
+    return parameter.type;
+  }
+
   Value output(const Name& name, int argument) {
-    const Type type = parameters_[argument].type;
+    const Type type = type_of_argument(argument, name.position);
     const Number value = promotion_.stored(lower(name.node, Phase::finish), type, name.position);
     operand(Phase::output, {Origin::Kind::argument, argument, name.position}, type);
     return value.im ? graph_.emit(Op::make_complex, type, {value.re, value.im}) : value.re;
@@ -113,7 +125,7 @@ class Typing {
     const int argument = argument_of(node.number);
     if (argument < 0)
       source_.reject(node.position, "the call has no argument {}", syntax_.names[node.number].text);
-    const Type type = parameters_[argument].type;
+    const Type type = type_of_argument(argument, node.position);
     const Type part = real_type(type);
     if (!parameters_[argument].is_array) {
       const auto scalar = [&](int k) {
@@ -124,6 +136,7 @@ class Typing {
       return number;
     }
     const Value element = operand(phase, {Origin::Kind::argument, argument, node.position}, type);
+    if (detail::is_encoded(type)) return decoded(element, type);
     if (!is_complex(type)) return converted(element, compute_type(type));
     return {graph_.emit(Op::real_part, part, {element}),
             graph_.emit(Op::imaginary_part, part, {element})};

@@ -8,6 +8,7 @@
 #include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "core/position.hpp"
+#include "core/type.hpp"
 
 namespace headrace::ops {
 
@@ -25,8 +26,18 @@ void require_writable(std::string_view operation, std::string_view name, const V
   if (view.memory().read_only) reject(operation, "{} is read-only", name);
 }
 
+void require_blas_type(std::string_view operation, std::string_view name, Type type) {
+  if (is_encoded(type)) {
+    reject(operation, "{} has type {}, which BLAS routines do not take: convert its elements first",
+           name, name_of(type));
+  }
+  if (!is_floating(type)) {
+    reject(operation, "{} has type {}, but must be real or complex", name, name_of(type));
+  }
+}
+
 void require_compute_type(std::string_view operation, Type type) {
-  if (type != compute_type(type)) {
+  if (type == Type::f16 || type == Type::bf16) {
     fail(Error::Kind::unsupported, "{}: a has type {}, which only products take", operation,
          name_of(type));
   }
@@ -34,9 +45,7 @@ void require_compute_type(std::string_view operation, Type type) {
 
 Operands::Operands(std::string_view operation, const Queue& queue, Type type)
     : operation_{operation}, device_{queue.device()}, type_{type} {
-  if (!is_floating(type)) {
-    reject(operation, "the matrix has type {}, but must be real or complex", name_of(type));
-  }
+  require_blas_type(operation, "the matrix", type);
   if (!device_.supports(type)) {
     detail::fail(Error::Kind::unsupported, "{}: {} ({}) does not support type {}", operation,
                  device_.info().id, device_.info().name, name_of(type));

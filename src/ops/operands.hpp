@@ -65,6 +65,9 @@ void require_on_device(std::string_view operation, std::string_view name, const 
                        Device device);
 void require_writable(std::string_view operation, std::string_view name, const View& view);
 
+/// Refuses a type that levels 1 and 2 never take.
+void require_blas_type(std::string_view operation, std::string_view name, Type type);
+
 /// Refuses f16 and bf16, which only products take.
 void require_compute_type(std::string_view operation, Type type);
 

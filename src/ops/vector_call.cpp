@@ -16,9 +16,7 @@ VectorCall::VectorCall(std::string_view routine, Queue& queue, std::string_view 
       type_{first.type()},
       length_{first.rank() > 0 ? first.shape()[first.rank() - 1] : 1},
       members_{output.rank() > member_rank ? output.shape()[0] : 1} {
-  if (!is_floating(type_)) {
-    reject(routine_, "{} has type {}, but must be real or complex", first_name, name_of(type_));
-  }
+  require_blas_type(routine_, first_name, type_);
   require_supported(type_);
 }
 

@@ -157,7 +157,7 @@ class ImageOperands {
  public:
   ImageOperands(std::string_view operation, const Queue& queue, const View& y)
       : operation_{operation}, device_{queue.device()}, y_{&y} {
-    if (compute_type(y.type()) != Type::f32) {
+    if (y.type() != Type::f32 && y.type() != Type::f16 && y.type() != Type::bf16) {
       reject(operation, "y has type {}, but must be f32, f16 or bf16", name_of(y.type()));
     }
     require_reachable("y", y);

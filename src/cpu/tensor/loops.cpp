@@ -221,6 +221,7 @@ Loop choose_loop(const Operation& operation) {
     return loop;
   }
   if (operation.op == Op::convert) return conversion_loop(operation.result, operation.input);
+  if (operation.op == Op::reinterpret) return conversion_loop(operation.result, operation.result);
   if (operation.op == Op::select) {
     return with_word(size_of(operation.result), []<class W>(W) -> Loop { return select_all<W>; });
   }

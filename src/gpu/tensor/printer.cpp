@@ -70,6 +70,8 @@ std::string form_of(Op op, Type from, Type to) {
   };
   switch (op) {
     case Op::convert: return conversion(from, to);
+    case Op::reinterpret:
+      return to == Type::f32 ? "as_float({0})" : from == Type::f32 ? "as_uint({0})" : "{0}";
     case Op::negate: return either("negate", "-{0}");
     case Op::abs: return either("abs", "fabs({0})");
     case Op::add: return either("add", "{0} + {1}");
