@@ -3,6 +3,7 @@
 #include "headrace/array.hpp"
 #include "headrace/constant.hpp"
 #include "headrace/constructors.hpp"
+#include "headrace/convert.hpp"
 #include "headrace/device.hpp"
 #include "headrace/error.hpp"
 #include "headrace/expression.hpp"
