@@ -67,6 +67,16 @@ void ask_for_expression_programs(Queue& queue, Type type) {
   Scan{"y = sum(x)"}(queue, {{"x", x}, {"y", y}}, 1);
 }
 
+void ask_for_fill_programs(Queue& queue, Type type, Engine engine) {
+  const View x = queue.allocate(type, {40, 1000});
+  Generator generator{0, {engine}};
+  generator.normal(queue, x.slice(1, 999, 1, 1));
+  generator.integers(queue, x, {0, 10});
+  generator.well_conditioned(queue, full(x));
+  linspace(queue, x, 0, 1);
+  tril(queue, x, x);
+}
+
 /// Each target compiles every kernel, and each vendor's targets share out the types.
 const std::map<std::string, std::vector<Type>> types_of_target{
     {"sm_75", {Type::f32, Type::c32, Type::bf16}},
@@ -105,6 +115,10 @@ TEST_P(Compiles, EveryProgram) {
     if (compute_type(type) == Type::f32) ask_for_window_programs(queue, type);
   }
   ask_for_expression_programs(queue, types_of_target.at(GetParam()).front());
+  ask_for_fill_programs(
+      queue, types_of_target.at(GetParam()).back(),
+      static_cast<Engine>(std::distance(types_of_target.begin(), types_of_target.find(GetParam())) %
+                          4));
   EXPECT_GE(log.compiles, 25);
   EXPECT_THAT([&] { compile("int broken = ;"); }, is_refused("broken", Error::Kind::driver));
 }

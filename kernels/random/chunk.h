@@ -19,9 +19,13 @@ FUNCTION void draw_for_chunk(RandomKey key, u64 number, unsigned* draws) {
         make_block(ENGINE, key, number * blocks + b, draws + b * BLOCK_WORDS);
     return;
   }
-  unsigned block[8];
-  make_block(ENGINE, key, number / 2, block);
-  UNROLL for (int w = 0; w < 4; ++w) draws[w] = number % 2 == 0 ? block[w] : block[w + 4];
+  enum { SHARES = (BLOCK_WORDS + DRAW_WORDS - 1) / DRAW_WORDS };
+  unsigned block[BLOCK_WORDS];
+  make_block(ENGINE, key, number / SHARES, block);
+  UNROLL for (int w = 0; w < BLOCK_WORDS; ++w) {
+    if (w < DRAW_WORDS || w / DRAW_WORDS == (int)(number % SHARES))
+      draws[w % DRAW_WORDS] = block[w];
+  }
 }
 
 FUNCTION u64 offset_in_range(RandomTerms t, const unsigned* draws, int k) {

@@ -130,8 +130,9 @@ const void* make_reals(const RandomFill& fill, const void* draws, Index count, C
 const unsigned* make_draws(const RandomFill& fill, u64 first, Index count, ChunkRoom& room) {
   const Index in_chunk = 4 * fill.draw_bits / fill.units.format.bits;
   const Index in_block = words_in_block(fill.engine);
-  const Index skipped = in_chunk < in_block ? static_cast<Index>(first % 2) * in_chunk : 0;
-  const u64 block = in_chunk < in_block ? first / 2 : first * (in_chunk / in_block);
+  const u64 shares = divide_up(in_block, in_chunk);
+  const Index skipped = static_cast<Index>(first % shares) * in_chunk;
+  const u64 block = first / shares * divide_up(in_chunk, in_block);
   make_blocks(fill.engine, fill.key, block, 1, divide_up(skipped + count * in_chunk, in_block),
               room.draws.data());
   return room.draws.data() + skipped;

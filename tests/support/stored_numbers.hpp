@@ -1,0 +1,50 @@
+#pragma once
+
+// Arrays of any type as bytes and as numbers, with no help from the library's own encoders.
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "headrace/headrace.hpp"
+
+namespace headrace::testing {
+
+using Bytes = std::vector<std::byte>;
+
+/// Of one part: a complex element and a 4-bit pair have two.
+int part_width(Type type);
+int parts_in(Type type);
+
+long double value_of_part(Type type, std::uint64_t bits);
+
+/// The bits of part k of dense elements.
+std::uint64_t part_at(Type type, const Bytes& elements, Index k);
+
+/// The elements of any view, last axis fastest.
+Bytes bytes_of(Queue& queue, const View& view);
+std::vector<long double> parts_of(Queue& queue, const View& view);
+
+/// A view inside memory of its own, in which every other byte is a guard.
+struct Placement {
+  std::vector<Index> shape;
+  std::vector<int> order = {};    ///< the axes, slowest first; else C's order
+  std::vector<Index> steps = {};  ///< of each axis, of either sign; else 1
+  Index padding = 0;              ///< elements after each run of the fastest axis
+  Index shift = 0;                ///< parts before the first element; elements if they are 4-bit
+
+  std::string text() const;
+};
+
+/// Inside a property: up to 4 axes, of which one may be long.
+Placement any_placement(int least_rank, Index longest);
+
+/// Its elements start as unlike bytes.
+View place(Queue& queue, Type type, const Placement& placement);
+
+/// Runs `write` on a placed view, and gives its elements. Fails the test if another byte changes.
+Bytes written_by(Queue& queue, Type type, const Placement& placement,
+                 const std::function<void(const View&)>& write);
+
+}  // namespace headrace::testing
