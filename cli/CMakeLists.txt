@@ -9,5 +9,6 @@ target_link_libraries(headrace_cli PRIVATE
   headrace CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 set_target_properties(headrace_cli PROPERTIES OUTPUT_NAME headrace)
 # These only read flags, print, and call other libraries, and are slow to optimise.
-file(GLOB plumbing main.cpp devices.cpp */flags.cpp */report*.cpp bench/peer_*.cpp)
+file(GLOB plumbing main.cpp devices.cpp */flags.cpp */report*.cpp */peer_*.cpp
+     random/suite.cpp)
 set_source_files_properties(${plumbing} PROPERTIES COMPILE_OPTIONS -O1)

@@ -8,6 +8,8 @@
 #include "devices.hpp"
 #include "failure.hpp"
 #include "headrace/version.hpp"
+#include "random/bench.hpp"
+#include "random/stream.hpp"
 #include "tensor/tensor.hpp"
 
 namespace headrace::cli {
@@ -60,13 +62,24 @@ void add_problem_flags(CLI::App& command, BenchOptions& options) {
 void add_suite_flags(CLI::App& command, BenchOptions& options) {
   CLI::Option* suite =
       command.add_option("--suite", options.suite, "Run a speed table; -f, -r and -n narrow it")
-          ->check(CLI::IsMember({"level2", "tensor"}));
+          ->check(CLI::IsMember({"level2", "tensor", "random"}));
   for (const char* name : {"-m", "-k", "--kl", "--ku", "--uplo", "--transposeA", "--diag", "--lda",
                            "--batch_count", "--stride_a", "--stride_x", "--stride_y"}) {
     suite->excludes(name);
   }
   command.add_option("--lines", options.lines, "Lines of the suite's table, as in large,band")
       ->needs(suite);
+  command
+      .add_option(
+          "--match", options.match,
+          "Keep the tensor or random suite's rows whose names hold one of these, as in u8,pool")
+      ->needs(suite);
+  command
+      .add_option("--array_mib", options.array_mib,
+                  "Size of the tensor or random suite's arrays [1024; 256 on a CPU]")
+      ->needs(suite)
+      ->default_str("")
+      ->check(CLI::Range(0.01, 1e6));
   command.add_option("--min_mb", options.min_mb, "Leave out rows that move fewer megabytes");
 }
 
@@ -95,18 +108,6 @@ void add_tensor_flags(CLI::App& command, TensorOptions& options) {
   add("--padding", options.padding, "As --window");
   add("--dilation", options.dilation, "Of a convolution, as --window");
   add("--groups", options.groups, "Of a convolution");
-  command
-      .add_option("--array_mib", options.array_mib,
-                  "Size of the tensor suite's arrays [1024; 256 on a CPU]")
-      ->group(group)
-      ->needs(suite)
-      ->default_str("")
-      ->check(CLI::Range(0.01, 1e6));
-  command
-      .add_option("--match", options.match,
-                  "Keep the tensor suite's rows whose names hold one of these, as in u8,pool")
-      ->group(group)
-      ->needs(suite);
 }
 
 /// So that a hipblas-bench command line runs as it is.
@@ -131,7 +132,8 @@ void add_bench_command(CLI::App& app, BenchOptions& options, TensorOptions& tens
   command.add_option("-j,--cold_iters", options.timer.warmups, "Calls before timing")
       ->check(CLI::Range(0, 10'000'000));
   command.add_flag("--warm", options.timer.warm, "Mean of back-to-back calls, with no eviction");
-  command.add_flag("--peer", options.peer, "Also time cuBLAS, hipBLAS, CLBlast or the system BLAS");
+  command.add_flag("--peer", options.peer,
+                   "Also time cuBLAS, hipBLAS, CLBlast, the system BLAS or cuRAND");
   command
       .add_option("--peer_ms", options.peer_ms,
                   "Time a slow peer fewer times, to fit this in a row")
@@ -148,12 +150,29 @@ void add_bench_command(CLI::App& app, BenchOptions& options, TensorOptions& tens
   command.add_flag("--log_datatype", options.log_datatype, "For --format hipblas");
   add_compatible_flags(command, options);
   command.callback([&options, &tensor] {
-    if (asks_for_tensors(options)) {
+    if (options.suite == "random") {
+      run_random_bench(options);
+    } else if (asks_for_tensors(options)) {
       run_tensor_bench(options, tensor);
     } else {
       run_bench(options);
     }
   });
+}
+
+void add_random_command(CLI::App& app, StreamOptions& options) {
+  CLI::App& command = *app.add_subcommand("random", "Write an engine's words to stdout");
+  command.option_defaults()->always_capture_default()->take_last();
+  command.add_option("--engine", options.engine,
+                     "philox4x32-10, philox4x32-7, threefry4x32-20 or philox4x64-10");
+  command.add_option("--seed", options.seed, "Any 64 bits, in decimal or after 0x");
+  command.add_option("--stream", options.stream, "One of the seed's streams, as --seed");
+  command.add_option_function<std::string>(
+      "--count", [&options](const std::string& text) { options.count = text; },
+      "Stop after this many bytes [never]");
+  command.add_flag("--raw", options.raw, "Little-endian bytes, and not a word in hex on each line");
+  command.add_option("--device", options.device, "As for bench. The output is the same on any");
+  command.callback([&options] { stream_words(options); });
 }
 
 void run(int argc, char** argv) {
@@ -163,11 +182,13 @@ void run(int argc, char** argv) {
   DevicesOptions devices;
   BenchOptions bench;
   TensorOptions tensor;
+  StreamOptions stream;
   add_devices_command(app, devices);
   add_bench_command(app, bench, tensor);
+  add_random_command(app, stream);
   try {
     app.parse(argc, argv);
-    if (app.get_subcommands().empty()) stop("name a command: devices or bench; see --help");
+    if (app.get_subcommands().empty()) stop("name a command: devices, bench or random; see --help");
   } catch (const CLI::Success& request) {
     app.exit(request);
   }

@@ -30,6 +30,8 @@ struct BenchOptions {
 
   std::string suite;
   std::string lines;
+  std::string match;
+  double array_mib = 0;  // 0 is the device's default
   double min_mb = 0;
 
   std::string device;

@@ -34,6 +34,9 @@ class Peer {
   virtual std::function<void()> bind_level1(const VectorWorkload& /*workload*/) { return nullptr; }
 };
 
+/// The vendors' libraries work on the calling thread's current device.
+void make_current(const Queue& queue);
+
 std::unique_ptr<Peer> open_vendor_peer(const Queue& queue);
 std::unique_ptr<Peer> open_clblast_peer(const Queue& queue);
 std::unique_ptr<Peer> open_cblas_peer();

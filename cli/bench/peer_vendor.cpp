@@ -3,11 +3,9 @@
 #include "core/toolkits.hpp"
 
 namespace headrace::cli {
-namespace {
 
 using detail::SharedLibrary;
 
-/// The vendors' libraries work on the calling thread's current device.
 void make_current(const Queue& queue) {
   int status = 0;
   if (queue.device().info().backend == Backend::cuda) {
@@ -23,6 +21,8 @@ void make_current(const Queue& queue) {
   }
   if (status != 0) stop("--peer: cannot make the device current (error {})", status);
 }
+
+namespace {
 
 /// As in "cublasSgemv_v2" or "hipblasChprStridedBatched".
 std::string symbol_of(const Problem& problem, bool is_cuda) {

@@ -2,9 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include <cstdio>
-
-#include "json.hpp"
+#include "suites/report.hpp"
 
 namespace headrace::cli {
 namespace {
@@ -74,32 +72,10 @@ Json fields(const BenchOptions& options, Device device, const Task& task,
   return row;
 }
 
-/// Text is quoted. A spreadsheet takes none for a formula, as each field that is a user's own has
-/// been parsed, and starts with a name, a number, a space or a comment.
-std::string csv_cell(const Json& value) {
-  if (!value.is_string()) return value.dump() == "null" ? "" : value.dump();
-  std::string cell = "\"";
-  for (const char letter : value.get<std::string>()) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell + '"';
-}
-
-void print_csv(const Json& row, bool first) {
-  std::vector<std::string> names;
-  std::vector<std::string> cells;
-  for (const auto& [name, value] : row.items()) {
-    names.push_back(name);
-    cells.push_back(csv_cell(value));
-  }
-  if (first) fmt::print("{}\n", fmt::join(names, ","));
-  fmt::print("{}\n", fmt::join(cells, ","));
-}
-
 void print_table(const BenchOptions& options, Device device, const Task& task,
                  const TensorResult& result, bool first) {
   if (first) {
-    fmt::print("{} ({}), {} of {} calls, caches {}\n", device.info().id, device.info().name,
-               options.timer.warm ? "mean" : "median", options.timer.samples,
-               options.timer.warm ? "warm" : "evicted");
+    print_table_title(options, device);
     fmt::print("{:<26} {:<32} {:>11} {:>9} {:>6} {:>9}{}\n", "work", "first array", "us", "GB/s",
                "roof", "first ms", result.deviation ? "     error" : "");
   }
@@ -115,14 +91,11 @@ void print_table(const BenchOptions& options, Device device, const Task& task,
 
 void print_tensor_result(const BenchOptions& options, Device device, const Task& task,
                          const TensorResult& result, bool first) {
-  if (options.format == "json") {
-    fmt::print("{}\n", to_line(fields(options, device, task, result)));
-  } else if (options.format == "csv") {
-    print_csv(fields(options, device, task, result), first);
-  } else {
+  if (options.format == "table") {
     print_table(options, device, task, result, first);
+  } else {
+    print_fields(options, fields(options, device, task, result), first);
   }
-  std::fflush(stdout);
 }
 
 }  // namespace headrace::cli

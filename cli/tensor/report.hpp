@@ -15,6 +15,8 @@ struct TensorResult {
   double host_seconds = 0;
   double roof_host_seconds = 0;
   std::optional<Deviation> deviation = {};
+
+  bool is_wrong() const { return deviation && deviation->error > deviation->tolerance; }
 };
 
 /// Prints a row in the chosen format, after the format's heading if it is the first.

@@ -1,10 +1,11 @@
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 
 #include "bench/flags.hpp"
 #include "failure.hpp"
+#include "suites/flags.hpp"
 #include "tensor/task.hpp"
 
 namespace headrace::cli {
@@ -147,34 +148,19 @@ std::vector<Task> all_rows(Index bytes) {
   return rows;
 }
 
-/// An empty list has everything.
-bool has(std::string_view list, std::string_view item) {
-  return list.empty() || std::ranges::count(split(list, ','), item) != 0;
-}
-
 }  // namespace
 
-std::vector<Task> tensor_suite(const BenchOptions& options, const TensorOptions& tensor,
-                               const DeviceInfo& device) {
-  for (const std::string_view line : split(options.lines, ',')) {
-    if (!options.lines.empty() && std::ranges::count(line_names, line) == 0) {
-      stop("--lines: {:?} is not one of {}", line, fmt::join(line_names, ", "));
-    }
-  }
+std::vector<Task> tensor_suite(const BenchOptions& options, const DeviceInfo& device) {
+  check_lines(options, line_names);
   for (const std::string_view name : split(options.functions, ',')) {
     if (!options.functions.empty() && !find_family(name)) {
       stop("-f: {:?} is not one of map, reduce, scan, pool, conv", name);
     }
   }
-  const double mib = tensor.array_mib > 0 ? tensor.array_mib : device.is_gpu ? 1024 : 256;
-  std::vector<Task> rows = all_rows(static_cast<Index>(mib * (1 << 20)));
-  const std::vector<std::string_view> matches = split(tensor.match, ',');
+  std::vector<Task> rows = all_rows(array_bytes(options, device));
   std::erase_if(rows, [&](const Task& task) {
-    const auto is_in_name = [&](std::string_view text) {
-      return task.name.find(text) != std::string::npos;
-    };
-    return !has(options.lines, task.line) || !has(options.functions, name_of(task.function)) ||
-           std::ranges::none_of(matches, is_in_name);
+    return !is_chosen(options, task.line, task.name) ||
+           !list_has(options.functions, name_of(task.function));
   });
   return rows;
 }

@@ -66,7 +66,6 @@ struct Task {
 };
 
 /// The rows of the speed table that the flags leave.
-std::vector<Task> tensor_suite(const BenchOptions& options, const TensorOptions& tensor,
-                               const DeviceInfo& device);
+std::vector<Task> tensor_suite(const BenchOptions& options, const DeviceInfo& device);
 
 }  // namespace headrace::cli

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cmath>
 
 #include "bench/flags.hpp"
 #include "failure.hpp"
+#include "suites/memory.hpp"
+#include "suites/rows.hpp"
 #include "tensor/report.hpp"
 
 namespace headrace::cli {
@@ -26,21 +27,12 @@ Traffic traffic_of(const Task& task) {
 }
 
 void check_that_it_fits(const Task& task, const DeviceInfo& info) {
-  double total = 0;
+  std::vector<Allocation> arrays;
+  arrays.reserve(task.tensors.size());
   for (const Tensor& tensor : task.tensors) {
-    const auto bytes = static_cast<double>(tensor.bytes() + task.offset * size_of(tensor.type));
-    total += bytes;
-    if (bytes > static_cast<double>(info.max_allocation_bytes)) {
-      stop("{} does not fit in memory: it needs {:.1f} GB in one piece, and {} allows {:.1f} GB",
-           tensor.text(), bytes / 1e9, info.id,
-           static_cast<double>(info.max_allocation_bytes) / 1e9);
-    }
+    arrays.push_back({tensor.text(), tensor.bytes() + task.offset * size_of(tensor.type)});
   }
-  // The rest is for scratch, the roofs and the eviction buffer.
-  if (const double usable = 0.75 * static_cast<double>(info.memory_bytes); total > usable) {
-    stop("the arrays do not fit in memory: they need {:.1f} GB, and {} has {:.1f} GB to spare",
-         total / 1e9, info.id, usable / 1e9);
-  }
+  check_that_they_fit(arrays, info);
 }
 
 /// Checks and times rows on one device, and keeps what the next row can use again.
@@ -50,14 +42,17 @@ class TensorRunner {
       : options_{options},
         queue_{device},
         timer_{queue_, options.timer},
+        roofs_{timer_, device.info()},
         store_{queue_},
         checker_{options.verify_sample > 0 ? options.verify_sample : default_samples} {}
+
+  Device device() const { return queue_.device(); }
 
   TensorResult measure(const Task& task) {
     check_that_it_fits(task, queue_.device().info());
     const Index bytes = std::max<Index>(task.bytes_read() + task.bytes_written(), 1);
     // Early, because a driver wipes freed memory, which slows whatever is next.
-    const Roof roof = provide_roof(traffic_of(task), bytes);
+    const Roof roof = roofs_.provide(traffic_of(task), bytes);
     const std::vector<View> views = store_.provide_filled(task);
 
     TensorResult result;
@@ -74,7 +69,7 @@ class TensorRunner {
     const Timer::Work work = [&] { call(queue_); };
     const std::vector<double> seconds = timer_.compare({work, roof.work});
     result.seconds = seconds[0];
-    result.roof_seconds = seconds[1] * static_cast<double>(bytes) / static_cast<double>(roof.bytes);
+    result.roof_seconds = roof.seconds_for(bytes, seconds[1]);
     if (options_.timer.warm) {
       result.host_seconds = time_to_hand_over(work);
       result.roof_host_seconds = time_to_hand_over(roof.work);
@@ -83,26 +78,6 @@ class TensorRunner {
   }
 
  private:
-  struct Roof {
-    Traffic traffic;
-    Index bytes;
-    Timer::Work work;
-  };
-
-  /// One of nearly this size, or as near as fits: a roof's time is linear in bytes.
-  Roof provide_roof(Traffic traffic, Index bytes) {
-    const Index room = queue_.device().info().memory_bytes / 8;
-    bytes = std::min(bytes, room);
-    Index held = bytes;
-    for (const Roof& roof : roofs_) {
-      if (roof.traffic == traffic && std::abs(roof.bytes - bytes) <= bytes / 16) return roof;
-      held += roof.bytes;
-    }
-    if (held > room) roofs_.clear();
-    roofs_.push_back({traffic, bytes, timer_.roof(traffic, bytes)});
-    return roofs_.back();
-  }
-
   /// The median of short bursts. In a long one the host would wait for room in the queue.
   double time_to_hand_over(const Timer::Work& work) {
     const int burst = std::min(options_.timer.samples, 100);
@@ -121,9 +96,9 @@ class TensorRunner {
   const BenchOptions& options_;
   Queue queue_;
   Timer timer_;
+  RoofStore roofs_;
   ArrayStore store_;
   Checker checker_;
-  std::vector<Roof> roofs_;
 };
 
 std::vector<Task> choose_rows(const BenchOptions& options, const TensorOptions& tensor,
@@ -137,7 +112,7 @@ std::vector<Task> choose_rows(const BenchOptions& options, const TensorOptions& 
   if (const auto function = find_family(options.functions); function && options.suite.empty()) {
     rows.emplace_back(*function, tensor, common_fields(options).offset);
   } else {
-    rows = tensor_suite(options, tensor, device);
+    rows = tensor_suite(options, device);
   }
   std::erase_if(rows, [&](const Task& task) {
     return static_cast<double>(task.bytes_read() + task.bytes_written()) < options.min_mb * 1e6;
@@ -157,26 +132,7 @@ void run_tensor_bench(const BenchOptions& options, const TensorOptions& tensor) 
   const Device device = choose_device(options.device);
   const std::vector<Task> tasks = choose_rows(options, tensor, device.info());
   TensorRunner runner{options, device};
-  std::vector<std::string> wrong;
-  std::size_t failed = 0;
-  for (std::size_t row = 0; row < tasks.size(); ++row) {
-    const Task& task = tasks[row];
-    TensorResult result;
-    try {
-      result = runner.measure(task);
-    } catch (const std::runtime_error& error) {
-      // One row's failure need not waste the rest of a suite.
-      if (options.suite.empty()) throw;
-      if (failed++ < 10) fmt::print(stderr, "headrace: {}: {}\n", task.name, error.what());
-      continue;
-    }
-    print_tensor_result(options, device, task, result, row == failed);
-    if (result.deviation && result.deviation->error > result.deviation->tolerance) {
-      wrong.emplace_back(task.name.empty() ? name_of(task.function) : task.name);
-    }
-  }
-  if (!wrong.empty()) stop("wrong result in {} row(s), first in {}", wrong.size(), wrong[0]);
-  if (failed > 0) stop("{} of {} rows failed", failed, tasks.size());
+  run_rows(options, tasks, runner, print_tensor_result);
 }
 
 }  // namespace headrace::cli

@@ -22,9 +22,6 @@ struct TensorOptions {
   std::string padding = "0";
   std::string dilation = "1";
   Index groups = 1;
-
-  double array_mib = 0;  // 0 is the device's default
-  std::string match = {};
 };
 
 bool asks_for_tensors(const BenchOptions& options);

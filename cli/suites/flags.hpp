@@ -1,0 +1,24 @@
+#pragma once
+
+// The flags that size and narrow the tensor and random suites.
+
+#include <span>
+#include <string_view>
+
+#include "bench/bench.hpp"
+
+namespace headrace::cli {
+
+/// The size of a suite's large arrays.
+Index array_bytes(const BenchOptions& options, const DeviceInfo& device);
+
+/// Stops if --lines names any other line than these.
+void check_lines(const BenchOptions& options, std::span<const std::string_view> lines);
+
+/// Of a list between commas. An empty list has everything.
+bool list_has(std::string_view list, std::string_view item);
+
+/// Whether --lines and --match keep this row.
+bool is_chosen(const BenchOptions& options, std::string_view line, std::string_view name);
+
+}  // namespace headrace::cli

@@ -1,0 +1,44 @@
+#include "suites/report.hpp"
+
+#include <fmt/ranges.h>
+
+namespace headrace::cli {
+namespace {
+
+/// Text is quoted. A spreadsheet takes none for a formula, as each field that is a user's own has
+/// been parsed, and starts with a name, a number, a space or a comment.
+std::string csv_cell(const Json& value) {
+  if (!value.is_string()) return value.dump() == "null" ? "" : value.dump();
+  std::string cell = "\"";
+  for (const char letter : value.get<std::string>()) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
+void print_csv(const Json& row, bool first) {
+  std::vector<std::string> names;
+  std::vector<std::string> cells;
+  for (const auto& [name, value] : row.items()) {
+    names.push_back(name);
+    cells.push_back(csv_cell(value));
+  }
+  if (first) fmt::print("{}\n", fmt::join(names, ","));
+  fmt::print("{}\n", fmt::join(cells, ","));
+}
+
+}  // namespace
+
+void print_fields(const BenchOptions& options, const Json& row, bool first) {
+  if (options.format == "json") {
+    fmt::print("{}\n", to_line(row));
+  } else {
+    print_csv(row, first);
+  }
+}
+
+void print_table_title(const BenchOptions& options, Device device) {
+  fmt::print("{} ({}), {} of {} calls, caches {}\n", device.info().id, device.info().name,
+             options.timer.warm ? "mean" : "median", options.timer.samples,
+             options.timer.warm ? "warm" : "evicted");
+}
+
+}  // namespace headrace::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "bench/bench.hpp"
+#include "json.hpp"
+
+namespace headrace::cli {
+
+/// Prints a row as json or csv, after csv's heading if it is the first.
+void print_fields(const BenchOptions& options, const Json& row, bool first);
+
+/// The line above a table, which says where and how its rows are timed.
+void print_table_title(const BenchOptions& options, Device device);
+
+}  // namespace headrace::cli
