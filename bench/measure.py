@@ -4,12 +4,15 @@ import argparse
 import json
 import math
 import os
+import shlex
 import subprocess
 import sys
+import tempfile
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 Row = dict[str, Any]
 
@@ -31,7 +34,7 @@ class Bench:
             self.keep.write_text("")
 
     def command(self, arguments: str) -> list[str]:
-        return [str(self.cli), *arguments.split(), "--format", "json"]
+        return [str(self.cli), *shlex.split(arguments), "--format", "json"]
 
     def output(self, arguments: str) -> str:
         return subprocess.check_output(self.command(arguments), text=True)
@@ -51,8 +54,28 @@ class Bench:
             for line in process.stdout or ():
                 self.add(line)
         if process.returncode != 0:
-            raise subprocess.CalledProcessError(process.returncode, " ".join(command))
+            raise subprocess.CalledProcessError(process.returncode, shlex.join(command))
         return self.rows[first:]
+
+    def run_peer(
+        self, script: str, peer: str, device: str, rows: list[Row], samples: int, seconds: float
+    ) -> None:
+        """In a process of its own, which may crash or hang and lose only its later rows."""
+        text = "".join(json.dumps(row) + "\n" for row in rows if row["device"].startswith(device))
+        path = Path(__file__).with_name(script)
+        command = [sys.executable, str(path), peer, device, f"--samples={samples}"]
+        with tempfile.TemporaryFile("w+") as output:
+            try:
+                subprocess.run(
+                    command, input=text.encode(), stdout=output, timeout=seconds, check=True
+                )
+            except subprocess.TimeoutExpired:
+                print(f"{peer} was stopped after {seconds:g} s", file=sys.stderr)
+            finally:
+                output.seek(0)
+                for line in output:
+                    if line.startswith("{"):
+                        self.add(line)
 
 
 @dataclass
@@ -130,6 +153,45 @@ def succeeds(step: Callable[[], object]) -> bool:
         print(failure, file=sys.stderr)
         return False
     return True
+
+
+def all_succeed(kind: str, steps: dict[str, Callable[[], object]]) -> bool:
+    """Runs every step, and says how long each took."""
+    results = []
+    for name, step in steps.items():
+        start = time.monotonic()
+        results.append(succeeds(step))
+        print(f"{kind}, {name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
+    return all(results)
+
+
+def times_fastest(*peers: str) -> Callable[[Row], float | None]:
+    """For rows with "peers": a time in microseconds for each name."""
+
+    def figure(row: Row) -> float | None:
+        times = [row["peers"][peer] for peer in peers if peer in row["peers"]]
+        return min(times) / row["us"] if times else None
+
+    return figure
+
+
+def table_of(rows: list[Row], label: Callable[[Row], str]) -> str:
+    """Rows of one device, with their "peers"."""
+    peers = list(dict.fromkeys(peer for row in rows for peer in row["peers"]))
+    lines = [[f"{rows[0]['device']}, GB/s", "Headrace", "Share of the roof", *peers]]
+    lines.append(["---"] + ["--:"] * (len(peers) + 2))
+    for row in rows:
+        times = [row["peers"].get(peer) for peer in peers]
+        rates = [f"{row['bytes'] / us / 1e3:.4g}" if us else "" for us in times]
+        lines.append([label(row), f"{row['gb_per_s']:.4g}", f"{roof_share(row):.2f}", *rates])
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def finish(tables: list[str], card: Scorecard, failed: bool) -> NoReturn:
+    print(*tables, card.table(), sep="\n\n")
+    if failed:
+        print("\nA run failed, so rows may be missing.")
+    sys.exit(1 if failed or card.missed else 0)
 
 
 def describe(row: Row) -> str:

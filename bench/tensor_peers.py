@@ -293,15 +293,15 @@ PEERS: dict[str, type[Peer]] = {
 }
 
 
-def main() -> None:
+def main(peers: dict[str, type[Peer]]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("peer", choices=peers)
     parser.add_argument("device", help="cpu, or as in cuda:0")
     parser.add_argument("--samples", type=int, default=7)
     options = parser.parse_args()
     rows = [json.loads(line) for line in sys.stdin]
     try:
-        peer = PEERS[options.peer](options.device)
+        peer = peers[options.peer](options.device)
     except ImportError as error:
         sys.exit(f"{options.peer} is not installed for {sys.executable}: {error}")
     failed = False
@@ -318,4 +318,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(PEERS)

@@ -3,24 +3,22 @@
 libraries. The GPU targets are an H100's."""
 
 import argparse
-import json
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 from measure import (
     Bench,
     Row,
     Scorecard,
+    all_succeed,
     error_share,
+    finish,
     parse_suite_options,
     read_rows,
     roof_share,
-    succeeds,
+    table_of,
+    times_fastest,
 )
 from tensor_peers import name_of
 
@@ -29,7 +27,7 @@ LEVEL1 = "-f axpy,scal,copy,swap,dot,nrm2,asum,iamax,rot -r s --alpha -1"
 SAMPLES = {"cuda": 7, "opencl": 7, "cpu": 5}
 PEERS = {"cuda": ["PyTorch", "CuPy", "torch.compile"], "opencl": [], "cpu": ["NumPy", "numexpr"]}
 PARTS = ["suite", "level1", "calls", "peers"]
-# Calls so small that only their fixed costs show. The texts have no spaces, as flags are split.
+# Calls so small that only their fixed costs show. A space in a text would need quotes.
 SMALL_CALLS = {
     "small map": "-f map --expr y=tanh(a*x+b)*x --in x=f32:1024 b=f32:1024 a=2.0 --out y=f32:1024",
     "small reduce": "-f reduce --expr y=sum(x*x) --in x=f32:4x256 --out y=f32:4 --axes 1",
@@ -48,14 +46,6 @@ def label(row: Row) -> str:
 
 def on_lines(rows: list[Row], *lines: str) -> list[Row]:
     return [row for row in rows if line_of(row) in lines]
-
-
-def times_fastest(*peers: str) -> Callable[[Row], float | None]:
-    def figure(row: Row) -> float | None:
-        times = [row["peers"][peer] for peer in peers if peer in row["peers"]]
-        return min(times) / row["us"] if times else None
-
-    return figure
 
 
 def score_cuda(card: Scorecard, rows: list[Row]) -> None:
@@ -110,19 +100,6 @@ def score_cpu(card: Scorecard, rows: list[Row]) -> None:
         )
 
 
-def table_of(rows: list[Row]) -> str:
-    """Every row of one device."""
-    peers = list(dict.fromkeys(peer for row in rows for peer in row["peers"]))
-    lines = [[f"{rows[0]['device']}, GB/s", "Headrace", "Share of the roof", *peers]]
-    lines.append(["---"] + ["--:"] * (len(peers) + 2))
-    for row in rows:
-        times = [row["peers"].get(peer) for peer in peers]
-        rates = [f"{row['bytes'] / us / 1e3:.4g}" if us else "" for us in times]
-        if line_of(row) != "calls":
-            lines.append([label(row), f"{row['gb_per_s']:.4g}", f"{roof_share(row):.2f}", *rates])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
 def score(card: Scorecard, measured: list[Row]) -> list[str]:
     """Gives a table for each device. Of two measurements of one row, the later counts."""
     latest = {(row["device"], label(row)): row for row in measured if "by" not in row}
@@ -140,7 +117,8 @@ def score(card: Scorecard, measured: list[Row]) -> list[str]:
     if found["cpu"]:
         score_cpu(card, found["cpu"])
     card.each(f"all {len(rows)} rows, error over tolerance", rows, error_share, most=1)
-    return [table_of(own) for own in found.values() if own]
+    large = [[row for row in own if line_of(row) != "calls"] for own in found.values()]
+    return [table_of(own, label) for own in large if own]
 
 
 def time_small_call(bench: Bench, device: str, flags: str) -> None:
@@ -151,21 +129,8 @@ def time_small_call(bench: Bench, device: str, flags: str) -> None:
 
 
 def time_peer(bench: Bench, peer: str, device: str, samples: int, seconds: float) -> None:
-    """In a process of its own, which may crash or hang and lose only its later rows."""
     rows = [row for row in bench.rows if "by" not in row and line_of(row) != "calls"]
-    text = "".join(json.dumps(row) + "\n" for row in rows if row["device"].startswith(device))
-    script = Path(__file__).with_name("tensor_peers.py")
-    command = [sys.executable, str(script), peer, device, f"--samples={samples}"]
-    with tempfile.TemporaryFile("w+") as output:
-        try:
-            subprocess.run(command, input=text.encode(), stdout=output, timeout=seconds, check=True)
-        except subprocess.TimeoutExpired:
-            print(f"{peer} was stopped after {seconds:g} s", file=sys.stderr)
-        finally:
-            output.seek(0)
-            for line in output:
-                if line.startswith("{"):
-                    bench.add(line)
+    bench.run_peer("tensor_peers.py", peer, device, rows, samples, seconds)
 
 
 def steps_for(
@@ -206,15 +171,9 @@ def main() -> None:
     bench, card = Bench(options.cli, options.rows), Scorecard(options.worst, label=label)
     failed = False
     for kind in PEERS:
-        for name, step in steps_for(bench, kind, options).items() if getattr(options, kind) else ():
-            start = time.monotonic()
-            failed |= not succeeds(step)
-            print(f"{kind}, {name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
-    tables = score(card, kept + bench.rows)
-    print(*tables, card.table(), sep="\n\n")
-    if failed:
-        print("\nA run failed, so rows may be missing.")
-    sys.exit(1 if failed or card.missed else 0)
+        if getattr(options, kind):
+            failed |= not all_succeed(kind, steps_for(bench, kind, options))
+    finish(score(card, kept + bench.rows), card, failed)
 
 
 if __name__ == "__main__":
