@@ -164,7 +164,7 @@ def main() -> None:
     options = parse_options()
     kept = [row for path in options.score for row in read_rows(path)]
     bench = Bench(options.cli, options.rows, SAMPLED_OUTPUTS)
-    card = Scorecard(options.worst, label=label)
+    card = Scorecard(options.worst, label=lambda row: f"{label(row)} on {row['device']}")
     failed = False
     for kind in SAMPLES:
         if getattr(options, kind):

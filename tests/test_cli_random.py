@@ -158,7 +158,8 @@ def test_a_checksum_covers_the_first_mib():
 
 
 def test_opencl_has_the_cpus_checksums(opencl):
-    flags = "--array_mib 0.5 --match 'normal f32 odd position,uniform f32 trans,tril u8 odd,linspace f16'"
+    names = "normal f32 odd position,uniform f32 transposed,tril u8 odd size,linspace f16"
+    flags = f"--array_mib 0.5 --match '{names}'"
     ours = {name: row["checksum"] for name, row in rows_of(flags).items()}
     theirs = rows_of(f"{flags} --device {opencl}")
     assert len(set(ours.values())) == 4
