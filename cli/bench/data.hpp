@@ -1,10 +1,8 @@
 #pragma once
 
-// The data is a pure function of position, so checking a result needs no host copy of the matrix.
+// The operands' values, which are made on the device.
 
 #include <cstdint>
-#include <functional>
-#include <span>
 #include <vector>
 
 #include "bench/numbers.hpp"
@@ -15,16 +13,11 @@ namespace headrace::cli {
 
 enum class Operand : std::uint8_t { a, x, y };
 
-/// Exact in the problem's type.
-Number vector_datum(const Problem& problem, Operand operand, Index position);
-
 /// What a matrix's memory holds.
 struct MatrixData {
   Type type = Type::f32;
-  Initialization initialization = Initialization::hpl;
   MatrixLayout layout;
-  /// Above 0, the matrix is near a diagonal of modulus 1, and a triangle of it changes the size of
-  /// a vector by less than this share.
+  /// Above 0, the singular values of the matrix, and of each triangle, are this near to 1.
   double drift = 0;
   /// NaN wherever the routine must not read.
   bool poisoned = false;
@@ -32,28 +25,31 @@ struct MatrixData {
 
   bool operator==(const MatrixData&) const = default;
 
-  /// Whether a value depends on its position alone, so that any layout may read it.
+  /// Whether every position holds a number like any other, so that any layout may read it.
   bool is_plain() const { return drift == 0 && !poisoned; }
-
-  /// The value at a position, which the layout reads as (i, j). Exact in the type.
-  Number at(Index position, Index i, Index j) const;
-
-  /// The same, before rounding, for consecutive positions.
-  void generate(Index first, std::span<Number> values) const;
 };
 
 /// `calls` is how often a triangular routine will overwrite x with its own result.
 MatrixData matrix_data(const Problem& problem, Index calls, bool poisoned);
 
-/// Gives the values of the positions from `first` on. It is called from several threads.
-using Generator = std::function<void(Index first, std::span<Number> values)>;
+/// An operand's storage with a first axis for its members, even if it is not a batch.
+View members_of(const View& storage, const MatrixLayout& layout);
+View members_of(const View& storage, const VectorLayout& layout);
 
-/// Sets a run of a contiguous vector.
-void upload(Queue& queue, const View& target, Run run, const Generator& generate);
+/// The problem's storage, with no structure or transpose yet.
+Matrix stored_matrix(const Problem& problem, const View& elements);
+
+// The same call of a fill gives the same bits again.
+
+void fill_matrix(Queue& queue, const Problem& problem, const MatrixData& data, const View& storage);
+
+/// Sets a run of a matrix's storage to plain data.
+void fill_run(Queue& queue, const Problem& problem, const View& storage, Run run);
 
 /// The gaps between elements hold NaN, so reading one shows in the result.
-Generator vector_generator(const Problem& problem, Operand operand);
+void fill_vector(Queue& queue, const Problem& problem, Operand operand, const View& storage);
 
-std::vector<Number> download(Queue& queue, const View& source, Run run);
+/// Numbers of an f32, f64, c32 or c64 type. One that is too large for it becomes infinite.
+View device_numbers(Queue& queue, Type type, const std::vector<Number>& values);
 
 }  // namespace headrace::cli

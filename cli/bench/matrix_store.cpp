@@ -3,7 +3,7 @@
 namespace headrace::cli {
 
 bool MatrixStore::suits(const Problem& problem, const MatrixData& wanted) const {
-  // An update takes a changed matrix, because it restores the part that it checks.
+  // An update takes a changed matrix, because it refills the part that it checks.
   if (!held_ || (updated_ && !problem.routine->is_update())) return false;
   if (!wanted.is_plain()) return wanted == *held_;
   if (held_->poisoned || held_->type != wanted.type) return false;
@@ -20,13 +20,30 @@ DeviceMatrix MatrixStore::provide(Queue& queue, const Problem& problem, const Ma
   }
   const View storage = buffer_->slice(problem.offset, size);
   if (!held_ || !suits(problem, wanted)) {
-    upload(queue, storage, {0, size},
-           [&](Index first, std::span<Number> values) { wanted.generate(first, values); });
+    fill_matrix(queue, problem, wanted, storage);
+    copied_ = 0;
     held_ = wanted;
     updated_ = false;
   }
+  // A whole check of an update needs the room for a copy of its own.
+  if (wanted.poisoned && problem.routine->is_update()) host_room_.reset();
   updated_ = updated_ || problem.routine->is_update();
   return {storage, *held_};
+}
+
+HostValues MatrixStore::on_host(Queue& queue, const View& storage) {
+  if (queue.device().info().backend == Backend::cpu) return HostValues{storage};
+  const Index bytes = storage.size() * size_of(storage.type());
+  if (!host_room_ || host_room_->bytes < bytes) {
+    copied_ = 0;
+    host_room_.reset();
+    host_room_ = host_room(bytes);
+  }
+  if (copied_ >= storage.size()) {
+    return HostValues{{*host_room_, storage.type(), 0, {storage.size()}, {1}}};
+  }
+  copied_ = storage.size();
+  return download(queue, storage, *host_room_);
 }
 
 }  // namespace headrace::cli

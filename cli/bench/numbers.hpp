@@ -1,6 +1,6 @@
 #pragma once
 
-// Every element type, to and from one type that holds them all.
+// One type that holds every element type.
 
 #include <bit>
 #include <cmath>
@@ -28,24 +28,6 @@ auto with_type(Type type, Function&& function) {
   return function(BFloat16{});
 }
 
-/// The 16-bit types truncate, and f16 takes only what is in its range: both do for test data.
-template <class T>
-T narrow(Number value) {
-  if constexpr (type_of<T> == Type::f16) {
-    if (std::isnan(value.real())) return {0x7E00};
-    // The scale moves float's exponent, denormals too, onto f16's.
-    const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(value.real() * 0x1p-112));
-    return {static_cast<std::uint16_t>((bits >> 16 & 0x8000) | (bits >> 13 & 0x7FFF))};
-  } else if constexpr (type_of<T> == Type::bf16) {
-    const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(value.real()));
-    return {static_cast<std::uint16_t>(bits >> 16)};
-  } else if constexpr (is_complex(type_of<T>)) {
-    return static_cast<T>(value);
-  } else {
-    return static_cast<T>(value.real());
-  }
-}
-
 /// f16's infinities become NaN.
 template <class T>
 Number widen(T value) {
@@ -59,8 +41,5 @@ Number widen(T value) {
     return Number{value};
   }
 }
-
-/// What a device holds after `value` is uploaded.
-Number as_stored(Type type, Number value);
 
 }  // namespace headrace::cli

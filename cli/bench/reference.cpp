@@ -9,49 +9,8 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// Row `row` of op(A) times the vector whose element j is x(j).
-template <class Vector>
-Expected row_times(const Workload& workload, const MatrixLayout& a, Index member, Index row,
-                   const Vector& x) {
-  const Problem& problem = workload.problem();
-  const Routine& routine = *problem.routine;
-  const bool transposed = problem.transpose != Transpose::none;
-  Index before = transposed ? a.above : a.below;
-  Index after = transposed ? a.below : a.above;
-  if (routine.has_uplo() && !routine.is_triangular()) before = after = std::max(before, after);
-  const Index end = std::min(transposed ? a.rows : a.columns, row + after + 1);
-  Expected sum;
-  for (Index column = std::max<Index>(row - before, 0); column < end; ++column) {
-    const bool swapped = transposed || !a.stores(row, column);
-    const Index i = swapped ? column : row;
-    const Index j = swapped ? row : column;
-    Number element = workload.data().at(a.position(member, i, j), i, j);
-    if (swapped && (routine.is_hermitian() || problem.transpose == Transpose::adjoint)) {
-      element = std::conj(element);
-    }
-    if (i == j && routine.is_hermitian()) element = element.real();
-    if (i == j && problem.diagonal == unit) element = 1;
-    const Number factor = x(column);
-    sum.value += times(element, factor);
-    sum.scale += size_of_number(element) * size_of_number(factor);
-  }
-  return sum;
-}
-
-Expected product_at(const Workload& workload, Index position) {
-  const Problem& problem = workload.problem();
-  const VectorLayout x = problem.x();
-  const VectorLayout output = problem.routine->has_beta() ? problem.y() : x;
-  const Index row = output.element_at(position);
-  if (row < 0) return {not_a_number};
-  const Index member = position / output.stride;
-  const Expected sum = row_times(workload, problem.a(), member, row, [&](Index j) {
-    return vector_datum(problem, Operand::x, x.position(member, j));
-  });
-  const Number y = vector_datum(problem, Operand::y, position);
-  return {
-      times(problem.alpha, sum.value) + times(problem.beta, y),
-      size_of_number(problem.alpha) * sum.scale + size_of_number(problem.beta) * size_of_number(y)};
+VectorLayout output_vector(const Problem& problem) {
+  return problem.routine->has_beta() ? problem.y() : problem.x();
 }
 
 /// `x` and `y` give an element of this member's vectors.
@@ -97,17 +56,72 @@ std::vector<Run> choose_runs(Index size, Index sample) {
 }
 
 double error_of(Type type, Number result, const Expected& expected) {
-  if (std::isnan(expected.value.real())) return std::isnan(result.real()) ? 0 : infinity;
   const auto distance = static_cast<double>(std::sqrt(std::norm(Wide{result} - expected.value)));
-  if (!std::isfinite(distance)) return infinity;
+  if (!std::isfinite(distance) || !std::isfinite(expected.scale)) return infinity;
   const double excess = distance - storage_rounding(type, result);
   return excess > 0 ? excess / expected.scale : 0;
 }
 
-Reference::Reference(const Workload& workload, Index sample)
-    : workload_{workload}, runs_{choose_runs(workload.output().size(), sample)} {
+double change_of(Number result, Number old) {
+  return result == old || (std::isnan(result.real()) && std::isnan(old.real())) ? 0 : infinity;
+}
+
+/// Row `row` of op(A) times the vector whose element j is x(j).
+template <class Vector>
+Expected Reference::row_times(Index member, Index row, const Vector& x) const {
+  const Problem& problem = workload_.problem();
+  const MatrixLayout a = problem.a();
+  const Routine& routine = *problem.routine;
+  const bool transposed = problem.transpose != Transpose::none;
+  Index before = transposed ? a.above : a.below;
+  Index after = transposed ? a.below : a.above;
+  if (routine.has_uplo() && !routine.is_triangular()) before = after = std::max(before, after);
+  const Index end = std::min(transposed ? a.rows : a.columns, row + after + 1);
+  Expected sum;
+  for (Index column = std::max<Index>(row - before, 0); column < end; ++column) {
+    const bool swapped = transposed || !a.stores(row, column);
+    const Index i = swapped ? column : row;
+    const Index j = swapped ? row : column;
+    Number element = a_[0][a.position(member, i, j)];
+    if (swapped && (routine.is_hermitian() || problem.transpose == Transpose::adjoint)) {
+      element = std::conj(element);
+    }
+    if (i == j && routine.is_hermitian()) element = element.real();
+    if (i == j && problem.diagonal == unit) element = 1;
+    const Number factor = x(column);
+    sum.value += times(element, factor);
+    sum.scale += size_of_number(element) * size_of_number(factor);
+  }
+  return sum;
+}
+
+Expected Reference::product_at(Index position) const {
+  const Problem& problem = workload_.problem();
+  const VectorLayout x = problem.x();
+  const VectorLayout output = output_vector(problem);
+  const Index row = output.element_at(position);
+  if (row < 0) return {};
+  const Index member = position / output.stride;
+  const Expected sum = row_times(member, row, [&](Index j) { return x_[x.position(member, j)]; });
+  const Number y = problem.routine->has_beta() ? y_[position] : 0;
+  return {
+      times(problem.alpha, sum.value) + times(problem.beta, y),
+      size_of_number(problem.alpha) * sum.scale + size_of_number(problem.beta) * size_of_number(y)};
+}
+
+Reference::Reference(Queue& queue, const Workload& workload, MatrixStore& store, Index sample)
+    : workload_{workload},
+      runs_{choose_runs(workload.output().size(), sample)},
+      x_{download(queue, workload.x().storage)},
+      y_{download(queue, workload.y().storage)} {
   const Routine& routine = *workload.problem().routine;
-  if (routine.is_update()) return;
+  if (routine.is_update()) {
+    // An earlier row may have updated this matrix.
+    workload.reset_output(queue, runs_);
+    for (const Run run : runs_) a_.push_back(download(queue, workload.output(), run));
+    return;
+  }
+  a_.push_back(store.on_host(queue, workload.a().storage));
   for (const Run run : runs_) {
     for (Index k = 0; k < run.count; ++k) positions_.push_back(run.first + k);
   }
@@ -115,7 +129,7 @@ Reference::Reference(const Workload& workload, Index sample)
   products_.resize(positions_.size());
 #pragma omp parallel for schedule(guided)
   for (std::size_t k = 0; k < positions_.size(); ++k) {
-    products_[k] = product_at(workload, positions_[k]);
+    products_[k] = product_at(positions_[k]);
   }
 }
 
@@ -139,11 +153,16 @@ double Reference::error(Queue& queue) const {
 }
 
 double Reference::product_error(Queue& queue) const {
+  const VectorLayout output = output_vector(workload_.problem());
   double largest = 0;
   auto expected = products_.begin();
   for (const Run run : runs_) {
-    for (const Number result : download(queue, workload_.output(), run)) {
-      largest = std::max(largest, error_of(workload_.problem().type, result, *expected++));
+    const HostValues results = download(queue, workload_.output(), run);
+    for (Index k = 0; k < run.count; ++k, ++expected) {
+      const bool is_gap = output.element_at(run.first + k) < 0;
+      largest =
+          std::max(largest, is_gap ? change_of(results[k], not_a_number)
+                                   : error_of(workload_.problem().type, results[k], *expected));
     }
   }
   return largest;
@@ -152,23 +171,20 @@ double Reference::product_error(Queue& queue) const {
 // By the residual: op(A) times the result should be what x was.
 double Reference::solve_error(Queue& queue) const {
   const Problem& problem = workload_.problem();
-  const MatrixLayout a = problem.a();
   const VectorLayout x = problem.x();
-  const std::vector<Number> solution = download(queue, workload_.output(), {0, x.size()});
+  const HostValues solution = download(queue, workload_.output());
   double largest = 0;
 #pragma omp parallel for schedule(guided) reduction(max : largest)
   for (const Index position : positions_) {
     const Index row = x.element_at(position);
     if (row < 0) {
-      largest = std::max(largest, error_of(problem.type, solution[position], {not_a_number}));
+      largest = std::max(largest, change_of(solution[position], not_a_number));
       continue;
     }
     const Index member = position / x.stride;
-    const Expected sum = row_times(workload_, a, member, row,
-                                   [&](Index j) { return solution[x.position(member, j)]; });
-    const Number given = vector_datum(problem, Operand::x, position);
-    const bool is_finite = std::isfinite(sum.scale);
-    largest = std::max(largest, is_finite ? error_of(problem.type, given, sum) : infinity);
+    const Expected sum =
+        row_times(member, row, [&](Index j) { return solution[x.position(member, j)]; });
+    largest = std::max(largest, error_of(problem.type, x_[position], sum));
   }
   return largest;
 }
@@ -180,22 +196,23 @@ double Reference::update_error(Queue& queue) const {
   const VectorLayout y = problem.y();
   constexpr Index chunk = 4096;
   double largest = 0;
-  for (const Run run : runs_) {
-    const std::vector<Number> results = download(queue, workload_.output(), run);
+  for (std::size_t r = 0; r < runs_.size(); ++r) {
+    const Run run = runs_[r];
+    const HostValues results = download(queue, workload_.output(), run);
 #pragma omp parallel for reduction(max : largest) if (run.count > chunk)
     for (Index start = 0; start < run.count; start += chunk) {
       const Run part{run.first + start, std::min(chunk, run.count - start)};
       a.walk(part, [&](Index position, Index member, Index i, Index j) {
-        const Number old = workload_.data().at(position, i, j);
-        Expected expected{old};
-        if (a.stores(i, j) && problem.alpha != 0.0) {
-          expected = update_at(
-              problem, old, i, j,
-              [&](Index k) { return vector_datum(problem, Operand::x, x.position(member, k)); },
-              [&](Index k) { return vector_datum(problem, Operand::y, y.position(member, k)); });
+        const Number old = a_[r][position - run.first];
+        const Number result = results[position - run.first];
+        if (!a.stores(i, j) || problem.alpha == 0.0) {
+          largest = std::max(largest, change_of(result, old));
+          return;
         }
-        largest =
-            std::max(largest, error_of(problem.type, results[position - run.first], expected));
+        const Expected expected = update_at(
+            problem, old, i, j, [&](Index k) { return x_[x.position(member, k)]; },
+            [&](Index k) { return y_[y.position(member, k)]; });
+        largest = std::max(largest, error_of(problem.type, result, expected));
       });
     }
   }

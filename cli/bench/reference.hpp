@@ -26,14 +26,18 @@ struct Expected {
 /// About `sample` of `size` positions, the first and last among them, or all if `sample` is 0.
 std::vector<Run> choose_runs(Index size, Index sample);
 
-/// The distance from what is expected, as a share of its scale.
+/// The distance from what is expected, as a share of its scale. Infinite if either is NaN.
 double error_of(Type type, Number result, const Expected& expected);
+
+/// For storage that must keep its value, which may be NaN: 0 or infinite.
+double change_of(Number result, Number old);
 
 /// Checks a workload's output against the definition, in long double.
 class Reference {
  public:
-  /// Checks about `sample` positions, the first and last among them, or all if `sample` is 0.
-  Reference(const Workload& workload, Index sample);
+  /// Takes the operands' values, so it comes before any call. Checks about `sample` positions, the
+  /// first and last among them, or all if `sample` is 0.
+  Reference(Queue& queue, const Workload& workload, MatrixStore& store, Index sample);
 
   /// The positions that are checked.
   const std::vector<Run>& runs() const { return runs_; }
@@ -46,12 +50,18 @@ class Reference {
   double tolerance() const;
 
  private:
+  template <class Vector>
+  Expected row_times(Index member, Index row, const Vector& x) const;
+  Expected product_at(Index position) const;
   double product_error(Queue& queue) const;
   double solve_error(Queue& queue) const;
   double update_error(Queue& queue) const;
 
   const Workload& workload_;
   std::vector<Run> runs_;
+  HostValues x_;
+  HostValues y_;
+  std::vector<HostValues> a_;       ///< the whole matrix, or each run of one that is updated
   std::vector<Index> positions_;    ///< of a vector
   std::vector<Expected> products_;  ///< one for each of those
 };

@@ -17,8 +17,9 @@ std::unique_ptr<Peer> open_peer(const Queue& queue) {
 }
 
 /// On an unused queue, so that the scratch is this problem's alone.
-void measure_first_call(Device device, const auto& workload, Result& result) {
-  Queue queue{device};
+void measure_first_call(Queue& filling, const auto& workload, Result& result) {
+  filling.wait();
+  Queue queue{filling.device()};
   const auto start = std::chrono::steady_clock::now();
   workload.run(queue);
   queue.wait();
@@ -69,12 +70,10 @@ Result Runner::measure(const Problem& problem) {
   const Workload workload{queue_, problem, matrices_.provide(queue_, problem, data)};
   const Timer::Work peer_call = bind_peer(workload);
   std::optional<Reference> reference;
-  if (verifies) reference.emplace(workload, options_.verify_sample);
-  // An earlier row may have updated this matrix.
-  if (reference && problem.routine->is_update()) workload.reset_output(queue_, reference->runs());
+  if (verifies) reference.emplace(queue_, workload, matrices_, options_.verify_sample);
 
   Result result{.problem = problem};
-  measure_first_call(queue_.device(), workload, result);
+  measure_first_call(queue_, workload, result);
   if (reference) result.errors = verify(queue_, workload, *reference);
   if (peer_call) result.peer = measure_peer(peer_call, workload, reference ? &*reference : nullptr);
   time_beside_roof([&] { workload.run(queue_); }, result);
@@ -90,20 +89,21 @@ Result Runner::measure_level1(const Problem& problem) {
   } catch (const PeerLacks&) {
     peer_call = nullptr;  // libraries differ in what they have of level 1
   }
+  std::optional<VectorReference> reference;
+  if (options_.verify != 0) reference.emplace(queue_, workload, options_.verify_sample);
 
   Result result{.problem = problem};
-  measure_first_call(queue_.device(), workload, result);
+  measure_first_call(queue_, workload, result);
   if (peer_call) result.peer = {peer_->name()};
-  if (options_.verify != 0) {
-    VectorReference reference{workload, options_.verify_sample};
-    const double error = reference.error(queue_);
-    reference.prepare_again(queue_);
+  if (reference) {
+    const double error = reference->error(queue_);
+    reference->prepare_again(queue_);
     workload.run_with_device_scalars(queue_);
-    result.errors = {error, reference.error(queue_), reference.tolerance()};
+    result.errors = {error, reference->error(queue_), reference->tolerance()};
     if (result.peer) {
-      reference.prepare_again(queue_);
+      reference->prepare_again(queue_);
       peer_call();
-      result.peer->error = reference.error(queue_, true);
+      result.peer->error = reference->error(queue_, true);
     }
   } else if (peer_call) {
     peer_call();

@@ -15,54 +15,54 @@ Expected plus(const Expected& sum, Number a, Number b) {
   return {sum.value + times(a, b), sum.scale + size_of_number(a) * size_of_number(b)};
 }
 
-/// The size that iamax and iamin compare, rounded as they round it.
-double size_at(const VectorWorkload& workload, Index position) {
-  const double size = size_of_number(workload.datum(Operand::x, position));
-  return as_stored(real_type(workload.problem().type), size).real();
+double rounded_to(Type real, double value) {
+  return real == Type::f64 ? value : static_cast<float>(value);
 }
 
 /// Folds some elements of one member. For iamax and iamin the value is a place, and the scale is
 /// the size there, negated for iamin.
-Expected fold(const VectorWorkload& workload, Index member, Run elements) {
-  const Problem& problem = workload.problem();
+Expected fold(const Problem& problem, const HostValues& x_values, const HostValues& y_values,
+              Index member, Run elements) {
   const Level1 routine = problem.routine->level1;
   const VectorLayout xs = problem.x(), ys = problem.y();
   Expected sum;
   for (Index i = elements.first; i < elements.first + elements.count; ++i) {
+    const Number x = x_values[xs.position(member, i)];
     if (problem.routine->finds_place()) {
-      const double size =
-          (routine == Level1::iamax ? 1 : -1) * size_at(workload, xs.position(member, i));
+      // Rounded as the routines round it.
+      const double size = (routine == Level1::iamax ? 1 : -1) *
+                          rounded_to(real_type(problem.type), size_of_number(x));
       if (i == elements.first || size > sum.scale) sum = {static_cast<long double>(i), size};
       continue;
     }
-    const Number x = workload.datum(Operand::x, xs.position(member, i));
     if (routine == Level1::asum) {
       sum = plus(sum, size_of_number(x), 1);
     } else if (routine == Level1::nrm2) {
       sum = plus(sum, std::conj(x), x);
     } else {
-      const Number y = workload.datum(Operand::y, ys.position(member, i));
+      const Number y = y_values[ys.position(member, i)];
       sum = plus(sum, routine == Level1::dotc ? std::conj(x) : x, y);
     }
   }
   return sum;
 }
 
-std::vector<Expected> expected_results(const VectorWorkload& workload) {
-  const Problem& problem = workload.problem();
+std::vector<Expected> expected_results(const Problem& problem, const HostValues& x,
+                                       const HostValues& y) {
   const Routine& routine = *problem.routine;
   const Index pieces = (problem.n + piece - 1) / piece;
   std::vector<Expected> folds(problem.batch_count * pieces);
 #pragma omp parallel for
   for (Index k = 0; k < std::ssize(folds); ++k) {
     const Index first = k % pieces * piece;
-    folds[k] = fold(workload, k / pieces, {first, std::min(piece, problem.n - first)});
+    folds[k] = fold(problem, x, y, k / pieces, {first, std::min(piece, problem.n - first)});
   }
   std::vector<Expected> results(problem.batch_count);
   for (Index member = 0; member < problem.batch_count; ++member) {
     Expected& result = results[member];
     if (routine.finds_place()) result = {-1, -infinity};
-    if (routine.level1 == Level1::sdsdot) result = plus({}, as_stored(Type::f32, problem.alpha), 1);
+    if (routine.level1 == Level1::sdsdot)
+      result = plus({}, rounded_to(Type::f32, problem.alpha.real()), 1);
     for (const Expected& part : std::span{folds}.subspan(member * pieces, pieces)) {
       if (!routine.finds_place()) {
         result = {result.value + part.value, result.scale + part.scale};
@@ -121,10 +121,14 @@ std::vector<T> download_all(Queue& queue, const View& source) {
 
 }  // namespace
 
-VectorReference::VectorReference(const VectorWorkload& workload, Index sample)
-    : workload_{workload}, sample_{sample} {
+VectorReference::VectorReference(Queue& queue, const VectorWorkload& workload, Index sample)
+    : workload_{workload},
+      sample_{sample},
+      x_{download(queue, workload.x().storage)},
+      y_{download(queue, workload.y().storage)} {
   choose_positions(sample);
-  if (workload.problem().routine->is_reduction()) results_ = expected_results(workload);
+  if (workload.problem().routine->is_reduction())
+    results_ = expected_results(workload.problem(), x_, y_);
 }
 
 void VectorReference::choose_positions(Index sample) {
@@ -135,13 +139,8 @@ void VectorReference::choose_positions(Index sample) {
 }
 
 void VectorReference::prepare_again(Queue& queue) {
-  const Problem& problem = workload_.problem();
-  // An element needs its partner in the other vector put back too.
-  const VectorLayout x = problem.x(), y = problem.y();
-  const bool needs_all = problem.routine->writes_x() && problem.routine->writes_y() &&
-                         (x.increment != y.increment || x.stride != y.stride);
-  choose_positions(needs_all ? 0 : sample_ > 0 ? sample_ : later_sample);
-  workload_.reset(queue, x_runs_, y_runs_);
+  choose_positions(sample_ > 0 ? sample_ : later_sample);
+  workload_.reset(queue);
 }
 
 double VectorReference::tolerance() const {
@@ -170,37 +169,31 @@ double VectorReference::vector_error(Queue& queue, Operand operand) const {
   const bool is_plain = own.increment == 1 && own.members == 1;
   const auto error_at = [&](Index position, Number found) {
     const Index i = is_plain ? position : own.element_at(position);
-    if (i < 0) return error_of(problem.type, found, {not_a_number});
+    if (i < 0) return change_of(found, not_a_number);
     const Index member = is_plain ? 0 : position / own.stride;
     Expected sum;
-    if (factor[0] != 0.0)
-      sum = plus(sum, factor[0], workload_.datum(Operand::x, x.position(member, i)));
-    if (factor[1] != 0.0)
-      sum = plus(sum, factor[1], workload_.datum(Operand::y, y.position(member, i)));
+    if (factor[0] != 0.0) sum = plus(sum, factor[0], x_[x.position(member, i)]);
+    if (factor[1] != 0.0) sum = plus(sum, factor[1], y_[y.position(member, i)]);
     return error_of(problem.type, found, sum);
   };
-  return with_type(problem.type, [&]<class T>(T) {
-    double largest = 0;
-    std::vector<T> found;
-    for (const Run run : is_x ? x_runs_ : y_runs_) {
-      found.resize(run.count);
-      queue.download(storage.slice(run.first, run.count), std::as_writable_bytes(std::span{found}));
+  double largest = 0;
+  for (const Run run : is_x ? x_runs_ : y_runs_) {
+    const HostValues found = download(queue, storage, run);
 #pragma omp parallel for reduction(max : largest) if (run.count > piece)
-      for (Index k = 0; k < run.count; ++k) {
-        largest = std::max(largest, error_at(run.first + k, widen(found[k])));
-      }
+    for (Index k = 0; k < run.count; ++k) {
+      largest = std::max(largest, error_at(run.first + k, found[k]));
     }
-    return largest;
-  });
+  }
+  return largest;
 }
 
 double VectorReference::result_error(Queue& queue, bool of_peer) const {
   const View& results = workload_.results();
   if (!workload_.problem().routine->finds_place()) {
     double largest = 0;
-    auto expected = results_.begin();
-    for (const Number found : download(queue, results, {0, results.size()})) {
-      largest = std::max(largest, error_of(results.type(), found, *expected++));
+    const HostValues found = download(queue, results);
+    for (Index k = 0; k < results.size(); ++k) {
+      largest = std::max(largest, error_of(results.type(), found[k], results_[k]));
     }
     return largest;
   }
@@ -216,13 +209,16 @@ double VectorReference::result_error(Queue& queue, bool of_peer) const {
 double VectorReference::rotation_error(Queue& queue) const {
   const Problem& problem = workload_.problem();
   const VectorLayout x = problem.x();
-  const std::vector<Number> found = download(queue, workload_.x().storage, {0, x.size()});
+  const HostValues found = download(queue, workload_.x().storage);
   const auto error_in = problem.routine->level1 == Level1::rotg ? rotg_error : rotmg_error;
   double largest = 0;
   for (Index member = 0; member < x.members; ++member) {
-    std::array<Number, 4> was;
-    for (int k = 0; k < 4; ++k) was[k] = workload_.datum(Operand::x, x.position(member, k));
-    largest = std::max(largest, error_in(problem.type, was.data(), &found[x.position(member, 0)]));
+    std::array<Number, 9> was, is;
+    for (Index k = 0; k < x.length; ++k) {
+      was[k] = x_[x.position(member, k)];
+      is[k] = found[x.position(member, k)];
+    }
+    largest = std::max(largest, error_in(problem.type, was.data(), is.data()));
   }
   return largest;
 }

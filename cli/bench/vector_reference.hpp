@@ -11,8 +11,9 @@ namespace headrace::cli {
 /// measured as those of a Reference are.
 class VectorReference {
  public:
-  /// Checks about `sample` positions of each written vector, or all if it is 0; and every result.
-  VectorReference(const VectorWorkload& workload, Index sample);
+  /// Takes the vectors' values, so it comes before any call. Checks about `sample` positions of
+  /// each written vector, or all if it is 0; and every result.
+  VectorReference(Queue& queue, const VectorWorkload& workload, Index sample);
 
   /// Makes the next call give its first result in a smaller sample, which later checks use.
   void prepare_again(Queue& queue);
@@ -28,6 +29,8 @@ class VectorReference {
 
   const VectorWorkload& workload_;
   Index sample_;
+  HostValues x_;
+  HostValues y_;
   std::vector<Run> x_runs_;
   std::vector<Run> y_runs_;
   std::vector<Expected> results_;  ///< one for each member

@@ -25,10 +25,6 @@ VectorWorkload::VectorWorkload(Queue& queue, const Problem& problem)
       results_{queue.allocate(result_type(problem), {problem.batch_count})},
       peer_places_{queue.allocate(Type::i32, {problem.batch_count})} {}
 
-Number VectorWorkload::datum(Operand operand, Index position) const {
-  return vector_datum(problem_, operand, position);
-}
-
 View VectorWorkload::number(Index k, bool real_part) const {
   const Type type = real_part ? real_type(problem_.type) : problem_.type;
   const Index element = size_of(problem_.type);
@@ -70,11 +66,9 @@ void VectorWorkload::run(Queue& queue) const {
 }
 
 void VectorWorkload::run_with_device_scalars(Queue& queue) const {
-  const View param = queue.allocate(real_type(problem_.type), {5});
-  upload(queue, param, {0, 5}, [](Index, std::span<Number> values) {
-    std::ranges::copy(rotation_param, values.begin());
-  });
-  const View alpha = device_scalar(queue, problem_.type, problem_.alpha);
+  const View param = device_numbers(queue, real_type(problem_.type),
+                                    {rotation_param.begin(), rotation_param.end()});
+  const View alpha = device_numbers(queue, problem_.type, {problem_.alpha});
   if (problem_.routine->level1 == Level1::rotm) {
     rotm(queue, x_.elements, y_.elements, param);
   } else {
@@ -83,12 +77,9 @@ void VectorWorkload::run_with_device_scalars(Queue& queue) const {
   queue.wait();
 }
 
-void VectorWorkload::reset(Queue& queue, std::span<const Run> x_runs,
-                           std::span<const Run> y_runs) const {
-  for (const Run run : x_runs)
-    upload(queue, x_.storage, run, vector_generator(problem_, Operand::x));
-  for (const Run run : y_runs)
-    upload(queue, y_.storage, run, vector_generator(problem_, Operand::y));
+void VectorWorkload::reset(Queue& queue) const {
+  if (problem_.routine->writes_x()) fill_vector(queue, problem_, Operand::x, x_.storage);
+  if (problem_.routine->writes_y()) fill_vector(queue, problem_, Operand::y, y_.storage);
   // NaN, or -1 as an integer.
   const std::vector spoilt(results_.size() * size_of(results_.type()), std::byte{0xFF});
   queue.upload(spoilt, results_);

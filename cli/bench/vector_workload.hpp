@@ -1,7 +1,6 @@
 #pragma once
 
-#include <span>
-#include <vector>
+#include <array>
 
 #include "bench/workload.hpp"
 
@@ -22,11 +21,8 @@ class VectorWorkload {
   void run(Queue& queue) const;
   void run_with_device_scalars(Queue& queue) const;
 
-  /// Puts back these positions of each vector, if it is written, and spoils the results.
-  void reset(Queue& queue, std::span<const Run> x_runs, std::span<const Run> y_runs) const;
-
-  /// What a position held before any call.
-  Number datum(Operand operand, Index position) const;
+  /// Refills the vectors that are written, and spoils the results.
+  void reset(Queue& queue) const;
 
   /// Element k of each member of x, or the real part of it.
   View number(Index k, bool real_part = false) const;

@@ -1,6 +1,7 @@
 #include "bench/workload.hpp"
 
 #include <cstddef>
+#include <utility>
 
 #include "headrace/level2.hpp"
 
@@ -22,46 +23,24 @@ Memory pointer_table(Queue& queue, const View& storage, Index members, Index str
   return memory;
 }
 
-/// One member's elements: `first` is the position of the one whose indices are all zero.
-struct MemberView {
-  Index first;
-  std::vector<Index> shape;
-  std::vector<Index> strides;
-};
+Extents without_first(const Extents& all) { return Extents{std::span{all.begin() + 1, all.end()}}; }
 
-View view_members(Queue& queue, const Problem& problem, const View& storage, Index stride,
-                  MemberView member) {
-  const bool by_pointers = problem.batching == Batching::pointers;
-  if (problem.batching != Batching::none) {
-    member.shape.insert(member.shape.begin(), problem.batch_count);
-    member.strides.insert(member.strides.begin(), by_pointers ? 0 : stride);
+/// `members` as the problem's batching gives them to a routine.
+View as_given(Queue& queue, const Problem& problem, const View& storage, const View& members) {
+  if (problem.batching == Batching::strided) return members;
+  if (problem.batching == Batching::none) {
+    return {members.memory(), members.type(), members.byte_offset(), without_first(members.shape()),
+            without_first(members.strides())};
   }
-  return {
-      by_pointers ? pointer_table(queue, storage, problem.batch_count, stride) : storage.memory(),
-      problem.type,
-      (by_pointers ? 0 : storage.byte_offset()) + member.first * size_of(problem.type),
-      Extents{std::span<const Index>{member.shape}},
-      Extents{std::span<const Index>{member.strides}}};
+  Extents strides = members.strides();
+  const Index stride = std::exchange(strides[0], 0);
+  return {pointer_table(queue, storage, problem.batch_count, stride), members.type(),
+          members.byte_offset() - storage.byte_offset(), members.shape(), strides};
 }
 
 DeviceOperand matrix_operand(Queue& queue, const Problem& problem, const View& storage) {
   const MatrixLayout a = problem.a();
-  MemberView member{0, {a.rows, a.columns}, {1, a.lda}};
-  if (a.storage == Storage::band) member = {0, {a.columns, a.lda}, {a.lda, 1}};
-  if (a.storage == Storage::packed) member = {0, {a.member_size()}, {1}};
-  return {storage, view_members(queue, problem, storage, a.stride, member), a.lda, a.stride};
-}
-
-Matrix stored_matrix(const Problem& problem, const View& elements) {
-  const bool is_general = problem.routine->is_general();
-  if (problem.routine->storage == Storage::packed) {
-    return packed(elements, problem.n, problem.triangle);
-  }
-  if (problem.routine->storage == Storage::full) {
-    return is_general ? full(elements) : full(elements, problem.triangle);
-  }
-  return is_general ? band(elements, problem.m, problem.n, problem.kl, problem.ku)
-                    : band(elements, problem.n, problem.k, problem.triangle);
+  return {storage, as_given(queue, problem, storage, members_of(storage, a)), a.lda, a.stride};
 }
 
 Matrix matrix_of(const Problem& problem, const View& elements) {
@@ -79,18 +58,9 @@ DeviceOperand vector_operand(Queue& queue, const Problem& problem, Operand opera
   const VectorLayout layout = operand == Operand::x ? problem.x() : problem.y();
   const View storage = queue.allocate(problem.type, {problem.offset + layout.size()})
                            .slice(problem.offset, layout.size());
-  upload(queue, storage, {0, layout.size()}, vector_generator(problem, operand));
-  const Index first = layout.length == 0 ? 0 : layout.position(0, 0);
-  return {storage,
-          view_members(queue, problem, storage, layout.stride,
-                       {first, {layout.length}, {layout.increment}}),
-          layout.increment, layout.stride};
-}
-
-View device_scalar(Queue& queue, Type type, Number value) {
-  View scalar = queue.allocate(type, {1});
-  upload(queue, scalar, {0, 1}, [&](Index, std::span<Number> values) { values[0] = value; });
-  return scalar;
+  fill_vector(queue, problem, operand, storage);
+  return {storage, as_given(queue, problem, storage, members_of(storage, layout)), layout.increment,
+          layout.stride};
 }
 
 Workload::Workload(Queue& queue, const Problem& problem, const DeviceMatrix& matrix)
@@ -128,9 +98,9 @@ void Workload::run(Queue& queue) const { run(queue, problem_.alpha, problem_.bet
 
 void Workload::run_with_device_scalars(Queue& queue) const {
   const Type type = compute_type(problem_.type);
-  const View alpha = device_scalar(
-      queue, problem_.routine->has_real_alpha() ? real_type(type) : type, problem_.alpha);
-  const View beta = device_scalar(queue, type, problem_.beta);
+  const View alpha = device_numbers(
+      queue, problem_.routine->has_real_alpha() ? real_type(type) : type, {problem_.alpha});
+  const View beta = device_numbers(queue, type, {problem_.beta});
   run(queue, alpha, beta);
   queue.wait();
 }
@@ -141,15 +111,11 @@ const View& Workload::output() const {
 }
 
 void Workload::reset_output(Queue& queue, std::span<const Run> runs) const {
-  if (problem_.routine->is_triangular()) {
-    upload(queue, output(), {0, output().size()}, vector_generator(problem_, Operand::x));
-    return;
-  }
-  Generator generate = [&](Index first, std::span<Number> values) {
-    data_.generate(first, values);
-  };
-  if (problem_.routine->has_beta()) generate = vector_generator(problem_, Operand::y);
-  for (const Run run : runs) upload(queue, output(), run, generate);
+  if (problem_.routine->is_triangular()) return fill_vector(queue, problem_, Operand::x, output());
+  if (runs.empty()) return;
+  if (problem_.routine->has_beta()) return fill_vector(queue, problem_, Operand::y, output());
+  if (data_.poisoned) return fill_matrix(queue, problem_, data_, output());
+  for (const Run run : runs) fill_run(queue, problem_, output(), run);
 }
 
 }  // namespace headrace::cli

@@ -20,7 +20,6 @@ struct DeviceOperand {
 };
 
 DeviceOperand vector_operand(Queue& queue, const Problem& problem, Operand operand);
-View device_scalar(Queue& queue, Type type, Number value);
 
 /// A level 2 problem's operands on a device.
 class Workload {
@@ -36,7 +35,7 @@ class Workload {
   /// The storage of the operand that the routine writes.
   const View& output() const;
 
-  /// Puts back enough of the output for the next call to give its first result in `runs`.
+  /// Refills enough of the output for the next call to give its first result in `runs`.
   void reset_output(Queue& queue, std::span<const Run> runs) const;
 
   const Problem& problem() const { return problem_; }

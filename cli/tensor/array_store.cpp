@@ -1,8 +1,6 @@
 #include "tensor/array_store.hpp"
 
-#include <random>
-
-#include "headrace/array.hpp"
+#include "headrace/random.hpp"
 
 namespace headrace::cli {
 namespace {
@@ -11,21 +9,21 @@ Index patterns_in(const Tensor& tensor, Index offset) {
   return (tensor.size() + offset) * size_of(tensor.type) / pattern_bytes + 1;
 }
 
-const char* pattern_text(Type type) {
-  if (type == Type::boolean) return "y = x < 0.5";
-  if (is_complex(type)) return "y = complex(x, fmod(x * 4096, 1))";
-  return is_integer(type) ? "y = x * 128" : "y = x";
+/// Sets the start of a block. Every device gives the same bits.
+void fill_pattern(Queue& queue, const Memory& block, Type type, std::size_t place) {
+  const View elements{block, type, 0, {pattern_bytes / size_of(type)}, {1}};
+  Generator generator{0, {.stream = place}};
+  if (type == Type::boolean) return generator.bernoulli(queue, elements);
+  if (is_integer(type)) return generator.integers(queue, elements, {0, 128});
+  generator.uniform(queue, elements);
 }
 
 }  // namespace
 
 std::vector<std::byte> make_pattern(Type type, std::size_t place) {
-  std::mt19937_64 random{place + 1};
-  std::vector<double> uniform(pattern_bytes / size_of(type));
-  for (double& value : uniform) value = static_cast<double>(random() >> 11) * 0x1p-53;
   Queue host{Device::open("cpu")};
-  const View elements = host.allocate(type, {uniform.size()});
-  Map{pattern_text(type)}(host, {{"x", Array<double>::from(host, uniform)}, {"y", elements}});
+  const View elements = host.allocate(Type::u8, {pattern_bytes});
+  fill_pattern(host, elements.memory(), type, place);
   std::vector<std::byte> bytes(pattern_bytes);
   host.download(elements, bytes);
   return bytes;
@@ -49,11 +47,11 @@ std::vector<View> ArrayStore::provide_filled(const Task& task) {
   constexpr Index words = pattern_bytes / 4;
   std::vector<View> views;
   for (const Tensor& tensor : task.tensors) {
-    const std::vector<std::byte> pattern = make_pattern(tensor.type, views.size());
-    views.push_back(provide(views.size(), tensor, task.offset));
+    const std::size_t place = views.size();
+    views.push_back(provide(place, tensor, task.offset));
+    fill_pattern(queue_, views.back().memory(), tensor.type, place);
     const Index count = patterns_in(tensor, task.offset);
     const View all{views.back().memory(), Type::u32, 0, {count, words}, {words, 1}};
-    queue_.upload(pattern, all.slice(0, 1));
     if (count > 1)
       repeat(queue_, {{"pattern", all.slice(0, 1)}, {"copies", all.slice(1, count - 1)}});
   }

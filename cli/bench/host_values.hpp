@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "bench/layout.hpp"
+#include "bench/numbers.hpp"
+#include "headrace/queue.hpp"
+
+namespace headrace::cli {
+
+/// A contiguous vector in the host's memory, whose elements are read as Numbers.
+class HostValues {
+ public:
+  /// Reads a view of the CPU in place.
+  explicit HostValues(View elements) : elements_{std::move(elements)} {}
+
+  Number operator[](Index position) const {
+    const auto* const bytes =
+        static_cast<const std::byte*>(elements_.memory().handle) + elements_.byte_offset();
+    return with_type(elements_.type(), [&]<class T>(T) {
+      return widen(reinterpret_cast<const T*>(bytes)[position]);
+    });
+  }
+
+ private:
+  View elements_;
+};
+
+/// Host memory for a download.
+Memory host_room(Index bytes);
+
+/// A copy of a contiguous vector, in `room` if that is given.
+HostValues download(Queue& queue, const View& source, const Memory& room);
+HostValues download(Queue& queue, const View& source);
+
+/// A copy of a run, which is then at position 0.
+HostValues download(Queue& queue, const View& source, Run run);
+
+}  // namespace headrace::cli
