@@ -16,15 +16,20 @@ class HostValues {
   explicit HostValues(View elements) : elements_{std::move(elements)} {}
 
   Number operator[](Index position) const {
-    const auto* const bytes =
-        static_cast<const std::byte*>(elements_.memory().handle) + elements_.byte_offset();
-    return with_type(elements_.type(), [&]<class T>(T) {
-      return widen(reinterpret_cast<const T*>(bytes)[position]);
-    });
+    return with_type(elements_.type(),
+                     [&]<class T>(T) { return widen(*reinterpret_cast<const T*>(at(position))); });
   }
 
+  void prefetch(Index position) const { __builtin_prefetch(at(position)); }
+
  private:
+  const std::byte* at(Index position) const {
+    return static_cast<const std::byte*>(elements_.memory().handle) + elements_.byte_offset() +
+           position * element_bytes_;
+  }
+
   View elements_;
+  Index element_bytes_ = size_of(elements_.type());
 };
 
 /// Host memory for a download.

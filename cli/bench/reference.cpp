@@ -79,6 +79,10 @@ Expected Reference::row_times(Index member, Index row, const Vector& x) const {
   const Index end = std::min(transposed ? a.rows : a.columns, row + after + 1);
   Expected sum;
   for (Index column = std::max<Index>(row - before, 0); column < end; ++column) {
+    // Each element of a stored row is in a cache line of its own.
+    if (const Index ahead = column + 16; !transposed && a.stores(row, ahead)) {
+      a_[0].prefetch(a.position(member, row, ahead));
+    }
     const bool swapped = transposed || !a.stores(row, column);
     const Index i = swapped ? column : row;
     const Index j = swapped ? row : column;
