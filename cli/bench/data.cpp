@@ -55,7 +55,7 @@ void apply_trig_float(Queue& queue, const Problem& problem, Operand operand, con
 Matrix referenced_part(const Problem& problem, const MatrixData& data, const View& storage) {
   const View members = members_of(storage, data.layout);
   if (!data.poisoned && data.layout.storage == Storage::full) return full(members);
-  const Matrix stored = stored_matrix(problem, members);
+  Matrix stored = stored_matrix(problem, members);
   if (problem.routine->is_general()) return stored;
   return triangular(stored, data.unit_diagonal ? unit : non_unit);
 }
