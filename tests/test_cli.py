@@ -186,15 +186,6 @@ def test_a_host_copy_follows_the_matrix_from_row_to_row(opencl):
     assert all(row["error"] < row["tolerance"] for row in rows)
 
 
-def test_the_copies_for_a_check_must_fit_too(devices):
-    (cpu,) = (device for device in devices["devices"] if device["backend"] == "cpu")
-    n = int((0.6 * cpu["memory_bytes"] / 4) ** 0.5)
-    done = run(CLI, "bench", *QUICK, "-f", "ger", "-m", n, "-n", n, "-v", "1")
-    assert (done.returncode, done.stdout) == (1, "")
-    (line,) = done.stderr.splitlines()
-    assert "-v 1 copies" in line
-
-
 def test_opencl_refuses_pointer_arrays(opencl):
     done = run(CLI, "bench", "-f", "gemv_batched", "--device", opencl)
     assert done.returncode == 1

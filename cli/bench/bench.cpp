@@ -14,16 +14,8 @@
 namespace headrace::cli {
 namespace {
 
-/// The host memory that -v 1 takes for the operands' first values. `sizes` are those of a, x and y.
-Index bytes_to_check(const BenchOptions& options, const Problem& problem, bool on_cpu,
-                     const std::vector<Index>& sizes) {
-  if (options.verify == 0) return 0;
-  const bool copies_matrix = problem.routine->is_update() ? options.verify_sample == 0 : !on_cpu;
-  return (copies_matrix ? sizes[0] : 0) + sizes[1] + sizes[2];
-}
-
 /// Why the device cannot run a problem, or an empty string if it can.
-std::string obstacle(const BenchOptions& options, const Problem& problem, Device device) {
+std::string obstacle(const Problem& problem, Device device) {
   const DeviceInfo& info = device.info();
   if (!device.supports(problem.type)) {
     return fmt::format("{} ({}) does not support {}", info.id, info.name,
@@ -52,14 +44,6 @@ std::string obstacle(const BenchOptions& options, const Problem& problem, Device
         "{} does not fit in memory: it needs {:.1f} GB in one piece, and {} allows {:.1f} GB",
         describe(problem), gb(std::ranges::max(sizes)), info.id, gb(info.max_allocation_bytes));
   }
-  const bool on_cpu = info.backend == Backend::cpu;
-  const Index copies = bytes_to_check(options, problem, on_cpu, sizes);
-  const Index host_spare = Device::open("cpu").info().memory_bytes / 8 * 7 - (on_cpu ? total : 0);
-  if (copies > host_spare) {
-    return fmt::format(
-        "{} does not fit in memory: -v 1 copies {:.1f} GB, and the host has {:.1f} GB to spare",
-        describe(problem), gb(copies), gb(host_spare));
-  }
   return "";
 }
 
@@ -71,7 +55,7 @@ std::vector<Problem> choose_rows(const BenchOptions& options, Device device) {
   for (const Problem& problem :
        is_suite ? level2_suite(options, device.info()) : expand_problems(options)) {
     if (static_cast<double>(true_bytes(problem)) < options.min_mb * 1e6) continue;
-    std::string reason = obstacle(options, problem, device);
+    std::string reason = obstacle(problem, device);
     if (reason.empty()) {
       rows.push_back(problem);
     } else {

@@ -32,7 +32,7 @@ class HostValues {
   Index element_bytes_ = size_of(elements_.type());
 };
 
-/// Host memory for a download.
+/// Host memory for a download; a mapped file if the memory is too full.
 Memory host_room(Index bytes);
 
 /// A copy of a contiguous vector, in `room` if that is given.

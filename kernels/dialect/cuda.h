@@ -28,6 +28,9 @@ FUNCTION unsigned high_product(unsigned a, unsigned b) { return __umulhi(a, b); 
 FUNCTION unsigned long long_high_product(unsigned long a, unsigned long b) {
   return __umul64hi(a, b);
 }
+FUNCTION unsigned rotated_left(unsigned word, int bits) {
+  return __funnelshift_l(word, word, bits);
+}
 FUNCTION float rough_square_root(float real) { return real * rsqrtf(real); }
 
 FUNCTION float as_float(unsigned word) { return __uint_as_float(word); }

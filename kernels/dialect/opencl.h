@@ -28,6 +28,7 @@ FUNCTION void group_barrier_with_global(void) {
 FUNCTION unsigned draw_ticket(GLOBAL unsigned* counter) { return atomic_inc(counter); }
 FUNCTION unsigned high_product(unsigned a, unsigned b) { return mul_hi(a, b); }
 FUNCTION ulong long_high_product(ulong a, ulong b) { return mul_hi(a, b); }
+FUNCTION unsigned rotated_left(unsigned word, int bits) { return rotate(word, (unsigned)bits); }
 FUNCTION float rough_square_root(float real) { return real * rsqrt(real); }
 
 #ifdef cl_khr_fp64

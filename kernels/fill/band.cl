@@ -1,21 +1,18 @@
 // Keeps a band of a source or of one value, and sets the rest to 0: eye, tril, triu, diag and full.
 // What is not kept is not read.
 //
-// Constants: GROUP_SIZE, CHUNKS. IS_CUT: some element is not kept. HAS_SOURCE. Along a row the
-// index rises by 1 or stays.
-
-FUNCTION int held(Coordinate n, int most) { return n < 0 ? 0 : n > most ? most : (int)n; }
+// Constants: GROUP_SIZE, CHUNKS, HAS_SOURCE. IS_CUT: some element is not kept. RISES: along a row
+// the index rises by 1, and otherwise it stays.
 
 // One bit for each byte of the chunk at unit i that is in the row and kept.
 FUNCTION unsigned kept_bytes(FillWalk walk, BandTerms band, Slot slot, Coordinate i) {
   int first = 0;
   int end = VECTOR;
   if (IS_CUT) {
-    const bool rises = walk.axes[ROW_AXIS].strides[INDEX] != 0;
-    const Coordinate index = (Coordinate)walk.starts[INDEX] + slot.row[INDEX] + (rises ? i : 0);
-    const int most = rises ? VECTOR : 1;
-    first = held((Coordinate)band.lowest - index, most) * (rises ? 1 : VECTOR);
-    end = held((Coordinate)band.highest + 1 - index, most) * (rises ? 1 : VECTOR);
+    const Coordinate index = (Coordinate)walk.starts[INDEX] + slot.row[INDEX] + (RISES ? i : 0);
+    const int most = RISES ? VECTOR : 1;
+    first = held((Coordinate)band.lowest - index, most) * (RISES ? 1 : VECTOR);
+    end = held((Coordinate)band.highest + 1 - index, most) * (RISES ? 1 : VECTOR);
   }
   if (HAS_SOURCE) {
     first = max(first, held(-i, VECTOR));

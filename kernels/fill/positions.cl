@@ -5,14 +5,14 @@
 //
 // Constants: GROUP_SIZE, CHUNKS, REALIGNS.
 
-// From the first chunk's start to unit i of the row. It is above -VECTOR.
-FUNCTION Coordinate position_of(FillWalk walk, Slot slot, Coordinate i) {
-  return (Coordinate)walk.heads[INDEX] + slot.row[INDEX] + i;
+// From the first chunk's start to the row's.
+FUNCTION Coordinate position_of(FillWalk walk, Slot slot) {
+  return (Coordinate)walk.heads[INDEX] + slot.row[INDEX];
 }
 
-FUNCTION void make_chunk_at(Terms terms, u64 first_chunk, Coordinate position, unsigned* chunk) {
-  const int shift = VECTOR == 16 ? 4 : VECTOR == 8 ? 3 : VECTOR == 4 ? 2 : 1;
-  make_chunk(terms, first_chunk + (u64)(Index)(position >> shift), chunk);
+// The chunk that has this position.
+FUNCTION Coordinate chunk_of(Coordinate position) {
+  return position >> (VECTOR == 16 ? 4 : VECTOR == 8 ? 3 : VECTOR == 4 ? 2 : 1);
 }
 
 // A slot is a chunk of positions, wherever its units lie.
@@ -21,10 +21,10 @@ FUNCTION void fill_directly(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL 
   ROLLED for (int c = 0; c < CHUNKS && n < (Coordinate)walk.slots; ++c, n += GROUP_SIZE) {
     const Slot slot = find_slot(walk, n);
     const int head = head_of(walk, slot, INDEX);
-    const Coordinate i = slot.number * VECTOR - head;
     unsigned chunk[4];
-    make_chunk_at(terms, first_chunk, position_of(walk, slot, i), chunk);
-    store_chunk(target, walk, slot, i, head == head_of(walk, slot, TARGET), chunk);
+    make_chunk(terms, first_chunk + (chunk_of(position_of(walk, slot)) + slot.number), chunk);
+    store_chunk(target, walk, slot, slot.number * VECTOR - head,
+                head == head_of(walk, slot, TARGET), chunk);
   }
 }
 
@@ -37,9 +37,9 @@ FUNCTION void fill_realigned(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL
   const Coordinate first = (Coordinate)group_id() * (GROUP_SLOTS - SHARED_SLOTS);
   ROLLED for (int s = thread_id(); s < GROUP_SLOTS; s += GROUP_SIZE) {
     const Slot slot = find_slot(walk, first + s);
-    const Coordinate i = slot.number * VECTOR - head_of(walk, slot, TARGET);
+    const Coordinate start = position_of(walk, slot) - head_of(walk, slot, TARGET);
     unsigned chunk[4];
-    make_chunk_at(terms, first_chunk, position_of(walk, slot, i), chunk);
+    make_chunk(terms, first_chunk + (chunk_of(start) + slot.number), chunk);
     UNROLL for (int w = 0; w < 4; ++w) planes[w * GROUP_SLOTS + s] = chunk[w];
   }
   group_barrier();

@@ -9,6 +9,10 @@ typedef struct {
   Coordinate row[FILL_OPERANDS];  // the offsets of the row's first unit
 } Slot;
 
+FUNCTION int held(Coordinate n, int most) {
+  return (int)min(max(n, (Coordinate)0), (Coordinate)most);
+}
+
 FUNCTION Slot find_slot(FillWalk walk, Coordinate n) {
   Slot slot;
   UNROLL for (int k = 0; k < FILL_OPERANDS; ++k) slot.row[k] = 0;
@@ -37,18 +41,27 @@ FUNCTION Index offset_of(FillWalk walk, Slot slot, int k, Coordinate i, bool adj
   return walk.starts[k] + (Index)(slot.row[k] + i * step) * UNIT_BYTES;
 }
 
+// Stores unit e of the chunk at unit i, if the row has it.
+FUNCTION void store_unit(GLOBAL char* target, FillWalk walk, Slot slot, Coordinate i,
+                         const unsigned* chunk, int e) {
+  // By selection, as an array with a varying subscript would go to memory.
+  const bool is_high = e * UNIT_BYTES >= 8;
+  const u64 bits = join_words(is_high ? chunk[2] : chunk[0], is_high ? chunk[3] : chunk[1]) >>
+                   8 * (e * UNIT_BYTES % 8);
+  const unsigned unit[4] = {(unsigned)bits, (unsigned)(bits >> 32), chunk[2], chunk[3]};
+  if (i + e >= 0 && i + e < (Coordinate)walk.row_length)
+    store_bytes(target + offset_of(walk, slot, TARGET, i + e, ADJACENT), UNIT_BYTES, unit);
+}
+
 // Stores those of units i to i + VECTOR - 1 that the row has.
 FUNCTION void store_chunk(GLOBAL char* target, FillWalk walk, Slot slot, Coordinate i, bool aligned,
                           const unsigned* chunk) {
-  const Coordinate length = (Coordinate)walk.row_length;
-  if (ADJACENT && aligned && i >= 0 && i + VECTOR <= length) {
+  if (!ADJACENT) {
+    UNROLL for (int e = 0; e < VECTOR; ++e) store_unit(target, walk, slot, i, chunk, e);
+  } else if (aligned && i >= 0 && i + VECTOR <= (Coordinate)walk.row_length) {
     store_bytes(target + offset_of(walk, slot, TARGET, i, true), CHUNK_BYTES, chunk);
-    return;
-  }
-  UNROLL for (int e = 0; e < VECTOR; ++e) {
-    unsigned unit[4];
-    take_element(chunk, UNIT_BYTES, e, unit);
-    if (i + e >= 0 && i + e < length)
-      store_bytes(target + offset_of(walk, slot, TARGET, i + e, ADJACENT), UNIT_BYTES, unit);
+  } else {
+    const int end = held((Coordinate)walk.row_length - i, VECTOR);
+    ROLLED for (int e = held(-i, VECTOR); e < end; ++e) store_unit(target, walk, slot, i, chunk, e);
   }
 }

@@ -3,7 +3,7 @@
 
 FUNCTION void scramble(unsigned* sum, unsigned* turned, int turn) {
   *sum += *turned;
-  *turned = (*turned << turn | *turned >> (32 - turn)) ^ *sum;
+  *turned = rotated_left(*turned, turn) ^ *sum;
 }
 
 FUNCTION void threefry(const unsigned* key, unsigned* x) {

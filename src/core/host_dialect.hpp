@@ -24,6 +24,8 @@ FUNCTION unsigned as_uint(float real) { return std::bit_cast<unsigned>(real); }
 FUNCTION double as_double(u64 bits) { return std::bit_cast<double>(bits); }
 FUNCTION u64 as_ulong(double real) { return std::bit_cast<u64>(real); }
 
+FUNCTION unsigned rotated_left(unsigned word, int bits) { return std::rotl(word, bits); }
+
 FUNCTION unsigned high_product(unsigned a, unsigned b) {
   return static_cast<unsigned>(u64{a} * b >> 32);
 }

@@ -59,19 +59,6 @@ const expr::Typed& Expression::typed(const Arguments& arguments) const {
 
 namespace ops {
 
-void require_expression_array(std::string_view operation, std::string_view name, const View& view,
-                              Device device, bool is_written) {
-  require_on_device(operation, name, view, device);
-  if (view.memory().indirect)
-    fail(Error::Kind::unsupported, "{}: {} is a table of pointers", operation, name);
-  if (!is_written) return;
-  require_writable(operation, name, view);
-  if (may_repeat_elements(view)) {
-    reject(operation, "{} is written, but shape {} with strides {} may repeat an element", name,
-           to_string(view.shape()), to_string(view.strides()));
-  }
-}
-
 Binding::Binding(const Expression& expression, const Queue& queue, const Arguments& arguments)
     : source_{expression.source()}, arguments_{arguments}, typed_{expression.typed(arguments)} {
   const std::string_view operation = source_.operation();
@@ -80,7 +67,7 @@ Binding::Binding(const Expression& expression, const Queue& queue, const Argumen
     if (typed_.program.operands[k].is_index) continue;
     const View& view = std::get<View>(arguments[typed_.origins[k].number].value());
     arrays_[k] = &view;
-    require_expression_array(operation, name(k), view, device, k >= typed_.program.inputs);
+    require_strided_array(operation, name(k), view, device, k >= typed_.program.inputs);
   }
   if (typed_.needs_fp64 && !device.supports(Type::f64)) {
     fail(Error::Kind::unsupported,

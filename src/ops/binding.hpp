@@ -41,10 +41,6 @@ namespace headrace::ops {
 /// One bit for each axis.
 using AxisSet = unsigned;
 
-/// The checks of one array that do not depend on the others.
-void require_expression_array(std::string_view operation, std::string_view name, const View& view,
-                              Device device, bool is_written);
-
 /// Checks the arguments of one call, and lays its operands along the axes of a shape.
 class Binding {
  public:

@@ -9,7 +9,8 @@
 #include "core/fail.hpp"
 #include "core/position.hpp"
 #include "headrace/convert.hpp"
-#include "ops/binding.hpp"
+#include "headrace/expression.hpp"
+#include "ops/operands.hpp"
 #include "ops/sharing.hpp"
 
 namespace headrace {
@@ -129,7 +130,7 @@ void unpack(Queue& queue, const View& source, const View& target) {
 }
 
 void require_usable(std::string_view name, const View& view, Device device, bool is_written) {
-  ops::require_expression_array(operation, name, view, device, is_written);
+  ops::require_strided_array(operation, name, view, device, is_written);
   if (!device.supports(view.type())) {
     fail(Error::Kind::unsupported, "{}: {} has type {}, which {} ({}) does not support", operation,
          name, name_of(view.type()), device.info().id, device.info().name);

@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "core/position.hpp"
 #include "core/type.hpp"
+#include "ops/sharing.hpp"
 
 namespace headrace::ops {
 
@@ -24,6 +25,26 @@ void require_on_device(std::string_view operation, std::string_view name, const 
 
 void require_writable(std::string_view operation, std::string_view name, const View& view) {
   if (view.memory().read_only) reject(operation, "{} is read-only", name);
+}
+
+void require_supported(std::string_view operation, Device device, Type type) {
+  if (!device.supports(type)) {
+    fail(Error::Kind::unsupported, "{}: {} ({}) does not support type {}", operation,
+         device.info().id, device.info().name, name_of(type));
+  }
+}
+
+void require_strided_array(std::string_view operation, std::string_view name, const View& view,
+                           Device device, bool is_written) {
+  require_on_device(operation, name, view, device);
+  if (view.memory().indirect)
+    fail(Error::Kind::unsupported, "{}: {} is a table of pointers", operation, name);
+  if (!is_written) return;
+  require_writable(operation, name, view);
+  if (may_repeat_elements(view)) {
+    reject(operation, "{} is written, but shape {} with strides {} may repeat an element", name,
+           to_string(view.shape()), to_string(view.strides()));
+  }
 }
 
 void require_blas_type(std::string_view operation, std::string_view name, Type type) {
@@ -46,10 +67,7 @@ void require_compute_type(std::string_view operation, Type type) {
 Operands::Operands(std::string_view operation, const Queue& queue, Type type)
     : operation_{operation}, device_{queue.device()}, type_{type} {
   require_blas_type(operation, "the matrix", type);
-  if (!device_.supports(type)) {
-    detail::fail(Error::Kind::unsupported, "{}: {} ({}) does not support type {}", operation,
-                 device_.info().id, device_.info().name, name_of(type));
-  }
+  require_supported(operation, device_, type);
 }
 
 Address Operands::address(std::string_view name, const View& view, bool batched, Type type) const {

@@ -65,6 +65,12 @@ void require_on_device(std::string_view operation, std::string_view name, const 
                        Device device);
 void require_writable(std::string_view operation, std::string_view name, const View& view);
 
+void require_supported(std::string_view operation, Device device, Type type);
+
+/// The checks of an array of any strides that do not depend on the other arrays.
+void require_strided_array(std::string_view operation, std::string_view name, const View& view,
+                           Device device, bool is_written);
+
 /// Refuses a type that levels 1 and 2 never take.
 void require_blas_type(std::string_view operation, std::string_view name, Type type);
 

@@ -27,11 +27,7 @@ void VectorCall::require_real() const {
 }
 
 void VectorCall::require_supported(Type type) const {
-  const Device device = queue_.device();
-  if (!device.supports(type)) {
-    fail(Error::Kind::unsupported, "{}: {} ({}) does not support type {}", routine_,
-         device.info().id, device.info().name, name_of(type));
-  }
+  ops::require_supported(routine_, queue_.device(), type);
 }
 
 View VectorCall::arranged(std::string_view name, const View& view, Type type, int member_rank,

@@ -98,15 +98,16 @@ void run_fill(GpuQueue& queue, const SequenceFill& fill, const FillPolicy& polic
 }
 
 void run_fill(GpuQueue& queue, const BandFill& fill, const FillPolicy& policy) {
-  static const Recipe& recipe =
-      fill_recipe({"fill/band.cl"}, "fill_band", {"GROUP_SIZE", "CHUNKS", "IS_CUT", "HAS_SOURCE"});
+  static const Recipe& recipe = fill_recipe(
+      {"fill/band.cl"}, "fill_band", {"GROUP_SIZE", "CHUNKS", "IS_CUT", "HAS_SOURCE", "RISES"});
   Slots slots{queue, fill.space, fill.unit_bytes, fill.target};
   slots.set_memory(SOURCE, fill.source);
   slots.set_index(fill.first_index, 0);
   slots.cut_rows(slots.is_adjacent() ? slots.longest_head(TARGET) : 0, 0);
   const auto& kernel = slots.kernel(
       recipe, Type::f32,
-      {policy.group_size, policy.band_chunks, fill.is_cut ? 1 : 0, fill.source.handle ? 1 : 0});
+      {policy.group_size, policy.band_chunks, fill.is_cut ? 1 : 0, fill.source.handle ? 1 : 0,
+       static_cast<int>(fill.space.axes[0].strides[INDEX])});
   const Index groups = divide_up(slots.walk().slots, Index{policy.group_size} * policy.band_chunks);
   queue.launch(kernel, {groups, policy.group_size}, slots.walk(), fill.terms, fill.target.handle,
                fill.source.handle);

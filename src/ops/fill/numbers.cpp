@@ -1,5 +1,6 @@
 #include "ops/fill/numbers.hpp"
 
+#include <bit>
 #include <cmath>
 
 #include "core/fail.hpp"

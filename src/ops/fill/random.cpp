@@ -146,7 +146,7 @@ void Generator::integers(Queue& queue, const View& out, const Integers& distribu
 void Generator::normal(Queue& queue, const View& out, const Normal& distribution) {
   require_target("normal", *this, queue, out);
   const Drawing drawing = ops::normal_drawing(out.type(), distribution);
-  if (drawing.in_f64) ops::require_type("normal", queue, Type::f64);
+  if (drawing.in_f64) ops::require_supported("normal", queue.device(), Type::f64);
   draw(*this, queue, out, drawing);
 }
 

@@ -9,6 +9,7 @@
 #include "headrace/constructors.hpp"
 #include "ops/fill/numbers.hpp"
 #include "ops/fill/target.hpp"
+#include "ops/operands.hpp"
 
 namespace headrace {
 
@@ -45,7 +46,8 @@ double scale_for(const Queue& queue, Complex start, Complex stop) {
 void fill_line(std::string_view operation, Queue& queue, const View& out, const Line& line) {
   const Type type = out.type();
   const bool in_f64 = queue.device().supports(Type::f64);
-  if (!is_floating(type) && size_of(type) >= 4) ops::require_type(operation, queue, Type::f64);
+  if (!is_floating(type) && size_of(type) >= 4)
+    ops::require_supported(operation, queue.device(), Type::f64);
   SequenceFill fill{ops::numbered_units(out, 0), parts_of(type), false, in_f64, {}};
   const auto bits_of = [&](double end) {
     const std::optional<u64> bits = ops::part_bits(type, is_floating(type) ? end : std::floor(end));
@@ -158,7 +160,7 @@ void require_line_end(std::string_view name, const Constant& end, Type type) {
 
 View arange(Queue& queue, Type type, const Constant& start, const Constant& stop,
             const Constant& step) {
-  ops::require_type("arange", queue, type);
+  ops::require_supported("arange", queue.device(), type);
   const Range range{type, start, stop, step};
   View out = queue.allocate(type, {range.count()});
   range.fill(queue, out);
@@ -179,7 +181,7 @@ void arange(Queue& queue, const View& out, const Constant& start, const Constant
 
 View linspace(Queue& queue, Type type, const Constant& start, const Constant& stop, Index count,
               Endpoint endpoint) {
-  ops::require_type("linspace", queue, type);
+  ops::require_supported("linspace", queue.device(), type);
   if (count < 0) reject("linspace", "count = {} is negative", count);
   View out = queue.allocate(type, {count});
   linspace(queue, out, start, stop, endpoint);

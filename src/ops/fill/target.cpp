@@ -3,20 +3,11 @@
 #include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "ops/operands.hpp"
-#include "ops/sharing.hpp"
 #include "ops/space.hpp"
 
 namespace headrace::ops {
 
 using namespace detail;
-
-void require_type(std::string_view operation, const Queue& queue, Type type) {
-  const Device device = queue.device();
-  if (!device.supports(type)) {
-    fail(Error::Kind::unsupported, "{}: {} ({}) does not support type {}", operation,
-         device.info().id, device.info().name, name_of(type));
-  }
-}
 
 void require_whole_elements(std::string_view operation, Type type) {
   if (is_4_bit(type)) {
@@ -28,20 +19,14 @@ void require_whole_elements(std::string_view operation, Type type) {
 
 void require_input(std::string_view operation, std::string_view name, const Queue& queue,
                    const View& view) {
-  require_on_device(operation, name, view, queue.device());
-  require_type(operation, queue, view.type());
-  if (view.memory().indirect)
-    fail(Error::Kind::unsupported, "{}: {} is a table of pointers", operation, name);
+  require_strided_array(operation, name, view, queue.device(), false);
+  require_supported(operation, queue.device(), view.type());
 }
 
 void require_output(std::string_view operation, std::string_view name, const Queue& queue,
                     const View& view) {
-  require_input(operation, name, queue, view);
-  require_writable(operation, name, view);
-  if (may_repeat_elements(view)) {
-    reject(operation, "{} is written, but shape {} with strides {} may repeat an element", name,
-           to_string(view.shape()), to_string(view.strides()));
-  }
+  require_strided_array(operation, name, view, queue.device(), true);
+  require_supported(operation, queue.device(), view.type());
 }
 
 View part_view(const View& elements, int part) {

@@ -9,9 +9,6 @@
 
 namespace headrace::ops {
 
-/// Refuses a type that the queue's device lacks.
-void require_type(std::string_view operation, const Queue& queue, Type type);
-
 /// Refuses 4-bit pairs, whose two values a pattern would have to tell apart.
 void require_whole_elements(std::string_view operation, Type type);
 
