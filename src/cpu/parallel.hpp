@@ -13,6 +13,9 @@ namespace headrace::cpu {
 /// A matrix this small is done before a second thread could help.
 inline constexpr double small_matrix_bytes = 160 << 10;
 
+/// What a thread can count on keeping in its core's own caches.
+inline constexpr double own_cache_bytes = 512 << 10;
+
 /// About how many elements the shape references. A small call cannot afford the exact count.
 inline double elements_to_move(const detail::Shape& shape) {
   const Index diagonals = shape.below + shape.above + 1;
@@ -55,7 +58,7 @@ void parallel_for(int threads, Index count, const Task& task) {
 /// caches could hold is dealt out at once.
 inline Index run_of_tasks(int threads, Index count, double bytes_in_all) {
   if (threads == 1 || count == 0) return 1;
-  if (bytes_in_all <= threads * double{512 << 10}) return detail::divide_up(count, threads);
+  if (bytes_in_all <= threads * own_cache_bytes) return detail::divide_up(count, threads);
   const double turns = std::max(4.0 * threads, bytes_in_all / (4 << 20));
   return std::max<Index>(1, static_cast<Index>(static_cast<double>(count) / turns));
 }

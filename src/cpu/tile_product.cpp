@@ -70,7 +70,7 @@ class TiledProduct {
     if (member_.has_sums() && !x_is_contiguous(product_)) copy_x();
     const Index slots = member_.has_sums() ? slot_count(tiling_) : 0;
     // Long runs are for streams from memory, or for shares that fit the threads' own caches.
-    const bool is_in_shared_cache = !from_memory_ && bytes > threads * (512 << 10);
+    const bool is_in_shared_cache = !from_memory_ && bytes > threads * own_cache_bytes;
     Round tiles{slots, is_in_shared_cache ? 1 : run_of_tasks(threads, slots, bytes)};
     const Index outputs_per_task =
         std::min(most_outputs, round_up(divide_up(product_.outputs, threads), block_size));
