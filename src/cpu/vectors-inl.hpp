@@ -19,6 +19,13 @@ namespace headrace::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+// Highway's emulation of these instructions mishandles infinities and NaNs.
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
+inline constexpr bool has_f16_instructions = true;
+#else
+inline constexpr bool has_f16_instructions = false;
+#endif
+
 /// What one lane of a vector is loaded from.
 template <class Stored>
 using PartOf = std::conditional_t<is_narrow<Stored>, Stored, RealOf<Wide<Stored>>>;
@@ -45,15 +52,14 @@ struct Vectors {
   }
 
   static HWY_INLINE Vector load(const Float16* from) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
-    const auto bits = hn::LoadU(hn::Rebind<std::uint16_t, Tag>{}, &from->bits);
-    return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, Tag>{}, bits));
-#else
-    // Highway's emulation of the instruction turns infinities and NaNs into numbers.
-    std::array<Real, lanes> wide;
-    for (Index lane = 0; lane < lanes; ++lane) wide[lane] = widen(from[lane]);
-    return load(wide.data());
-#endif
+    if constexpr (has_f16_instructions) {
+      const auto bits = hn::LoadU(hn::Rebind<std::uint16_t, Tag>{}, &from->bits);
+      return hn::PromoteTo(d, hn::BitCast(hn::Rebind<hwy::float16_t, Tag>{}, bits));
+    } else {
+      std::array<Real, lanes> wide;
+      for (Index lane = 0; lane < lanes; ++lane) wide[lane] = widen(from[lane]);
+      return load(wide.data());
+    }
   }
 
   /// All ones from lane `first + shift` on, which must be within `reach` of lane 0. Calls that

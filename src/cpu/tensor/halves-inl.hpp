@@ -12,18 +12,14 @@
 #include <cstdint>
 
 #include "cpu/narrow.hpp"
+#include "cpu/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::tensor::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Highway's emulation of these instructions mishandles infinities and NaNs.
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 && !defined(HWY_DISABLE_F16C)
-inline constexpr bool has_f16_instructions = true;
-#else
-inline constexpr bool has_f16_instructions = false;
-#endif
+using cpu::HWY_NAMESPACE::has_f16_instructions;
 
 /// Puts the bits of the nearest bf16 in the upper half of each lane.
 template <class Vector>
