@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cpu/prefetch.hpp"
+#include "cpu/range.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/tensor/chain.cpp"
@@ -20,14 +21,19 @@ namespace {
 
 using cpu::HWY_NAMESPACE::Vectors;
 
-/// The value v of a chain, for the lanes from `first` on.
-template <class Real>
+/// How many vectors hold four cache lines of `Stored`, as far as there are registers. More lines at
+/// a time make bursts of prefetches, and fewer leave too many branches for each.
+template <class Stored>
+constexpr Index vectors_for = std::min<Index>(
+    8, 4 * line_bytes / (hn::MaxLanes(hn::ScalableTag<Wide<Stored>>{}) * sizeof(Stored)));
+
+/// The value v of a chain, in `Count` vectors, for the lanes from `first` on.
+template <class Real, Index Count>
 class Registers {
  public:
   static constexpr hn::ScalableTag<Real> d{};
   static constexpr Index width = hn::MaxLanes(d);
-  static constexpr Index count = std::min<Index>(8, 256 / (width * sizeof(Real)));
-  static constexpr Index lanes = count * width;
+  static constexpr Index lanes = Count * width;
 
   HWY_INLINE explicit Registers(std::byte* const* slots) : slots_{slots} {}
 
@@ -75,7 +81,7 @@ class Registers {
     open_stored(target, [&]<class Stored>(Stored* to) HWY_ATTR {
       if constexpr (is_narrow<Stored>) {
 #pragma GCC unroll 4
-        for (Index k = 0; k < count; k += 2) {
+        for (Index k = 0; k < Count; k += 2) {
           write<Streams>(rounded_bits<Stored>(vectors_[k], vectors_[k + 1]), &to[k * width].bits);
         }
       } else {
@@ -127,7 +133,7 @@ class Registers {
   template <class Change>
   HWY_INLINE void each(const Change& change) {
 #pragma GCC unroll 8
-    for (Index k = 0; k < count; ++k) vectors_[k] = change(vectors_[k], k * width);
+    for (Index k = 0; k < Count; ++k) vectors_[k] = change(vectors_[k], k * width);
   }
 
   /// Calls use(read), where read(k) gives the vector at lane k of a place.
@@ -225,18 +231,18 @@ class Registers {
 
   std::byte* const* slots_;
   Index first_ = 0;
-  std::array<Vector, count> vectors_{};
+  std::array<Vector, Count> vectors_{};
 };
 
-template <class Real>
-HWY_FLATTEN void run_chain(const Chain& chain, std::byte* const* slots, Index count,
+template <class Real, Index Count>
+HWY_FLATTEN void run_lanes(const Chain& chain, std::byte* const* slots, Range range,
                            std::span<const Wanted> wanted, bool streams) {
-  constexpr Index lanes = Registers<Real>::lanes;
+  constexpr Index lanes = Registers<Real, Count>::lanes;
   constexpr Index bytes = lanes * sizeof(Real);
   const std::span<const Link> links = chain.links;
   const Link* const streamed = streams ? &links.back() : nullptr;
-  Registers<Real> registers{slots};
-  for (Index first = 0; first < count; first += lanes) {
+  Registers<Real, Count> registers{slots};
+  for (Index first = range.first; first < range.end; first += lanes) {
     for (const auto [start, size] : wanted) {
       prefetch<bytes / 2>(start + first * size);
       if (size < Index{sizeof(Real)}) continue;
@@ -254,12 +260,24 @@ HWY_FLATTEN void run_chain(const Chain& chain, std::byte* const* slots, Index co
 }
 
 template <class Real>
+void run_chain(const Chain& chain, std::byte* const* slots, Index count,
+               std::span<const Wanted> wanted, bool streams) {
+  Index done = 0;
+  if constexpr (std::is_same_v<Real, float> && vectors_for<Float16> > vectors_for<float>) {
+    if (chain.reads_only_halves) {
+      done = count - count % Registers<float, vectors_for<Float16>>::lanes;
+      run_lanes<float, vectors_for<Float16>>(chain, slots, {0, done}, wanted, streams);
+      if (done == count) return;
+    }
+  }
+  run_lanes<Real, vectors_for<Real>>(chain, slots, {done, count}, wanted, streams);
+}
+
+template <class Real>
 Chain chain_of() {
-  return {run_chain<Real>,
-          Registers<Real>::lanes,
-          Registers<Real>::width * sizeof(Real),
-          has_f16_instructions,
-          {}};
+  using Usual = Registers<Real, vectors_for<Real>>;
+  return {run_chain<Real>,      Usual::lanes, Usual::width * sizeof(Real),
+          has_f16_instructions, false,        {}};
 }
 
 }  // namespace

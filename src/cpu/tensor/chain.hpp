@@ -60,12 +60,6 @@ struct Link {
   Place source, a, b, target;
 };
 
-/// Memory to ask for while some code runs: `size` bytes for each lane.
-struct Wanted {
-  const std::byte* first;
-  Index size;
-};
-
 struct Chain {
   /// `count` is a multiple of `lanes`. If `streams`, the last target is aligned to `alignment`, and
   /// is written past the caches.
@@ -74,6 +68,7 @@ struct Chain {
   Index lanes = 0;  // a power of two
   Index alignment = 0;
   bool converts_f16 = false;
+  bool reads_only_halves = false;  // of the operands; it may then take more lanes at a time
   std::vector<Link> links;
 };
 

@@ -16,11 +16,15 @@ bool runs_chain(const Code& code, Index count) {
   return code.chain.run && (count & (code.chain.lanes - 1)) == 0;
 }
 
-/// Whether a chain can write a block of its only output straight past the caches.
-bool can_stream(const Code& code, const Access& output, const std::byte* block, Index count) {
-  return output.way == Way::streamed && output.runs.length >= count && runs_chain(code, count) &&
-         code.chain.links.back().target.slot == result_slots &&
-         (reinterpret_cast<std::uintptr_t>(block) & (code.chain.alignment - 1)) == 0;
+/// Whether code can write a block of its only output, of `size` bytes a lane, straight past the
+/// caches.
+bool can_stream(const Code& code, const Access& output, const std::byte* block, Index count,
+                Index size) {
+  if (output.way != Way::streamed || output.runs.length < count) return false;
+  const auto address = static_cast<Index>(reinterpret_cast<std::uintptr_t>(block));
+  if (code.streaming_loop) return ((address | count * size) & (line_bytes - 1)) == 0;
+  return runs_chain(code, count) && code.chain.links.back().target.slot == result_slots &&
+         (address & (code.chain.alignment - 1)) == 0;
 }
 
 }  // namespace
@@ -79,7 +83,7 @@ void Evaluator::find(const Uniform& uniform) {
   uniform.elements.moves->gather(block, element.data(), {call_->lanes, 0, &start}, call_->lanes);
 }
 
-inline void Evaluator::point(int first_slot, States states) {
+inline void Evaluator::point(int first_slot, const States& states) {
   for (int k = 0; k < fields(); ++k) slots_[first_slot + k] = field(states, k);
 }
 
@@ -110,15 +114,14 @@ inline void Evaluator::run(const Step& step, Index count) const {
   step.loop(slots_[step.result], slots_[a], slots_[b], slots_[c], count);
 }
 
-inline void Evaluator::prefetch_lanes(Index first, Index end) const {
-  for (const auto [start, size] : std::span{wanted_.data(), wanted_count_}) {
-    for (Index at = first * size; at < end * size; at += line_bytes) __builtin_prefetch(start + at);
-  }
-}
-
 inline void Evaluator::run(const Code& code, Index count, bool streams) {
+  const std::span<const Wanted> wanted{wanted_.data(), wanted_count_};
   if (runs_chain(code, count)) {
-    code.chain.run(code.chain, slots_.data(), count, {wanted_.data(), wanted_count_}, streams);
+    code.chain.run(code.chain, slots_.data(), count, wanted, streams);
+  } else if (streams) {
+    for (const Step& step : std::span{code.steps}.first(code.steps.size() - 1)) run(step, count);
+    const auto& inputs = code.steps.back().inputs;
+    code.streaming_loop(slots_[result_slots], slots_[inputs[0]], slots_[inputs[1]], count, wanted);
   } else {
     // Asking for a share before each step keeps memory busy through all of them.
     const Index share =
@@ -128,7 +131,7 @@ inline void Evaluator::run(const Code& code, Index count, bool streams) {
     // A call with one target is the easiest to predict.
 #pragma GCC unroll 8
     for (const Step& step : code.steps) {
-      prefetch_lanes(asked, std::min(count, asked + share));
+      prefetch_lanes(wanted, asked, std::min(count, asked + share));
       asked += share;
       run(step, count);
     }
@@ -208,7 +211,7 @@ void Evaluator::copy(States result, States source, Index count) const {
   }
 }
 
-void Evaluator::finish(States folded, const Offsets& offsets, Index count) {
+void Evaluator::finish(const States& folded, const Offsets& offsets, Index count) {
   const int inputs = call_->inputs;
   const auto address = [&](int k) {
     return call_->accesses[k].first + offsets[k] * plan_->operands[k].size;
@@ -220,7 +223,8 @@ void Evaluator::finish(States folded, const Offsets& offsets, Index count) {
     slots_[result_slots + k - inputs] = is_in_place ? address(k) : buffer(k);
   }
   if (call_->operands == inputs + 1 &&
-      can_stream(plan_->finish, call_->accesses[inputs], address(inputs), count)) {
+      can_stream(plan_->finish, call_->accesses[inputs], address(inputs), count,
+                 plan_->operands[inputs].size)) {
     slots_[result_slots] = address(inputs);
     return run(plan_->finish, count, true);
   }

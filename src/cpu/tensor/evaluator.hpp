@@ -57,8 +57,9 @@ class alignas(64) Evaluator {
   void add_running(States sums, States carry, States terms, Index count) const;
   bool enter_contest(States record, States spare, const Offsets& offsets, Index count);
   void copy(States result, States source, Index count) const;
-  /// Writes the outputs. A map has no states.
-  void finish(States folded, const Offsets& offsets, Index count);
+  /// Writes the outputs. A map has no states. They come by reference because GCC copies them with
+  /// a load that spans two stores, which then waits for the last block's streaming stores.
+  void finish(const States& folded, const Offsets& offsets, Index count);
 
  private:
   /// What the buffer of an input holds, so that one that is broadcast is not gathered again.
@@ -71,10 +72,9 @@ class alignas(64) Evaluator {
   std::byte* buffer(int operand) const { return memory_.data() + operand * pitch_; }
 
   void find(const Uniform& uniform);
-  void point(int first_slot, States states);
+  void point(int first_slot, const States& states);
   void load(OperandSet operands, const Offsets& offsets, Index count);
   States read(const Code& code, States room, const Offsets& offsets, Index count);
-  void prefetch_lanes(Index first, Index end) const;
   void run(const Step& step, Index count) const;
   void run(const Code& code, Index count, bool streams = false);
 

@@ -114,6 +114,18 @@ void merge_moves(std::vector<Link>& links) {
   }
 }
 
+bool reads_only_halves(std::span<const Link> links) {
+  bool reads_halves = false;
+  for (const Link& link : links) {
+    for (const Place& place : {link.source, link.a, link.b}) {
+      if (place.slot < 0 || place.slot >= field_slots) continue;
+      if (place.format == Format::real) return false;
+      reads_halves = true;
+    }
+  }
+  return reads_halves;
+}
+
 }  // namespace
 
 Chain link_steps(std::span<const Step> steps, std::span<const Uniform> uniforms) {
@@ -147,6 +159,7 @@ Chain link_steps(std::span<const Step> steps, std::span<const Uniform> uniforms)
   }
   merge_moves(chain.links);
   merge_widenings(chain.links);
+  chain.reads_only_halves = reads_only_halves(chain.links);
   return chain;
 }
 

@@ -1,5 +1,7 @@
 #include "cpu/tensor/loops.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -10,6 +12,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/tensor/loops.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -40,6 +43,26 @@ void apply_all(void* result, const void* a, const void* b, const void* c, Index 
       static_cast<T*>(result)[k] =
           expr::apply(op, lane<T>(a, k), input_count(op) > 1 ? lane<T>(b, k) : T{},
                       input_count(op) > 2 ? lane<T>(c, k) : T{});
+    }
+  }
+}
+
+template <Op op, class T>
+void stream_all(void* result, const void* a, const void* b, Index count,
+                std::span<const Wanted> wanted) {
+  constexpr hn::ScalableTag<T> d;
+  constexpr Index width = hn::MaxLanes(d);
+  constexpr Index pass = 4 * line_bytes / sizeof(T);
+  for (Index first = 0; first < count; first += pass) {
+    const Index end = std::min(count, first + pass);
+    prefetch_lanes(wanted, first, end);
+    for (Index k = first; k < end; k += width) {
+      std::array<T, width> values;
+#pragma omp simd
+      for (Index i = 0; i < width; ++i) {
+        values[i] = expr::apply(op, lane<T>(a, k + i), lane<T>(b, k + i));
+      }
+      hn::Stream(hn::LoadU(d, values.data()), d, static_cast<T*>(result) + k);
     }
   }
 }
@@ -164,6 +187,21 @@ Loop arithmetic_loop(Op op, std::index_sequence<Ops...>) {
   return loops[static_cast<std::size_t>(op)];
 }
 
+template <class T>
+StreamingLoop streaming_loop(Op op) {
+  switch (op) {
+    case Op::add: return stream_all<Op::add, Unsigned<T>>;
+    case Op::subtract: return stream_all<Op::subtract, Unsigned<T>>;
+    case Op::multiply: return stream_all<Op::multiply, Unsigned<T>>;
+    case Op::min: return stream_all<Op::min, T>;
+    case Op::max: return stream_all<Op::max, T>;
+    case Op::bit_and: return stream_all<Op::bit_and, Unsigned<T>>;
+    case Op::bit_or: return stream_all<Op::bit_or, Unsigned<T>>;
+    case Op::bit_xor: return stream_all<Op::bit_xor, Unsigned<T>>;
+    default: return nullptr;
+  }
+}
+
 template <class To, class From>
 Loop conversion_loop() {
   if constexpr (std::is_floating_point_v<From> || std::is_floating_point_v<To>) {
@@ -233,6 +271,14 @@ Loop choose_loop(const Operation& operation) {
   });
 }
 
+StreamingLoop choose_streaming_loop(const Operation& operation) {
+  if (is_floating(operation.result)) return nullptr;
+  return expr::with_arithmetic_type(operation.result, [&]<class T>(T) -> StreamingLoop {
+    if constexpr (std::is_integral_v<T>) return streaming_loop<Lane<T>>(operation.op);
+    return nullptr;
+  });
+}
+
 }  // namespace headrace::cpu::tensor::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -240,8 +286,13 @@ HWY_AFTER_NAMESPACE();
 namespace headrace::cpu::tensor {
 
 HWY_EXPORT(choose_loop);
+HWY_EXPORT(choose_streaming_loop);
 
 Loop loop_for(const Operation& operation) { return HWY_DYNAMIC_DISPATCH(choose_loop)(operation); }
+
+StreamingLoop streaming_loop_for(const Operation& operation) {
+  return HWY_DYNAMIC_DISPATCH(choose_streaming_loop)(operation);
+}
 
 }  // namespace headrace::cpu::tensor
 #endif

@@ -27,6 +27,15 @@ int crossing_axis(const Call& call, const Space& space) {
   return 0;
 }
 
+/// Spares the prefetches of inputs that are broadcast from few enough bytes to stay in cache.
+void trust_cache(Call& call, const Space& space) {
+  for (int k = 0; k < call.inputs; ++k) {
+    Index bytes = call.plan.operands[k].size;
+    for (const Axis& axis : axes_of(space)) bytes *= axis.strides[k] != 0 ? axis.extent : 1;
+    if (static_cast<double>(bytes) <= own_cache_bytes) call.accesses[k].ahead = 0;
+  }
+}
+
 /// Goes through tiles of the first two axes. The inputs that cross are transposed a tile at a time.
 void map_tiles(Workshop& workshop, Call& call, const Space& space, double bytes) {
   const Blocks blocks{axes_of(space), std::min<Index>(call.plan.lanes, tile_width), 2};
@@ -100,6 +109,7 @@ void run_mapping(Workshop& workshop, const detail::Mapping& mapping) {
   }
   const Blocks blocks{axes_of(space), call.plan.lanes};
   call.lay_out(0, call.operands, {&blocks}, blocks);
+  trust_cache(call, space);
   workshop.staff(call, bytes, 0);
   workshop.share(blocks.count, [&](Evaluator& evaluator, Range range) {
     Cursor block{blocks, call.operands, range.first};

@@ -34,6 +34,19 @@ HWY_INLINE void gather_run(Word* HWY_RESTRICT to, const Word* HWY_RESTRICT from,
   for (Index k = 0; k < count; ++k) to[k] = from[k * Stride];
 }
 
+/// A plain loop over bytes becomes memset, whose `rep stosb` is slow after streaming stores.
+template <class Word>
+HWY_INLINE void repeat_run(Word* to, const Word* from, Index count) {
+  Index done = 0;
+  if constexpr (sizeof(Word) == 1) {
+    constexpr hn::ScalableTag<Word> d;
+    constexpr Index width = hn::MaxLanes(d);
+    const auto all = hn::Set(d, *from);
+    for (; done + width <= count; done += width) hn::StoreU(all, d, to + done);
+  }
+  if (done < count) gather_run<0>(to + done, from, count - done);
+}
+
 template <class Word>
 void gather(void* block, const void* array, const Runs& runs, Index count) {
   auto* const to = static_cast<Word*>(block);
@@ -48,7 +61,7 @@ void gather(void* block, const void* array, const Runs& runs, Index count) {
   for_each_run(runs, count, [&](Index lane, Index start, Index length) HWY_ATTR {
     switch (stride) {
       case -1: return gather_run<-1>(to + lane, from + start, length);
-      case 0: return gather_run<0>(to + lane, from + start, length);
+      case 0: return repeat_run(to + lane, from + start, length);
       case 1: return gather_run<1>(to + lane, from + start, length);
       case 2: return gather_run<2>(to + lane, from + start, length);
       default:

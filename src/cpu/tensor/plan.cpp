@@ -145,6 +145,9 @@ class Assembler {
       release(value);
     }
     code_.chain = link_steps(code_.steps, plan_.uniforms);
+    if (!code_.steps.empty() && code_.steps.back().result == result_slots) {
+      code_.streaming_loop = streaming_loop_for(code_.steps.back().operation);
+    }
     return code_;
   }
 

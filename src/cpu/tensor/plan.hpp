@@ -31,9 +31,10 @@ using OperandSet = unsigned;
 
 struct Code {
   std::vector<Step> steps;
-  Chain chain;           // the same, if it has links
-  OperandSet reads = 0;  // those that are not uniform
-  int echo = -1;         // an operand that is the only result, if there is one
+  Chain chain;                             // the same, if it has links
+  StreamingLoop streaming_loop = nullptr;  // for the last step, if that has one
+  OperandSet reads = 0;                    // those that are not uniform
+  int echo = -1;                           // an operand that is the only result, if there is one
 };
 
 /// The elements of an operand, a field or a value.
