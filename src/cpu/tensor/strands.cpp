@@ -20,7 +20,7 @@ using cpu::HWY_NAMESPACE::Vectors;
 using expr::Op;
 
 /// How many bytes ahead a strand prefetches.
-constexpr Index reach = 512;
+constexpr Index reach = 1536;
 
 template <Op Form, class Stored>
 class Terms {
@@ -122,15 +122,25 @@ HWY_INLINE void add_rows_of(T* sums, const Terms<Form, Stored>& terms) {
   constexpr Index lanes = hn::MaxLanes(d);
   static_assert(short_row_group % lanes == 0);
   const Index rows = terms.count() / Length;
-  for (Index row = 0; row < rows; row += lanes) {
-    const Index ahead = terms.ahead_of(row * Length);
+  const auto add = [&](int s, Index row, Index ahead) HWY_ATTR {
+    terms.template prefetch_past<Length * lanes>(s, row * Length, ahead);
+    const auto load = [&](Index k) HWY_ATTR { return terms.vector(s, k); };
+    // As in any sum, adding the identity turns -0 into 0.
+    hn::StoreU(hn::Add(hn::Zero(d), row_sums<Length>(d, load, row * Length)), d,
+               sums + s * rows + row);
+  };
+  if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3) {
+    // These strands lie end to end, and such cores read one long stream faster than four short.
+    constexpr Index ahead = 8 << 10;
 #pragma GCC unroll 1
     for (int s = 0; s < strand_count; ++s) {
-      terms.template prefetch_past<Length * lanes>(s, row * Length, ahead);
-      const auto load = [&](Index k) HWY_ATTR { return terms.vector(s, k); };
-      // As in any sum, adding the identity turns -0 into 0.
-      hn::StoreU(hn::Add(hn::Zero(d), row_sums<Length>(d, load, row * Length)), d,
-                 sums + s * rows + row);
+      for (Index row = 0; row < rows; row += lanes) add(s, row, ahead);
+    }
+  } else {
+    for (Index row = 0; row < rows; row += lanes) {
+      const Index ahead = terms.ahead_of(row * Length);
+#pragma GCC unroll 1
+      for (int s = 0; s < strand_count; ++s) add(s, row, ahead);
     }
   }
 }
