@@ -24,7 +24,7 @@ struct StrandLoops {
   /// sums[s * step] = the sum of strand s.
   void (*add_along)(void* sums, Index step, const Strands& strands);
   /// Adds up the rows of 2, 4 or 8 that make up each strand, and stores the sums end to end. Each
-  /// strand has a multiple of `short_row_group` rows.
+  /// strand has a multiple of `short_row_group` rows, and starts where the one before it ends.
   void (*add_short_rows)(void* sums, Index length, const Strands& strands);
   /// A Contest for each strand and its own record. Returns a bit for each record that fell.
   unsigned (*find_least)(void* records, const Strands& strands);
