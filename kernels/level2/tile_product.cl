@@ -129,6 +129,8 @@ void sum_tiles(ProductArguments p, TileSchedule s, GLOBAL char* a_memory, GLOBAL
     store_totals(team_column_sums, TEAMS_DOWN, MAX_TILE_COLUMNS, padded(view.columns, GROUP_STEP),
                  partials + column_sums_of_slot(s.tiling, s.partials, slot));
   }
+  // In a kernel that can return before a barrier, PoCL takes one thread's way to the end for all.
+  if (!TEAMS_MAY_DIVERGE) group_barrier();
 }
 
 enum {
