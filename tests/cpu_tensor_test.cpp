@@ -341,8 +341,8 @@ TEST(CpuExpressions, OutputsTooLargeForTheCachesMayStartAnywhere) {
 template <class T>
 void check_large_integer_maps() {
   // Each row ends in a block that is not a whole pass of the loop.
-  constexpr Index columns = 8256 / sizeof(T);
-  constexpr Index rows = 1600;
+  static constexpr Index columns = 8256 / sizeof(T);
+  static constexpr Index rows = 1600;
   const auto check = [](Queue& queue, const std::string& text, auto definition) {
     const Array<T> x{queue, {rows, columns}}, y{queue, {rows, columns}}, b{queue, {rows, 1}};
     T* const xs = elements_of<T>(x);

@@ -79,7 +79,7 @@ TEST_P(Generators, BadArgumentsWriteNothingAndKeepThePosition) {
       {i8, Uniform{0, 2, 1}, "i8 cannot hold"},
       {i8, Uniform{0.2, 0.8}, "no whole number"},
       {u8, Uniform{-1, 5}, "u8 cannot hold"},
-      {i64, Uniform{-INFINITY, 0}, "i64 cannot hold"},
+      {i64, Uniform{-HUGE_VAL, 0}, "i64 cannot hold"},
       {i8, Integers{0, 129}, "i8 cannot hold every whole number from low = 0 to below high = 129"},
       {i8, Integers{0, 128, Endpoint::included}, "cannot hold"},
       {u4x2, Integers{0, 17}, "cannot hold"},

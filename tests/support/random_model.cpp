@@ -93,7 +93,7 @@ struct Ladder {
   /// Of the least value that is at least `bound`, or one past the largest.
   Index rank_from(Real bound) const {
     Index low = 0;
-    for (Index high = (~u64{0} >> (65 - part_width(type))) >> ignored_bits(); low < high;) {
+    for (Index high = (INT64_MAX >> (64 - part_width(type))) >> ignored_bits(); low < high;) {
       const Index middle = low + (high - low) / 2;
       at(middle) < std::abs(bound) ? low = middle + 1 : high = middle;
     }

@@ -86,7 +86,9 @@ void make_normals(const RandomFill& fill, const void* draws, Index count, void* 
   using R = Reals<Real>;
   using Bits = typename R::Bits;
   const RandomTerms t = fill.terms;
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
   for (Index k = 0; k < count / 2; ++k) {
     Real first;
     Real second;
