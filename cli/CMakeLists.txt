@@ -1,14 +1,20 @@
 find_package(CLI11 2 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
+find_package(Threads REQUIRED)
+find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
+# Static if it can be, so that the program needs one library fewer where it is copied to.
+find_library(YAML_LIBRARY NAMES libyaml.a yaml REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(headrace_cli ${sources})
 # From src/ it takes only the header that opens a vendor's library.
 target_include_directories(headrace_cli PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(headrace_cli SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
 target_link_libraries(headrace_cli PRIVATE
-  headrace CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+  headrace CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX Threads::Threads
+  ${YAML_LIBRARY} ${CMAKE_DL_LIBS})
 set_target_properties(headrace_cli PROPERTIES OUTPUT_NAME headrace)
 # These only read flags, print, and call other libraries, and are slow to optimise.
 file(GLOB plumbing main.cpp devices.cpp */flags.cpp */report*.cpp */peer_*.cpp
-     random/suite.cpp)
+     random/suite.cpp replay/*.cpp report/*.cpp check/*.cpp)
 set_source_files_properties(${plumbing} PROPERTIES COMPILE_OPTIONS -O1)

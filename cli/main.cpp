@@ -10,10 +10,14 @@
 #include "headrace/version.hpp"
 #include "random/bench.hpp"
 #include "random/stream.hpp"
+#include "replay/replay.hpp"
 #include "tensor/tensor.hpp"
 
 namespace headrace::cli {
 namespace {
+
+constexpr const char* problem_group = "Problem";
+constexpr const char* tensor_group = "For map, reduce, scan, pool and conv";
 
 void add_devices_command(CLI::App& app, DevicesOptions& options) {
   CLI::App* command =
@@ -26,7 +30,7 @@ void add_devices_command(CLI::App& app, DevicesOptions& options) {
 void add_problem_flags(CLI::App& command, BenchOptions& options) {
   Problem& problem = options.problem;
   const auto add = [&](const char* names, auto& value, const char* help) {
-    return command.add_option(names, value, help)->group("Problem");
+    return command.add_option(names, value, help)->group(problem_group);
   };
   const auto one_of = [](std::vector<std::string> letters) {
     return CLI::IsMember(std::move(letters), CLI::ignore_case);
@@ -84,10 +88,9 @@ void add_suite_flags(CLI::App& command, BenchOptions& options) {
 }
 
 void add_tensor_flags(CLI::App& command, TensorOptions& options) {
-  const char* group = "For map, reduce, scan, pool and conv";
   CLI::Option* suite = command.get_option("--suite");
   const auto add = [&](const char* name, auto& value, const char* help) {
-    return command.add_option(name, value, help)->group(group)->excludes(suite);
+    return command.add_option(name, value, help)->group(tensor_group)->excludes(suite);
   };
   add("--expr", options.expr, "The text, as in 'y = a*x + b'");
   add("--in", options.inputs,
@@ -99,7 +102,7 @@ void add_tensor_flags(CLI::App& command, TensorOptions& options) {
       ->default_str("");
   add("--axes", options.axes, "Of a reduction, as in 0,2 [all]; or of a scan [-1]");
   command.add_flag("--exclusive", options.exclusive, "An exclusive scan")
-      ->group(group)
+      ->group(tensor_group)
       ->excludes(suite);
   add("--pool", options.pool, "The kind of pooling")
       ->check(CLI::IsMember({"max", "average", "global_max", "global_average"}));
@@ -114,19 +117,35 @@ void add_tensor_flags(CLI::App& command, TensorOptions& options) {
 void add_compatible_flags(CLI::App& command, BenchOptions& options) {
   const char* group = "Accepted from hipblas-bench";
   for (const char* name : {"--a_type", "--b_type", "--c_type", "--d_type", "--compute_type"}) {
-    command.add_option(name, options.operand_types[name], "Must match -r")->group(group);
+    const auto set = [&options, name](const std::string& type) {
+      options.operand_types[name] = type;
+    };
+    command.add_option_function<std::string>(name, set, "Must match -r")->group(group);
   }
   command.add_option("--api")->description("No effect")->check(CLI::Number)->group(group);
   command.add_flag("--atomics_not_allowed")->description("No effect: there are none")->group(group);
 }
 
-void add_bench_command(CLI::App& app, BenchOptions& options, TensorOptions& tensor) {
-  CLI::App& command = *app.add_subcommand("bench", "Time routines beside the roof and a peer");
+void add_file_flags(CLI::App& command, BenchOptions& options) {
+  CLI::Option* yaml = command
+                          .add_option("--yaml", options.yaml,
+                                      "Run a hipBLAS suite or a rocBLAS profile log; - is stdin")
+                          ->excludes("--suite");
+  command.add_option("--replay", options.log, "Run a log of bench command lines; - is stdin")
+      ->excludes("--suite", yaml);
+}
+
+void add_bench_flags(CLI::App& command, BenchOptions& options, TensorOptions& tensor) {
   command.option_defaults()->always_capture_default()->take_last();
   add_problem_flags(command, options);
   add_suite_flags(command, options);
+  add_file_flags(command, options);
   add_tensor_flags(command, tensor);
   command.add_option("--device", options.device, "cpu, cuda:0, hip:0, opencl:1, or a GPU's number");
+  command
+      .add_option("--parallel_devices", options.parallel_devices,
+                  "Run at once on this many devices of the back end of --device")
+      ->check(CLI::Range(0, 1024));
   command.add_option("-i,--iters", options.timer.samples, "Timed calls")
       ->check(CLI::Range(1, 10'000'000));
   command.add_option("-j,--cold_iters", options.timer.warmups, "Calls before timing")
@@ -149,8 +168,46 @@ void add_bench_command(CLI::App& app, BenchOptions& options, TensorOptions& tens
   command.add_flag("--log_function_name", options.log_function_name, "For --format hipblas");
   command.add_flag("--log_datatype", options.log_datatype, "For --format hipblas");
   add_compatible_flags(command, options);
-  command.callback([&options, &tensor] {
-    if (options.suite == "random") {
+}
+
+/// Gives the file's calls the flags of the command line, from the same definitions.
+void replay_file(const CLI::App& command, const BenchOptions& options) {
+  for (const CLI::Option* flag : command.get_options()) {
+    if (flag->count() > 0 &&
+        (flag->get_group() == problem_group || flag->get_group() == tensor_group)) {
+      stop("{} cannot go with --yaml or --replay, whose file gives the problems", flag->get_name());
+    }
+  }
+  CLI::App parser;
+  parser.set_help_flag();
+  BenchOptions flags;
+  TensorOptions tensor;
+  add_bench_flags(parser, flags, tensor);
+  ReplayOptions replay;
+  replay.parse = [&](const std::vector<std::string>& words) -> ParsedFlags {
+    flags = {};
+    try {
+      parser.parse(std::vector<std::string>{words.rbegin(), words.rend()});
+    } catch (const CLI::ParseError& error) {
+      return {flags, error.what()};
+    }
+    return {flags, ""};
+  };
+  if (command.count("--iters") > 0) replay.samples = options.timer.samples;
+  if (command.count("--cold_iters") > 0) replay.warmups = options.timer.warmups;
+  run_replay(options, replay);
+}
+
+void add_bench_command(CLI::App& app, BenchOptions& options, TensorOptions& tensor) {
+  CLI::App& command = *app.add_subcommand("bench", "Time routines beside the roof and a peer");
+  add_bench_flags(command, options, tensor);
+  command.callback([&command, &options, &tensor] {
+    if (options.parallel_devices > 0 && (options.suite == "random" || asks_for_tensors(options))) {
+      stop("--parallel_devices runs only BLAS routines");
+    }
+    if (options.reads_file()) {
+      replay_file(command, options);
+    } else if (options.suite == "random") {
       run_random_bench(options);
     } else if (asks_for_tensors(options)) {
       run_tensor_bench(options, tensor);

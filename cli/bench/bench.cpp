@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <future>
 #include <numeric>
 
 #include "bench/gpus.hpp"
@@ -47,23 +48,21 @@ std::string obstacle(const Problem& problem, Device device) {
   return "";
 }
 
-/// A suite goes on without the rows that the device cannot run.
-std::vector<Problem> choose_rows(const BenchOptions& options, Device device) {
-  const bool is_suite = !options.suite.empty();
-  std::vector<Problem> rows;
+std::vector<TimedProblem> choose_rows(const BenchOptions& options,
+                                      const std::vector<TimedProblem>& wanted, Device device) {
+  std::vector<TimedProblem> rows;
   std::vector<std::string> obstacles;
-  for (const Problem& problem :
-       is_suite ? level2_suite(options, device.info()) : expand_problems(options)) {
-    if (static_cast<double>(true_bytes(problem)) < options.min_mb * 1e6) continue;
-    std::string reason = obstacle(problem, device);
+  for (const TimedProblem& row : wanted) {
+    if (static_cast<double>(true_bytes(row.problem)) < options.min_mb * 1e6) continue;
+    std::string reason = obstacle(row.problem, device);
     if (reason.empty()) {
-      rows.push_back(problem);
+      rows.push_back(row);
     } else {
       obstacles.push_back(std::move(reason));
     }
   }
   if (!obstacles.empty()) {
-    if (!is_suite || rows.empty()) stop("{}", obstacles[0]);
+    if (!options.keeps_going() || rows.empty()) stop("{}", obstacles[0]);
     fmt::print(stderr, "headrace: warning: {} row(s) are left out, the first because {}\n",
                obstacles.size(), obstacles[0]);
   }
@@ -87,6 +86,55 @@ class Progress {
   bool shown_;
 };
 
+std::vector<Device> choose_devices(const BenchOptions& options) {
+  const Device chosen = choose_device(options.device);
+  if (options.parallel_devices == 0) return {chosen};
+  std::vector<Device> devices;
+  for (const Device device : Device::all()) {
+    if (device.info().backend == chosen.info().backend) devices.push_back(device);
+    if (std::ssize(devices) == options.parallel_devices) return devices;
+  }
+  stop("--parallel_devices: {} are wanted, and the back end of {} has {}. See `headrace devices`",
+       options.parallel_devices, chosen.info().id, devices.size());
+}
+
+void run_on(Device device, BenchOptions options, const std::vector<TimedProblem>& rows,
+            ResultPrinter& printer) {
+  const bool is_parallel = options.parallel_devices > 1;
+  const std::string where = is_parallel ? " on " + device.info().id : "";
+  std::optional<Runner> runner;
+  std::vector<std::string> wrong;
+  std::size_t failed = 0;
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const auto& [problem, timer] = rows[row];
+    if (!runner || timer.samples != options.timer.samples ||
+        timer.warmups != options.timer.warmups) {
+      options.timer = timer;
+      runner.emplace(options, device);
+    }
+    const std::string name = describe(problem) + where;
+    Result result;
+    try {
+      const Progress progress{options.format == "table" && !is_parallel,
+                              fmt::format("[{}/{}] {}", row + 1, rows.size(), name)};
+      result = runner->measure(problem);
+    } catch (const std::runtime_error& error) {
+      if (!options.keeps_going()) throw;
+      if (failed++ < 10) fmt::print(stderr, "headrace: {}: {}\n", name, error.what());
+      continue;
+    }
+    printer.print(options, device, result);
+    if (!result.errors) continue;
+    if (result.errors->largest() > result.errors->tolerance) wrong.push_back(name);
+    // A peer may add in a less accurate order, so it gets more room.
+    if (result.peer && result.peer->error > 100 * result.errors->tolerance) {
+      fmt::print(stderr, "headrace: warning: {} is wrong for {}\n", result.peer->name, name);
+    }
+  }
+  if (!wrong.empty()) stop("wrong result in {} row(s), first in {}", wrong.size(), wrong[0]);
+  if (failed > 0) stop("{} of {} rows failed{}", failed, rows.size(), where);
+}
+
 }  // namespace
 
 Device choose_device(std::string_view text) {
@@ -104,35 +152,29 @@ Device choose_device(std::string_view text) {
   return gpus[number];
 }
 
+void run_problems(const BenchOptions& options, const std::vector<TimedProblem>& rows) {
+  const std::vector<Device> devices = choose_devices(options);
+  std::vector<std::vector<TimedProblem>> chosen;
+  chosen.reserve(devices.size());
+  for (const Device device : devices) chosen.push_back(choose_rows(options, rows, device));
+  ResultPrinter printer{devices};
+  std::vector<std::future<void>> others;
+  for (std::size_t k = 1; k < devices.size(); ++k) {
+    others.push_back(std::async(std::launch::async,
+                                [&, k] { run_on(devices[k], options, chosen[k], printer); }));
+  }
+  run_on(devices[0], options, chosen[0], printer);
+  for (std::future<void>& other : others) other.get();
+}
+
 void run_bench(const BenchOptions& options) {
   const Device device = choose_device(options.device);
-  const std::vector<Problem> problems = choose_rows(options, device);
-  Runner runner{options, device};
-  std::vector<std::string> wrong;
-  std::size_t failed = 0;
-  for (std::size_t row = 0; row < problems.size(); ++row) {
-    const std::string name = describe(problems[row]);
-    Result result;
-    try {
-      const Progress progress{options.format == "table",
-                              fmt::format("[{}/{}] {}", row + 1, problems.size(), name)};
-      result = runner.measure(problems[row]);
-    } catch (const std::runtime_error& error) {
-      // One row's failure need not waste the rest of a suite.
-      if (options.suite.empty()) throw;
-      if (failed++ < 10) fmt::print(stderr, "headrace: {}: {}\n", name, error.what());
-      continue;
-    }
-    print_result(options, device, result, row == failed);
-    if (!result.errors) continue;
-    if (result.errors->largest() > result.errors->tolerance) wrong.push_back(name);
-    // A peer may add in a less accurate order, so it gets more room.
-    if (result.peer && result.peer->error > 100 * result.errors->tolerance) {
-      fmt::print(stderr, "headrace: warning: {} is wrong for {}\n", result.peer->name, name);
-    }
+  std::vector<TimedProblem> rows;
+  for (const Problem& problem :
+       options.suite.empty() ? expand_problems(options) : level2_suite(options, device.info())) {
+    rows.push_back({problem, options.timer});
   }
-  if (!wrong.empty()) stop("wrong result in {} row(s), first in {}", wrong.size(), wrong[0]);
-  if (failed > 0) stop("{} of {} rows failed", failed, problems.size());
+  run_problems(options, rows);
 }
 
 }  // namespace headrace::cli

@@ -34,7 +34,11 @@ struct BenchOptions {
   double array_mib = 0;  // 0 is the device's default
   double min_mb = 0;
 
+  std::string yaml;
+  std::string log;  // --replay
+
   std::string device;
+  int parallel_devices = 0;  // 0 is --device alone
   TimerOptions timer;
   bool peer = false;
   double peer_ms = 2000;
@@ -43,6 +47,16 @@ struct BenchOptions {
   std::string format = "table";
   bool log_function_name = false;
   bool log_datatype = false;
+
+  bool reads_file() const { return !yaml.empty() || !log.empty(); }
+  /// Rows that the user did not name one by one go on past one that cannot run.
+  bool keeps_going() const { return !suite.empty() || reads_file(); }
+};
+
+/// A file can give each row its own counts of calls.
+struct TimedProblem {
+  Problem problem;
+  TimerOptions timer;
 };
 
 /// The device that --device names.
@@ -54,6 +68,9 @@ std::vector<Problem> expand_problems(const BenchOptions& options);
 /// The rows of the level 2 speed table that the flags leave, with those that share a matrix
 /// together.
 std::vector<Problem> level2_suite(const BenchOptions& options, const DeviceInfo& device);
+
+/// Times and prints the rows, on each device that the flags choose.
+void run_problems(const BenchOptions& options, const std::vector<TimedProblem>& rows);
 
 void run_bench(const BenchOptions& options);
 

@@ -44,7 +44,7 @@ void apply_trig_float(Queue& queue, const Problem& problem, Operand operand, con
   const std::string text =
       fmt::format("v = isnan(v) ? v : {}({}((first + index()) % 16777213))",
                   operand == Operand::a ? "sin" : "cos", name_of(compute_type(type)));
-  static std::map<std::string, Map> maps;
+  thread_local std::map<std::string, Map> maps;
   maps.try_emplace(text, text)
       .first->second(queue, {{"v", reals.slice(run.first * parts, run.count * parts)},
                              {"first", run.first * parts}});

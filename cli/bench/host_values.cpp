@@ -42,7 +42,7 @@ Memory room_on_disk(Device host, Index bytes) {
 }  // namespace
 
 Memory host_room(Index bytes) {
-  static Queue host{Device::open("cpu")};
+  thread_local Queue host{Device::open("cpu")};
   const bool is_large = bytes > (Index{256} << 20);
   if (is_large && bytes_in_use() + bytes > host.device().info().memory_bytes / 8 * 7)
     return room_on_disk(host.device(), bytes);

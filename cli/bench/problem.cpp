@@ -123,7 +123,7 @@ Problem checked(Problem problem) {
   return problem;
 }
 
-Type parse_precision(std::string_view text) {
+std::optional<Type> find_precision(std::string_view text) {
   const std::string given{text};
   for (const Precision& precision : precisions) {
     for (const char* spelling :
@@ -131,6 +131,11 @@ Type parse_precision(std::string_view text) {
       if (strcasecmp(given.c_str(), spelling) == 0) return precision.type;
     }
   }
+  return {};
+}
+
+Type parse_precision(std::string_view text) {
+  if (const std::optional<Type> type = find_precision(text)) return *type;
   stop("precision '{}' is not one of s, d, c, z, h, f32_r, f64_r, f32_c, f64_c, f16_r, bf16_r",
        text);
 }

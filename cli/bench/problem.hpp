@@ -51,6 +51,9 @@ struct Problem {
 /// Clears the fields that the routine does not have, and stops if the rest are not legal.
 Problem checked(Problem problem);
 
+std::optional<Type> find_precision(std::string_view text);
+
+/// The same, but stops if there is none.
 Type parse_precision(std::string_view text);
 
 /// hipblas-bench's name, as in "f32_c".

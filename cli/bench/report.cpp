@@ -80,10 +80,12 @@ void print_csv(const Json& row, bool first) {
   fmt::print("{}\n", fmt::join(values, ","));
 }
 
-void print_table_heading(const BenchOptions& options, Device device, const Result& result) {
-  fmt::print("{} ({}), {} of {} calls, caches {}\n", device.info().id, device.info().name,
-             options.timer.warm ? "mean" : "median", options.timer.samples,
-             options.timer.warm ? "warm" : "evicted");
+void print_table_heading(const BenchOptions& options, const std::vector<Device>& devices,
+                         const Result& result) {
+  for (const Device device : devices) fmt::print("{} ({}), ", device.info().id, device.info().name);
+  fmt::print("{} of {} calls, caches {}\n", options.timer.warm ? "mean" : "median",
+             options.timer.samples, options.timer.warm ? "warm" : "evicted");
+  if (options.parallel_devices > 0) fmt::print("{:<9} ", "device");
   fmt::print("{:<20} precision options {:<36} {:>11} {:>9} {:>6}", "function", "sizes", "us",
              "GB/s", "roof");
   if (options.peer) {
@@ -93,8 +95,9 @@ void print_table_heading(const BenchOptions& options, Device device, const Resul
   fmt::print("\n");
 }
 
-void print_table_row(const BenchOptions& options, const Result& result) {
+void print_table_row(const BenchOptions& options, Device device, const Result& result) {
   const Problem& problem = result.problem;
+  if (options.parallel_devices > 0) fmt::print("{:<9} ", device.info().id);
   fmt::print("{:<20} {:<9} {:<7} {:<36} {:>11.1f} {:>9.1f} {:>6.2f}", function_name(problem),
              precision_name(problem.type), option_letters(problem), sizes_text(problem),
              result.seconds * 1e6, gb_per_s(result), result.roof_seconds / result.seconds);
@@ -110,18 +113,22 @@ void print_table_row(const BenchOptions& options, const Result& result) {
 
 }  // namespace
 
-void print_result(const BenchOptions& options, Device device, const Result& result, bool first) {
+void ResultPrinter::print(const BenchOptions& options, Device device, const Result& result) {
+  const std::scoped_lock lock{mutex_};
+  const bool first = last_samples_ == 0;
   if (options.format == "json") {
     fmt::print("{}\n", to_line(fields(options, device, result)));
   } else if (options.format == "csv") {
     print_csv(fields(options, device, result), first);
   } else if (options.format == "hipblas") {
     if (first) print_hipblas_banner();
-    print_hipblas_row(options, result);
+    print_hipblas_row(options, device, result);
   } else {
-    if (first) print_table_heading(options, device, result);
-    print_table_row(options, result);
+    // The heading gives the count of calls, which a file's rows may change.
+    if (options.timer.samples != last_samples_) print_table_heading(options, devices_, result);
+    print_table_row(options, device, result);
   }
+  last_samples_ = options.timer.samples;
   std::fflush(stdout);
 }
 

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <algorithm>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "bench/bench.hpp"
 #include "headrace/device.hpp"
@@ -34,10 +37,20 @@ struct Result {
   std::optional<PeerResult> peer = {};
 };
 
-/// Prints a row in the chosen format, after the format's heading if it is the first.
-void print_result(const BenchOptions& options, Device device, const Result& result, bool first);
+/// Prints rows in the chosen format, under its heading. Threads may share one.
+class ResultPrinter {
+ public:
+  explicit ResultPrinter(std::vector<Device> devices) : devices_{std::move(devices)} {}
+
+  void print(const BenchOptions& options, Device device, const Result& result);
+
+ private:
+  std::vector<Device> devices_;
+  std::mutex mutex_;
+  int last_samples_ = 0;  ///< 0 before the first row
+};
 
 void print_hipblas_banner();
-void print_hipblas_row(const BenchOptions& options, const Result& result);
+void print_hipblas_row(const BenchOptions& options, Device device, const Result& result);
 
 }  // namespace headrace::cli

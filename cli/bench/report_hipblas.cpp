@@ -72,7 +72,7 @@ void print_hipblas_banner() {
   fmt::print("\n");
 }
 
-void print_hipblas_row(const BenchOptions& options, const Result& result) {
+void print_hipblas_row(const BenchOptions& options, Device device, const Result& result) {
   const Problem& problem = result.problem;
   std::string names;
   std::string values;
@@ -84,6 +84,7 @@ void print_hipblas_row(const BenchOptions& options, const Result& result) {
     names += fmt::format("{},", name);
     values += fmt::format("{:g}, ", value);
   };
+  if (options.parallel_devices > 0) add("device", device.info().id);
   if (options.log_function_name) add("function", function_name(problem));
   if (options.log_datatype) {
     for (const char* name : {"a_type", "b_type", "c_type", "d_type", "compute_type"}) {

@@ -74,21 +74,30 @@ bool Routine::takes(Type type) const {
 
 std::span<const Routine> all_routines() { return routines; }
 
-Function parse_function(std::string_view name) {
-  std::string known;
+std::optional<Function> find_function(std::string_view name) {
   for (const auto& table : {std::span<const Routine>{level1_routines}, all_routines()}) {
     for (const Routine& routine : table) {
-      known += fmt::format(" {}", routine.name);
       if (!name.starts_with(routine.name)) continue;
       for (const Batching batching : {Batching::none, Batching::pointers, Batching::strided}) {
-        if (name.substr(routine.name.size()) != suffix_of(batching)) continue;
-        if (routine.is_level1() && batching == Batching::pointers) {
-          stop("--function: level 1 takes no array of pointers; use {}_strided_batched",
-               routine.name);
-        }
-        return {&routine, batching};
+        if (name.substr(routine.name.size()) == suffix_of(batching))
+          return Function{&routine, batching};
       }
     }
+  }
+  return {};
+}
+
+Function parse_function(std::string_view name) {
+  if (const std::optional<Function> function = find_function(name)) {
+    if (function->routine->is_level1() && function->batching == Batching::pointers) {
+      stop("--function: level 1 takes no array of pointers; use {}_strided_batched",
+           function->routine->name);
+    }
+    return *function;
+  }
+  std::string known;
+  for (const auto& table : {std::span<const Routine>{level1_routines}, all_routines()}) {
+    for (const Routine& routine : table) known += fmt::format(" {}", routine.name);
   }
   stop("--function: '{}' is not one of{}, with or without _batched or _strided_batched", name,
        known);

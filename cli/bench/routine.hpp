@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -73,6 +74,9 @@ struct Function {
 /// Those of level 2.
 std::span<const Routine> all_routines();
 
+std::optional<Function> find_function(std::string_view name);
+
+/// The same, but stops unless it can be run.
 Function parse_function(std::string_view name);
 
 std::string_view suffix_of(Batching batching);

@@ -122,7 +122,7 @@ Timer::Work Runner::bind_peer(const Workload& workload) {
   } catch (const PeerLacks&) {
     const bool is_classic =
         problem.batching == Batching::none && problem.type == compute_type(problem.type);
-    if (is_classic && options_.suite.empty()) throw;
+    if (is_classic && !options_.keeps_going()) throw;
     return nullptr;
   }
 }
