@@ -173,8 +173,10 @@ void add_bench_flags(CLI::App& command, BenchOptions& options, TensorOptions& te
 /// Gives the file's calls the flags of the command line, from the same definitions.
 void replay_file(const CLI::App& command, const BenchOptions& options) {
   for (const CLI::Option* flag : command.get_options()) {
-    if (flag->count() > 0 &&
-        (flag->get_group() == problem_group || flag->get_group() == tensor_group)) {
+    const bool names_problem = flag->get_group() == problem_group ||
+                               flag->get_group() == tensor_group ||
+                               options.operand_types.contains(flag->get_name());
+    if (names_problem && flag->count() > 0) {
       stop("{} cannot go with --yaml or --replay, whose file gives the problems", flag->get_name());
     }
   }

@@ -86,7 +86,11 @@ def test_a_suite_is_a_cross_product(bench):
     ("test", "names", "rows"),
     [
         ("function: asum, N: [1..6..2, 8..9]", "n", ["1", "3", "5", "8", "9"]),
-        ("function: [{dot: *z, asum: [*s]}], N: 4", "function precision", ["asum f32_r", "dot f64_c"]),
+        (
+            "function: [{dot: *z, asum: [*s]}], N: 4",
+            "function precision",
+            ["asum f32_r", "dot f64_c"],
+        ),
         ("<<: [{N: 2, incx: 3}, {N: 4, incx: 5}, *z], function: dot, N: 6", "n incx", ["6 3"]),
         ("function: asum, N: 1, shapes: {N: [2, 3]}", "n", ["2", "3"]),
         ("function: asum, N: 1, a_type: double", "precision", ["f64_r"]),
@@ -94,12 +98,27 @@ def test_a_suite_is_a_cross_product(bench):
         ("function: tbmv, M: 5, K: 2", "n k", ["5 2"]),
         ("function: tbmv, N: 5, K: 2", "n k", ["5 2"]),
         ("function: asum, N: 4, uplo: [U, L], ldb: [1, 2]", "n", ["4"]),
-        ("function: asum_strided_batched, N: 4, batch_count: 2, stride_scale: 2.5", "stride_x", ["10"]),
+        (
+            "function: asum_strided_batched, N: 4, batch_count: 2, stride_scale: 2.5",
+            "stride_x",
+            ["10"],
+        ),
         ("function: spr_strided_batched, N: 4, batch_count: 1, stride_a: 0", "stride_a", ["10"]),
     ],
 )
 def test_a_suite_s_forms(bench, test, names, rows):
     assert columns(bench("--yaml", suite_of(test)), names) == rows
+
+
+def test_a_bare_include_is_found_above(tmp_path):
+    for name, text in {
+        "include/common.yaml": COMMON,
+        "gtest/blas1/dot.yaml": "include: common.yaml\nTests: [{function: dot, N: 2, <<: *z}]",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    done = run(CLI, "bench", "--yaml", tmp_path / name, *QUICK, "--format=json")
+    assert columns(done, "precision") == ["f64_c"]
 
 
 def test_typed_names(bench):
@@ -176,9 +195,15 @@ def test_skipping_every_call_fails(bench, test, reason):
     assert "nothing to run" in done.stderr
 
 
-@pytest.mark.parametrize(("flag", "text"), [("--yaml", SUITE), ("--yaml", PROFILE), ("--replay", LOG)], ids=["suite", "profile", "log"])
+@pytest.mark.parametrize(
+    ("flag", "text"),
+    [("--yaml", SUITE), ("--yaml", PROFILE), ("--replay", LOG)],
+    ids=["suite", "profile", "log"],
+)
 def test_untidy_files_give_the_same_rows(bench, flag, text):
-    untidy = "\ufeff" + text.replace("\n", " \t\r\n\t\r\n").replace(": ", ":\t").replace(" -n ", "\t-n\t")
+    untidy = "\ufeff" + text.replace("\n", " \t\r\n\t\r\n").replace(": ", ":\t").replace(
+        " -n ", "\t-n\t"
+    )
     names = "function precision n uplo lda incy"
     assert columns(bench(flag, untidy), names) == columns(bench(flag, text), names)
 
@@ -194,8 +219,12 @@ BAD_FILES = [
     ("--yaml", ALIAS_BOMB, "aliases stand for over 1000000 values"),
     ("--yaml", "Tests: &a [*a]", "in:1: *a names no anchor"),
     ("--yaml", "[" * 100000, "in:1: values nest over 64 deep"),
-    ("--yaml", suite_of("function: ger, M: 1..99999, N: 1..99999"), "in:3: the tests have over 100000"),
-    ("--yaml", suite_of("function: dot, N: 1..9999999999, uplo: []"), "over 10000000 steps"),
+    (
+        "--yaml",
+        suite_of("function: ger, M: 1..99999, N: 1..99999"),
+        "in:3: the tests have over 100000",
+    ),
+    ("--yaml", suite_of("function: dot, N: 1..9999999999, uplo: []"), "over 2000000 steps"),
     ("--yaml", suite_of("function: dot, N: 1..9..0"), "in:3: '1..9..0' is not a range"),
     ("--yaml", suite_of("function: dot,\n  N: many"), "in:4: N: 'many' is not a whole number"),
     ("--yaml", suite_of("function: spr, N: 2, uplo: X"), "in:3: --uplo: 'X'"),

@@ -15,7 +15,7 @@ namespace headrace::cli::replay {
 namespace {
 
 // Empty lists and large maps take time and give no combination, so steps have their own limit.
-constexpr std::size_t max_steps = 100 * max_calls;
+constexpr std::size_t max_steps = 20 * max_calls;
 constexpr int max_depth = 256;
 constexpr std::size_t max_dictionary_lists = 64;
 

@@ -37,6 +37,19 @@ std::optional<std::string_view> included_name(std::string_view line) {
   return line.substr(first, line.find_last_not_of(" \t\"'") + 1 - first);
 }
 
+/// Beside the including file, or else in an `include` folder above it: hipBLAS's tests name
+/// clients/include/hipblas_common.yaml with no folder, and rely on their build's search path.
+fs::path find_included(const fs::path& including, const fs::path& name) {
+  fs::path beside = including.parent_path() / name;
+  std::error_code error;
+  if (name.has_parent_path() || fs::exists(beside, error)) return beside;
+  for (fs::path folder = fs::absolute(including).lexically_normal(); folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (fs::path found = folder / "include" / name; fs::is_regular_file(found, error)) return found;
+  }
+  return beside;
+}
+
 /// Joins files as text, before parsing, since their aliases name each other's anchors.
 class Joiner {
  public:
@@ -47,7 +60,7 @@ class Joiner {
     open_files_.emplace_back(path);
     read_lines(path, [&](std::string_view line, const std::string& place) {
       if (const auto name = included_name(line)) {
-        include(fs::path{path}.parent_path() / *name, place);
+        include(find_included(path, *name), place);
         return;
       }
       text.append(line) += '\n';
