@@ -11,6 +11,7 @@
 #include "random/bench.hpp"
 #include "random/stream.hpp"
 #include "replay/replay.hpp"
+#include "report/command.hpp"
 #include "tensor/tensor.hpp"
 
 namespace headrace::cli {
@@ -25,6 +26,19 @@ void add_devices_command(CLI::App& app, DevicesOptions& options) {
   command->add_flag("--measure", options.measure, "Add read, fill and copy bandwidth");
   command->add_option("--format", options.format)->check(CLI::IsMember({"table", "json"}));
   command->callback([&options] { list_devices(options); });
+}
+
+void add_report_command(CLI::App& app, ReportOptions& options) {
+  CLI::App& command = *app.add_subcommand("report", "Draw results as one page, or as charts");
+  command
+      .add_option("files", options.files,
+                  "Output of headrace bench, hipblas-bench or rocblas-bench")
+      ->required();
+  command.add_option("-o,--output", options.output,
+                     "The page [report.html, unless --svg is given]");
+  command.add_option("--svg", options.svg_folder, "A folder for one file of each chart");
+  command.add_option("--title", options.title, "The page's heading");
+  command.callback([&options] { write_report(options); });
 }
 
 void add_problem_flags(CLI::App& command, BenchOptions& options) {
@@ -245,6 +259,8 @@ void run(int argc, char** argv) {
   add_devices_command(app, devices);
   add_bench_command(app, bench, tensor);
   add_random_command(app, stream);
+  ReportOptions report;
+  add_report_command(app, report);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty()) stop("name a command: devices, bench or random; see --help");

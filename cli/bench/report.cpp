@@ -63,10 +63,18 @@ Json fields(const BenchOptions& options, Device device, const Result& result) {
     }
   }
   if (!options.suite.empty()) row["line"] = problem.line;
+  row["device_name"] = device.info().name;
   return row;
 }
 
-// No field holds a comma, a quote or a user's text.
+/// Only a device's name can need quotes.
+std::string csv_cell(const std::string& text) {
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  std::string cell = "\"";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
 void print_csv(const Json& row, bool first) {
   std::vector<std::string> names;
   std::vector<std::string> values;
@@ -74,7 +82,7 @@ void print_csv(const Json& row, bool first) {
     names.push_back(name);
     values.emplace_back();
     if (!value.is_null())
-      values.back() = value.is_string() ? value.get<std::string>() : value.dump();
+      values.back() = value.is_string() ? csv_cell(value.get<std::string>()) : value.dump();
   }
   if (first) fmt::print("{}\n", fmt::join(names, ","));
   fmt::print("{}\n", fmt::join(values, ","));

@@ -41,6 +41,7 @@ Json fields(const BenchOptions& options, Device device, const Fill& fill,
     row["checked"] = result.comparison->checked;
     row["wrong"] = result.comparison->wrong;
   }
+  row["device_name"] = device.info().name;
   return row;
 }
 

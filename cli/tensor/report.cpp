@@ -69,6 +69,7 @@ Json fields(const BenchOptions& options, Device device, const Task& task,
     row["line"] = task.line;
     row["name"] = task.name;
   }
+  row["device_name"] = device.info().name;
   return row;
 }
 

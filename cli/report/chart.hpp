@@ -1,0 +1,54 @@
+#pragma once
+
+// What a chart shows, apart from how it is drawn.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "report/results.hpp"
+
+namespace headrace::cli::report {
+
+inline constexpr std::size_t palette_size = 8;
+
+struct Point {
+  double size = 0;
+  double value = 0;
+};
+
+struct Series {
+  std::string label;
+  std::size_t colour = 0;
+  bool is_roof = false;
+  std::vector<Point> points;  ///< by size; none in a chart of bars
+};
+
+struct Bar {
+  std::string label;  ///< empty for a further bar of the same problem
+  std::size_t colour = 0;
+  double value = 0;
+  std::optional<double> roof;
+};
+
+struct Chart {
+  std::string section;
+  std::string title;
+  std::string subtitle;
+  bool is_speed_up = false;
+  std::string size_name;
+  std::vector<Series> series;
+  std::vector<Bar> bars;
+};
+
+/// Those of one section are together.
+std::vector<Chart> charts_of(const Results& results);
+
+/// An <svg> element, which needs `chart_style` around it unless it stands alone.
+std::string svg_of(const Chart& chart, bool stands_alone);
+
+extern const std::string_view chart_style;
+
+}  // namespace headrace::cli::report
