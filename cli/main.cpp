@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "bench/bench.hpp"
+#include "check/command.hpp"
 #include "devices.hpp"
 #include "failure.hpp"
 #include "headrace/version.hpp"
@@ -19,6 +20,18 @@ namespace {
 
 constexpr const char* problem_group = "Problem";
 constexpr const char* tensor_group = "For map, reduce, scan, pool and conv";
+
+void add_check_command(CLI::App& app, CheckOptions& options) {
+  CLI::App& command = *app.add_subcommand(
+      "check", "Test every operation on a device, and write a file of the results");
+  command.option_defaults()->always_capture_default();
+  command.add_option("--device", options.device, "cpu, cuda:0, hip:0, opencl:1, or a GPU's number");
+  command.add_option("-o,--output", options.output, "The file to attach to a report");
+  command.add_option("--match", options.match, "Keep the cases whose names hold one of these");
+  command.add_option("--case_seconds", options.case_seconds, "The time limit of one case")
+      ->check(CLI::Range(0.001, 1e6));
+  command.callback([&options] { check_device(options); });
+}
 
 void add_devices_command(CLI::App& app, DevicesOptions& options) {
   CLI::App* command =
@@ -252,6 +265,8 @@ void run(int argc, char** argv) {
   CLI::App app{"Headrace runs memory-bound operations at the speed of memory.", "headrace"};
   app.set_version_flag("--version", std::string{version()});
   app.require_subcommand(0, 1);
+  CheckOptions check;
+  add_check_command(app, check);
   DevicesOptions devices;
   BenchOptions bench;
   TensorOptions tensor;

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace headrace::cli::check {
+
+enum class Ending : std::uint8_t { exited, signalled, timed_out, interrupted };
+
+struct ChildRun {
+  Ending ending = Ending::exited;
+  int code = 0;                ///< the exit status, or the signal
+  bool survived_kill = false;  ///< a process that is stuck inside a driver cannot die
+  double seconds = 0;
+  std::string output;  ///< the first MiB of each
+  std::string errors;
+};
+
+/// Runs this program again, until it ends, its time is up or there is an interruption(). Then
+/// kills it and whatever it started.
+ChildRun run_child(std::vector<std::string> arguments, double limit_seconds);
+
+}  // namespace headrace::cli::check
