@@ -58,7 +58,7 @@ class OpenClStream final : public Stream {
 
   // A driver's threads may still be compiling or running when the process exits, and crash it.
   // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of opencl() can throw
-  ~OpenClStream() override { opencl().clFinish(queue_.get()); }
+  ~OpenClStream() override { finish(); }
 
   std::shared_ptr<void> allocate(Index bytes) override {
     return create("allocate", opencl().clCreateBuffer, opencl().clReleaseMemObject, context_.get(),
@@ -81,7 +81,7 @@ class OpenClStream final : public Stream {
           "download");
   }
 
-  void wait() override { check(opencl().clFinish(queue_.get()), "finish its work"); }
+  void wait() override { check(finish(), "finish its work"); }
 
   double time(const std::function<void()>& work) override {
     if (!has_clock_) return time_on_host(work);
@@ -110,6 +110,13 @@ class OpenClStream final : public Stream {
   void* native_handle() const override { return queue_.get(); }
 
  private:
+  // Mesa 22's clFinish waits only for work that has not been flushed, so it is given some.
+  cl_int finish() {
+    const cl_int marked = opencl().clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, nullptr);
+    const cl_int finished = opencl().clFinish(queue_.get());
+    return finished != CL_SUCCESS ? finished : marked;
+  }
+
   Owned<cl_event> mark() {
     cl_event event = nullptr;
     check(opencl().clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &event), "mark a time");
