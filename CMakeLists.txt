@@ -24,6 +24,10 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${HEADRACE_WARNINGS_AS_ERROR
 find_package(fmt REQUIRED)
 find_package(OpenMP REQUIRED)
 
+# Parsing these is much of the time of a build.
+set(common_headers <algorithm> <chrono> <complex> <filesystem> <functional> <map> <memory> <mutex>
+    <optional> <span> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
+
 add_subdirectory(src)
 add_subdirectory(cli)
 add_subdirectory(dropin)

@@ -7,14 +7,15 @@ find_library(YAML_LIBRARY NAMES libyaml.a yaml REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(headrace_cli ${sources})
-# From src/ it takes only the header that opens a vendor's library.
+# From src/ it takes only the header that opens a vendor's library, and those of the tuning.
 target_include_directories(headrace_cli PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(headrace_cli SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
 target_link_libraries(headrace_cli PRIVATE
   headrace CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX Threads::Threads
   ${YAML_LIBRARY} ${CMAKE_DL_LIBS})
 set_target_properties(headrace_cli PROPERTIES OUTPUT_NAME headrace)
-# These only read flags, print, and call other libraries, and are slow to optimise.
-file(GLOB plumbing main.cpp devices.cpp */flags.cpp */report*.cpp */peer_*.cpp
-     random/suite.cpp replay/*.cpp report/*.cpp check/*.cpp)
-set_source_files_properties(${plumbing} PROPERTIES COMPILE_OPTIONS -O1)
+# Most files only read flags, print, and call other libraries. The rest are timed, or check results.
+target_compile_options(headrace_cli PRIVATE -O1)
+target_precompile_headers(headrace_cli PRIVATE ${common_headers} <nlohmann/json.hpp>)
+file(GLOB hot */*reference.cpp */checker.cpp */*workload.cpp tensor/task.cpp)
+set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)

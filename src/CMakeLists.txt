@@ -25,6 +25,7 @@ target_compile_definitions(headrace_objects
          HWY_BROKEN_EMU128=0)
 target_link_libraries(headrace_objects PUBLIC fmt::fmt hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 target_link_libraries(headrace_objects PRIVATE nlohmann_json::nlohmann_json)
+target_precompile_headers(headrace_objects PRIVATE ${common_headers})
 # These change no value. They let loops with a square root or a condition use vectors.
 set_source_files_properties(cpu/tensor/loops.cpp PROPERTIES
                             COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
@@ -34,6 +35,7 @@ set_source_files_properties(${fills} PROPERTIES
                             COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno;-fno-trapping-math")
 # Hosts that guard against Spectre predict conditional jumps, but not a jump with several targets.
 set_source_files_properties(cpu/tensor/chain.cpp PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
+set_source_files_properties(cpu/tensor/loops.cpp ${fills} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 add_library(headrace SHARED)
 add_library(headrace::headrace ALIAS headrace)

@@ -7,6 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
 add_executable(headrace_tests ${sources})
 target_include_directories(headrace_tests PRIVATE .)
 target_compile_options(headrace_tests PRIVATE -O1)
+target_precompile_headers(headrace_tests PRIVATE ${common_headers} <gmock/gmock.h> <rapidcheck.h>)
 target_link_libraries(headrace_tests PRIVATE headrace_objects GTest::gmock GTest::gtest_main rapidcheck)
 
 add_executable(blas_program dropin/blas_program.cpp)
@@ -14,9 +15,7 @@ target_link_libraries(blas_program PRIVATE headrace_blas)
 # Its test builds this once for each vendor. The target only puts it in the linter's database.
 add_library(fake_gpu OBJECT EXCLUDE_FROM_ALL dropin/fake_gpu.cpp)
 
-set(environment HEADRACE_KERNEL_CACHE=${PROJECT_BINARY_DIR}/kernel-cache)
-gtest_discover_tests(headrace_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
-                     PROPERTIES ENVIRONMENT ${environment})
+gtest_discover_tests(headrace_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
 # These start other programs: the CLI, a consumer's build, the suite under another OpenCL driver.
 file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
@@ -26,6 +25,6 @@ foreach(script IN LISTS scripts)
            COMMAND ${PYTEST} -q -rs -p no:cacheprovider ${script})
   set_tests_properties(${name} PROPERTIES
     COST 1  # long, so they start first
-    ENVIRONMENT "${environment};HEADRACE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
+    ENVIRONMENT "HEADRACE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 endforeach()
