@@ -7,6 +7,7 @@
 #include "gpu/driver/dialects.hpp"
 #include "support/compile_only_device.hpp"
 #include "support/devices.hpp"
+#include "support/temporary_folder.hpp"
 
 namespace headrace::testing {
 namespace {
@@ -15,13 +16,6 @@ namespace fs = std::filesystem;
 
 class Launches : public ::testing::Test {
  protected:
-  void SetUp() override {
-    std::string name = ::testing::TempDir() + "headrace-XXXXXX";
-    root = mkdtemp(name.data());
-    folder = root / "cache";
-  }
-  void TearDown() override { fs::remove_all(root); }
-
   /// As a new process would: nothing is in memory.
   Queue fresh_queue() {
     log = {};
@@ -43,8 +37,8 @@ class Launches : public ::testing::Test {
     return log.compiles;
   }
 
-  fs::path root;
-  fs::path folder;
+  TemporaryFolder root;
+  fs::path folder = root.path / "cache";
   DriverLog log;
   std::vector<std::unique_ptr<gpu::GpuDevice>> devices;
 };

@@ -43,6 +43,16 @@ TEST_P(Queues, CopyToAndFromSlices) {
               is_refused("must be contiguous"));
 }
 
+TEST_P(Queues, SmallWorkIsDoneForAnotherQueueAfterAWait) {
+  Queue other{queue().device()};
+  const Array<int> x{queue(), {4096}};
+  for (int turn = 0; turn < 20; ++turn) {
+    full(queue(), x, turn);
+    queue().wait();
+    ASSERT_THAT(x.download(other), ::testing::Each(turn));
+  }
+}
+
 TEST_P(Queues, RefuseMoreMemoryThanThereIs) {
   EXPECT_THAT([&] { queue().allocate(Type::f32, {Index{1} << 50}); },
               is_refused("needs 4503599627370496 bytes", Error::Kind::out_of_memory));
@@ -72,6 +82,22 @@ TEST_P(Queues, RoofKernelsTouchEveryBlock) {
       EXPECT_THAT(pass(Traffic::read, source, Array<float>::from(queue(), {0})), ElementsAre(1));
     }
   }
+}
+
+TEST_P(Queues, RereadingReachesEveryPartOfTheSet) {
+  constexpr Index blocks = 19 * detail::reread_unit_bytes / detail::roof_block_bytes;
+  for (const Index block : {Index{-1}, Index{0}, blocks / 2, blocks - 1}) {
+    std::vector<std::uint32_t> words(4 * blocks);
+    if (block >= 0) std::fill_n(&words[4 * block], 4, ~0U);
+    const auto set = array(words);
+    const auto found = array<std::uint32_t>({0});
+    queue().impl().run(detail::RoofPass{Traffic::read, blocks, set.memory().handle,
+                                        found.memory().handle, block == 0 ? 3 : 1});
+    EXPECT_THAT(found.download(queue()), ElementsAre(block >= 0 ? 1 : 0));
+  }
+  Timer timer{queue()};
+  EXPECT_THAT([&] { timer.reread(1000, 1); }, is_refused("set_bytes = 1000"));
+  EXPECT_THAT([&] { timer.reread(16384, 0); }, is_refused("passes = 0"));
 }
 
 TEST_P(Queues, TimerCallsTheWorkAsOftenAsAsked) {

@@ -37,6 +37,7 @@ struct DeviceInfo {
   Index warp_width = 0;
   std::vector<Index> cache_bytes;  ///< the data caches it reports, outermost last
   std::vector<Type> types;
+  std::string vendor = {};
 };
 
 /// A handle to a processor and its memory. It is cheap to copy, and valid until the process ends.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "headrace/array.hpp"
+#include "headrace/cache_policy.hpp"
 #include "headrace/constant.hpp"
 #include "headrace/constructors.hpp"
 #include "headrace/convert.hpp"
@@ -14,6 +15,7 @@
 #include "headrace/random.hpp"
 #include "headrace/scalar.hpp"
 #include "headrace/timer.hpp"
+#include "headrace/tuning.hpp"
 #include "headrace/type.hpp"
 #include "headrace/version.hpp"
 #include "headrace/view.hpp"

@@ -42,6 +42,10 @@ class HEADRACE_API Queue {
   void upload(std::span<const std::byte> source, const View& target);
   void download(const View& source, std::span<std::byte> target);
 
+  /// The policy of operands that have none. It starts as HEADRACE_CACHE_POLICY says.
+  CachePolicy cache_policy() const;
+  void set_cache_policy(CachePolicy policy);
+
   /// Device memory that the queue holds for partial sums. It grows to fit the largest call.
   Index scratch_bytes() const;
 

@@ -40,6 +40,10 @@ class HEADRACE_API Timer {
   /// The roof: a plain kernel that moves `bytes` in all, with memory of its own.
   Work roof(Traffic traffic, Index bytes);
 
+  /// A plain kernel whose threads all read the same `set_bytes`, `passes` times between them. Its
+  /// rate shows which cache holds that many. They must be a multiple of 16 KiB.
+  Work reread(Index set_bytes, Index passes);
+
  private:
   void evict_caches();
 

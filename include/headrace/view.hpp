@@ -3,6 +3,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "headrace/cache.hpp"
 #include "headrace/device.hpp"
 #include "headrace/export.hpp"
 #include "headrace/extents.hpp"
@@ -18,6 +19,7 @@ struct Memory {
   bool read_only = false;
   std::shared_ptr<void> owner = {};  ///< keeps the block alive; empty when it is borrowed
   bool indirect = false;             ///< set by View::borrow_each: `handle` is a table of blocks
+  CachePolicy cache_policy = CachePolicy::standard;  ///< set by with_policy
 };
 
 /// Elements in device memory: a type, a shape, and strides counted in elements, of either sign.

@@ -22,16 +22,18 @@ FUNCTION GLOBAL Element* matrix_at(GLOBAL char* memory, Place place, Index membe
 }
 
 // `first` comes from member_at.
-FUNCTION Value vector_get(GLOBAL const char* first, Place place, Index i) {
-  if (IS_NARROW && place.narrow) return load_element((GLOBAL const Element*)first + i * place.step);
-  return load((GLOBAL const Value*)first + i * place.step);
+FUNCTION Value vector_get(GLOBAL const char* first, Place place, int policy, Index i) {
+  if (IS_NARROW && place.narrow) {
+    return load_element((GLOBAL const Element*)first + i * place.step, policy);
+  }
+  return load_value((GLOBAL const Value*)first + i * place.step, policy);
 }
 
-FUNCTION void vector_set(GLOBAL char* first, Place place, Index i, Value value) {
+FUNCTION void vector_set(GLOBAL char* first, Place place, int policy, Index i, Value value) {
   if (IS_NARROW && place.narrow) {
-    store_element(value, (GLOBAL Element*)first + i * place.step);
+    store_element(value, (GLOBAL Element*)first + i * place.step, policy);
   } else {
-    store(value, (GLOBAL Value*)first + i * place.step);
+    store_value(value, (GLOBAL Value*)first + i * place.step, policy);
   }
 }
 

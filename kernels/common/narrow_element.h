@@ -10,8 +10,16 @@ FUNCTION unsigned narrow(Value value) {
   return IS_BF16 ? float_to_bfloat(value) : float_to_half(value);
 }
 
-FUNCTION Value load_element(GLOBAL const Element* from) { return widen(*from); }
-FUNCTION void store_element(Value value, GLOBAL Element* to) { *to = (Element)narrow(value); }
+FUNCTION Value load_element(GLOBAL const Element* from, int policy) {
+  unsigned bits;
+  load_bytes(from, 2, &bits, policy);
+  return widen(bits);
+}
+
+FUNCTION void store_element(Value value, GLOBAL Element* to, int policy) {
+  const unsigned bits = narrow(value);
+  store_bytes(to, 2, &bits, policy);
+}
 
 FUNCTION Value element_in_words(const unsigned* words, int k) {
   return widen(words[k / 2] >> (k % 2 * 16) & 0xFFFF);
@@ -26,4 +34,4 @@ FUNCTION unsigned word_of_elements(const Value* values, int k) {
 #endif
 }
 
-FUNCTION Value load_streaming(GLOBAL const Element* from) { return load_element(from); }
+FUNCTION Value load_once(GLOBAL const Element* from) { return load_element(from, A_POLICY); }

@@ -2,8 +2,13 @@
 
 typedef Value Element;
 
-FUNCTION Value load_element(GLOBAL const Element* from) { return load(from); }
-FUNCTION void store_element(Value value, GLOBAL Element* to) { store(value, to); }
+FUNCTION Value load_element(GLOBAL const Element* from, int policy) {
+  return load_value(from, policy);
+}
+
+FUNCTION void store_element(Value value, GLOBAL Element* to, int policy) {
+  store_value(value, to, policy);
+}
 
 FUNCTION Value element_in_words(const unsigned* words, int k) {
   return from_words(words + k * (sizeof(Value) / 4));
@@ -15,10 +20,6 @@ FUNCTION unsigned word_of_elements(const Value* values, int k) {
   return words[k % (sizeof(Value) / 4)];
 }
 
-FUNCTION Value load_streaming(GLOBAL const Element* from) {
-  unsigned words[4];
-  UNROLL for (int k = 0; k < sizeof(Value) / 4; k += ALIGNMENT / 4) {
-    load_words_streaming((GLOBAL const unsigned*)from + k, words + k, ALIGNMENT / 4);
-  }
-  return from_words(words);
+FUNCTION Value load_once(GLOBAL const Element* from) {
+  return load_value(from, read_once(A_POLICY));
 }

@@ -6,21 +6,6 @@ FUNCTION unsigned shuffle_xor(unsigned word, int mask) {
   return result;
 }
 
-// Loads 1, 2 or 4 aligned words that will not be needed again.
-FUNCTION void load_words_streaming(GLOBAL const void* from, unsigned* words, int count) {
-  if (count == 4) {
-    asm volatile("ld.global.cs.v4.b32 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-                 : "l"(from));
-  } else if (count == 2) {
-    asm volatile("ld.global.cs.v2.b32 {%0, %1}, [%2];"
-                 : "=r"(words[0]), "=r"(words[1])
-                 : "l"(from));
-  } else {
-    asm volatile("ld.global.cs.b32 %0, [%1];" : "=r"(words[0]) : "l"(from));
-  }
-}
-
 FUNCTION unsigned shuffle_from(unsigned word, int lane) {
   unsigned result;
   asm volatile("shfl.sync.idx.b32 %0, %1, %2, 31, -1;" : "=r"(result) : "r"(word), "r"(lane));
@@ -47,7 +32,7 @@ FUNCTION void keep_loads_first(void) {
 #if NVIDIA_ARCHITECTURE >= 800
 #define COPIES_IN_BACKGROUND
 // Copies 4, 8 or 16 aligned bytes by the time that finish_copies returns.
-FUNCTION void start_copy(LOCAL void* to, GLOBAL const void* from, int bytes) {
+FUNCTION void copy_in_background(LOCAL void* to, GLOBAL const void* from, int bytes) {
   const unsigned target = local_address(to);
   if (bytes == 16) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(target), "l"(from));

@@ -30,12 +30,14 @@ FUNCTION void load_kept(GLOBAL const char* source, FillWalk walk, Slot slot, Coo
   const bool aligned = walk.axes[ROW_AXIS].strides[SOURCE] == 1 &&
                        ((head_of(walk, slot, SOURCE) + i) & (VECTOR - 1)) == 0;
   if (kept == 0xFFFF && aligned) {
-    load_bytes(source + offset_of(walk, slot, SOURCE, i, true), CHUNK_BYTES, chunk);
+    load_bytes(source + offset_of(walk, slot, SOURCE, i, true), CHUNK_BYTES, chunk,
+               POLICY_OF(SOURCE));
   } else if (kept != 0) {
     UNROLL for (int e = 0; e < VECTOR; ++e) {
       unsigned unit[4] = {0, 0, 0, 0};
       if ((kept >> e * UNIT_BYTES & 1) != 0)
-        load_bytes(source + offset_of(walk, slot, SOURCE, i + e, false), UNIT_BYTES, unit);
+        load_bytes(source + offset_of(walk, slot, SOURCE, i + e, false), UNIT_BYTES, unit,
+                   POLICY_OF(SOURCE));
       put_element(chunk, UNIT_BYTES, e, unit);
     }
   }

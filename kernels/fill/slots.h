@@ -50,7 +50,8 @@ FUNCTION void store_unit(GLOBAL char* target, FillWalk walk, Slot slot, Coordina
                    8 * (e * UNIT_BYTES % 8);
   const unsigned unit[4] = {(unsigned)bits, (unsigned)(bits >> 32), chunk[2], chunk[3]};
   if (i + e >= 0 && i + e < (Coordinate)walk.row_length)
-    store_bytes(target + offset_of(walk, slot, TARGET, i + e, ADJACENT), UNIT_BYTES, unit);
+    store_bytes(target + offset_of(walk, slot, TARGET, i + e, ADJACENT), UNIT_BYTES, unit,
+                POLICY_OF(TARGET));
 }
 
 // Stores those of units i to i + VECTOR - 1 that the row has.
@@ -59,7 +60,8 @@ FUNCTION void store_chunk(GLOBAL char* target, FillWalk walk, Slot slot, Coordin
   if (!ADJACENT) {
     UNROLL for (int e = 0; e < VECTOR; ++e) store_unit(target, walk, slot, i, chunk, e);
   } else if (aligned && i >= 0 && i + VECTOR <= (Coordinate)walk.row_length) {
-    store_bytes(target + offset_of(walk, slot, TARGET, i, true), CHUNK_BYTES, chunk);
+    store_bytes(target + offset_of(walk, slot, TARGET, i, true), CHUNK_BYTES, chunk,
+                POLICY_OF(TARGET));
   } else {
     const int end = held((Coordinate)walk.row_length - i, VECTOR);
     ROLLED for (int e = held(-i, VECTOR); e < end; ++e) store_unit(target, walk, slot, i, chunk, e);

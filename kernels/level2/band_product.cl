@@ -45,7 +45,8 @@ FUNCTION int stage_one_run(BandSchedule s, Block block, GLOBAL const Element* co
   const int right = min(block.outputs + (ROW_SUMS ? above : 0), block.columns) - 1;
   const int begin = left * s.column_pitch + max(left - above, block.low);
   const int end = right * s.column_pitch + min(right + below + 1, block.rows);
-  return stage_run(stage, 0, corner + begin, left <= right ? end - begin : 0, whole_group()) -
+  return stage_run(stage, 0, corner + begin, A_POLICY, left <= right ? end - begin : 0,
+                   whole_group()) -
          begin;
 }
 
@@ -67,7 +68,7 @@ FUNCTION int stage_diagonals(ProductArguments p, BandSchedule s, Block block,
   int to = s.origin + top * s.row_pitch + start * step;
   GLOBAL const Element* from = corner + top + start * (p.shape.pitch + 1);
   UNROLL_A_LITTLE for (int j = start; j < end; j += together) {
-    if ((unsigned)(j - first) < needed) stage_element(stage + to, from);
+    if ((unsigned)(j - first) < needed) stage_element(stage + to, from, A_POLICY);
     to += together * step;
     from += together * (p.shape.pitch + 1);
   }
@@ -82,7 +83,7 @@ FUNCTION int stage_x(ProductArguments p, BandSchedule s, Block block, GLOBAL cha
   const int first = max(-reach, block.low);
   const int count = max(min(block.outputs + reach, length) - first, 0);
   const int origin = stage_vector(stage, s.x_start, vector_from(x, p.x, block.first_output + first),
-                                  p.x, count, whole_group()) -
+                                  p.x, X_POLICY, count, whole_group()) -
                      first;
   wait_for_previous_kernel();
   ROLLED for (int k = thread_id(); k < 2 * (s.halo - reach); k += GROUP_SIZE) {
@@ -129,7 +130,8 @@ void multiply_band(ProductArguments p, BandSchedule s, GLOBAL char* a_memory, GL
   int a = 0;
   int x = 0;
   int old_y = 0;
-  if (!is_zero(beta)) old_y = stage_vector(stage, s.y_start, y, p.y, block.outputs, whole_group());
+  if (!is_zero(beta))
+    old_y = stage_vector(stage, s.y_start, y, p.y, Y_POLICY, block.outputs, whole_group());
   if (!is_zero(alpha)) {
     GLOBAL const Element* const corner =
         matrix_at(a_memory, p.a, member) + block.first_output * (p.shape.pitch + 1);
@@ -144,12 +146,13 @@ void multiply_band(ProductArguments p, BandSchedule s, GLOBAL char* a_memory, GL
   if (inner) {
     ROLLED for (int i = thread_id(); i < block.outputs; i += GROUP_SIZE) {
       const Value sum = sum_output(p, s, block, true, stage, a, x, i);
-      vector_set(y, p.y, i, multiply_add(alpha, sum, scaled_stage(beta, stage, old_y + i)));
+      vector_set(y, p.y, Y_POLICY, i,
+                 multiply_add(alpha, sum, scaled_stage(beta, stage, old_y + i)));
     }
   } else {
     ROLLED for (int i = thread_id(); i < block.outputs; i += GROUP_SIZE) {
       const Value sum = is_zero(alpha) ? zero() : sum_output(p, s, block, false, stage, a, x, i);
-      vector_set(y, p.y, i, add_scaled(alpha, sum, scaled_stage(beta, stage, old_y + i)));
+      vector_set(y, p.y, Y_POLICY, i, add_scaled(alpha, sum, scaled_stage(beta, stage, old_y + i)));
     }
   }
 }
@@ -166,6 +169,7 @@ void save_halos(ProductArguments p, BandSchedule s, GLOBAL char* a_memory, GLOBA
   const Index member = group / s.blocks;
   const Index i = group % s.blocks * s.outputs + (k < 0 ? k : k + s.outputs);
   if (member >= p.members) return;
-  halos[e] =
-      i >= 0 && i < p.outputs ? vector_get(member_at(x_memory, p.x, member), p.x, i) : zero();
+  halos[e] = i >= 0 && i < p.outputs
+                 ? vector_get(member_at(x_memory, p.x, member), p.x, X_POLICY, i)
+                 : zero();
 }

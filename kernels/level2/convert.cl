@@ -2,13 +2,15 @@
 //
 // Constants: GROUP_SIZE. A group has one tile of the target.
 
+enum { SOURCE_POLICY = POLICY_OF(0), TARGET_POLICY = POLICY_OF(1) };
+
 FUNCTION Value source_element(ConversionArguments p, GLOBAL const Element* source, Index i,
                               Index j) {
   if (i == j && p.terms.diagonal == DIAGONAL_UNIT) return from_real(1);
   const bool mirrored = i != j && !references(p.source_shape, i, j);
   if (mirrored && (p.terms.mirror == SUM_NONE || !references(p.source_shape, j, i))) return zero();
-  const Value stored =
-      load_element(source + column_start(p.source_shape, mirrored ? i : j) + (mirrored ? j : i));
+  const Value stored = load_element(
+      source + column_start(p.source_shape, mirrored ? i : j) + (mirrored ? j : i), SOURCE_POLICY);
   if (i == j && p.terms.diagonal == DIAGONAL_REAL) return from_real(real_of(stored));
   return conjugate_if(mirrored && p.terms.mirror == SUM_CONJUGATE, stored);
 }
@@ -31,6 +33,6 @@ void convert_tiles(ConversionArguments p, Tiling tiling, unsigned slots, GLOBAL 
     const Value value =
         source_element(p, source, p.terms.transposed ? j : i, p.terms.transposed ? i : j);
     store_element(conjugate_if(p.terms.conjugate, value),
-                  target + column_start(tiling.shape, j) + i);
+                  target + column_start(tiling.shape, j) + i, TARGET_POLICY);
   }
 }

@@ -59,15 +59,15 @@ FUNCTION void add_step(ProductArguments p, Places places, bool whole, int terms,
     GLOBAL const Element* const column = a + places.columns[c];
     unsigned words[4] = {0, 0, 0, 0};
     if (VECTORS && present[BY_ROWS ? c : 0])
-      load_words_streaming(column + places.rows[0], words, 4);
+      load_bytes(column + places.rows[0], 16, words, read_once(A_POLICY));
     UNROLL for (int r = 0; r < RUN; ++r) {
       elements[c][r] = VECTORS                    ? element_in_words(words, r)
-                       : present[BY_ROWS ? c : r] ? load_streaming(column + places.rows[r])
+                       : present[BY_ROWS ? c : r] ? load_once(column + places.rows[r])
                                                   : zero();
     }
   }
   UNROLL for (int k = 0; k < TERMS_PER_THREAD; ++k) {
-    factors[k] = present[k] ? vector_get(x, p.x, k * places.term_step) : zero();
+    factors[k] = present[k] ? vector_get(x, p.x, X_POLICY, k * places.term_step) : zero();
   }
   UNROLL for (int c = 0; c < COLUMNS; ++c) {
     UNROLL for (int r = 0; r < RUN; ++r) {
@@ -170,7 +170,7 @@ void sum_chunks(ProductArguments p, DenseSchedule s, GLOBAL char* a_memory, GLOB
     if (s.chunks > 1) {
       scratch[partials + k] = sum;
     } else if (k < own_outputs) {
-      vector_set(y, p.y, k, add_scaled(alpha, sum, scaled_output(beta, y, p.y, k)));
+      vector_set(y, p.y, Y_POLICY, k, add_scaled(alpha, sum, scaled_output(beta, y, p.y, k)));
     }
   }
 }
@@ -199,5 +199,5 @@ void add_chunks(ProductArguments p, DenseSchedule s, GLOBAL char* a_memory, GLOB
       add_slice(scratch + ((Index)member * s.chunks + slice) * pitch + i, pitch,
                 i < p.outputs ? (int)s.chunks - slice : 0, GROUP_SIZE >> s.finish_shift);
   fold_sums(group_sums, GROUP_SIZE, outputs);
-  if (writes) vector_set(y, p.y, i, add_scaled(alpha, group_sums[thread_id()], scaled_y));
+  if (writes) vector_set(y, p.y, Y_POLICY, i, add_scaled(alpha, group_sums[thread_id()], scaled_y));
 }

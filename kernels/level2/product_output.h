@@ -14,7 +14,7 @@ FUNCTION Value scaled_by(Value beta, Value old) {
 
 // beta * y[i], which does not read y if beta is 0.
 FUNCTION Value scaled_output(Value beta, GLOBAL const char* y, Place place, Index i) {
-  return is_zero(beta) ? zero() : scaled_by(beta, vector_get(y, place, i));
+  return is_zero(beta) ? zero() : scaled_by(beta, vector_get(y, place, Y_POLICY, i));
 }
 
 FUNCTION Value add_scaled(Value alpha, Value sum, Value scaled_y) {

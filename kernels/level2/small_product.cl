@@ -9,14 +9,14 @@
 // Returns where element (0, 0) went.
 FUNCTION int stage_matrix(ProductArguments p, SmallSchedule s, GLOBAL const Element* a,
                           LOCAL Value* stage, int room, Crew crew) {
-  if (ONE_RUN) return stage_run(stage, room, a, s.elements, crew);
+  if (ONE_RUN) return stage_run(stage, room, a, A_POLICY, s.elements, crew);
   const int below = max((int)p.shape.below, 0);
   const int above = max((int)p.shape.above, 0);
   UNROLL_COPIES for (int e = crew.thread; e < s.elements; e += crew.threads) {
     const int j = quotient(e, s.per_rows);
     const int i = e - j * (int)p.shape.rows;
     if (i - j <= below && j - i <= above) {
-      stage_element(stage + room + j * s.pitch + i, a + j * p.shape.pitch + i);
+      stage_element(stage + room + j * s.pitch + i, a + j * p.shape.pitch + i, A_POLICY);
     }
   }
   return room;
@@ -100,13 +100,14 @@ void multiply_small(ProductArguments p, SmallSchedule s, GLOBAL char* a_memory,
   int old_y = 0;
   if (has_member && !is_zero(alpha)) {
     a = stage_matrix(p, s, matrix, stage, room, crew);
-    x = stage_vector(stage, room + s.x_start, vector, p.x, s.x_length, crew);
+    x = stage_vector(stage, room + s.x_start, vector, p.x, X_POLICY, s.x_length, crew);
   }
-  if (!is_zero(beta)) old_y = stage_vector(stage, room + s.y_start, y, p.y, outputs, crew);
+  if (!is_zero(beta))
+    old_y = stage_vector(stage, room + s.y_start, y, p.y, Y_POLICY, outputs, crew);
   finish_staging();
 
   ROLLED for (int i = crew.thread; i < outputs; i += crew.threads) {
     const Value sum = is_zero(alpha) ? zero() : sum_output(p, s, stage, a, x, i);
-    vector_set(y, p.y, i, add_scaled(alpha, sum, scaled_stage(beta, stage, old_y + i)));
+    vector_set(y, p.y, Y_POLICY, i, add_scaled(alpha, sum, scaled_stage(beta, stage, old_y + i)));
   }
 }

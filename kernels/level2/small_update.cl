@@ -54,13 +54,14 @@ FUNCTION void update_members(UpdateArguments p, int count, Index first_member, C
   UNROLL for (int m = 0; m < count; ++m) {
     const bool second = RANK == 2;
     values[m] = updated(
-        p, load(a[m]), vector_get(x[m], p.x, i),
-        column_factor(p, alpha[m], false, vector_get(y[m], p.y, j)),
-        second ? vector_get(y[m], p.y, i) : zero(),
-        column_factor(p, alpha[m], true, second ? vector_get(x[m], p.x, j) : zero()), i == j);
+        p, load_value(a[m], A_POLICY), vector_get(x[m], p.x, X_POLICY, i),
+        column_factor(p, alpha[m], false, vector_get(y[m], p.y, Y_POLICY, j)),
+        second ? vector_get(y[m], p.y, Y_POLICY, i) : zero(),
+        column_factor(p, alpha[m], true, second ? vector_get(x[m], p.x, X_POLICY, j) : zero()),
+        i == j);
   }
   UNROLL for (int m = 0; m < count; ++m) {
-    if (HOST_ALPHA || !is_zero(alpha[m])) store(values[m], a[m]);
+    if (HOST_ALPHA || !is_zero(alpha[m])) store_value(values[m], a[m], A_POLICY);
   }
 }
 

@@ -44,7 +44,7 @@ FUNCTION void load_terms(SolveArguments p, GLOBAL const Value* a, Index row, Ind
   const int growth = is_transposed(p) ? 0 : (int)p.shape.curve * SLICES * SLICES;
   UNROLL for (int k = 0; k < TERMS_PER_THREAD; ++k) {
     const bool present = k * SLICES >= first && k * SLICES < end;
-    terms[k] = conjugate_if(conjugate, present ? load(a + position) : zero());
+    terms[k] = conjugate_if(conjugate, present ? load_value(a + position, A_POLICY) : zero());
     position += step;
     step += growth;
   }
@@ -134,8 +134,9 @@ void solve_blocks(SolveArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory
     UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
       const Index k = top + r * LANES + thread_id();
       const bool exists = thread_id() < LANES && k < smaller(top + BLOCK, p.shape.rows);
-      rows[r] = exists ? vector_get(x, p.x, index_of(p, k)) : zero();
-      const Value stored = exists && !unit ? load(a + position_of(p, k, k)) : from_real(1);
+      rows[r] = exists ? vector_get(x, p.x, X_POLICY, index_of(p, k)) : zero();
+      const Value stored =
+          exists && !unit ? load_value(a + position_of(p, k, k), A_POLICY) : from_real(1);
       reciprocals[r] = reciprocal(conjugate_if(p.terms.diagonal == DIAGONAL_CONJUGATE, stored));
     }
 
@@ -146,7 +147,7 @@ void solve_blocks(SolveArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory
       const Index k = source * BLOCK + thread_id();
       if (thread_id() < BLOCK) {
         values[thread_id()] = p.chained ? receive(mailbox, k, block - source <= 2)
-                                        : vector_get(x, p.x, index_of(p, k));
+                                        : vector_get(x, p.x, X_POLICY, index_of(p, k));
       }
       group_barrier();
       UNROLL for (int t = 0; t < TERMS_PER_THREAD; ++t) {
@@ -167,7 +168,7 @@ void solve_blocks(SolveArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory
       const Index k = top + r * LANES + thread_id();
       if (thread_id() >= LANES || k >= smaller(top + BLOCK, p.shape.rows)) continue;
       if (p.chained) post(mailbox, k, rows[r]);
-      vector_set(x, p.x, index_of(p, k), rows[r]);
+      vector_set(x, p.x, X_POLICY, index_of(p, k), rows[r]);
     }
     group_barrier_with_global();
   }

@@ -14,36 +14,36 @@ typedef struct {
 // n / d, for n and d under 2^15, from d's reciprocal: 2^30 / d, rounded up.
 FUNCTION int quotient(int n, unsigned reciprocal) { return (int)high_product(4U * n, reciprocal); }
 
-FUNCTION void stage_value(LOCAL Value* to, GLOBAL const Value* from) {
+FUNCTION void stage_value(LOCAL Value* to, GLOBAL const Value* from, int policy) {
   // A copy of 16 bytes passes L1 by, and fetches a sector for each thread unless they are in a row.
   enum { PART = IS_NARROW ? 4 : ALIGNMENT < 8 ? ALIGNMENT : 8 };
   UNROLL for (int k = 0; k < sizeof(Value); k += PART) {
-    start_copy((LOCAL char*)to + k, (GLOBAL const char*)from + k, PART);
+    start_copy((LOCAL char*)to + k, (GLOBAL const char*)from + k, PART, policy);
   }
 }
 
-FUNCTION void stage_element(LOCAL Value* to, GLOBAL const Element* from) {
+FUNCTION void stage_element(LOCAL Value* to, GLOBAL const Element* from, int policy) {
   if (IS_NARROW) {
-    *to = load_element(from);
+    *to = load_element(from, policy);
   } else {
-    stage_value(to, (GLOBAL const Value*)from);
+    stage_value(to, (GLOBAL const Value*)from, policy);
   }
 }
 
-FUNCTION void stage_block(LOCAL Value* to, GLOBAL const Element* from) {
+FUNCTION void stage_block(LOCAL Value* to, GLOBAL const Element* from, int policy) {
   if (IS_NARROW) {
     unsigned words[4];
-    load_words_streaming(from, words, 4);
+    load_bytes(from, 16, words, read_once(policy));
     UNROLL for (int k = 0; k < BLOCK; ++k) to[k] = element_in_words(words, k);
   } else {
-    start_copy(to, from, 16);
+    start_copy(to, from, 16, policy);
   }
 }
 
 // Copies `count` adjacent elements, in aligned blocks but for the ends. `room` is a multiple of
 // BLOCK, and the result is where the first element went: less than a block after it.
-FUNCTION int stage_run(LOCAL Value* stage, int room, GLOBAL const Element* from, int count,
-                       Crew crew) {
+FUNCTION int stage_run(LOCAL Value* stage, int room, GLOBAL const Element* from, int policy,
+                       int count, Crew crew) {
   const unsigned lead = (unsigned)(Index)from & 15;
   const int to = room + lead / sizeof(Element);
   const bool has_blocks = ALIGNMENT == sizeof(Element) || lead % sizeof(Element) == 0;
@@ -51,26 +51,26 @@ FUNCTION int stage_run(LOCAL Value* stage, int room, GLOBAL const Element* from,
   const int body = (count - head) & -BLOCK;
   UNROLL_COPIES for (int k = head + crew.thread * BLOCK; k < head + body;
                      k += crew.threads * BLOCK) {
-    stage_block(stage + to + k, from + k);
+    stage_block(stage + to + k, from + k, policy);
   }
   ROLLED for (int e = crew.thread; e < count - body; e += crew.threads) {
     const int k = e < head ? e : e + body;
-    stage_element(stage + to + k, from + k);
+    stage_element(stage + to + k, from + k, policy);
   }
   return to;
 }
 
 // As stage_run, for a vector from its element at `first`.
 FUNCTION int stage_vector(LOCAL Value* stage, int room, GLOBAL const char* first, Place place,
-                          int count, Crew crew) {
+                          int policy, int count, Crew crew) {
   if (place.step == 1 && (!IS_NARROW || place.narrow)) {
-    return stage_run(stage, room, (GLOBAL const Element*)first, count, crew);
+    return stage_run(stage, room, (GLOBAL const Element*)first, policy, count, crew);
   }
   UNROLL_COPIES for (int k = crew.thread; k < count; k += crew.threads) {
     if (IS_NARROW) {
-      stage[room + k] = vector_get(first, place, k);
+      stage[room + k] = vector_get(first, place, policy, k);
     } else {
-      stage_value(stage + room + k, (GLOBAL const Value*)first + k * place.step);
+      stage_value(stage + room + k, (GLOBAL const Value*)first + k * place.step, policy);
     }
   }
   return room;

@@ -32,9 +32,10 @@ FUNCTION void multiply_step(ProductArguments p, TileView view, bool whole, int r
   UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
     UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
       const bool present = whole || holds(view, row + r * LANES, c + k);
-      elements[k][r] = present ? load_streaming(column + r * LANES) : zero();
+      elements[k][r] = present ? load_once(column + r * LANES) : zero();
     }
-    x_of_column[k] = ROW_SUMS && (whole || c + k < view.columns) ? vector_get(x, p.x, 0) : zero();
+    x_of_column[k] =
+        ROW_SUMS && (whole || c + k < view.columns) ? vector_get(x, p.x, X_POLICY, 0) : zero();
     column += column_step(view, c + k);
     x = vector_from(x, p.x, 1);
   }
@@ -96,7 +97,7 @@ void sum_tiles(ProductArguments p, TileSchedule s, GLOBAL char* a_memory, GLOBAL
   Value row_sums[ROWS_PER_LANE];
   UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
     const int i = min(row + r * LANES, view.rows - 1);
-    const Value x_i = COLUMN_SUMS ? vector_get(x_by_row, p.x, i) : zero();
+    const Value x_i = COLUMN_SUMS ? vector_get(x_by_row, p.x, X_POLICY, i) : zero();
     x_of_row[r] = conjugate_if(p.terms.columns == SUM_CONJUGATE, x_i);
     row_sums[r] = zero();
   }
@@ -159,9 +160,10 @@ void add_partials(ProductArguments p, TileSchedule s, GLOBAL char* a_memory, GLO
   if (writes && !is_zero(alpha) && p.terms.diagonal != DIAGONAL_NONE) {
     GLOBAL const Element* const stored =
         matrix_at(a_memory, p.a, member) + column_start(p.shape, i) + i;
-    sum = diagonal_product(p.terms.diagonal,
-                           p.terms.diagonal == DIAGONAL_UNIT ? zero() : load_element(stored),
-                           vector_get(member_at(x_memory, p.x, member), p.x, i));
+    sum = diagonal_product(
+        p.terms.diagonal,
+        p.terms.diagonal == DIAGONAL_UNIT ? zero() : load_element(stored, A_POLICY),
+        vector_get(member_at(x_memory, p.x, member), p.x, X_POLICY, i));
   }
   const Value scaled_y =
       writes ? scaled_output(load_scalar(beta_memory, p.beta, member), y, p.y, i) : zero();
@@ -184,5 +186,5 @@ void add_partials(ProductArguments p, TileSchedule s, GLOBAL char* a_memory, GLO
   UNROLL for (int other = 1; other < SLICES; ++other) {
     sum = add(sum, slice_sums[other * OUTPUTS_PER_GROUP + thread_id()]);
   }
-  vector_set(y, p.y, i, add_scaled(alpha, sum, scaled_y));
+  vector_set(y, p.y, Y_POLICY, i, add_scaled(alpha, sum, scaled_y));
 }

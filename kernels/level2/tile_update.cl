@@ -17,11 +17,11 @@ FUNCTION void update_step(UpdateArguments p, TileView view, bool whole, int row,
     column[k] = k == 0 ? a + column_offset(view, c) : column[k - 1] + column_step(view, c + k - 1);
     UNROLL for (int r = 0; r < ROWS_PER_THREAD; ++r) {
       const bool present = whole || holds(view, row + r * LANES, c + k);
-      old[k][r] = present ? load(column[k] + r * LANES) : zero();
+      old[k][r] = present ? load_value(column[k] + r * LANES, A_POLICY) : zero();
     }
     const int j = min(c + k, view.columns - 1);
-    y_j[k] = vector_get(y, p.y, j);
-    x_j[k] = RANK == 2 ? vector_get(x, p.x, j) : zero();
+    y_j[k] = vector_get(y, p.y, Y_POLICY, j);
+    x_j[k] = RANK == 2 ? vector_get(x, p.x, X_POLICY, j) : zero();
   }
   keep_loads_first();
   UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) {
@@ -31,7 +31,7 @@ FUNCTION void update_step(UpdateArguments p, TileView view, bool whole, int row,
       const int i = row + r * LANES;
       const Value value =
           updated(p, old[k][r], x_i[r], first, y_i[r], second, i == diagonal + c + k);
-      if (whole || holds(view, i, c + k)) store(value, column[k] + r * LANES);
+      if (whole || holds(view, i, c + k)) store_value(value, column[k] + r * LANES, A_POLICY);
     }
   }
 }
@@ -60,8 +60,8 @@ void update_tiles(UpdateArguments p, Tiling tiling, unsigned slots, GLOBAL char*
   Value y_i[ROWS_PER_THREAD];
   UNROLL for (int r = 0; r < ROWS_PER_THREAD; ++r) {
     const int i = min(row + r * LANES, view.rows - 1);
-    x_i[r] = vector_get(vector_from(x, p.x, tile.row), p.x, i);
-    y_i[r] = RANK == 2 ? vector_get(vector_from(y, p.y, tile.row), p.y, i) : zero();
+    x_i[r] = vector_get(vector_from(x, p.x, tile.row), p.x, X_POLICY, i);
+    y_i[r] = RANK == 2 ? vector_get(vector_from(y, p.y, tile.row), p.y, Y_POLICY, i) : zero();
   }
 
   ROLLED for (int c = thread_id() / THREADS_DOWN * COLUMNS_PER_STEP; c < view.columns;

@@ -26,6 +26,6 @@ void fill_matrix(RandomKey key, MatrixTerms terms, Place place, Tiling tiling, u
     unsigned words[4];
     real_to_words(real, words);
     real_to_words(imaginary, words + REAL_BITS / 32);
-    store_element(from_words(words), matrix + column_start(tiling.shape, j) + i);
+    store_element(from_words(words), matrix + column_start(tiling.shape, j) + i, A_POLICY);
   }
 }

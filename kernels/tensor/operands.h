@@ -72,10 +72,10 @@ FUNCTION void load_element(Operands p, const Memory* memories, int k, Coordinate
     element[0] = (unsigned)(p.starts[k] + offset);
     element[1] = sizeof(Coordinate) > 4 ? (unsigned)((p.starts[k] + offset) >> 32) : 0;
   } else if (has(IN_PARTS, k)) {
-    load_bytes(from, half_bytes, element);
-    load_bytes(from + half_bytes, half_bytes, element + half_bytes / 4);
+    load_bytes(from, half_bytes, element, POLICY_OF(k));
+    load_bytes(from + half_bytes, half_bytes, element + half_bytes / 4, POLICY_OF(k));
   } else {
-    load_bytes(from, bytes_of(k), element);
+    load_bytes(from, bytes_of(k), element, POLICY_OF(k));
   }
 }
 
@@ -84,10 +84,10 @@ FUNCTION void store_element(Operands p, const Memory* memories, int k, Coordinat
   const Memory to = address_of(p, memories, k, offset);
   const int half_bytes = bytes_of(k) / 2;
   if (has(IN_PARTS, k)) {
-    store_bytes(to, half_bytes, element);
-    store_bytes(to + half_bytes, half_bytes, element + half_bytes / 4);
+    store_bytes(to, half_bytes, element, POLICY_OF(k));
+    store_bytes(to + half_bytes, half_bytes, element + half_bytes / 4, POLICY_OF(k));
   } else {
-    store_bytes(to, bytes_of(k), element);
+    store_bytes(to, bytes_of(k), element, POLICY_OF(k));
   }
 }
 
@@ -99,7 +99,8 @@ FUNCTION void load_chunks(Operands p, const Memory* memories, int first, int end
     if (VECTOR == 1 || is_index(k) || has(REPEATED, k)) {
       load_element(p, memories, k, at.of[k], chunks->words[k]);
     } else if (has(ADJACENT, k) && count >= VECTOR) {
-      load_bytes(address_of(p, memories, k, at.of[k]), VECTOR * bytes_of(k), chunks->words[k]);
+      load_bytes(address_of(p, memories, k, at.of[k]), VECTOR * bytes_of(k), chunks->words[k],
+                 POLICY_OF(k));
     } else {
       UNROLL for (int e = 0; e < VECTOR; ++e) {
         unsigned element[4];
@@ -115,7 +116,8 @@ FUNCTION void store_chunks(Operands p, const Memory* memories, Offsets at, Axis 
                            const Chunks* chunks) {
   UNROLL for (int k = INPUTS; k < OPERANDS; ++k) {
     if (VECTOR > 1 && has(ADJACENT, k) && count >= VECTOR) {
-      store_bytes(address_of(p, memories, k, at.of[k]), VECTOR * bytes_of(k), chunks->words[k]);
+      store_bytes(address_of(p, memories, k, at.of[k]), VECTOR * bytes_of(k), chunks->words[k],
+                  POLICY_OF(k));
     } else {
       UNROLL for (int e = 0; e < VECTOR; ++e) {
         unsigned element[4];

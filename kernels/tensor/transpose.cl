@@ -41,7 +41,7 @@ FUNCTION void load_square(Operands p, const Memory* memories, int k, Offsets at,
   UNROLL for (int v = 0; v < VECTOR; ++v) {
     if (VECTOR > 1 && has(TURNED, k)) {
       load_bytes(address_of(p, memories, k, moved(at, p.axes[0], v).of[k]), VECTOR * bytes_of(k),
-                 square->rows[v].words[k]);
+                 square->rows[v].words[k], POLICY_OF(k));
     } else {
       load_chunks(p, memories, k, k + 1, moved(at, p.axes[1], v), p.axes[0], VECTOR,
                   &square->rows[v]);

@@ -47,16 +47,17 @@ void fold_windows(DirectArguments a, GLOBAL const char* x, GLOBAL const char* we
   const Taps down = taps_of(a.down, h);
   const Taps across = taps_of(a.across, w);
   const Index first_input = c / a.group_outputs * a.group_inputs;
-  Value result = bias ? load_at(bias, a.bias, 0, c, 0, 0) : fold_identity(fold);
+  Value result = bias ? load_at(bias, a.bias, BIAS_POLICY, 0, c, 0, 0) : fold_identity(fold);
   for (Index member = 0; member < a.group_inputs; ++member) {
     for (Index i = down.first; i < down.end; ++i) {
       Value row = fold_identity(fold);
       UNROLL_A_LITTLE for (Index j = across.first; j < across.end; ++j) {
         const Value value =
-            load_at(x, a.x, n, first_input + member, down.start + i * a.down.dilation,
+            load_at(x, a.x, X_POLICY, n, first_input + member, down.start + i * a.down.dilation,
                     across.start + j * a.across.dilation);
-        row = fold == FOLD_WEIGHTED_SUM ? value * load_at(weights, a.weights, c, member, i, j) + row
-                                        : pool_pair(fold, row, value);
+        row = fold == FOLD_WEIGHTED_SUM
+                  ? value * load_at(weights, a.weights, WEIGHTS_POLICY, c, member, i, j) + row
+                  : pool_pair(fold, row, value);
       }
       result = pool_pair(fold, result, row);
     }
@@ -65,6 +66,8 @@ void fold_windows(DirectArguments a, GLOBAL const char* x, GLOBAL const char* we
     result /= divisor_along(a.down, down, a.counts_padding) *
               divisor_along(a.across, across, a.counts_padding);
   }
-  store_element(result, (GLOBAL Element*)(y + a.y.offset + n * a.y.image + c * a.y.channel +
-                                          h * a.y.row + w * a.y.column));
+  store_element(result,
+                (GLOBAL Element*)(y + a.y.offset + n * a.y.image + c * a.y.channel + h * a.y.row +
+                                  w * a.y.column),
+                Y_POLICY);
 }

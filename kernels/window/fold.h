@@ -10,9 +10,11 @@ FUNCTION Value pool_pair(int fold, Value a, Value b) {
   return fold == FOLD_MAX ? max_or_nan(a, b) : a + b;
 }
 
-FUNCTION Value load_at(GLOBAL const char* memory, ImagePlace place, Index n, Index c, Index h,
-                       Index w) {
+enum { WEIGHTS_POLICY = POLICY_OF(0), BIAS_POLICY = POLICY_OF(3) };
+
+FUNCTION Value load_at(GLOBAL const char* memory, ImagePlace place, int policy, Index n, Index c,
+                       Index h, Index w) {
   return load_element((GLOBAL const Element*)(memory + place.offset + n * place.image +
-                                              c * place.channel + h * place.row +
-                                              w * place.column));
+                                              c * place.channel + h * place.row + w * place.column),
+                      policy);
 }

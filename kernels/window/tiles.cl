@@ -39,10 +39,10 @@ void pack_filters(ImagePlace weights_place, ImagePlace bias_place, Divisor bundl
   const int k = (int)(4 * block + slot % 4);
   const int c = bundle * CHANNELS + k % CHANNELS;
   const int tap = k / CHANNELS;
-  filters[slot] = tap < TAPS
-                      ? load_at(weights, weights_place, c, 0, tap / TAPS_ACROSS, tap % TAPS_ACROSS)
-                  : bias ? load_at(bias, bias_place, 0, c, 0, 0)
-                         : 0;
+  filters[slot] = tap < TAPS ? load_at(weights, weights_place, WEIGHTS_POLICY, c, 0,
+                                       tap / TAPS_ACROSS, tap % TAPS_ACROSS)
+                  : bias     ? load_at(bias, bias_place, BIAS_POLICY, 0, c, 0, 0)
+                             : 0;
 }
 
 FUNCTION void load_filter(GLOBAL const float4* filters, int bundle, int bundles, Value* filter) {
@@ -129,9 +129,10 @@ FUNCTION void store_row(const Value* results, int skipped, GLOBAL char* to, int 
     // Half of the rows of an odd width are aligned, and stores of 2 bytes are dear.
     const unsigned word = word_of_elements(results, 0);
     const bool is_whole = (skipped | ((int)(Index)to & 3)) == 0;
-    if (is_whole) *(GLOBAL unsigned*)to = word;
-    if (!is_whole && skipped == 0) *(GLOBAL unsigned short*)to = (unsigned short)word;
-    if (!is_whole) *(GLOBAL unsigned short*)(to + 2) = (unsigned short)(word >> 16);
+    const unsigned high = word >> 16;
+    if (is_whole) store_bytes(to, 4, &word, Y_POLICY);
+    if (!is_whole && skipped == 0) store_bytes(to, 2, &word, Y_POLICY);
+    if (!is_whole) store_bytes(to + 2, 2, &high, Y_POLICY);
   } else {
     UNROLL for (int i = 0; i < COLUMNS; ++i) {
       if (i == COLUMNS - 1 || i >= skipped) {

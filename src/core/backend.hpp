@@ -3,6 +3,7 @@
 // What a back end gives to `ops`.
 
 #include <memory>
+#include <mutex>
 #include <utility>
 
 #include "core/fill_problems.hpp"
@@ -10,9 +11,14 @@
 #include "core/stream.hpp"
 #include "core/tensor_problems.hpp"
 #include "core/window_problem.hpp"
+#include "headrace/cache_policy.hpp"
 #include "headrace/device.hpp"
 
 namespace headrace::detail {
+
+namespace tuning {
+class Table;
+}
 
 class QueueImpl : public Interface {
  public:
@@ -47,6 +53,15 @@ class QueueImpl : public Interface {
 
   Index scratch_bytes() const { return scratch_bytes_; }
 
+  /// An operand's own policy, else the queue's, else the tuned one.
+  CachePolicy policy_for(CachePolicy own, CachePolicy tuned = CachePolicy::standard) const {
+    if (own != CachePolicy::standard) return own;
+    return cache_policy != CachePolicy::standard ? cache_policy : tuned;
+  }
+
+  CachePolicy cache_policy = CachePolicy::standard;
+  std::shared_ptr<const tuning::Table> tuning;  // null if there is nothing in it
+
  private:
   std::shared_ptr<void> scratch_;
   Index scratch_bytes_ = 0;
@@ -62,8 +77,15 @@ class DeviceImpl : public Interface {
   /// Null if the back end has no streams to borrow.
   virtual std::shared_ptr<QueueImpl> borrow_queue(void* /*stream*/) { return nullptr; }
 
+  virtual CacheEffect effect_of(CachePolicy policy) const = 0;
+
+  /// Reads the files when it is first asked.
+  const std::shared_ptr<const tuning::Table>& tuning_table();
+
  private:
   DeviceInfo info_;
+  std::once_flag tuning_is_read_;
+  std::shared_ptr<const tuning::Table> tuning_;
 };
 
 }  // namespace headrace::detail

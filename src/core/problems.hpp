@@ -17,6 +17,7 @@ struct Address {
   Index offset = 0;         // in bytes
   Index member_stride = 0;  // in bytes
   bool indirect = false;
+  CachePolicy policy = CachePolicy::standard;
 };
 
 struct VectorOperand {
@@ -98,6 +99,7 @@ struct Conversion {
 };
 
 inline constexpr Index roof_block_bytes = 16;
+inline constexpr Index reread_unit_bytes = 16 << 10;
 inline constexpr unsigned roof_fill_multiplier = 0x9E3779B1;
 
 /// A plain pass over whole allocations. A read sets the first word of `target` to 1 if some block
@@ -107,6 +109,7 @@ struct RoofPass {
   Index blocks;
   void* source;
   void* target;
+  Index passes = 0;  // if not 0, a read goes round its blocks this often
 };
 
 }  // namespace headrace::detail

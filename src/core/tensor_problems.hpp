@@ -39,6 +39,7 @@ struct Bound {
 
   const expr::Program* program;
   std::array<Start, expr::max_operands> starts;
+  std::array<CachePolicy, expr::max_operands> policies;
   std::array<expr::Bits, expr::max_scalars> scalars;
 };
 

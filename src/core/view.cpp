@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/backend.hpp"
+#include "core/cache_policy.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
@@ -60,6 +61,7 @@ View::View(Memory memory, Type type, Index byte_offset, const Extents& shape,
     reject("View", "shape = {} and strides = {} differ in rank", to_string(shape),
            to_string(strides));
   }
+  detail::require_cache_policy("View", memory_.cache_policy);
   if (detail::contiguous_bytes("View", type, shape) == 0) return;
   check_inside_memory(*this);
   check_address(*this);

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "headrace/cache.hpp"
 #include "headrace/type.hpp"
 
 namespace headrace::detail {
@@ -16,6 +17,7 @@ struct Images {
   Index channel = 0;
   Index row = 0;
   Index column = 0;
+  CachePolicy policy = CachePolicy::standard;
 };
 
 /// Along one direction, tap k of output i reads input i * stride + k * dilation - padding.

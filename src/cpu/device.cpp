@@ -18,9 +18,13 @@
 #include "cpu/tensor/workshop.hpp"
 #include "cpu/update.hpp"
 #include "cpu/window.hpp"
+#include "tuning/run.hpp"
 
 namespace headrace::cpu {
 namespace {
+
+using detail::tuning::Family;
+using detail::tuning::Settings;
 
 /// Work on the CPU is done by the time its call returns.
 class HostStream final : public detail::Stream {
@@ -65,17 +69,37 @@ class HostQueue final : public detail::QueueImpl {
     run_solve(*this, kernels_for(solve.type), solve);
   }
   void run(const detail::Conversion& conversion) override { run_conversion(conversion); }
-  void run(const detail::Mapping& mapping) override { run_mapping(workshop_, mapping); }
-  void run(const detail::Reduction& reduction) override { run_reduction(workshop_, reduction); }
-  void run(const detail::Scanning& scanning) override { run_scanning(workshop_, scanning); }
-  void run(const detail::RandomFill& fill) override { run_fill(fill); }
-  void run(const detail::SequenceFill& fill) override { run_fill(fill); }
-  void run(const detail::BandFill& fill) override { run_fill(fill); }
+  void run(const detail::Mapping& mapping) override {
+    run_tuned(*this, Family::map, mapping,
+              [&](const Settings& settings) { run_mapping(workshop_with(settings), mapping); });
+  }
+  void run(const detail::Reduction& reduction) override {
+    run_reduction(workshop_with({}), reduction);
+  }
+  void run(const detail::Scanning& scanning) override { run_scanning(workshop_with({}), scanning); }
+  void run(const detail::RandomFill& fill) override { compute(fill); }
+  void run(const detail::SequenceFill& fill) override { compute(fill); }
+  void run(const detail::BandFill& fill) override {
+    run_tuned(*this, Family::constant_fill, fill, [&](const Settings& settings) {
+      run_fill(fill, policy_for(fill.target.policy, settings.cache));
+    });
+  }
   void run(const detail::MatrixFill& fill) override { run_fill(fill); }
   void run(const detail::RoofPass& pass) override { run_roof_pass(pass); }
   void run(const detail::Windowing& windowing) override { run_windowing(windowing); }
 
  private:
+  void compute(const auto& fill) const {
+    run_tuned(*this, Family::computed_fill, fill.units, [&](const Settings& settings) {
+      run_fill(fill, policy_for(fill.units.target.policy, settings.cache));
+    });
+  }
+
+  tensor::Workshop& workshop_with(const Settings& settings) {
+    workshop_.set_usual_policy(policy_for(CachePolicy::standard, settings.cache));
+    return workshop_;
+  }
+
   const Kernels& kernels_for(Type type) const { return kernels_[static_cast<std::size_t>(type)]; }
 
   HostStream stream_;
@@ -88,6 +112,17 @@ class HostDevice final : public detail::DeviceImpl {
  public:
   HostDevice() : DeviceImpl{describe_host()} {}
   std::shared_ptr<detail::QueueImpl> make_queue() override { return std::make_shared<HostQueue>(); }
+
+  CacheEffect effect_of(CachePolicy policy) const override {
+    constexpr std::string_view streamed = "non-temporal in maps and fills";
+    switch (policy) {
+      case CachePolicy::standard: return {"plain", "non-temporal in maps and fills over 24 MiB"};
+      case CachePolicy::streaming: return {"non-temporal prefetch in maps", streamed};
+      case CachePolicy::bypass_l1: return {"prefetch to L2 in maps", ""};
+      case CachePolicy::write_through: return {"", streamed};
+      default: return {"", "plain at any size"};
+    }
+  }
 };
 
 }  // namespace

@@ -37,6 +37,7 @@ DeviceInfo describe_host() {
   info.id = "cpu";
   info.name = cpuinfo_field("model name");
   if (info.name.empty()) info.name = "CPU";
+  info.vendor = cpuinfo_field("vendor_id");
   info.driver = fmt::format("Highway {}.{}.{}, OpenMP", HWY_MAJOR, HWY_MINOR, HWY_PATCH);
   info.architecture = hwy::TargetName(hwy::SupportedAndGeneratedTargets().front());
   info.memory_bytes = info.max_allocation_bytes = usable_memory();

@@ -7,6 +7,7 @@
 #include "core/index_math.hpp"
 #include "core/tiling.hpp"
 #include "cpu/team.hpp"
+#include "headrace/cache.hpp"
 
 namespace headrace::cpu {
 
@@ -26,6 +27,12 @@ inline double elements_to_move(const detail::Shape& shape) {
 
 /// Whether a call that moves `bytes` must find most of them in memory.
 inline bool outgrows_cache(double bytes) { return bytes > (24 << 20); }
+
+/// Whether an output of such a call is written past the caches.
+inline bool streams_stores(CachePolicy policy, double bytes) {
+  if (policy == CachePolicy::streaming || policy == CachePolicy::write_through) return true;
+  return policy != CachePolicy::keep && outgrows_cache(bytes);
+}
 
 /// As many threads as `bytes` of traffic repay. The cost is in waking the team, not in its size.
 inline int threads_for(double bytes) {

@@ -28,6 +28,13 @@ inline constexpr Index first_prefetch_bytes = 4 << 10;
   }
 }
 
+/// Asks for `bytes` from `first` that will be read once, and need not displace others.
+[[gnu::always_inline]] inline void prefetch_once(const void* first, Index bytes) {
+  for (Index k = 0; k < bytes; k += line_bytes) {
+    __builtin_prefetch(static_cast<const std::byte*>(first) + k, 0, 0);
+  }
+}
+
 template <Index Bytes>
 [[gnu::always_inline]] inline void prefetch(const void* first) {
   for (Index k = 0; k < Bytes; k += line_bytes)

@@ -87,7 +87,28 @@ namespace headrace::cpu {
 
 HWY_EXPORT(pass_over_words);
 
+namespace {
+
+/// Threads start evenly spaced round the set, so that none finds what another has just fetched.
+void reread(const detail::RoofPass& pass) {
+  constexpr Index unit_words = detail::reread_unit_bytes / 4;
+  const Index units = pass.blocks * detail::roof_block_bytes / detail::reread_unit_bytes;
+  const Index all_units = units * pass.passes;
+  const int threads = threads_for(static_cast<double>(all_units * detail::reread_unit_bytes));
+  parallel_for(threads, threads, [&](Index share) {
+    Index first = units * share / threads;
+    for (Index left = (all_units + share) / threads; left > 0; first = 0) {
+      const Index count = std::min(left, units - first);
+      HWY_DYNAMIC_DISPATCH(pass_over_words)(pass, first * unit_words, (first + count) * unit_words);
+      left -= count;
+    }
+  });
+}
+
+}  // namespace
+
 void run_roof_pass(const detail::RoofPass& pass) {
+  if (pass.passes > 0) return reread(pass);
   const Index words = pass.blocks * detail::roof_block_bytes / 4;
   const int threads = threads_for(4.0 * static_cast<double>(words));
   const Index words_per_task =

@@ -10,6 +10,7 @@
 #include "cpu/block_sums.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/product_member.hpp"
+#include "tuning/run.hpp"
 
 namespace headrace::cpu {
 namespace {
@@ -45,17 +46,26 @@ Tiling choose_tiling(const Shape& shape, Index element_bytes) {
   return make_tiling(shape, rows, std::max(columns, task_bytes / (rows * element_bytes)));
 }
 
+Tiling tuned_tiling(const Product& product, const tuning::Settings& settings) {
+  const Tiling usual = choose_tiling(product.shape, size_of(compute_type(product.type)));
+  if (settings.values == tuning::Settings{}.values) return usual;
+  const Index rows = settings.get(tuning::Knob::tile_rows, 1 << usual.row_shift);
+  return make_tiling(product.shape,
+                     std::clamp(power_of_two_above(product.shape.rows), block_size, rows),
+                     settings.get(tuning::Knob::tile_columns, static_cast<int>(usual.panel_width)));
+}
+
 template <class Stored>
 class TiledProduct {
   using T = Wide<Stored>;
 
  public:
   TiledProduct(QueueImpl& queue, const Kernels& kernels, const Product& product, Index member,
-               double bytes)
+               const Tiling& tiling, double bytes)
       : product_{product},
         member_{product, kernels.elementwise, member},
         sum_block_{kernels.sum.of(product.terms)},
-        tiling_{choose_tiling(product.shape, sizeof(T))},
+        tiling_{tiling},
         partials_{make_partials(tiling_, product.terms)},
         from_memory_{outgrows_cache(bytes)} {
     const Index copied = x_is_contiguous(product) ? 0 : input_count(product);
@@ -167,10 +177,15 @@ class TiledProduct {
 }  // namespace
 
 void run_in_tiles(QueueImpl& queue, const Kernels& kernels, const Product& product, double bytes) {
-  with_stored_type(product.type, [&]<class Stored>(Stored) {
-    for (Index member = 0; member < product.members; ++member)
-      TiledProduct<Stored>{queue, kernels, product, member, bytes}.run();
-  });
+  const auto run = [&](const tuning::Settings& settings) {
+    const Tiling tiling = tuned_tiling(product, settings);
+    with_stored_type(product.type, [&]<class Stored>(Stored) {
+      for (Index member = 0; member < product.members; ++member)
+        TiledProduct<Stored>{queue, kernels, product, member, tiling, bytes}.run();
+    });
+  };
+  product.is_mirrored() ? run_tuned(queue, tuning::Family::mirrored_product, product, run)
+                        : run({});
 }
 
 }  // namespace headrace::cpu

@@ -23,6 +23,10 @@ std::shared_ptr<detail::QueueImpl> GpuDevice::borrow_queue(void* stream) {
   return borrowed ? std::make_shared<GpuQueue>(*this, std::move(borrowed)) : nullptr;
 }
 
+CacheEffect GpuDevice::effect_of(CachePolicy policy) const {
+  return gpu::effect_of(policy, dialect_.hints, info());
+}
+
 const driver::Module& GpuDevice::module(const Variant& variant, const expr::Program* expression) {
   const std::scoped_lock lock{modules_mutex_};
   std::unique_ptr<driver::Module>& module = modules_[variant];

@@ -20,6 +20,7 @@ class GpuDevice final : public detail::DeviceImpl {
 
   std::shared_ptr<detail::QueueImpl> make_queue() override;
   std::shared_ptr<detail::QueueImpl> borrow_queue(void* stream) override;
+  CacheEffect effect_of(CachePolicy policy) const override;
 
   const driver::Dialect& dialect() const { return dialect_; }
 

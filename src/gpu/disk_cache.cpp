@@ -28,16 +28,10 @@ std::string header_of(std::string_view key, std::string_view binary) {
 }  // namespace
 
 fs::path DiskCache::default_folder() {
-  using detail::environment_variable;
-  if (fs::path chosen = environment_variable("HEADRACE_KERNEL_CACHE"); !chosen.empty()) {
+  if (fs::path chosen = detail::environment_variable("HEADRACE_KERNEL_CACHE"); !chosen.empty()) {
     return chosen;
   }
-  // The XDG specification says to ignore a relative path.
-  if (const fs::path xdg = environment_variable("XDG_CACHE_HOME"); xdg.is_absolute()) {
-    return xdg / "headrace/kernels";
-  }
-  const fs::path home = environment_variable("HOME");
-  return home.empty() ? fs::path{} : home / ".cache/headrace/kernels";
+  return detail::user_folder("XDG_CACHE_HOME", ".cache", "headrace/kernels");
 }
 
 std::optional<std::string> DiskCache::read(std::string_view key) const {

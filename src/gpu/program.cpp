@@ -22,6 +22,7 @@ std::string configuration(const Variant& variant, const driver::Dialect& dialect
   };
   text +=
       fmt::format("typedef {} Coordinate;\n", variant.access.short_coordinates ? "int" : "Index");
+  text += fmt::format("#define POLICIES {:#x}UL\n", variant.access.policies.bits());
   define("ALIGNMENT", variant.access.alignment);
   define("HAS_TABLES", variant.access.tables ? 1 : 0);
   define("IS_BF16", variant.type == Type::bf16 ? 1 : 0);
@@ -38,6 +39,7 @@ std::string element_functions(const Variant& variant, const driver::Dialect& dia
   source += included("common/operands.h");
   source += included(real_type(variant.type) == Type::f64 ? "common/f64.h" : "common/f32.h");
   source += included(is_complex(variant.type) ? "common/complex.h" : "common/real.h");
+  source += included("common/cached_value.h");
   source += included(variant.type == compute_type(variant.type) ? "common/wide_element.h"
                                                                 : "common/narrow_element.h");
   source += included("common/access.h");
@@ -64,6 +66,10 @@ std::string program_source(const Variant& variant, const driver::Dialect& dialec
   source += included(dialect.language);
   source += included(dialect.instructions);
   source += configuration(variant, dialect);
+  source += included("cache/policies.h");
+  // Hints that go unused would only slow the first call of an expression.
+  const bool is_plain = expression != nullptr && variant.access.policies == Policies{};
+  source += included(file_of(is_plain ? CacheHints::none : dialect.hints));
   source += included("common/bfloat16.h");
   source += expression ? included("tensor/arithmetic.h") + printed(*expression)
                        : element_functions(variant, dialect);

@@ -25,6 +25,7 @@ struct Access {
   int alignment = 4;               // of every element, in bytes
   bool tables = false;             // some operand is reached through a table of pointers
   bool short_coordinates = false;  // they and their sums fit an int
+  Policies policies = {};
 
   bool operator==(const Access&) const = default;
 };

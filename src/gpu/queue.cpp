@@ -12,6 +12,7 @@
 #include "gpu/tensor/reduce.hpp"
 #include "gpu/tensor/scan.hpp"
 #include "gpu/window/window.hpp"
+#include "tuning/run.hpp"
 
 namespace headrace::gpu {
 
@@ -24,28 +25,36 @@ void GpuQueue::run(const detail::Windowing& windowing) { run_windowing(*this, wi
 void GpuQueue::run(const detail::Solve& solve) { run_solve(*this, solve); }
 void GpuQueue::run(const detail::Conversion& conversion) { run_conversion(*this, conversion); }
 
-void GpuQueue::run(const detail::Mapping& mapping) {
-  run_map(*this, mapping, choose_map_policy(*this));
-}
+void GpuQueue::run(const detail::Mapping& mapping) { run_map(*this, mapping); }
 
 void GpuQueue::run(const detail::Reduction& reduction) {
-  run_reduce(*this, reduction, choose_reduce_policy(*this));
+  run_tuned(*this, Family::reduce, reduction, [&](const Settings& settings) {
+    run_reduce(*this, reduction, choose_reduce_policy(*this, settings));
+  });
 }
 
 void GpuQueue::run(const detail::Scanning& scanning) {
-  run_scan(*this, scanning, choose_scan_policy(*this));
+  run_tuned(*this, Family::scan, scanning, [&](const Settings& settings) {
+    run_scan(*this, scanning, choose_scan_policy(*this, settings));
+  });
 }
 
 void GpuQueue::run(const detail::RandomFill& fill) {
-  run_fill(*this, fill, choose_fill_policy(*this));
+  run_tuned(*this, Family::computed_fill, fill.units, [&](const Settings& settings) {
+    run_fill(*this, fill, choose_computed_fill_policy(*this, settings));
+  });
 }
 
 void GpuQueue::run(const detail::SequenceFill& fill) {
-  run_fill(*this, fill, choose_fill_policy(*this));
+  run_tuned(*this, Family::computed_fill, fill.units, [&](const Settings& settings) {
+    run_fill(*this, fill, choose_computed_fill_policy(*this, settings));
+  });
 }
 
 void GpuQueue::run(const detail::BandFill& fill) {
-  run_fill(*this, fill, choose_fill_policy(*this));
+  run_tuned(*this, Family::constant_fill, fill, [&](const Settings& settings) {
+    run_fill(*this, fill, choose_band_fill_policy(*this, settings));
+  });
 }
 
 void GpuQueue::run(const detail::MatrixFill& fill) { run_fill(*this, fill); }
@@ -60,6 +69,12 @@ const Kernels& GpuQueue::kernels(const Variant& variant, const expr::Program* ex
   Kernels kernels;
   for (const std::string& name : variant.recipe->kernels) kernels.push_back(module.kernel(name));
   return kernels_.emplace(variant, std::move(kernels)).first->second;
+}
+
+Policies GpuQueue::policies_for(std::span<const CachePolicy> own, CachePolicy tuned) const {
+  Policies policies;
+  for (int k = 0; k < std::ssize(own); ++k) policies.set(k, policy_for(own[k], tuned));
+  return policies;
 }
 
 void GpuQueue::check(const driver::Grid& grid) const {

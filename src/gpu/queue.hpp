@@ -7,8 +7,13 @@
 
 #include "core/backend.hpp"
 #include "gpu/device.hpp"
+#include "tuning/space.hpp"
 
 namespace headrace::gpu {
+
+using detail::tuning::Family;
+using detail::tuning::Knob;
+using detail::tuning::Settings;
 
 /// A program's kernels, in its recipe's order.
 using Kernels = std::vector<std::shared_ptr<void>>;
@@ -36,6 +41,10 @@ class GpuQueue final : public detail::QueueImpl {
 
   /// `expression` is the Program that the variant names, if any.
   const Kernels& kernels(const Variant& variant, const expr::Program* expression = nullptr);
+
+  /// Of operands that have these policies of their own.
+  Policies policies_for(std::span<const CachePolicy> own,
+                        CachePolicy tuned = CachePolicy::standard) const;
 
   /// Refuses a grid that the device cannot launch.
   void check(const driver::Grid& grid) const;

@@ -178,6 +178,7 @@ void Binding::bind(Bound& bound, Index terms) const {
     bound.starts[k] = arrays_[k]
                           ? Bound::Start{arrays_[k]->memory().handle, arrays_[k]->byte_offset()}
                           : Bound::Start{};
+    bound.policies[k] = arrays_[k] ? arrays_[k]->memory().cache_policy : CachePolicy::standard;
   }
   expr::CallNumbers numbers;
   numbers[expr::count_of_terms] = expr::to_bits(terms);

@@ -85,7 +85,8 @@ Address Operands::address(std::string_view name, const View& view, bool batched,
            output_name_, members_);
   }
   return {view.memory().handle, view.byte_offset(),
-          batched && members_ > 1 ? view.strides()[0] * size_of(type) : 0, view.memory().indirect};
+          batched && members_ > 1 ? view.strides()[0] * size_of(type) : 0, view.memory().indirect,
+          view.memory().cache_policy};
 }
 
 VectorOperand Operands::vector_operand(std::string_view name, const View& vector,

@@ -13,7 +13,7 @@
 namespace headrace::ops {
 
 inline detail::Address address_of(const View& view) {
-  return {view.memory().handle, view.byte_offset()};
+  return {view.memory().handle, view.byte_offset(), 0, false, view.memory().cache_policy};
 }
 
 /// Checks the arguments of one call, and turns them into the operands of a canonical problem.

@@ -4,9 +4,12 @@
 #include <utility>
 
 #include "core/backend.hpp"
+#include "core/cache_policy.hpp"
+#include "core/environment.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "ops/operands.hpp"
+#include "tuning/table.hpp"
 
 namespace headrace {
 namespace {
@@ -25,12 +28,24 @@ void check_transfer(std::string_view operation, std::string_view name, const Vie
   }
 }
 
+CachePolicy policy_of_process() {
+  const std::string name = detail::environment_variable("HEADRACE_CACHE_POLICY");
+  try {
+    return name.empty() ? CachePolicy::standard : cache_policy_named(name);
+  } catch (const Error& error) {
+    detail::fail(error.kind(), "HEADRACE_CACHE_POLICY: {}", error.what());
+  }
+}
+
 }  // namespace
 
-Queue::Queue(Device device) : device_{device}, impl_{device.impl().make_queue()} {}
+Queue::Queue(Device device) : Queue{device, device.impl().make_queue()} {}
 
 Queue::Queue(Device device, std::shared_ptr<detail::QueueImpl> impl)
-    : device_{device}, impl_{std::move(impl)} {}
+    : device_{device}, impl_{std::move(impl)} {
+  impl_->cache_policy = policy_of_process();
+  detail::tuning::use_table(*this, device.impl().tuning_table());
+}
 
 Queue Queue::borrow(Device device, void* stream) {
   std::shared_ptr<detail::QueueImpl> impl = device.impl().borrow_queue(stream);
@@ -66,6 +81,13 @@ void Queue::upload(std::span<const std::byte> source, const View& target) {
 void Queue::download(const View& source, std::span<std::byte> target) {
   check_transfer("download", "source", source, device_, target.size());
   if (!target.empty()) impl_->stream().download(ops::address_of(source), target);
+}
+
+CachePolicy Queue::cache_policy() const { return impl_->cache_policy; }
+
+void Queue::set_cache_policy(CachePolicy policy) {
+  detail::require_cache_policy("set_cache_policy", policy);
+  impl_->cache_policy = policy;
 }
 
 Index Queue::scratch_bytes() const { return impl_->scratch_bytes(); }

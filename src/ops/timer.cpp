@@ -87,4 +87,15 @@ Timer::Work Timer::roof(Traffic traffic, Index bytes) {
   };
 }
 
+Timer::Work Timer::reread(Index set_bytes, Index passes) {
+  if (set_bytes < 1 || set_bytes % detail::reread_unit_bytes != 0)
+    detail::reject("reread", "set_bytes = {} is not a positive multiple of 16 KiB", set_bytes);
+  if (passes < 1 || (detail::Checked{set_bytes} * passes).overflowed)
+    detail::reject("reread", "passes = {} is below 1, or overflows the count of bytes", passes);
+  return [queue = queue_, source = filled_buffer(queue_, set_bytes), found = read_result_, passes] {
+    queue.impl().run(RoofPass{Traffic::read, blocks_in(source), source.memory().handle,
+                              found.memory().handle, passes});
+  };
+}
+
 }  // namespace headrace

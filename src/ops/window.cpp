@@ -149,7 +149,8 @@ Images images_of(const View& view, ImageAxes axes) {
   const Extents used = used_strides(view);
   const ImageExtents strides =
       view.rank() == 4 ? by_meaning(used, axes) : ImageExtents{0, used[0], 0, 0};
-  return {view.memory().handle, view.byte_offset(), strides.n, strides.c, strides.h, strides.w};
+  return {view.memory().handle,      view.byte_offset(), strides.n, strides.c, strides.h, strides.w,
+          view.memory().cache_policy};
 }
 
 /// Checks the arrays of one call against its output.

@@ -35,9 +35,10 @@ class IdleStream final : public driver::Stream {
     return 1;
   }
   void* native_handle() const override { return nullptr; }
-  void launch(void* /*kernel*/, const driver::Grid& /*grid*/,
+  void launch(void* /*kernel*/, const driver::Grid& grid,
               std::span<const driver::Argument> /*arguments*/) override {
     ++log_->launches;
+    log_->groups += grid.groups;
   }
 
  private:

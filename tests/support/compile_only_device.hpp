@@ -15,6 +15,7 @@ struct DriverLog {
   int allocations = 0;
   int waits = 0;
   int launches = 0;
+  Index groups = 0;
 };
 
 using Compile = std::function<std::string(const std::string& source)>;

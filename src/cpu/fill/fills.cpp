@@ -100,11 +100,11 @@ class Values {
 };
 
 template <class Fill>
-void fill_in_order(const Fill& fill) {
+void fill_in_order(const Fill& fill, CachePolicy policy) {
   const Space& space = fill.units.space;
   const Index unit = fill.units.format.unit_bytes();
   auto* const target = pointer_to<std::byte>(fill.units.target);
-  const UnitStores stores{unit, bytes_of(space, unit)};
+  const UnitStores stores{unit, streams_stores(policy, bytes_of(space, unit))};
   for_each_range(space, unit, target, [&](Index first, Index end) {
     Values values{fill};
     Cursor cursor{space, first};
@@ -140,7 +140,7 @@ void fill_in_tiles(const Fill& fill, int across) {
     for (int k = 0; k < FILL_OPERANDS; ++k) tiles.axes[a].strides[k] *= side;
   }
   auto* const target = pointer_to<std::byte>(fill.units.target);
-  const UnitStores stores{unit, 0};
+  const UnitStores stores{unit, false};
   parallel_for(threads_for(bytes_of(space, unit)), tiles.size(), [&](Index number) {
     const Cursor corner{tiles, number};
     const Index columns = std::min(width, row.extent - corner.place(0) * width);
@@ -160,11 +160,11 @@ void fill_in_tiles(const Fill& fill, int across) {
 }
 
 template <class Fill>
-void fill_positions(const Fill& fill) {
+void fill_positions(const Fill& fill, CachePolicy policy) {
   const std::span axes = std::span{fill.units.space.axes}.first(fill.units.space.rank);
   const auto fastest = std::ranges::min_element(
       axes, {}, [](const Axis& axis) { return std::abs(axis.strides[TARGET]); });
-  if (fastest == axes.begin() || axes[0].extent < 64) return fill_in_order(fill);
+  if (fastest == axes.begin() || axes[0].extent < 64) return fill_in_order(fill, policy);
   fill_in_tiles(fill, static_cast<int>(fastest - axes.begin()));
 }
 
@@ -193,14 +193,14 @@ class Repeated {
 
 }  // namespace
 
-void run_fill(const RandomFill& fill) { fill_positions(fill); }
-void run_fill(const SequenceFill& fill) { fill_positions(fill); }
+void run_fill(const RandomFill& fill, CachePolicy policy) { fill_positions(fill, policy); }
+void run_fill(const SequenceFill& fill, CachePolicy policy) { fill_positions(fill, policy); }
 
-void run_fill(const BandFill& fill) {
+void run_fill(const BandFill& fill, CachePolicy policy) {
   const Index unit = fill.unit_bytes;
   const auto& steps = fill.space.axes[0].strides;
   auto* const target = pointer_to<std::byte>(fill.target);
-  const UnitStores stores{unit, bytes_of(fill.space, unit)};
+  const UnitStores stores{unit, streams_stores(policy, bytes_of(fill.space, unit))};
   const Repeated value{fill.terms.value, unit};
   const Repeated zero{BandTerms{}.value, unit};
   const auto fill_run = [&](const Offsets& at, Index length) {

@@ -4,9 +4,10 @@
 
 namespace headrace::cpu {
 
-void run_fill(const detail::RandomFill& fill);
-void run_fill(const detail::SequenceFill& fill);
-void run_fill(const detail::BandFill& fill);
+// `policy` is that of the target.
+void run_fill(const detail::RandomFill& fill, CachePolicy policy);
+void run_fill(const detail::SequenceFill& fill, CachePolicy policy);
+void run_fill(const detail::BandFill& fill, CachePolicy policy);
 void run_fill(const detail::MatrixFill& fill);
 
 }  // namespace headrace::cpu

@@ -4,8 +4,6 @@
 #include <cstdint>
 #include <cstring>
 
-#include "cpu/parallel.hpp"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/fill/stores.cpp"
 #include <hwy/cache_control.h>
@@ -47,9 +45,6 @@ void copy_units(const std::byte* from, Index from_step, std::byte* to, Index to_
 }
 
 }  // namespace
-
-UnitStores::UnitStores(Index unit_bytes, double bytes_in_all)
-    : unit_bytes_{unit_bytes}, streams_{outgrows_cache(bytes_in_all)} {}
 
 void UnitStores::copy(const std::byte* from, Index from_step, std::byte* to, Index to_step,
                       Index count) const {

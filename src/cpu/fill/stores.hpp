@@ -9,8 +9,8 @@ namespace headrace::cpu {
 /// Copies units of 1 to 16 bytes into one array.
 class UnitStores {
  public:
-  /// An array of `bytes_in_all` that outgrows the cache is written past it.
-  UnitStores(Index unit_bytes, double bytes_in_all);
+  /// If it `streams`, long runs are written past the caches.
+  UnitStores(Index unit_bytes, bool streams) : unit_bytes_{unit_bytes}, streams_{streams} {}
 
   /// Steps count units, and may be 0 or negative.
   void copy(const std::byte* from, Index from_step, std::byte* to, Index to_step,

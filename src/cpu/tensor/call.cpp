@@ -49,7 +49,8 @@ Call::Call(const detail::Bound& arguments, const Plan& steps, Index* tables)
     const auto [handle, offset] = bound.starts[k];
     const bool has_memory = !bound.program->operands[k].is_index;
     accesses[k] = {Access::Way::none,
-                   has_memory ? static_cast<std::byte*>(handle) + offset : nullptr, Runs{}, 0};
+                   has_memory ? static_cast<std::byte*>(handle) + offset : nullptr, Runs{}, 0,
+                   CachePolicy::standard};
   }
 }
 
@@ -70,12 +71,17 @@ void Call::lay_out(int first, int end, std::initializer_list<const Blocks*> fact
   }
 }
 
-void Call::expect_traffic(double bytes) {
-  const bool is_large = outgrows_cache(bytes);
+void Call::expect_traffic(double bytes, CachePolicy usual_policy) {
+  using enum CachePolicy;
   for (int k = 0; k < operands; ++k) {
     Access& access = accesses[k];
-    if (!is_large) access.ahead = 0;
-    if (!is_large || k < inputs || is_also_input(k)) continue;
+    const CachePolicy policy = bound.policies[k] != standard ? bound.policies[k] : usual_policy;
+    if (policy == streaming || policy == bypass_l1) {
+      access.prefetch = policy;
+    } else if (!outgrows_cache(bytes)) {
+      access.ahead = 0;
+    }
+    if (k < inputs || !streams_stores(policy, bytes) || is_also_input(k)) continue;
     if (access.runs.stride == 1 && access.runs.length * plan.operands[k].size >= 4 * line_bytes) {
       access.way = Access::Way::streamed;
       streams = true;

@@ -21,7 +21,8 @@ struct Access {
   Way way;
   std::byte* first;
   Runs runs;
-  Index ahead;  // bytes from a block to the one worth prefetching, or 0
+  Index ahead;           // bytes from a block to the one worth prefetching, or 0
+  CachePolicy prefetch;  // standard, streaming or bypass_l1
 };
 
 /// What the threads of one call share. They only read it.
@@ -34,8 +35,8 @@ struct Call {
   void lay_out(int first, int end, std::initializer_list<const Blocks*> factors,
                const Blocks& walk);
 
-  /// Prefetches and streams, if the call moves too many bytes for the caches.
-  void expect_traffic(double bytes);
+  /// Prefetches and streams, if the call moves too many bytes for the caches or a policy says so.
+  void expect_traffic(double bytes, CachePolicy usual_policy);
 
   /// Of one element of each of the operands [first, end) that has memory.
   double bytes_of(int first, int end) const;

@@ -94,7 +94,15 @@ inline void Evaluator::load(OperandSet operands, const Offsets& offsets, Index c
     const auto [size, moves] = plan_->operands[k];
     if (access.way == Way::in_place) {
       slots_[k] = access.first + offsets[k] * size;
-      if (access.ahead != 0) wanted_[wanted_count_++] = {slots_[k] + access.ahead, size};
+      if (access.ahead == 0) continue;
+      const std::byte* const later = slots_[k] + access.ahead;
+      if (access.prefetch == CachePolicy::standard) {
+        wanted_[wanted_count_++] = {later, size};
+      } else if (access.prefetch == CachePolicy::streaming) {
+        prefetch_once(later, count * size);
+      } else {
+        prefetch_far(later, count * size);
+      }
       continue;
     }
     if (access.way == Way::staged) continue;

@@ -12,6 +12,9 @@ namespace headrace::cpu::tensor {
 /// What a queue keeps between expressions, so that a warm call allocates nothing.
 class Workshop {
  public:
+  /// For the operands that have no policy of their own.
+  void set_usual_policy(CachePolicy policy) { usual_policy_ = policy; }
+
   /// The inputs outside `moving` have one value for the whole call.
   Call start(const detail::Bound& bound, OperandSet moving) {
     const expr::Program& program = *bound.program;
@@ -24,7 +27,7 @@ class Workshop {
 
   /// Readies as many threads as `bytes` of traffic repay. See Evaluator::reserve.
   void staff(Call& call, double bytes, int states, Index spare_bytes = 0) {
-    call.expect_traffic(bytes);
+    call.expect_traffic(bytes, usual_policy_);
     bytes_ = bytes;
     streams_ = call.streams;
     threads_ = threads_for(bytes);
@@ -63,6 +66,7 @@ class Workshop {
   double bytes_ = 0;
   int threads_ = 1;
   bool streams_ = false;
+  CachePolicy usual_policy_ = CachePolicy::standard;
 };
 
 void run_mapping(Workshop& workshop, const detail::Mapping& mapping);

@@ -8,14 +8,16 @@ inline constexpr Dialect cuda_dialect{.language = "dialect/cuda.h",
                                       .instructions = "dialect/nvidia.h",
                                       .lanes = 32,
                                       .shuffles = true,
-                                      .groups_can_wait = true};
+                                      .groups_can_wait = true,
+                                      .hints = gpu::CacheHints::nvidia};
 
 constexpr Dialect hip_dialect(int wavefront) {
   return {.language = "dialect/cuda.h",
           .instructions = "dialect/amd.h",
           .lanes = wavefront,
           .shuffles = true,
-          .groups_can_wait = true};
+          .groups_can_wait = true,
+          .hints = gpu::CacheHints::amd};
 }
 
 // NVIDIA's OpenCL lists no sub-group extension, but takes inline PTX.
@@ -25,7 +27,8 @@ constexpr Dialect nvidia_opencl_dialect(int major_capability) {
           .lanes = 32,
           .shuffles = true,
           .groups_can_wait = true,
-          .nvidia_architecture = major_capability * 100};
+          .nvidia_architecture = major_capability * 100,
+          .hints = gpu::CacheHints::nvidia};
 }
 
 constexpr Dialect sub_group_opencl_dialect(int width) {
@@ -34,6 +37,12 @@ constexpr Dialect sub_group_opencl_dialect(int width) {
 
 constexpr Dialect plain_opencl_dialect(int lanes) {
   return {"dialect/opencl.h", "dialect/portable.h", lanes, false};
+}
+
+constexpr Dialect amd_opencl_dialect(int wavefront) {
+  Dialect dialect = plain_opencl_dialect(wavefront);
+  dialect.hints = gpu::CacheHints::amd;
+  return dialect;
 }
 
 }  // namespace headrace::driver

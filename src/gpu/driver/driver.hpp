@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/stream.hpp"
+#include "gpu/cache_hints.hpp"
 #include "headrace/device.hpp"
 
 namespace headrace::driver {
@@ -23,6 +24,7 @@ struct Dialect {
   bool requests_lanes = false;   // the sub-group width varies, and kernels must ask for theirs
   bool groups_can_wait = false;  // for results of groups that started before them
   int nvidia_architecture = 0;   // as in 900, for a compiler that does not tell its kernels
+  gpu::CacheHints hints = gpu::CacheHints::none;
 };
 
 struct Argument {

@@ -239,6 +239,7 @@ DeviceInfo describe_device(const ModuleApi& api, const AttributeNumbers& numbers
   DeviceInfo info;
   info.id = fmt::format("{}:{}", name_of(api.backend()), ordinal);
   info.name = name.data();
+  info.vendor = api.backend() == Backend::cuda ? "NVIDIA" : "AMD";
   info.backend = api.backend();
   info.is_gpu = true;
   info.compute_capability = {attribute(numbers.capability_major),

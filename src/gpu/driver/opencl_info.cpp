@@ -46,13 +46,17 @@ Dialect choose_opencl_dialect(cl_device_id device) {
   if (const int width = shuffle_width(device)) return sub_group_opencl_dialect(width);
   const bool is_amd = has_extension(device, "cl_amd_device_attribute_query") &&
                       (number<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
-  const Index lanes = is_amd ? number<cl_uint>(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD) : 32;
-  return plain_opencl_dialect(static_cast<int>(lanes));
+  if (!is_amd) return plain_opencl_dialect(32);
+  const auto lanes = static_cast<int>(number<cl_uint>(device, CL_DEVICE_WAVEFRONT_WIDTH_AMD));
+  // The drivers that compile with Clang name a device by its architecture.
+  return text(device, CL_DEVICE_NAME).starts_with("gfx") ? amd_opencl_dialect(lanes)
+                                                         : plain_opencl_dialect(lanes);
 }
 
 DeviceInfo describe_opencl_device(cl_device_id device) {
   DeviceInfo info;
   info.name = text(device, CL_DEVICE_NAME);
+  info.vendor = text(device, CL_DEVICE_VENDOR);
   info.backend = Backend::opencl;
   info.is_gpu = (number<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
   info.driver = text(device, CL_DEVICE_VERSION) + ", " + text(device, CL_DRIVER_VERSION);

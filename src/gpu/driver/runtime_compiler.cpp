@@ -69,7 +69,8 @@ std::string RuntimeCompiler::compile(const std::string& source,
   if (vocabulary_.prefix == "nvrtc" && version_numbers()[0] >= 13) options.push_back("--minimal");
   const int status =
       call("CompileProgram", program, static_cast<int>(options.size()), options.data());
-  std::string code = status == 0 ? fetch(program, vocabulary_.code) : "";
+  const std::string form = architecture.starts_with("compute_") ? "PTX" : vocabulary_.code;
+  std::string code = status == 0 ? fetch(program, form) : "";
   if (code.empty()) {
     detail::fail(Error::Kind::driver, "{} cannot compile for {}: {}", version(), architecture,
                  fetch(program, "ProgramLog").c_str());

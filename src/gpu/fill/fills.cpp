@@ -54,26 +54,38 @@ void fill_positions(GpuQueue& queue, const NumberedUnits& units, const FillPolic
                     const Recipe& recipe, bool in_f64, std::array<int, 3> constants,
                     const Terms& terms) {
   const PartFormat format = units.format;
-  Slots slots{queue, units.space, format.unit_bytes(), units.target};
+  Slots slots{queue, units.space, format.unit_bytes(), units.target, policy.cache};
   const auto vector = static_cast<u64>(slots.vector());
   slots.set_index(0, static_cast<Index>(units.first % vector));
-  const int group_slots = policy.group_size * policy.computed_chunks;
+  const int group_slots = policy.group_size * policy.chunks;
   // A short row is mostly its two ends, which are stored unit by unit either way.
   const bool realigns = slots.is_adjacent() && !slots.is_in_phase() &&
                         slots.row_length() >= 8 * slots.vector() && group_slots >= 4 * SHARED_SLOTS;
   slots.cut_rows(slots.longest_head(realigns ? TARGET : INDEX), realigns ? 1 : 0);
   const auto& kernel = slots.kernel(
       recipe, in_f64 ? Type::f64 : Type::f32,
-      {policy.group_size, policy.computed_chunks, realigns ? 1 : 0, format.bits,
-       format.exponent_bits, format.mantissa_bits, constants[0], constants[1], constants[2]});
+      {policy.group_size, policy.chunks, realigns ? 1 : 0, format.bits, format.exponent_bits,
+       format.mantissa_bits, constants[0], constants[1], constants[2]});
   const Index groups = divide_up(slots.walk().slots, group_slots - (realigns ? SHARED_SLOTS : 0));
   queue.launch(kernel, {groups, policy.group_size}, slots.walk(), terms, units.first / vector,
                units.target.handle);
 }
 
+FillPolicy fill_policy(const GpuQueue& queue, const Settings& settings, int usual_bytes) {
+  return {group_size_on(queue, settings.get(Knob::group_size, 256)),
+          settings.get(Knob::bytes_per_thread, usual_bytes) / CHUNK_BYTES, settings.cache};
+}
+
 }  // namespace
 
-FillPolicy choose_fill_policy(const GpuQueue& queue) { return {group_size_on(queue, 256), 2, 4}; }
+FillPolicy choose_band_fill_policy(const GpuQueue& queue, const Settings& settings) {
+  return fill_policy(queue, settings, 32);
+}
+
+// These cost a thread more to set up.
+FillPolicy choose_computed_fill_policy(const GpuQueue& queue, const Settings& settings) {
+  return fill_policy(queue, settings, 64);
+}
 
 void run_fill(GpuQueue& queue, const RandomFill& fill, const FillPolicy& policy) {
   static const RecipeTable recipes{[](bool in_f64, bool long_words) -> const Recipe& {
@@ -100,15 +112,15 @@ void run_fill(GpuQueue& queue, const SequenceFill& fill, const FillPolicy& polic
 void run_fill(GpuQueue& queue, const BandFill& fill, const FillPolicy& policy) {
   static const Recipe& recipe = fill_recipe(
       {"fill/band.cl"}, "fill_band", {"GROUP_SIZE", "CHUNKS", "IS_CUT", "HAS_SOURCE", "RISES"});
-  Slots slots{queue, fill.space, fill.unit_bytes, fill.target};
+  Slots slots{queue, fill.space, fill.unit_bytes, fill.target, policy.cache};
   slots.set_memory(SOURCE, fill.source);
   slots.set_index(fill.first_index, 0);
   slots.cut_rows(slots.is_adjacent() ? slots.longest_head(TARGET) : 0, 0);
   const auto& kernel = slots.kernel(
       recipe, Type::f32,
-      {policy.group_size, policy.band_chunks, fill.is_cut ? 1 : 0, fill.source.handle ? 1 : 0,
+      {policy.group_size, policy.chunks, fill.is_cut ? 1 : 0, fill.source.handle ? 1 : 0,
        static_cast<int>(fill.space.axes[0].strides[INDEX])});
-  const Index groups = divide_up(slots.walk().slots, Index{policy.group_size} * policy.band_chunks);
+  const Index groups = divide_up(slots.walk().slots, Index{policy.group_size} * policy.chunks);
   queue.launch(kernel, {groups, policy.group_size}, slots.walk(), fill.terms, fill.target.handle,
                fill.source.handle);
 }

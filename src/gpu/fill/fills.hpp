@@ -6,11 +6,14 @@ namespace headrace::gpu {
 
 struct FillPolicy {
   int group_size;
-  int band_chunks;      // of 16 bytes, for each thread
-  int computed_chunks;  // the same for random values and sequences, which cost more to set up
+  int chunks;  // of 16 bytes, for each thread
+  CachePolicy cache;
 };
 
-FillPolicy choose_fill_policy(const GpuQueue& queue);
+FillPolicy choose_band_fill_policy(const GpuQueue& queue, const Settings& settings);
+
+/// For random values and sequences.
+FillPolicy choose_computed_fill_policy(const GpuQueue& queue, const Settings& settings);
 
 void run_fill(GpuQueue& queue, const detail::RandomFill& fill, const FillPolicy& policy);
 void run_fill(GpuQueue& queue, const detail::SequenceFill& fill, const FillPolicy& policy);

@@ -20,8 +20,9 @@ const Recipe& fill_recipe(std::vector<std::string_view> files, std::string kerne
   return *new Recipe{std::move(files), {std::move(kernel)}, std::move(constants)};
 }
 
-Slots::Slots(GpuQueue& queue, const Space& space, Index unit_bytes, Address target)
-    : queue_{queue}, unit_bytes_{unit_bytes}, rank_{space.rank} {
+Slots::Slots(GpuQueue& queue, const Space& space, Index unit_bytes, Address target,
+             CachePolicy tuned)
+    : queue_{queue}, tuned_{tuned}, unit_bytes_{unit_bytes}, rank_{space.rank} {
   static_assert(FILL_AXES == std::tuple_size_v<decltype(Space::axes)>);
   for (int a = 0; a < rank_; ++a) {
     walk_.axes[a].extent = space.axes[a].extent;
@@ -32,6 +33,7 @@ Slots::Slots(GpuQueue& queue, const Space& space, Index unit_bytes, Address targ
 }
 
 void Slots::set_memory(int operand, Address address) {
+  policies_[operand] = address.policy;
   walk_.starts[operand] = address.offset;
   walk_.heads[operand] =
       (position_of(queue_.device().info(), address.handle, address.offset) & (CHUNK_BYTES - 1)) /
@@ -97,7 +99,8 @@ const std::shared_ptr<void>& Slots::kernel(const Recipe& recipe, Type real,
   Variant variant{
       .recipe = &recipe,
       .type = real,
-      .access = {.short_coordinates = fits_32_bits()},
+      .access = {.short_coordinates = fits_32_bits(),
+                 .policies = queue_.policies_for(policies_, tuned_)},
       .constants = {rank_, row_axis_, static_cast<int>(unit_bytes_), is_adjacent() ? 1 : 0}};
   std::ranges::copy(constants, variant.constants.begin() + 4);
   return queue_.kernels(variant)[0];

@@ -17,7 +17,8 @@ const Recipe& fill_recipe(std::vector<std::string_view> files, std::string kerne
 /// A strided array as rows of slots. The rows run along the space's first axis.
 class Slots {
  public:
-  Slots(GpuQueue& queue, const detail::Space& space, Index unit_bytes, detail::Address target);
+  Slots(GpuQueue& queue, const detail::Space& space, Index unit_bytes, detail::Address target,
+        CachePolicy tuned);
 
   void set_memory(int operand, detail::Address address);
   void set_index(Index first, Index head);
@@ -45,6 +46,8 @@ class Slots {
   bool fits_32_bits() const;
 
   GpuQueue& queue_;
+  CachePolicy tuned_;
+  std::array<CachePolicy, detail::FILL_OPERANDS> policies_{};
   Index unit_bytes_;
   int rank_;
   int row_axis_ = 0;

@@ -53,8 +53,12 @@ bool is_aligned(const GpuQueue& queue, const Address& address, Index bytes) {
 Access access_of(const GpuQueue& queue, Type type, std::initializer_list<Address> addresses) {
   const bool whole = std::ranges::all_of(
       addresses, [&](const Address& address) { return is_aligned(queue, address, size_of(type)); });
-  return {static_cast<int>(size_of(whole ? type : real_type(type))),
-          std::ranges::any_of(addresses, &Address::indirect)};
+  Access access{static_cast<int>(size_of(whole ? type : real_type(type))),
+                std::ranges::any_of(addresses, &Address::indirect)};
+  int operand = 0;
+  for (const Address& address : addresses)
+    access.policies.set(operand++, queue.policy_for(address.policy));
+  return access;
 }
 
 Access access_of(const GpuQueue& queue, const Product& product) {

@@ -21,9 +21,17 @@ detail::ScalarPlace place_of(const detail::ScalarOperand& scalar, Type type);
 bool is_aligned(const GpuQueue& queue, const detail::Address& address, Index bytes);
 
 /// The alignment is an element's size if every address is a multiple of it, else that of its parts.
+/// The policies are in the order of the addresses.
 Access access_of(const GpuQueue& queue, Type type,
                  std::initializer_list<detail::Address> addresses);
 Access access_of(const GpuQueue& queue, const detail::Product& product);
+
+/// A product or an update whose matrix has the tuned policy, unless it is given another.
+template <class Problem>
+Problem with_tuned_policy(const GpuQueue& queue, Problem problem, const Settings& settings) {
+  problem.a.policy = queue.policy_for(problem.a.policy, settings.cache);
+  return problem;
+}
 
 /// `access` for a kernel that walks `shape`'s tiles, and numbers `outputs` outputs.
 Access tiled(Access access, const detail::Shape& shape, Index outputs = 0);

@@ -81,17 +81,17 @@ BandSchedule plan(const Product& product, const Layout& layout, Index outputs) {
 
 }  // namespace
 
-StagePolicy choose_band_policy(const GpuQueue& queue, const Product& product) {
+StagePolicy choose_band_policy(const GpuQueue& queue, const Product& product,
+                               const Settings& settings) {
   // A block should have more outputs than the band has diagonals, or it is mostly halo.
   const Index width = std::min<Index>(width_of(product.shape), 256);
   const Index wanted =
       width * width * size_of(compute_type(product.type)) * (product.sums_rows() ? 26 : 13) / 10;
   // NVIDIA's OpenCL does better with fewer and larger groups.
   const bool wants_most = queue.device().dialect().nvidia_architecture != 0 && width > 4;
-  const Index bytes = wants_most || wanted > (36 << 10) ? 47 << 10
-                      : wanted > (18 << 10)             ? 36 << 10
-                                                        : 18 << 10;
-  return {group_size_on(queue, 256), stage_size_on(queue, product.type, bytes)};
+  const int kib = wants_most || wanted > (36 << 10) ? 47 : wanted > (18 << 10) ? 36 : 18;
+  return {group_size_on(queue, settings.get(Knob::group_size, 256)),
+          stage_size_on(queue, product.type, settings.get(Knob::stage_kib, kib) << 10)};
 }
 
 bool try_band_product(GpuQueue& queue, const Product& product, const StagePolicy& policy) {

@@ -61,7 +61,8 @@ std::optional<DensePolicy> one_wave_policy(const GpuQueue& queue, const Product&
 
 }  // namespace
 
-DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product) {
+DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
+                                const Settings& settings) {
   if (const auto policy = one_wave_policy(queue, product)) return *policy;
   const Index units = queue.device().info().compute_units;
   const Index runs =
@@ -70,7 +71,8 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product) {
   // OpenCL cannot state a register budget, and its compiler splits eight separate loads in two.
   const bool splits_loads = queue.device().info().backend == Backend::opencl &&
                             !product.sums_rows() && !has_vectors(queue, product);
-  DensePolicy policy{group_size_on(queue, 256), splits_loads ? 2 : 4, 0, 0};
+  DensePolicy policy{group_size_on(queue, settings.get(Knob::group_size, 256)),
+                     settings.get(Knob::columns_per_step, splits_loads ? 2 : 4), 0, 0};
   // Two steps down a short column halve the work of adding across threads.
   const Index wanted = !product.sums_rows() && runs >= 16 && runs <= 32 ? runs / 2 : runs;
   policy.threads_down = static_cast<int>(std::min<Index>({wanted, 256, policy.group_size}));

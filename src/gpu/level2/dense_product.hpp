@@ -13,7 +13,8 @@ struct DensePolicy {
   Index steps;       // of a group along its outputs' terms, at most
 };
 
-DensePolicy choose_dense_policy(const GpuQueue& queue, const detail::Product& product);
+DensePolicy choose_dense_policy(const GpuQueue& queue, const detail::Product& product,
+                                const Settings& settings);
 void run_dense_product(GpuQueue& queue, const detail::Product& product, const DensePolicy& policy);
 
 }  // namespace headrace::gpu

@@ -1,10 +1,33 @@
+#include "gpu/level2/arguments.hpp"
 #include "gpu/level2/band_product.hpp"
 #include "gpu/level2/dense_product.hpp"
 #include "gpu/level2/routines.hpp"
 #include "gpu/level2/small_product.hpp"
 #include "gpu/level2/tile_product.hpp"
+#include "tuning/run.hpp"
 
 namespace headrace::gpu {
+namespace {
+
+bool try_band(GpuQueue& queue, const detail::Product& product) {
+  return run_tuned(queue, Family::band_product, product, [&](const Settings& settings) {
+    const auto try_with = [&](const Settings& chosen) {
+      return try_band_product(queue, with_tuned_policy(queue, product, chosen),
+                              choose_band_policy(queue, product, chosen));
+    };
+    // A tuned stage may be too small for a band that the usual one holds.
+    return try_with(settings) || (settings != Settings{} && try_with({}));
+  });
+}
+
+Family family_of(const detail::Product& product) {
+  if (product.is_dense())
+    return product.sums_rows() ? Family::dense_product : Family::dense_product_t;
+  if (product.is_mirrored()) return Family::mirrored_product;
+  return product.sums_rows() ? Family::triangle_product : Family::triangle_product_t;
+}
+
+}  // namespace
 
 void run_product(GpuQueue& queue, const detail::Product& product) {
   const bool dense = product.is_dense();
@@ -12,11 +35,16 @@ void run_product(GpuQueue& queue, const detail::Product& product) {
   if (reads_matrix && (!dense || product.members > 1)) {
     if (is_small(product) && try_small_product(queue, product, choose_small_policy(queue, product)))
       return;
-    if (try_band_product(queue, product, choose_band_policy(queue, product))) return;
+    if (try_band(queue, product)) return;
   }
-  if (dense) return run_dense_product(queue, product, choose_dense_policy(queue, product));
-  const GpuDevice& device = queue.device();
-  run_tile_product(queue, product, choose_tile_policy(device.info(), device.dialect(), product));
+  run_tuned(queue, family_of(product), product, [&](const Settings& settings) {
+    const detail::Product tuned = with_tuned_policy(queue, product, settings);
+    if (dense)
+      return run_dense_product(queue, tuned, choose_dense_policy(queue, product, settings));
+    const GpuDevice& device = queue.device();
+    run_tile_product(queue, tuned,
+                     choose_tile_policy(device.info(), device.dialect(), product, settings));
+  });
 }
 
 }  // namespace headrace::gpu

@@ -20,13 +20,23 @@ const Recipe& recipe() {
 }
 
 /// The best of a sweep on an H100 over n = 2048 to 20480, in teams of 32 lanes.
-TilePolicy tuned_policy(Type type) {
+TilePolicy usual_policy(Type type) {
   switch (compute_type(type)) {
     case Type::f32: return {1, 4, 8, 4, 4};
     case Type::f64: return {2, 4, 2, 4, 4};
     case Type::c32: return {1, 8, 4, 2, 4};
     default: return {2, 4, 2, 4, 2};
   }
+}
+
+TilePolicy long_column_policy(Type type, const Settings& settings) {
+  const TilePolicy usual = usual_policy(type);
+  return {.teams_down = settings.get(Knob::teams_down, usual.teams_down),
+          .teams_across = settings.get(Knob::teams_across, usual.teams_across),
+          .rows_per_lane = settings.get(Knob::rows_per_thread, usual.rows_per_lane),
+          .columns_per_step = settings.get(Knob::columns_per_step, usual.columns_per_step),
+          .resident_groups = settings.get(Knob::resident_groups, usual.resident_groups),
+          .slices = settings.get(Knob::slices, usual.slices)};
 }
 
 /// For columns of a few hundred elements. Short teams meet the edges less often, and an output has
@@ -72,12 +82,12 @@ int choose_tile_columns(const DeviceInfo& info, const Product& product, const Ti
 }  // namespace
 
 TilePolicy choose_tile_policy(const DeviceInfo& info, const driver::Dialect& dialect,
-                              const Product& product) {
+                              const Product& product, const Settings& settings) {
   const Shape& shape = product.shape;
   const bool short_columns = std::min(shape.rows, shape.below + shape.above) <= 1024 &&
                              product.outputs * product.members > 4096;
-  TilePolicy policy =
-      short_columns ? short_column_policy(product.type) : tuned_policy(product.type);
+  TilePolicy policy = short_columns ? short_column_policy(product.type)
+                                    : long_column_policy(product.type, settings);
   const Index teams = std::max<Index>(std::min<Index>(256, info.max_group_size) / dialect.lanes, 1);
   while (Index{policy.teams_down} * policy.teams_across > teams) {
     (policy.teams_down > 1 ? policy.teams_down : policy.teams_across) /= 2;
@@ -88,11 +98,13 @@ TilePolicy choose_tile_policy(const DeviceInfo& info, const driver::Dialect& dia
   }
   policy.outputs_per_group =
       std::min(policy.outputs_per_group, static_cast<int>(info.max_group_size) / policy.slices);
-  policy.tile_columns =
+  const Index tile_rows = Index{policy.teams_down} * dialect.lanes * policy.rows_per_lane;
+  const int columns =
       short_columns
           ? (size_of(compute_type(product.type)) == 4 && shape.columns <= 1024 ? 64 : 128)
-          : choose_tile_columns(info, product, policy,
-                                Index{policy.teams_down} * dialect.lanes * policy.rows_per_lane);
+          : settings.get(Knob::tile_columns, choose_tile_columns(info, product, policy, tile_rows));
+  policy.tile_columns =
+      static_cast<int>(round_up(columns, Index{policy.teams_across} * policy.columns_per_step));
   return policy;
 }
 

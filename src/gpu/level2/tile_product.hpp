@@ -20,7 +20,7 @@ struct TilePolicy {
 inline constexpr int max_tile_columns = 256;
 
 TilePolicy choose_tile_policy(const DeviceInfo& info, const driver::Dialect& dialect,
-                              const detail::Product& product);
+                              const detail::Product& product, const Settings& settings);
 
 void run_tile_product(GpuQueue& queue, const detail::Product& product, const TilePolicy& policy);
 

@@ -6,6 +6,7 @@
 #include "core/tiling.hpp"
 #include "gpu/level2/arguments.hpp"
 #include "gpu/level2/routines.hpp"
+#include "tuning/run.hpp"
 
 namespace headrace::gpu {
 namespace {
@@ -64,15 +65,18 @@ Update columns_as_members(Update update) {
 
 }  // namespace
 
-TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const Update& update) {
-  const int group_size = group_size_on(queue, 256);
+TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const Update& update,
+                                           const Settings& settings) {
+  const int group_size = group_size_on(queue, settings.get(Knob::group_size, 256));
   // Tall tiles write the longest runs, but a short matrix leaves much of them empty.
   TileUpdatePolicy policy{
       .group_size = group_size,
-      .threads_down = update.shape.rows > 4000 ? group_size : std::min(64, group_size),
-      .rows_per_thread = 32 / static_cast<int>(size_of(update.type)),
-      .columns_per_step = 2,
-      .resident_groups = 3,
+      .threads_down = std::min(
+          settings.get(Knob::threads_down, update.shape.rows > 4000 ? 256 : 64), group_size),
+      .rows_per_thread =
+          settings.get(Knob::rows_per_thread, 32 / static_cast<int>(size_of(update.type))),
+      .columns_per_step = settings.get(Knob::columns_per_step, 2),
+      .resident_groups = settings.get(Knob::resident_groups, 3),
       .steps = 1};
   // A few waves of groups are faster as one. Edges add about an eighth to the tiles.
   const double elements = referenced_elements(update.shape) * static_cast<double>(update.members);
@@ -125,7 +129,10 @@ void run_update(GpuQueue& queue, const Update& update) {
       referenced_elements(batch.shape) <= (1 << 18)) {
     run_update(queue, batch, choose_small_update_policy(queue, batch));
   } else {
-    run_update(queue, update, choose_tile_update_policy(queue, update));
+    run_tuned(queue, Family::rank_update, update, [&](const Settings& settings) {
+      run_update(queue, with_tuned_policy(queue, update, settings),
+                 choose_tile_update_policy(queue, update, settings));
+    });
   }
 }
 

@@ -21,7 +21,8 @@ struct SmallUpdatePolicy {
   int resident_groups;
 };
 
-TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const detail::Update& update);
+TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const detail::Update& update,
+                                           const Settings& settings);
 SmallUpdatePolicy choose_small_update_policy(const GpuQueue& queue, const detail::Update& update);
 
 void run_update(GpuQueue& queue, const detail::Update& update, const TileUpdatePolicy& policy);

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "core/index_math.hpp"
+#include "tuning/run.hpp"
 
 namespace headrace::gpu {
 namespace {
@@ -16,21 +17,23 @@ int elements_per_thread(const expr::Program& program, int limit) {
       power_of_two_below(std::clamp(512 / std::max(cost_of(program.finish), 1), 1, limit)));
 }
 
-void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const MapPolicy& policy) {
+void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& settings) {
   static const Recipe& recipe =
       tensor_recipe({"tensor/map.cl"}, {"map_chunks"}, {"GROUP_SIZE", "CHUNKS"});
   const expr::Program& program = *mapping.bound.program;
-  Walk walk{queue, mapping.bound};
+  Walk walk{queue, mapping.bound, settings.cache};
   walk.add(mapping.space);
   const int output = program.inputs;
   const int widest = walk.widest_vector(0, static_cast<int>(program.operands.size()));
   const int most = elements_per_thread(program, 32);
-  int vector = std::min(widest, most);
+  int vector = std::clamp(widest * settings.get(Knob::vector_bytes, 16) / 16, 1, most);
   while (vector > 1 && !walk.has_vectors(output, 0, vector, walk.head_of(output, vector)))
     vector /= 2;
   // With one chunk, a swap stores to memory whose load is still in flight, which is slow.
-  const int bytes = policy.bytes_per_thread * (std::ssize(program.operands) - output > 1 ? 2 : 1);
+  const int bytes = settings.get(Knob::bytes_per_thread, 16) *
+                    (std::ssize(program.operands) - output > 1 ? 2 : 1);
   const int chunks = std::clamp(std::min(bytes * widest / 16, most) / vector, 1, 8);
+  const int group_size = group_size_on(queue, settings.get(Knob::group_size, 256));
 
   const Index length = walk.axis(0).extent;
   const Index head = walk.head_of(output, vector);
@@ -38,9 +41,8 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const MapPolicy& pol
   Index all_chunks = chunks_per_row;
   for (int a = 1; a < walk.rank(); ++a) all_chunks *= walk.axis(a).extent;
   walk.set_extent(0, chunks_per_row);
-  const Kernels& kernels = walk.kernels(recipe, 0, vector, head, {policy.group_size, chunks});
-  walk.launch(kernels[0],
-              {divide_up(all_chunks, Index{policy.group_size} * chunks), policy.group_size},
+  const Kernels& kernels = walk.kernels(recipe, 0, vector, head, {group_size, chunks});
+  walk.launch(kernels[0], {divide_up(all_chunks, Index{group_size} * chunks), group_size},
               MapSchedule{all_chunks, length, head});
 }
 
@@ -101,12 +103,12 @@ Index choose_tile_width(Index area, Index width, Index height) {
   return std::min(cover(width), std::max(near_square, area / cover(height)));
 }
 
-void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const MapPolicy& policy,
+void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const Settings& settings,
                   const Turned& turned) {
   static const Recipe& recipe =
       tensor_recipe({"tensor/transpose.cl"}, {"map_tiles"},
                     {"GROUP_SIZE", "TILE_WIDTH", "TILE_HEIGHT", "TURNED", "TURNED_WORDS"});
-  Walk walk{queue, mapping.bound};
+  Walk walk{queue, mapping.bound, settings.cache};
   walk.add(mapping.space.axes[0]);
   walk.add(mapping.space.axes[turned.axis]);
   Index planes = 1;
@@ -119,15 +121,16 @@ void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const MapPolicy& poli
   const int side = choose_square_side(walk, *mapping.bound.program, turned, most);
   const Index width = walk.axis(0).extent / side;
   const Index height = walk.axis(1).extent / side;
+  const int threads = group_size_on(queue, settings.get(Knob::group_size, 512));
   // Padding adds up to a quarter to a tile.
   const Index room =
       std::min<Index>(queue.device().info().shared_memory_bytes, 48 << 10) / (5 * turned.words);
   const Index area = power_of_two_below(
-      std::min<Index>({policy.tile_area / side, room / side,
-                       Index{policy.tile_group_size} * most / (Index{side} * side)}));
+      std::min<Index>({settings.get(Knob::tile_area, 16 * threads) / side, room / side,
+                       Index{threads} * most / (Index{side} * side)}));
   const Index tile_width = choose_tile_width(area, width, height);
   const Index tile_height = area / tile_width;
-  const auto group_size = static_cast<int>(std::min<Index>(policy.tile_group_size, area));
+  const auto group_size = static_cast<int>(std::min<Index>(threads, area));
 
   walk.set_extent(0, divide_up(width, tile_width));
   walk.set_extent(1, divide_up(height, tile_height));
@@ -142,19 +145,17 @@ void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const MapPolicy& poli
 
 }  // namespace
 
-MapPolicy choose_map_policy(const GpuQueue& queue) {
-  const int tile_group_size = group_size_on(queue, 512);
-  return {group_size_on(queue, 256), 16, tile_group_size, 16 * tile_group_size};
-}
-
-void run_map(GpuQueue& queue, const Mapping& mapping, const MapPolicy& policy) {
+void run_map(GpuQueue& queue, const Mapping& mapping) {
   const Turned turned = find_turned(mapping);
   // A small plane stays in cache while it is read across.
   if (turned.inputs != 0 &&
       mapping.space.axes[0].extent * mapping.space.axes[turned.axis].extent >= 1024) {
-    return map_in_tiles(queue, mapping, policy, turned);
+    run_tuned(queue, Family::transpose, mapping,
+              [&](const Settings& settings) { map_in_tiles(queue, mapping, settings, turned); });
+  } else {
+    run_tuned(queue, Family::map, mapping,
+              [&](const Settings& settings) { map_in_chunks(queue, mapping, settings); });
   }
-  map_in_chunks(queue, mapping, policy);
 }
 
 }  // namespace headrace::gpu

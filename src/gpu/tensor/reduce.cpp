@@ -104,15 +104,19 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
 
 }  // namespace
 
-ReducePolicy choose_reduce_policy(const GpuQueue& queue) {
-  return {group_size_on(queue, 256), 64, 16, 32};
+ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Settings& settings) {
+  return {.group_size = group_size_on(queue, settings.get(Knob::group_size, 256)),
+          .bytes_per_step = settings.get(Knob::bytes_per_thread, 64),
+          .steps = settings.get(Knob::steps, 16),
+          .threads_across = settings.get(Knob::threads_across, 32),
+          .cache = settings.cache};
 }
 
 void run_reduce(GpuQueue& queue, const Reduction& reduction, const ReducePolicy& policy) {
   static const Recipe& recipe =
       tensor_recipe({"tensor/exchange.h", "tensor/reduce.cl"}, {"fold_terms", "fold_splits"},
                     {"GROUP_SIZE", "ACROSS", "KEPT_RANK", "OUTPUT_CHUNKS", "TERM_CHUNKS"});
-  Walk walk{queue, reduction.bound};
+  Walk walk{queue, reduction.bound, policy.cache};
   walk.add(reduction.kept);
   walk.add(reduction.folded);
   const Share share = choose_share(walk, reduction, policy);

@@ -10,9 +10,10 @@ struct ReducePolicy {
   int bytes_per_step;  // that a thread loads of its largest input, if the expression is short
   int steps;           // of a thread, where there is enough work
   int threads_across;  // on neighbouring outputs, where those are neighbours in memory
+  CachePolicy cache;
 };
 
-ReducePolicy choose_reduce_policy(const GpuQueue& queue);
+ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Settings& settings);
 void run_reduce(GpuQueue& queue, const detail::Reduction& reduction, const ReducePolicy& policy);
 
 }  // namespace headrace::gpu

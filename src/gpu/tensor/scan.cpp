@@ -84,9 +84,14 @@ Index mailbox_entries(Index segments, Index group_size) {
 
 }  // namespace
 
-ScanPolicy choose_scan_policy(const GpuQueue& queue) {
-  return {group_size_on(queue, 256), 16, 128, 1024,
-          static_cast<int>(queue.device().info().compute_units)};
+ScanPolicy choose_scan_policy(const GpuQueue& queue, const Settings& settings) {
+  const auto units = static_cast<int>(queue.device().info().compute_units);
+  return {.group_size = group_size_on(queue, settings.get(Knob::group_size, 256)),
+          .words_per_thread = settings.get(Knob::bytes_per_thread, 64) / 4,
+          .bytes_across = 128,
+          .resident_threads = settings.get(Knob::resident_threads, 1024),
+          .lag = std::max(units * settings.get(Knob::lag_percent, 100) / 100, 1),
+          .cache = settings.cache};
 }
 
 void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& policy) {
@@ -95,7 +100,7 @@ void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& polic
                     {"scan_lines", "clear_mailbox"},
                     {"GROUP_SIZE", "ACROSS", "ITEMS", "RESIDENT_THREADS", "CHAINED", "WHOLE_TEAMS",
                      "SEGMENTED", "WHOLE_CHUNKS"});
-  Walk walk{queue, scanning.bound};
+  Walk walk{queue, scanning.bound, policy.cache};
   walk.add(scanning.along);
   walk.add(scanning.lines);
   const Share share = choose_share(walk, scanning, policy);

@@ -11,9 +11,10 @@ struct ScanPolicy {
   int bytes_across;      // the least that a group reads of each row, where lines run down columns
   int resident_threads;  // on one compute unit, where the compiler takes that hint
   int lag;               // of a chained scan, in groups; a new value compiles nothing
+  CachePolicy cache;
 };
 
-ScanPolicy choose_scan_policy(const GpuQueue& queue);
+ScanPolicy choose_scan_policy(const GpuQueue& queue, const Settings& settings);
 void run_scan(GpuQueue& queue, const detail::Scanning& scanning, const ScanPolicy& policy);
 
 }  // namespace headrace::gpu

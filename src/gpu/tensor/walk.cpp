@@ -84,7 +84,9 @@ const Kernels& Walk::kernels(const Recipe& recipe, int along, int vector, Index 
     if (is_complex(type) && (address_of(k) & (size_of(type) - 1)) != 0) in_parts |= 1 << k;
   }
   Variant variant{.recipe = &recipe,
-                  .access = {.short_coordinates = fits_32_bits()},
+                  .access = {.short_coordinates = fits_32_bits(),
+                             .policies = queue_.policies_for(
+                                 std::span{bound_.policies}.first(operands_), tuned_)},
                   .constants = {rank_, vector, adjacent, repeated, in_parts},
                   .expression = bound_.program->fingerprint};
   std::ranges::copy(constants, variant.constants.begin() + 5);

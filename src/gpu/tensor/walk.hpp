@@ -17,8 +17,11 @@ const Recipe& tensor_recipe(std::vector<std::string_view> files, std::vector<std
 /// A problem's operands, with its axes in the order that a kernel wants them.
 class Walk {
  public:
-  Walk(GpuQueue& queue, const detail::Bound& bound)
-      : queue_{queue}, bound_{bound}, operands_{static_cast<int>(bound.program->operands.size())} {}
+  Walk(GpuQueue& queue, const detail::Bound& bound, CachePolicy tuned)
+      : queue_{queue},
+        bound_{bound},
+        tuned_{tuned},
+        operands_{static_cast<int>(bound.program->operands.size())} {}
 
   /// The walk refers to the axis, and does not copy it.
   void add(const detail::Axis& axis);
@@ -61,6 +64,7 @@ class Walk {
 
   GpuQueue& queue_;
   const detail::Bound& bound_;
+  CachePolicy tuned_;
   int operands_;
   int rank_ = 0;
   std::array<const detail::Axis*, max_axes> axes_{};

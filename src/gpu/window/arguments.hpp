@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/window_problem.hpp"
+#include "gpu/queue.hpp"
 
 namespace headrace::gpu::window {
 
@@ -14,6 +15,12 @@ inline ImagePlace place_of(const detail::Images& images, Type type) {
   const Index size = size_of(type);
   return {images.offset, images.image * size, images.channel * size, images.row * size,
           images.column * size};
+}
+
+/// The policies are in the order that kernels/window/fold.h expects.
+inline Access access_of(const GpuQueue& queue, const detail::Windowing& p) {
+  return {.policies = queue.policies_for(
+              std::array{p.weights.policy, p.x.policy, p.y.policy, p.bias.policy})};
 }
 
 }  // namespace headrace::gpu::window

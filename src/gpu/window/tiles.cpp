@@ -132,10 +132,11 @@ ShortPlace short_place_of(const Images& images, Type type) {
           0};
 }
 
-Variant variant_of(const Windowing& p, const TilePolicy& policy) {
+Variant variant_of(const GpuQueue& queue, const Windowing& p, const TilePolicy& policy) {
   const auto small = [](Index value) { return static_cast<int>(value); };
   return {.recipe = &recipe(),
           .type = p.type,
+          .access = access_of(queue, p),
           .constants = {static_cast<int>(p.fold), small(p.down.taps), small(p.across.taps),
                         small(p.down.stride), small(p.across.stride), small(p.down.padding),
                         small(p.across.padding), small(dilation_of(p)),
@@ -175,7 +176,7 @@ bool try_tiles(GpuQueue& queue, const Windowing& p) {
   const Index tiles = p.images * bundles * tiles_down * tiles_across;
   if (tiles > INT32_MAX) return false;
 
-  const Kernels& kernels = queue.kernels(variant_of(p, policy));
+  const Kernels& kernels = queue.kernels(variant_of(queue, p, policy));
   const TileArguments arguments{.x = short_place_of(p.x, p.type),
                                 .y = short_place_of(p.y, p.type),
                                 .bundles = divisor_of(bundles),

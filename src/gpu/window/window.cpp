@@ -40,8 +40,10 @@ void run_directly(GpuQueue& queue, const Windowing& p) {
       .counts_padding = p.counts_padding ? 1 : 0,
       .channels_first = std::abs(p.x.channel) < std::abs(p.x.column) ? 1 : 0};
   const int group_size = group_size_on(queue, 256);
-  const Kernels& kernels =
-      queue.kernels({.recipe = &recipe(), .type = p.type, .constants = {group_size}});
+  const Kernels& kernels = queue.kernels({.recipe = &recipe(),
+                                          .type = p.type,
+                                          .access = window::access_of(queue, p),
+                                          .constants = {group_size}});
   queue.launch(kernels[0], {divide_up(arguments.outputs, group_size), group_size}, arguments,
                p.x.handle, p.weights.handle, p.bias.handle, p.y.handle);
 }

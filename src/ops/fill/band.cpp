@@ -35,8 +35,10 @@ void fill_units(Queue& queue, const View& out, Band band, const Source& source,
                                                   {},
                                                   {source.address.handle, source.address.offset}}};
   simplify(fill.space, operands, starts, TARGET);
-  fill.target = {starts[TARGET].handle, starts[TARGET].offset};
-  fill.source = {starts[SOURCE].handle, starts[SOURCE].offset};
+  fill.target = address_of(out);
+  fill.target.offset = starts[TARGET].offset;
+  fill.source = source.address;
+  fill.source.offset = starts[SOURCE].offset;
   fill.first_index = starts[INDEX].offset;
   if (fill.space.axes[0].strides[INDEX] < 0) {
     for (int a = 0; a < fill.space.rank; ++a) fill.space.axes[a].strides[INDEX] *= -1;

@@ -1,0 +1,52 @@
+#pragma once
+
+// The tuning file, which docs/tuning.md specifies.
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tuning/space.hpp"
+
+namespace headrace::detail::tuning {
+
+/// All names, so that an entry which this release does not know survives a rewrite.
+struct Entry {
+  std::string family;
+  std::string type;
+  std::string size;
+  std::map<std::string, Index> settings;
+  std::string cache;
+  double speedup = 1;
+};
+
+struct File {
+  std::string backend;
+  std::string vendor;
+  std::string architecture;
+  std::string device;
+  std::string driver;
+  std::vector<Entry> entries;
+};
+
+/// From the worst to the best.
+enum class Match : std::uint8_t { none, vendor, architecture, device };
+
+HEADRACE_API File file_for(const DeviceInfo& device);
+HEADRACE_API Match match_of(const File& file, const DeviceInfo& device);
+
+/// Throws an Error with the path and the cause.
+HEADRACE_API File read_file(const std::filesystem::path& path);
+HEADRACE_API std::string text_of(const File& file);
+
+HEADRACE_API Entry entry_of(const Cell& cell, const Settings& settings, double speedup);
+
+/// Each throws an Error with the cause, if the device cannot use the entry.
+HEADRACE_API Cell cell_of(const Entry& entry, const DeviceInfo& device);
+HEADRACE_API Settings settings_of(const Entry& entry, const DeviceInfo& device);
+
+/// The file or folder that HEADRACE_TUNING names, else the user's folder. Empty for none.
+HEADRACE_API std::filesystem::path tuning_path();
+
+}  // namespace headrace::detail::tuning

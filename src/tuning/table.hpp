@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "headrace/queue.hpp"
+#include "headrace/tuning.hpp"
+#include "tuning/space.hpp"
+
+namespace headrace::detail::tuning {
+
+/// The settings that one device runs with. Threads may share it.
+class HEADRACE_API Table {
+ public:
+  /// From a file, or from the .json files of a folder. What is damaged goes to the status.
+  Table(const DeviceInfo& device, const std::filesystem::path& path);
+  Table(const Cell& cell, const Settings& settings);
+
+  bool is_empty() const { return rows_.empty(); }
+
+  /// Null where the built-in rules apply.
+  const Settings* find(const Cell& cell) const;
+
+  /// Stops using a cell's settings.
+  void reject(const Cell& cell, std::string_view cause) const;
+
+  TuningStatus status() const;
+
+ private:
+  struct Row {
+    Row(const Settings& values, std::string source) : settings{values}, origin{std::move(source)} {}
+
+    Settings settings;
+    std::string origin;
+    mutable std::atomic<bool> is_rejected = false;
+  };
+
+  std::map<Cell, Row> rows_;
+  mutable std::mutex status_mutex_;
+  mutable TuningStatus status_;
+};
+
+/// In place of its device's table. Null leaves the built-in rules.
+HEADRACE_API void use_table(Queue& queue, std::shared_ptr<const Table> table);
+
+}  // namespace headrace::detail::tuning
