@@ -3,31 +3,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 
+#include "common/bandwidth.hpp"
+#include "common/binary_size.hpp"
 #include "headrace/headrace.hpp"
 #include "json.hpp"
 
 namespace headrace::cli {
 namespace {
-
-/// In GB/s, over `bytes` of traffic.
-struct Bandwidth {
-  Index bytes;
-  double read;
-  double fill;
-  double copy;
-};
-
-Bandwidth measure(Device device) {
-  const Index bytes = std::min(Index{1} << 30, device.info().max_allocation_bytes / 4);
-  Timer timer{Queue{device}};
-  const auto rate = [&](Traffic traffic, Index moved) {
-    return static_cast<double>(moved) / timer.seconds(timer.roof(traffic, moved)) / 1e9;
-  };
-  return {bytes, rate(Traffic::read, bytes), rate(Traffic::fill, bytes),
-          rate(Traffic::copy, 2 * bytes)};
-}
 
 std::vector<std::string_view> type_names(const DeviceInfo& info) {
   std::vector<std::string_view> names(info.types.size());
@@ -35,14 +20,23 @@ std::vector<std::string_view> type_names(const DeviceInfo& info) {
   return names;
 }
 
-std::string binary_size(Index bytes) {
-  const auto value = static_cast<double>(bytes);
-  if (value >= 0x1p30) return fmt::format("{:.4g} GiB", value / 0x1p30);
-  if (value >= 0x1p20) return fmt::format("{:.4g} MiB", value / 0x1p20);
-  return fmt::format("{:.4g} KiB", value / 0x1p10);
+std::string_view or_nothing(std::string_view effect) {
+  return effect.empty() ? "no effect" : effect;
 }
 
-Json to_json(const DeviceInfo& info, const std::optional<Bandwidth>& bandwidth) {
+Json policies_json(Device device) {
+  Json json;
+  for (const CachePolicy policy : cache_policies) {
+    const auto [loads, stores] = effect_of(policy, device);
+    json[std::string{name_of(policy)}] = {{"loads", loads.empty() ? Json() : Json(loads)},
+                                          {"stores", stores.empty() ? Json() : Json(stores)}};
+  }
+  return json;
+}
+
+Json to_json(Device device, const std::optional<Bandwidth>& bandwidth) {
+  const DeviceInfo& info = device.info();
+  const TuningStatus tuning = tuning_status(device);
   Json json{{"id", info.id},
             {"name", info.name},
             {"backend", name_of(info.backend)},
@@ -59,21 +53,59 @@ Json to_json(const DeviceInfo& info, const std::optional<Bandwidth>& bandwidth) 
             {"shared_memory_bytes", info.shared_memory_bytes},
             {"warp_width", info.warp_width},
             {"cache_bytes", info.cache_bytes},
-            {"types", type_names(info)}};
+            {"types", type_names(info)},
+            {"vendor", info.vendor},
+            {"cache_policies", policies_json(device)},
+            {"tuning_files", tuning.files},
+            {"tuning_ignored", tuning.ignored}};
   if (bandwidth) {
     json["measured_bytes"] = bandwidth->bytes;
     json["read_gb_per_s"] = bandwidth->read;
     json["fill_gb_per_s"] = bandwidth->fill;
     json["copy_gb_per_s"] = bandwidth->copy;
+    for (const auto [bytes, read] : bandwidth->working_sets)
+      json["working_sets"].push_back({{"bytes", bytes}, {"read_gb_per_s", read}});
   }
   return json;
 }
 
+void line(std::string_view label, const std::string& text) {
+  fmt::print("  {:<14}{}\n", label, text);
+}
+
+void print_policies(Device device) {
+  for (const CachePolicy policy : cache_policies) {
+    const auto [loads, stores] = effect_of(policy, device);
+    const std::string effect =
+        loads.empty() && stores.empty()
+            ? "does nothing on this device"
+            : fmt::format("loads: {}; stores: {}", or_nothing(loads), or_nothing(stores));
+    line(policy == cache_policies[0] ? "cache policy" : "",
+         fmt::format("{:<14} {}", name_of(policy), effect));
+  }
+}
+
+void print_tuning(Device device) {
+  const TuningStatus tuning = tuning_status(device);
+  if (tuning.files.empty()) line("tuning", "built-in");
+  for (const std::string& file : tuning.files) line("tuning", file);
+  for (const std::string& cause : tuning.ignored) line("ignored", cause);
+}
+
+void draw_working_sets(const std::vector<Bandwidth::WorkingSet>& sets) {
+  constexpr double longest_bar = 50;
+  double fastest = 0;
+  for (const auto& set : sets) fastest = std::max(fastest, set.read);
+  for (const auto [bytes, read] : sets) {
+    const auto length = static_cast<std::size_t>(std::ceil(longest_bar * read / fastest));
+    line(
+        bytes == sets[0].bytes ? "working set" : "",
+        fmt::format("{:>7} {:>8.1f} GB/s  {}", binary_size(bytes), read, std::string(length, '#')));
+  }
+}
+
 void print(Device device, const std::optional<Bandwidth>& bandwidth) {
   const DeviceInfo& info = device.info();
-  const auto line = [](std::string_view label, const std::string& text) {
-    fmt::print("  {:<14}{}\n", label, text);
-  };
   fmt::print("{}  {}\n", info.id, info.name);
   line("driver", info.driver);
   line("architecture", info.architecture);
@@ -90,13 +122,16 @@ void print(Device device, const std::optional<Bandwidth>& bandwidth) {
     line("shared memory", binary_size(info.shared_memory_bytes));
   }
   std::vector<std::string> caches(info.cache_bytes.size());
-  std::ranges::transform(info.cache_bytes, caches.begin(), binary_size);
+  std::ranges::transform(info.cache_bytes, caches.begin(), binary_size<Index>);
   line("caches", caches.empty() ? "none reported" : fmt::format("{}", fmt::join(caches, ", ")));
   line("types", fmt::format("{}", fmt::join(type_names(info), " ")));
+  print_policies(device);
+  print_tuning(device);
   if (bandwidth) {
     line("bandwidth",
          fmt::format("read {:.1f}, fill {:.1f}, copy {:.1f} GB/s on {}", bandwidth->read,
                      bandwidth->fill, bandwidth->copy, binary_size(bandwidth->bytes)));
+    draw_working_sets(bandwidth->working_sets);
   }
 }
 
@@ -106,8 +141,9 @@ void list_devices(const DevicesOptions& options) {
   const bool as_json = options.format == "json";
   Json json{{"devices", Json::array()}, {"absent", Json::object()}};
   for (const Device device : Device::all()) {
-    const auto bandwidth = options.measure ? std::optional{measure(device)} : std::nullopt;
-    json["devices"].push_back(to_json(device.info(), bandwidth));
+    const auto bandwidth =
+        options.measure ? std::optional{measure_bandwidth(device)} : std::nullopt;
+    json["devices"].push_back(to_json(device, bandwidth));
     if (!as_json) print(device, bandwidth);
   }
   for (const Backend backend : {Backend::cuda, Backend::hip, Backend::opencl}) {

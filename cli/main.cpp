@@ -14,10 +14,12 @@
 #include "replay/replay.hpp"
 #include "report/command.hpp"
 #include "tensor/tensor.hpp"
+#include "tune/command.hpp"
 
 namespace headrace::cli {
 namespace {
 
+constexpr const char* device_help = "cpu, cuda:0, hip:0, opencl:1, or a GPU's number";
 constexpr const char* problem_group = "Problem";
 constexpr const char* tensor_group = "For map, reduce, scan, pool and conv";
 
@@ -25,7 +27,7 @@ void add_check_command(CLI::App& app, CheckOptions& options) {
   CLI::App& command = *app.add_subcommand(
       "check", "Test every operation on a device, and write a file of the results");
   command.option_defaults()->always_capture_default();
-  command.add_option("--device", options.device, "cpu, cuda:0, hip:0, opencl:1, or a GPU's number");
+  command.add_option("--device", options.device, device_help);
   command.add_option("-o,--output", options.output, "The file to attach to a report");
   command.add_option("--match", options.match, "Keep the cases whose names hold one of these");
   command.add_option("--case_seconds", options.case_seconds, "The time limit of one case")
@@ -36,9 +38,24 @@ void add_check_command(CLI::App& app, CheckOptions& options) {
 void add_devices_command(CLI::App& app, DevicesOptions& options) {
   CLI::App* command =
       app.add_subcommand("devices", "List the devices, and why a back end is absent");
-  command->add_flag("--measure", options.measure, "Add read, fill and copy bandwidth");
+  command->add_flag("--measure", options.measure,
+                    "Add read, fill and copy bandwidth, and the caches' own");
   command->add_option("--format", options.format)->check(CLI::IsMember({"table", "json"}));
   command->callback([&options] { list_devices(options); });
+}
+
+void add_tune_command(CLI::App& app, TuneOptions& options) {
+  CLI::App& command = *app.add_subcommand("tune", "Search for a device's fastest kernel settings");
+  command.option_defaults()->always_capture_default()->take_last();
+  command.add_option("--device", options.device, device_help);
+  command.add_option("--budget", options.budget_seconds, "Seconds to search for");
+  command.add_option("-f,--family", options.families,
+                     "Kernel families or BLAS routines, as in hpmv,map [all]");
+  command.add_option("-r,--precision", options.types, "Types, as in f32,c64 or s,z [all]");
+  command.add_option("--size", options.sizes, "Any of small,medium,large [all]");
+  command.add_option("-o,--output", options.output,
+                     "A .json file or a folder [where the library looks]");
+  command.callback([&options] { tune_device(options); });
 }
 
 void add_report_command(CLI::App& app, ReportOptions& options) {
@@ -168,11 +185,14 @@ void add_bench_flags(CLI::App& command, BenchOptions& options, TensorOptions& te
   add_suite_flags(command, options);
   add_file_flags(command, options);
   add_tensor_flags(command, tensor);
-  command.add_option("--device", options.device, "cpu, cuda:0, hip:0, opencl:1, or a GPU's number");
+  command.add_option("--device", options.device, device_help);
   command
       .add_option("--parallel_devices", options.parallel_devices,
                   "Run at once on this many devices of the back end of --device")
       ->check(CLI::Range(0, 1024));
+  command.add_option(
+      "--cache", options.cache,
+      "default, streaming, bypass-l1, write-through or keep; or all, to compare them");
   command.add_option("-i,--iters", options.timer.samples, "Timed calls")
       ->check(CLI::Range(1, 10'000'000));
   command.add_option("-j,--cold_iters", options.timer.warmups, "Calls before timing")
@@ -234,6 +254,9 @@ void add_bench_command(CLI::App& app, BenchOptions& options, TensorOptions& tens
     if (options.parallel_devices > 0 && (options.suite == "random" || asks_for_tensors(options))) {
       stop("--parallel_devices runs only BLAS routines");
     }
+    if (options.compares_policies() && options.format == "hipblas") {
+      stop("--cache all needs columns that --format hipblas lacks");
+    }
     if (options.reads_file()) {
       replay_file(command, options);
     } else if (options.suite == "random") {
@@ -265,20 +288,23 @@ void run(int argc, char** argv) {
   CLI::App app{"Headrace runs memory-bound operations at the speed of memory.", "headrace"};
   app.set_version_flag("--version", std::string{version()});
   app.require_subcommand(0, 1);
-  CheckOptions check;
-  add_check_command(app, check);
   DevicesOptions devices;
   BenchOptions bench;
   TensorOptions tensor;
+  TuneOptions tune;
+  ReportOptions report;
+  CheckOptions check;
   StreamOptions stream;
   add_devices_command(app, devices);
   add_bench_command(app, bench, tensor);
-  add_random_command(app, stream);
-  ReportOptions report;
+  add_tune_command(app, tune);
   add_report_command(app, report);
+  add_check_command(app, check);
+  add_random_command(app, stream);
   try {
     app.parse(argc, argv);
-    if (app.get_subcommands().empty()) stop("name a command: devices, bench or random; see --help");
+    if (app.get_subcommands().empty())
+      stop("name a command: devices, bench, tune, report, check or random; see --help");
   } catch (const CLI::Success& request) {
     app.exit(request);
   }

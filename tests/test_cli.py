@@ -61,6 +61,9 @@ def test_measure_adds_bandwidth(tmp_path):
     env = {"OCL_ICD_VENDORS": tmp_path}
     found = json.loads(output_of(CLI, "devices", "--measure", "--format", "json", env=env))
     assert all(found["devices"][-1][f"{kind}_gb_per_s"] > 0 for kind in ("read", "fill", "copy"))
+    sets = found["devices"][-1]["working_sets"]
+    assert [one["bytes"] for one in sets] == [16384 << k for k in range(len(sets))]
+    assert sets[-1]["bytes"] > 1 << 26 and all(one["read_gb_per_s"] > 0 for one in sets)
     assert "no OpenCL platform" in found["absent"]["opencl"]
 
 

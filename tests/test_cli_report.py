@@ -137,7 +137,7 @@ def test_files_share_a_chart_and_are_compared_by_time(report, tmp_path):
     )
     assert {"Headrace · Card A", "cuBLAS · Card A", "Roof · Card A", "n=1000: 995 GB/s"} <= rates
     assert "hipblas log · Card B · log.csv" in rates
-    assert {"n=1000: 7.00×", "n=1000: 10.0×", "n=2000: 20.0×"} <= gains
+    assert {"n=1000: 7.00\u00d7", "n=1000: 10.0\u00d7", "n=2000: 20.0\u00d7"} <= gains
 
 
 def test_a_label_has_its_file_if_another_has_the_same_work(report):
@@ -178,8 +178,7 @@ def test_every_format_of_bench_is_read(report, flags):
         return [(row[0], next(cell for cell in row if cell.endswith("B"))) for row in page.rows]
 
     rows = bench("json")
-    field, name = list(json.loads(rows.splitlines()[0]).items())[-1]
-    assert field == "device_name"
+    name = json.loads(rows.splitlines()[0])["device_name"]
     expected = work_and_bytes(report({"rows": rows}))
     assert len(expected) == len(rows.splitlines())
     page = report({"rows": bench("csv")})

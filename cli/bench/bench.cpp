@@ -1,7 +1,5 @@
 #include "bench/bench.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <charconv>
 #include <future>
@@ -10,7 +8,9 @@
 #include "bench/gpus.hpp"
 #include "bench/report.hpp"
 #include "bench/runner.hpp"
+#include "common/progress.hpp"
 #include "failure.hpp"
+#include "headrace/tuning.hpp"
 
 namespace headrace::cli {
 namespace {
@@ -70,22 +70,6 @@ std::vector<TimedProblem> choose_rows(const BenchOptions& options,
   return rows;
 }
 
-/// One line on the terminal, for as long as this lives.
-class Progress {
- public:
-  Progress(bool wanted, const std::string& text) : shown_{wanted && isatty(STDERR_FILENO) != 0} {
-    if (shown_) std::fputs(text.c_str(), stderr);
-  }
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() {
-    if (shown_) std::fputs("\r\033[K", stderr);
-  }
-
- private:
-  bool shown_;
-};
-
 std::vector<Device> choose_devices(const BenchOptions& options) {
   const Device chosen = choose_device(options.device);
   if (options.parallel_devices == 0) return {chosen};
@@ -105,8 +89,10 @@ void run_on(Device device, BenchOptions options, const std::vector<TimedProblem>
   std::optional<Runner> runner;
   std::vector<std::string> wrong;
   std::size_t failed = 0;
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    const auto& [problem, timer] = rows[row];
+  const std::vector<CachePolicy> policies = policies_to_run(options, device);
+  const std::size_t count = rows.size() * policies.size();
+  for (std::size_t row = 0; row < count; ++row) {
+    const auto& [problem, timer] = rows[row / policies.size()];
     if (!runner || timer.samples != options.timer.samples ||
         timer.warmups != options.timer.warmups) {
       options.timer = timer;
@@ -116,8 +102,8 @@ void run_on(Device device, BenchOptions options, const std::vector<TimedProblem>
     Result result;
     try {
       const Progress progress{options.format == "table" && !is_parallel,
-                              fmt::format("[{}/{}] {}", row + 1, rows.size(), name)};
-      result = runner->measure(problem);
+                              fmt::format("[{}/{}] {}", row + 1, count, name)};
+      result = runner->measure(problem, policies[row % policies.size()]);
     } catch (const std::runtime_error& error) {
       if (!options.keeps_going()) throw;
       if (failed++ < 10) fmt::print(stderr, "headrace: {}: {}\n", name, error.what());
@@ -131,8 +117,9 @@ void run_on(Device device, BenchOptions options, const std::vector<TimedProblem>
       fmt::print(stderr, "headrace: warning: {} is wrong for {}\n", result.peer->name, name);
     }
   }
+  warn_of_ignored_tuning(device);
   if (!wrong.empty()) stop("wrong result in {} row(s), first in {}", wrong.size(), wrong[0]);
-  if (failed > 0) stop("{} of {} rows failed{}", failed, rows.size(), where);
+  if (failed > 0) stop("{} of {} rows failed{}", failed, count, where);
 }
 
 }  // namespace
@@ -150,6 +137,11 @@ Device choose_device(std::string_view text) {
          gpus.size());
   }
   return gpus[number];
+}
+
+void warn_of_ignored_tuning(Device device) {
+  for (const std::string& cause : tuning_status(device).ignored)
+    fmt::print(stderr, "headrace: warning: ignored {}\n", cause);
 }
 
 void run_problems(const BenchOptions& options, const std::vector<TimedProblem>& rows) {

@@ -39,6 +39,7 @@ struct BenchOptions {
 
   std::string device;
   int parallel_devices = 0;  // 0 is --device alone
+  std::string cache;
   TimerOptions timer;
   bool peer = false;
   double peer_ms = 2000;
@@ -48,6 +49,7 @@ struct BenchOptions {
   bool log_function_name = false;
   bool log_datatype = false;
 
+  bool compares_policies() const { return cache == "all"; }
   bool reads_file() const { return !yaml.empty() || !log.empty(); }
   /// Rows that the user did not name one by one go on past one that cannot run.
   bool keeps_going() const { return !suite.empty() || reads_file(); }
@@ -61,6 +63,9 @@ struct TimedProblem {
 
 /// The device that --device names.
 Device choose_device(std::string_view text);
+
+/// Names on stderr the tuning files and entries that the device has not used.
+void warn_of_ignored_tuning(Device device);
 
 /// The rows that the flags ask for.
 std::vector<Problem> expand_problems(const BenchOptions& options);

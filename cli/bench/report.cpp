@@ -64,6 +64,7 @@ Json fields(const BenchOptions& options, Device device, const Result& result) {
   }
   if (!options.suite.empty()) row["line"] = problem.line;
   row["device_name"] = device.info().name;
+  add_cache_fields(row, result.cache);
   return row;
 }
 
@@ -100,7 +101,7 @@ void print_table_heading(const BenchOptions& options, const std::vector<Device>&
     fmt::print(" {:>12} {:>8}", (result.peer ? result.peer->name : "peer") + " us", "speedup");
   }
   if (result.errors) fmt::print(" {:>9}", "error");
-  fmt::print("\n");
+  fmt::print("{}\n", cache_heading(result.cache));
 }
 
 void print_table_row(const BenchOptions& options, Device device, const Result& result) {
@@ -116,7 +117,7 @@ void print_table_row(const BenchOptions& options, Device device, const Result& r
     fmt::print(" {:>12} {:>8}", "-", "-");
   }
   if (result.errors) fmt::print(" {:>9.1e}", result.errors->largest());
-  fmt::print("\n");
+  fmt::print("{}\n", cache_cells(result.cache, device));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bench/bench.hpp"
+#include "bench/cache.hpp"
 #include "headrace/device.hpp"
 
 namespace headrace::cli {
@@ -35,6 +36,7 @@ struct Result {
   Index scratch_bytes = 0;
   std::optional<Errors> errors = {};
   std::optional<PeerResult> peer = {};
+  CacheResult cache = {};
 };
 
 /// Prints rows in the chosen format, under its heading. Threads may share one.

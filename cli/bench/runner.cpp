@@ -19,7 +19,7 @@ std::unique_ptr<Peer> open_peer(const Queue& queue) {
 /// On an unused queue, so that the scratch is this problem's alone.
 void measure_first_call(Queue& filling, const auto& workload, Result& result) {
   filling.wait();
-  Queue queue{filling.device()};
+  Queue queue = new_queue_like(filling);
   const auto start = std::chrono::steady_clock::now();
   workload.run(queue);
   queue.wait();
@@ -59,13 +59,15 @@ Runner::Runner(const BenchOptions& options, Device device)
       one_call_timer_{queue_, {.samples = 1, .warmups = 0, .warm = options.timer.warm}},
       peer_{options.peer ? open_peer(queue_) : nullptr} {}
 
-Result Runner::measure(const Problem& problem) {
+Result Runner::measure(const Problem& problem, CachePolicy policy) {
+  queue_.set_cache_policy(policy);
   // Early, because a driver wipes freed memory, which slows whatever is next.
   if (roof_key(problem) != held_roof_key_) held_roof_ = nullptr;
   if (problem.routine->is_level1()) return measure_level1(problem);
 
   const bool verifies = options_.verify != 0;
-  const Index calls = Index{options_.timer.warmups} + options_.timer.samples + 2;
+  const Index timings = options_.compares_policies() ? 1 + 2 * difference_rounds : 1;
+  const Index calls = timings * (Index{options_.timer.warmups} + options_.timer.samples) + 2;
   const MatrixData data = matrix_data(problem, calls, verifies && options_.verify_sample == 0);
   const Workload workload{queue_, problem, matrices_.provide(queue_, problem, data)};
   const Timer::Work peer_call = bind_peer(workload);
@@ -184,6 +186,7 @@ void Runner::time_beside_roof(const Timer::Work& call, Result& result) {
   const Index bytes = std::max<Index>(true_bytes(result.problem), 1);
   result.seconds = seconds[0];
   result.roof_seconds = seconds[1] * static_cast<double>(bytes) / static_cast<double>(timed);
+  result.cache = judge_policy(options_, queue_, timer_, call);
 }
 
 }  // namespace headrace::cli

@@ -17,7 +17,7 @@ class Runner {
  public:
   Runner(const BenchOptions& options, Device device);
 
-  Result measure(const Problem& problem);
+  Result measure(const Problem& problem, CachePolicy policy);
 
  private:
   using RoofKey = std::pair<Traffic, Index>;

@@ -13,8 +13,8 @@
 #include <cstring>
 #include <filesystem>
 
-#include "check/descriptor.hpp"
 #include "check/interruption.hpp"
+#include "common/descriptor.hpp"
 #include "failure.hpp"
 
 namespace headrace::cli::check {

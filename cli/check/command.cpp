@@ -11,8 +11,8 @@
 #include "check/device_choice.hpp"
 #include "check/host.hpp"
 #include "check/interruption.hpp"
-#include "check/replace_file.hpp"
 #include "check/verdict.hpp"
+#include "common/draft.hpp"
 #include "failure.hpp"
 
 namespace headrace::cli::check {
@@ -89,7 +89,7 @@ class Check {
   }
 
  private:
-  void save() const { replace_file(options_.output, file_text(record_)); }
+  void save() const { Draft{options_.output, file_text(record_)}.put_in_place(); }
 
   static void stop_if_interrupted() {
     if (const int signal = interruption()) stop("signal {} ({})", signal, strsignal(signal));

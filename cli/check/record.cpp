@@ -40,6 +40,9 @@ ListedDevice to_device(Json json) {
   for (const char* field : {"name", "driver", "architecture"}) {
     json[field] = anonymous(json.at(field).get<std::string>());
   }
+  for (const char* field : {"tuning_files", "tuning_ignored"}) {
+    for (Json& text : json.at(field)) text = anonymous(text.get<std::string>());
+  }
   const auto types = json.at("types").get<std::vector<std::string>>();
   return {.id = json.at("id"),
           .name = json.at("name"),

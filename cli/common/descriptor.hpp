@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace headrace::cli::check {
+namespace headrace::cli {
 
 /// Owns a file descriptor, or holds -1.
 class Descriptor {
@@ -24,4 +24,4 @@ class Descriptor {
   int number_;
 };
 
-}  // namespace headrace::cli::check
+}  // namespace headrace::cli

@@ -1,4 +1,4 @@
-#include "check/replace_file.hpp"
+#include "common/draft.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -7,12 +7,11 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <filesystem>
 
-#include "check/descriptor.hpp"
+#include "common/descriptor.hpp"
 #include "failure.hpp"
 
-namespace headrace::cli::check {
+namespace headrace::cli {
 namespace {
 
 namespace fs = std::filesystem;
@@ -34,29 +33,40 @@ mode_t mode_of_new_files() {
 
 }  // namespace
 
-void replace_file(const std::string& path, std::string_view contents) {
-  const auto refuse = [&](std::string_view reason) { stop("cannot write {:?}: {}", path, reason); };
-  if (path.empty()) refuse("it has no name");
+Draft::Draft(std::string path, std::string_view contents) : path_{std::move(path)} {
+  if (path_.empty()) stop("cannot write a file with no name");
   struct stat old{};
-  const bool exists = stat(path.c_str(), &old) == 0;
+  const bool exists = stat(path_.c_str(), &old) == 0;
   // Renaming would replace a device or a read-only file as readily as any other.
   if (exists && !S_ISREG(old.st_mode)) refuse("it is not a regular file");
-  if (exists && access(path.c_str(), W_OK) != 0) refuse(std::strerror(errno));
-  const fs::path target = exists ? fs::canonical(path) : fs::absolute(path);
+  if (exists && access(path_.c_str(), W_OK) != 0) refuse(std::strerror(errno));
+  std::error_code error;
+  target_ = fs::weakly_canonical(fs::absolute(path_), error);
+  if (error) refuse(error.message());
 
-  std::string temporary = target.string() + ".XXXXXX";
-  const Descriptor file{mkstemp(temporary.data())};
+  temporary_ = target_.parent_path() / ".headrace-XXXXXX";
+  const Descriptor file{mkstemp(temporary_.data())};
   if (file.number() < 0) refuse(std::strerror(errno));
   fchmod(file.number(), exists ? old.st_mode & 0777 : mode_of_new_files());
-  if (!write_all(file, contents) || fsync(file.number()) != 0 ||
-      std::rename(temporary.c_str(), target.c_str()) != 0) {
-    const int error = errno;
-    unlink(temporary.c_str());
-    refuse(std::strerror(error));
+  if (!write_all(file, contents) || fsync(file.number()) != 0) {
+    const int cause = errno;
+    unlink(temporary_.c_str());
+    refuse(std::strerror(cause));
   }
+}
+
+Draft::~Draft() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void Draft::put_in_place() {
+  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) refuse(std::strerror(errno));
+  temporary_.clear();
   // The new name is on the disk only when its folder is.
-  const Descriptor folder{open(target.parent_path().c_str(), O_RDONLY | O_DIRECTORY)};
+  const Descriptor folder{open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY)};
   if (folder.number() >= 0) fsync(folder.number());
 }
 
-}  // namespace headrace::cli::check
+void Draft::refuse(std::string_view reason) const { stop("cannot write {}: {}", path_, reason); }
+
+}  // namespace headrace::cli

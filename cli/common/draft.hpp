@@ -1,12 +1,31 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 
-namespace headrace::cli::check {
+namespace headrace::cli {
 
-/// Gives a file new contents, so that a reader, or a machine that then loses power, has all of the
-/// old or all of the new. Stops if it cannot.
-void replace_file(const std::string& path, std::string_view contents);
+/// A file's new contents, written beside it. A reader, or a machine that loses power, has all of
+/// the old or all of the new. Both steps stop the command if they fail.
+class Draft {
+ public:
+  Draft(std::string path, std::string_view contents);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
 
-}  // namespace headrace::cli::check
+  /// With links followed, so that a link to the file stays a link.
+  const std::filesystem::path& target() const { return target_; }
+
+  void put_in_place();
+
+ private:
+  [[noreturn]] void refuse(std::string_view reason) const;
+
+  std::string path_;
+  std::filesystem::path target_;
+  std::string temporary_;
+};
+
+}  // namespace headrace::cli

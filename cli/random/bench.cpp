@@ -41,7 +41,8 @@ class FillRunner {
 
   Device device() const { return queue_.device(); }
 
-  FillResult measure(const Fill& fill) {
+  FillResult measure(const Fill& fill, CachePolicy policy) {
+    queue_.set_cache_policy(policy);
     const Roof roof =
         roofs_.provide(fill.has_input() ? Traffic::copy : Traffic::fill, fill.bytes_moved());
     const Memory& block = blocks_.front();
@@ -70,6 +71,7 @@ class FillRunner {
     result.seconds = seconds[0];
     result.roof_seconds = roof.seconds_for(fill.bytes_moved(), seconds[1]);
     result.curand_seconds.assign(seconds.begin() + 2, seconds.end());
+    result.cache = judge_policy(options_, queue_, timer_, work);
     return result;
   }
 

@@ -42,6 +42,7 @@ Json fields(const BenchOptions& options, Device device, const Fill& fill,
     row["wrong"] = result.comparison->wrong;
   }
   row["device_name"] = device.info().name;
+  add_cache_fields(row, result.cache);
   return row;
 }
 
@@ -54,7 +55,7 @@ void print_table(const BenchOptions& options, Device device, const Fill& fill,
     for (const CurandEngine& engine : curand_engines) {
       if (options.peer) fmt::print("  cuRAND {} GB/s", engine.label);
     }
-    fmt::print("\n");
+    fmt::print("{}\n", cache_heading(result.cache));
   }
   fmt::print("{:<13} {:<30} {:>11.1f} {:>9.1f} {:>6.2f}", fill.line, fill.name,
              result.seconds * 1e6, gb_per_s(fill, result.seconds),
@@ -62,7 +63,7 @@ void print_table(const BenchOptions& options, Device device, const Fill& fill,
   if (result.comparison) fmt::print(" {:>6}", result.comparison->wrong);
   for (const double seconds : result.curand_seconds)
     fmt::print(" {:>19.1f}", gb_per_s(fill, seconds));
-  fmt::print("\n");
+  fmt::print("{}\n", cache_cells(result.cache, device));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "bench/cache.hpp"
 #include "random/checker.hpp"
 
 namespace headrace::cli {
@@ -12,6 +13,7 @@ struct FillResult {
   std::vector<double> curand_seconds = {};  ///< for each of curand_engines, or empty
   std::uint64_t checksum = 0;
   std::optional<Comparison> comparison = {};
+  CacheResult cache = {};
 
   bool is_wrong() const { return comparison && comparison->wrong > 0; }
 };

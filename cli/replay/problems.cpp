@@ -75,10 +75,11 @@ std::optional<Index> stride_for(std::optional<Index> given, Index smallest, doub
 
 std::vector<Problem> problems_of(BenchOptions flags, double stride_scale,
                                  bool expects_illegal_sizes) {
-  const Function function = *find_function(flags.functions);
-  if (function.routine->is_level1() && function.batching == Batching::pointers) {
+  const std::optional<Function> known = find_function(flags.functions);
+  if (known && known->routine->is_level1() && known->batching == Batching::pointers) {
     throw Skipped{"level 1 takes no array of pointers"};
   }
+  const Function function = parse_function(flags.functions);
   settle_types(*function.routine, flags);
   clear_unused_flags(function, flags);
   if (expects_illegal_sizes && has_negative_size(flags))

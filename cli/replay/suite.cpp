@@ -1,9 +1,9 @@
 // Expands the tests of a hipBLAS or rocBLAS suite into their combinations.
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <optional>
 #include <utility>
@@ -97,7 +97,9 @@ class Expander {
   /// In any case, since suites and logs write kl for KL. Past the end for a key that is not read.
   std::size_t find_key(std::string_view name) const {
     const auto matches = [&](std::string_view key) {
-      return key.size() == name.size() && strncasecmp(key.data(), name.data(), key.size()) == 0;
+      return std::ranges::equal(key, name, [](unsigned char a, unsigned char b) {
+        return std::tolower(a) == std::tolower(b);
+      });
     };
     return static_cast<std::size_t>(std::ranges::find_if(keys_, matches) - keys_.begin());
   }

@@ -9,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "common/binary_size.hpp"
 #include "report/text.hpp"
 
 namespace headrace::cli::report {

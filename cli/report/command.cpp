@@ -2,12 +2,12 @@
 
 #include <unistd.h>
 
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
+#include <algorithm>
 #include <filesystem>
+#include <list>
 #include <map>
 
+#include "common/draft.hpp"
 #include "failure.hpp"
 #include "report/page.hpp"
 #include "report/text.hpp"
@@ -25,8 +25,7 @@ class Outputs {
   Outputs& operator=(const Outputs&) = delete;
 
   ~Outputs() {
-    std::error_code ignored;
-    for (const auto& [target, draft] : drafts_) fs::remove(draft, ignored);
+    drafts_.clear();
     // This removes only those that stayed empty.
     for (const fs::path& folder : new_folders_) rmdir(folder.c_str());
   }
@@ -42,43 +41,22 @@ class Outputs {
   }
 
   void add(const std::string& path, const std::string& contents) {
-    const fs::path target = checked_target(path);
-    const fs::path draft =
-        target.parent_path() / fmt::format(".headrace-{}-{}.tmp", getpid(), drafts_.size());
-    std::FILE* file = std::fopen(draft.c_str(), "wbx");
-    if (file == nullptr) stop("cannot write {}: {}", path, std::strerror(errno));
-    drafts_[target] = draft;
-    const bool is_whole = std::fwrite(contents.data(), 1, contents.size(), file) == contents.size();
-    if (std::fclose(file) != 0 || !is_whole)
-      stop("cannot write {}: {}", path, std::strerror(errno));
-  }
-
-  void commit() {
-    for (const auto& [target, draft] : drafts_) {
-      std::error_code error;
-      fs::rename(draft, target, error);
-      if (error) stop("cannot write {}: {}", target.string(), error.message());
-    }
-  }
-
- private:
-  /// With links followed, so that a link to the last report stays a link.
-  fs::path checked_target(const std::string& path) const {
     std::error_code error;
-    if (fs::exists(path, error) && !fs::is_regular_file(path, error)) {
-      stop("cannot write {}: it is not a regular file", path);
-    }
     for (const std::string& input : inputs_) {
       if (fs::equivalent(path, input, error)) stop("{} is an input; name another output", path);
     }
-    fs::path target = fs::weakly_canonical(fs::absolute(path), error);
-    if (error) stop("cannot write {}: {}", path, error.message());
-    if (drafts_.contains(target)) stop("{} is the name of both the page and a chart", path);
-    return target;
+    const fs::path& target = drafts_.emplace_back(path, contents).target();
+    if (std::ranges::count(drafts_, target, &Draft::target) > 1)
+      stop("{} is the name of both the page and a chart", path);
   }
 
+  void commit() {
+    for (Draft& draft : drafts_) draft.put_in_place();
+  }
+
+ private:
   const std::vector<std::string>& inputs_;
-  std::map<fs::path, fs::path> drafts_;
+  std::list<Draft> drafts_;
   std::vector<fs::path> new_folders_;
 };
 

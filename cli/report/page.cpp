@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/binary_size.hpp"
 #include "report/text.hpp"
 
 namespace headrace::cli::report {

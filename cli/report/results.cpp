@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 
+#include "common/binary_size.hpp"
 #include "failure.hpp"
 #include "report/text.hpp"
 

@@ -92,11 +92,4 @@ std::string figure(double value) {
   return fmt::format("{:.{}f}", value, value >= 100 ? 0 : value >= 10 ? 1 : 2);
 }
 
-std::string binary_size(double bytes) {
-  if (bytes >= 0x1p30) return fmt::format("{:.4g} GiB", bytes / 0x1p30);
-  if (bytes >= 0x1p20) return fmt::format("{:.4g} MiB", bytes / 0x1p20);
-  if (bytes >= 0x1p10) return fmt::format("{:.4g} KiB", bytes / 0x1p10);
-  return fmt::format("{:.0f} B", bytes);
-}
-
 }  // namespace headrace::cli::report

@@ -25,6 +25,4 @@ std::string escaped(std::string_view text);
 /// With fewer decimals as it grows.
 std::string figure(double value);
 
-std::string binary_size(double bytes);
-
 }  // namespace headrace::cli::report

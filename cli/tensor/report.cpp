@@ -70,6 +70,7 @@ Json fields(const BenchOptions& options, Device device, const Task& task,
     row["name"] = task.name;
   }
   row["device_name"] = device.info().name;
+  add_cache_fields(row, result.cache);
   return row;
 }
 
@@ -77,15 +78,16 @@ void print_table(const BenchOptions& options, Device device, const Task& task,
                  const TensorResult& result, bool first) {
   if (first) {
     print_table_title(options, device);
-    fmt::print("{:<26} {:<32} {:>11} {:>9} {:>6} {:>9}{}\n", "work", "first array", "us", "GB/s",
-               "roof", "first ms", result.deviation ? "     error" : "");
+    fmt::print("{:<26} {:<32} {:>11} {:>9} {:>6} {:>9}{}{}\n", "work", "first array", "us", "GB/s",
+               "roof", "first ms", result.deviation ? "     error" : "",
+               cache_heading(result.cache));
   }
   fmt::print("{:<26} {:<32} {:>11.1f} {:>9.1f} {:>6.2f} {:>9.1f}",
              task.name.empty() ? name_of(task.function) : task.name, task.tensors[0].text(),
              result.seconds * 1e6, gb_per_s(task, result), result.roof_seconds / result.seconds,
              result.first_call_seconds * 1e3);
   if (result.deviation) fmt::print(" {:>9.1e}", result.deviation->error);
-  fmt::print("\n");
+  fmt::print("{}\n", cache_cells(result.cache, device));
 }
 
 }  // namespace

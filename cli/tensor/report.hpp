@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "bench/cache.hpp"
 #include "tensor/checker.hpp"
 
 namespace headrace::cli {
@@ -15,6 +16,7 @@ struct TensorResult {
   double host_seconds = 0;
   double roof_host_seconds = 0;
   std::optional<Deviation> deviation = {};
+  CacheResult cache = {};
 
   bool is_wrong() const { return deviation && deviation->error > deviation->tolerance; }
 };

@@ -48,7 +48,8 @@ class TensorRunner {
 
   Device device() const { return queue_.device(); }
 
-  TensorResult measure(const Task& task) {
+  TensorResult measure(const Task& task, CachePolicy policy) {
+    queue_.set_cache_policy(policy);
     check_that_it_fits(task, queue_.device().info());
     const Index bytes = std::max<Index>(task.bytes_read() + task.bytes_written(), 1);
     // Early, because a driver wipes freed memory, which slows whatever is next.
@@ -57,7 +58,7 @@ class TensorRunner {
 
     TensorResult result;
     std::function<void(Queue&)> call;
-    Queue unused{queue_.device()};
+    Queue unused = new_queue_like(queue_);
     result.first_call_seconds = host_seconds([&] {
       call = task.bind(views);
       call(unused);
@@ -70,6 +71,7 @@ class TensorRunner {
     const std::vector<double> seconds = timer_.compare({work, roof.work});
     result.seconds = seconds[0];
     result.roof_seconds = roof.seconds_for(bytes, seconds[1]);
+    result.cache = judge_policy(options_, queue_, timer_, work);
     if (options_.timer.warm) {
       result.host_seconds = time_to_hand_over(work);
       result.roof_host_seconds = time_to_hand_over(roof.work);

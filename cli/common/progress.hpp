@@ -1,0 +1,26 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <string>
+
+namespace headrace::cli {
+
+/// One line on the terminal, for as long as this lives.
+class Progress {
+ public:
+  Progress(bool wanted, const std::string& text) : shown_{wanted && isatty(STDERR_FILENO) != 0} {
+    if (shown_) std::fputs(text.c_str(), stderr);
+  }
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() {
+    if (shown_) std::fputs("\r\033[K", stderr);
+  }
+
+ private:
+  bool shown_;
+};
+
+}  // namespace headrace::cli
