@@ -122,21 +122,37 @@ void check_assembly(const std::string& assembly, const AmdCase& c) {
   EXPECT_EQ(gpu::effect_of(c.policy, gpu::CacheHints::amd, info).stores.empty(), c.stores.empty());
 }
 
+std::string contents_of(const std::filesystem::path& path) {
+  std::ostringstream text;
+  text << std::ifstream{path}.rdbuf();
+  return text.str();
+}
+
 /// What a program prints, given a file with these contents.
 std::string output_of(const std::string& command, const std::string& contents) {
   const TemporaryFolder folder;
   std::ofstream{folder.path / "in", std::ios::binary} << contents;
   const std::string line = fmt::format("cd '{}' && {} in >out 2>&1", folder.path.string(), command);
   const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor)
-  std::ostringstream output;
-  output << std::ifstream{folder.path / "out"}.rdbuf();
-  EXPECT_EQ(status, 0) << output.str();
-  return output.str();
+  std::string output = contents_of(folder.path / "out");
+  EXPECT_EQ(status, 0) << output;
+  return output;
 }
 
 bool has_llvm() {
   return std::filesystem::exists("/usr/bin/llvm-objdump-19") &&
          std::filesystem::exists("/usr/bin/clang-19");
+}
+
+/// A user's kernel after headrace/cache.hpp, with streaming as the compile option.
+std::string source_with_header() {
+  const auto tests = std::filesystem::path{__FILE__}.parent_path();
+  return "#define HEADRACE_CACHE_POLICY streaming\n" +
+         contents_of(tests / "../include/headrace/cache.hpp") + R"(
+      using headrace::cache::Pointer;
+      extern "C" __global__ void copy(Pointer<const float4> x, Pointer<float4> y) {
+        y[threadIdx.x] = x[threadIdx.x];
+      })";
 }
 
 class Nvrtc : public ::testing::Test {
@@ -183,6 +199,11 @@ TEST_F(Nvrtc, EveryKernelGivesEachOperandItsOwnCachePolicy) {
   }
 }
 
+TEST_F(Nvrtc, TakesTheCacheHeader) {
+  EXPECT_EQ(ptx_instructions(compiler_->compile(source_with_header(), "compute_90"), "ld.global"),
+            Words{"ld.global.cs.v4.b32"});
+}
+
 TEST_F(Nvrtc, ByDefaultOnlyTheMatrixOfAProductIsStreamed) {
   EXPECT_THAT(ptx_of("mirrored-product", {}, standard), HasSubstr("ld.global.cs"));
   EXPECT_THAT(ptx_of("mirrored-product", {}, keep), Not(HasSubstr("global.cs")));
@@ -202,6 +223,8 @@ TEST(Hiprtc, EachCachePolicyIsOnEveryAccess) {
     const std::string code = compiler->compile(map_source(dialect, c.policy), c.target);
     check_assembly(output_of("llvm-objdump-19 -d", code), c);
   }
+  const std::string own_kernel = compiler->compile(source_with_header(), "gfx942");
+  check_assembly(output_of("llvm-objdump-19 -d", own_kernel), {"gfx942", streaming, "nt", "nt"});
 }
 
 // Neither vendor's OpenCL compiler runs without its GPU. Both are built on Clang.

@@ -104,10 +104,11 @@ def test_an_unknown_policy_stops_the_build(flags):
     assert "HEADRACE_CACHE_POLICY must be default, streaming" in done.stderr
 
 
-def test_the_example_compiles(nvcc, flags, tmp_path):
-    example = SOURCE / "examples/l1_matters.cu"
-    output_of(*nvcc, *flags("bypass-l1"), "-ptx", example, "-o", tmp_path / "ptx")
-    assert "ld.global.cg.v4.b32" in (tmp_path / "ptx").read_text()
+def test_the_example_compiles_beside_the_librarys_headers(nvcc, tmp_path):
+    library = ["-std=c++20", f"-I{SOURCE}/include", "-include", "headrace/headrace.hpp"]
+    example = [SOURCE / "examples/l1_matters.cu", "-DHEADRACE_CACHE_POLICY=bypass-l1"]
+    output_of(*nvcc, *library, *example, "-c", "-keep", cwd=tmp_path)
+    assert "ld.global.cg.v4.b32" in (tmp_path / "l1_matters.ptx").read_text()
 
 
 @pytest.mark.parametrize("policy", POLICIES)

@@ -16,10 +16,10 @@ enum class CachePolicy : unsigned char {
 
 }  // namespace headrace
 
-#if defined(__CUDACC_RTC__) || defined(__HIPCC_RTC__)
-#define HEADRACE_CACHE_FUNCTION __attribute__((always_inline)) __device__ inline
-#elif defined(__CUDACC__) || defined(__HIP__)
+#if defined(__HIP__)
 #define HEADRACE_CACHE_FUNCTION __attribute__((always_inline, host, device)) inline
+#elif defined(__CUDACC__)
+#define HEADRACE_CACHE_FUNCTION __host__ __device__ __forceinline__
 #else
 #define HEADRACE_CACHE_FUNCTION __attribute__((always_inline)) inline
 #endif
@@ -30,7 +30,7 @@ enum class CachePolicy : unsigned char {
 namespace headrace::cache {
 namespace detail {
 
-constexpr bool spells(const char* text, const char* name) {
+HEADRACE_CACHE_FUNCTION constexpr bool spells(const char* text, const char* name) {
   for (; *name != '\0'; ++text, ++name) {
     if (*text != *name && (*text != '_' || *name != '-')) return false;
   }
@@ -38,7 +38,7 @@ constexpr bool spells(const char* text, const char* name) {
 }
 
 /// -1 for any other text.
-constexpr int number_of_policy(const char* text) {
+HEADRACE_CACHE_FUNCTION constexpr int number_of_policy(const char* text) {
   const char* const names[] = {"default", "streaming", "bypass-l1", "write-through", "keep"};
   for (int k = 0; k < 5; ++k) {
     if (spells(text, names[k])) return k;
@@ -55,11 +55,13 @@ constexpr int chosen_number = 0;
 #endif
 
 // clang-format off
+#ifndef __CUDACC_RTC__
 template <int Bytes> struct Word;
 template <> struct Word<1> { using Type [[gnu::may_alias]] = unsigned char; };
 template <> struct Word<2> { using Type [[gnu::may_alias]] = unsigned short; };
 template <> struct Word<4> { using Type [[gnu::may_alias]] = unsigned; };
 template <> struct Word<8> { using Type [[gnu::may_alias]] = unsigned long long; };
+#endif
 
 template <class T> struct Bare { using Type = T; static constexpr bool is_const = false; };
 template <class T> struct Bare<const T> { using Type = T; static constexpr bool is_const = true; };
@@ -70,6 +72,12 @@ template <class T> struct Bare<const T> { using Type = T; static constexpr bool 
 #if defined(__CUDA_ARCH__) || defined(__NVPTX__)
 
 constexpr int widest = 16;
+
+#ifdef __CUDACC_RTC__
+#define HEADRACE_CACHE_COPY memcpy
+#else
+#define HEADRACE_CACHE_COPY __builtin_memcpy
+#endif
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
 #define HEADRACE_CACHE_KEEP ""
@@ -107,13 +115,13 @@ HEADRACE_CACHE_FUNCTION void load_piece(const void* from, void* value) {
   } else {
     HEADRACE_CACHE_LOAD(".u8 %0, [%1];", "=r"(w[0]))
   }
-  __builtin_memcpy(value, w, Bytes);
+  HEADRACE_CACHE_COPY(value, w, Bytes);
 }
 
 template <CachePolicy Policy, int Bytes>
 HEADRACE_CACHE_FUNCTION void store_piece(void* to, const void* value) {
   unsigned w[4] = {};
-  __builtin_memcpy(w, value, Bytes);
+  HEADRACE_CACHE_COPY(w, value, Bytes);
   if constexpr (Bytes == 16) {
     HEADRACE_CACHE_STORE(".v4.b32 [%0], {%1, %2, %3, %4};", "r"(w[0]), "r"(w[1]), "r"(w[2]),
                          "r"(w[3]))
@@ -128,6 +136,7 @@ HEADRACE_CACHE_FUNCTION void store_piece(void* to, const void* value) {
   }
 }
 
+#undef HEADRACE_CACHE_COPY
 #undef HEADRACE_CACHE_KEEP
 #undef HEADRACE_CACHE_PTX
 #undef HEADRACE_CACHE_LOAD
