@@ -124,6 +124,13 @@ void check_header() {
   p[1] /= 2;
   *(p - 1) -= 1;
   EXPECT_THAT(values, ::testing::ElementsAre(4, 6, 1.5));
+
+  int whole = 10;
+  cache::Pointer<int, Policy> q = &whole;
+  const cache::Pointer<const int, Policy> read_only = q;
+  *q++ *= 0.5;
+  EXPECT_EQ(*read_only, 5);
+  EXPECT_TRUE(q && q.get() == &whole + 1);
 }
 
 TEST(CacheHeader, MovesScalarsVectorsAndStructsOnTheHost) {

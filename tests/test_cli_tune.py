@@ -61,7 +61,7 @@ def test_a_killed_run_keeps_its_cells_and_all_earlier_ones(tuned, tmp_path):
 
 def test_a_spent_budget_is_told(tmp_path):
     output = output_of(*TUNE, "--budget", "1e-9", "-o", tmp_path)
-    assert "51 cell(s) not begun" in output and "nothing to save" in output
+    assert "51 cell(s) not begun" in output and "needs a larger --budget" in output
     assert list(tmp_path.iterdir()) == []
 
 

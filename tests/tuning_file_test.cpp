@@ -87,6 +87,13 @@ TEST_F(TuningFiles, Version1IsReadAndWrittenAsItStands) {
   EXPECT_EQ(text_of(file), version_1);
 }
 
+TEST_F(TuningFiles, FieldsThatItDoesNotKnowSurviveARewrite) {
+  const std::string text =
+      replaced(replaced(version_1, R"("speedup":1.0})", R"("partial":true,"why":[1]})"),
+               R"(  "entries")", "  \"note\": \"mine\",\n  \"entries\"");
+  EXPECT_EQ(text_of(read_file(write("a.json", text))), text);
+}
+
 TEST_F(TuningFiles, AByteOrderMarkAndCrlfMakeNoDifference) {
   write("a.json", "\xEF\xBB\xBF" + replaced(version_1, "\n", "\r\n\r\n"));
   EXPECT_EQ(group_size(), 512);
@@ -99,7 +106,7 @@ TEST_F(TuningFiles, TheClosestMatchWinsEachCell) {
   write(".hidden.json", "junk");
   write("notes.txt", "junk");
   EXPECT_EQ(group_size(), 0);
-  write("2.json", replaced(replaced(other_card, "sm_90", "sm_80"), "512", "128"));
+  write("2.json", replaced(replaced(version_1, "sm_90", "sm_80"), "512", "128"));
   EXPECT_EQ(group_size(), 128);
   write("3.json", replaced(other_card, "512", "256"));
   EXPECT_EQ(group_size(), 256);
@@ -119,7 +126,8 @@ TEST_F(TuningFiles, ADamagedFileIsNamedWithItsCauseAndOthersStillServe) {
       {replaced(version_1, "1.0}", "1.0},"), "not valid JSON: parse error at line 12"},
       {replaced(version_1, "1.04", "1e999"), "not valid JSON: number overflow"},
       {"\xFF\xFE{", "UTF-16"},
-      {std::string(500'000, '[') + std::string(500'000, ']'), "not a tuning file"},
+      {std::string(500'000, '[') + std::string(500'000, ']'), "nested over 16 deep"},
+      {"[]", "not a tuning file"},
       {version_1 + std::string(1 << 20, ' '), "over the limit of 1 MiB"},
       {replaced(version_1, "\"version\": 1", "\"version\": 2"), "format version 2"},
       {replaced(version_1, "\"Card A\"", "7"), "\"device\" must be text"},

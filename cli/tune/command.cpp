@@ -28,7 +28,8 @@ class Tuner {
 
   void run() {
     // So that one run goes on where the last one ended.
-    std::ranges::stable_partition(cells_, [&](const Cell& cell) { return !store_.find(cell); });
+    std::ranges::stable_partition(cells_,
+                                  [&](const Cell& cell) { return !store_.has_finished(cell); });
     const DeviceInfo& device = queue_.device().info();
     fmt::print("{} ({}), {} cell(s) in {:g} s\n", device.id, device.name, cells_.size(), budget_);
     fmt::print("{:<30} {:>5} {:>8}  settings\n", "family, type and size", "tried", "speedup");
@@ -39,8 +40,8 @@ class Tuner {
       tune_cell(cells_[done], seconds() + (budget_ - seconds()) / cells_left);
     }
     if (done < cells_.size()) {
-      fmt::print("The time is spent, with {} cell(s) not begun. Run it again to go on.\n",
-                 cells_.size() - done);
+      fmt::print("The time is spent, with {} cell(s) not begun. {}\n", cells_.size() - done,
+                 has_saved_ ? "Run it again to go on." : "One cell needs a larger --budget.");
     }
     if (!has_saved_) return fmt::print("There was nothing to save.\n");
     fmt::print("Saved in {}\n", store_.path().string());
@@ -75,7 +76,7 @@ class Tuner {
     std::optional<double> speedup;
     const auto save = [&] {
       speedup = judge.speedup_over_built_in(search.best());
-      store_.save(cell, search.best(), *speedup);
+      store_.save(cell, search.best(), *speedup, !search.has_made_a_pass());
       has_saved_ = true;
     };
     int tried = 0;
@@ -88,7 +89,7 @@ class Tuner {
       search.adopt(*candidate);
       save();
     }
-    if (!speedup && search.has_made_a_pass()) save();
+    if (search.has_made_a_pass()) save();
     fmt::print("{:<30} {:>5} {:>8}  {}{}\n", describe(cell), tried,
                speedup ? fmt::format("{:.3f}x", *speedup) : "-", describe(search.best()),
                search.has_made_a_pass() ? "" : " (cut short)");

@@ -13,10 +13,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// As in cuda-nvidia-h100-80gb-hbm3.json.
+/// As in cuda-nvidia-h100-80gb-hbm3-sm-90.json.
 std::string file_name(const DeviceInfo& device) {
   std::string name{name_of(device.backend)};
-  for (const unsigned char letter : "-" + device.name.substr(0, 100)) {
+  for (const unsigned char letter :
+       fmt::format("-{:.100} {:.40}", device.name, device.architecture)) {
     if (std::isalnum(letter) != 0) {
       name += static_cast<char>(std::tolower(letter));
     } else if (!name.ends_with('-')) {
@@ -66,10 +67,17 @@ tuning::File Store::read() const {
   try {
     tuning::File file = tuning::read_file(path_);
     if (match_of(file, device_) == tuning::Match::device) return file;
-    stop("{} is for {} {:?}; name another file with -o", path_.string(), file.backend, file.device);
+    stop("{} is for {} {:?} of {:?}; name another file with -o", path_.string(), file.backend,
+         file.device, file.architecture);
   } catch (const Error& error) {
     stop("{}; move it away, or name another file with -o", error.what());
   }
+}
+
+bool Store::has_finished(const tuning::Cell& cell) const {
+  return find(cell) && std::ranges::none_of(read().entries, [&](const tuning::Entry& entry) {
+           return is_of_cell(entry, cell) && entry.is_partial;
+         });
 }
 
 std::optional<tuning::Settings> Store::find(const tuning::Cell& cell) const {
@@ -83,11 +91,13 @@ std::optional<tuning::Settings> Store::find(const tuning::Cell& cell) const {
   return std::nullopt;
 }
 
-void Store::save(const tuning::Cell& cell, const tuning::Settings& settings, double speedup) const {
+void Store::save(const tuning::Cell& cell, const tuning::Settings& settings, double speedup,
+                 bool is_partial) const {
   tuning::File file = read();
   file.driver = device_.driver;
   std::erase_if(file.entries, [&](const tuning::Entry& entry) { return is_of_cell(entry, cell); });
   file.entries.push_back(entry_of(cell, settings, std::round(speedup * 1e3) / 1e3));
+  file.entries.back().is_partial = is_partial;
   std::ranges::stable_sort(file.entries, {}, [](const tuning::Entry& entry) {
     return std::tie(entry.family, entry.type, entry.size);
   });

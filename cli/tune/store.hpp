@@ -21,8 +21,10 @@ class Store {
   /// Whether the library reads it as the environment stands.
   bool is_in_use() const;
 
+  bool has_finished(const tuning::Cell& cell) const;
   std::optional<tuning::Settings> find(const tuning::Cell& cell) const;
-  void save(const tuning::Cell& cell, const tuning::Settings& settings, double speedup) const;
+  void save(const tuning::Cell& cell, const tuning::Settings& settings, double speedup,
+            bool is_partial) const;
 
  private:
   tuning::File read() const;

@@ -200,11 +200,12 @@ constexpr int widest = 8;
 /// A load cannot pass a CPU's caches by, but a prefetch can say where its line should go.
 template <CachePolicy Policy, int Bytes>
 HEADRACE_CACHE_FUNCTION void load_piece(const void* from, void* value) {
-  constexpr int ahead = 2048;
-  if constexpr (Policy == CachePolicy::streaming) {
-    __builtin_prefetch(static_cast<const char*>(from) + ahead, 0, 0);
-  } else if constexpr (Policy == CachePolicy::bypass_l1) {
-    __builtin_prefetch(static_cast<const char*>(from) + ahead, 0, 2);
+  if constexpr (Policy == CachePolicy::streaming || Policy == CachePolicy::bypass_l1) {
+    // As a number, since it may lie past the end of the array.
+    const auto ahead = reinterpret_cast<__UINTPTR_TYPE__>(from) + 2048;
+    constexpr int locality = Policy == CachePolicy::streaming ? 0 : 2;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, locality);
   }
   __builtin_memcpy(value, from, Bytes);
 }
@@ -229,16 +230,24 @@ HEADRACE_CACHE_FUNCTION void store_piece(void* to, const void* value) {
 template <class T>
 constexpr int piece_of = alignof(T) < widest ? alignof(T) : widest;
 
+// Not "trivially copyable", which CUDA's __half2 fails though it is only bytes.
+template <class T>
+#ifdef __clang__
+constexpr bool is_plain = __is_trivially_destructible(T);
+#else
+constexpr bool is_plain = __has_trivial_destructor(T);
+#endif
+
 }  // namespace detail
 
 /// What -DHEADRACE_CACHE_POLICY names. All that is below has it, unless it is given another.
 constexpr CachePolicy chosen_policy = static_cast<CachePolicy>(detail::chosen_number);
 
-/// `*from`, for a trivially copyable type with a default constructor. On a GPU it must be in global
-/// memory. It moves in pieces as large as the type's alignment.
+/// `*from`, for a type that can be copied as bytes and has a default constructor. It moves in
+/// pieces as large as the type's alignment. On a GPU it must be in global memory.
 template <CachePolicy Policy = chosen_policy, class T>
 HEADRACE_CACHE_FUNCTION T load(const T* from) {
-  static_assert(__is_trivially_copyable(T), "a cache policy needs a trivially copyable type");
+  static_assert(detail::is_plain<T>, "a cache policy moves bytes, so the type must own nothing");
   if constexpr (Policy == CachePolicy::standard || Policy == CachePolicy::write_through) {
     return *from;
   } else {
@@ -251,10 +260,10 @@ HEADRACE_CACHE_FUNCTION T load(const T* from) {
   }
 }
 
-/// `*to = value`, likewise.
+/// `*to = value`, likewise. It writes padding too, so `*to` must not be the base of another object.
 template <CachePolicy Policy = chosen_policy, class T>
 HEADRACE_CACHE_FUNCTION void store(T* to, const typename detail::Bare<T>::Type& value) {
-  static_assert(__is_trivially_copyable(T), "a cache policy needs a trivially copyable type");
+  static_assert(detail::is_plain<T>, "a cache policy moves bytes, so the type must own nothing");
   if constexpr (Policy == CachePolicy::standard) {
     *to = value;
   } else {
@@ -291,10 +300,19 @@ class Reference {
     store<Policy>(address_, other.get());
     return *this;
   }
-  HEADRACE_CACHE_FUNCTION Reference& operator+=(const T& value) { return *this = get() + value; }
-  HEADRACE_CACHE_FUNCTION Reference& operator-=(const T& value) { return *this = get() - value; }
-  HEADRACE_CACHE_FUNCTION Reference& operator*=(const T& value) { return *this = get() * value; }
-  HEADRACE_CACHE_FUNCTION Reference& operator/=(const T& value) { return *this = get() / value; }
+
+#define HEADRACE_CACHE_COMPOUND(assign)                                 \
+  template <class U>                                                    \
+  HEADRACE_CACHE_FUNCTION Reference& operator assign(const U & other) { \
+    T value = get();                                                    \
+    value assign other;                                                 \
+    return *this = value;                                               \
+  }
+  HEADRACE_CACHE_COMPOUND(+=)
+  HEADRACE_CACHE_COMPOUND(-=)
+  HEADRACE_CACHE_COMPOUND(*=)
+  HEADRACE_CACHE_COMPOUND(/=)
+#undef HEADRACE_CACHE_COMPOUND
 
  private:
   HEADRACE_CACHE_FUNCTION T get() const { return load<Policy>(address_); }
@@ -309,7 +327,11 @@ class Pointer {
   Pointer() = default;
   HEADRACE_CACHE_FUNCTION Pointer(T* address) : address_{address} {}
 
+  template <class U>
+  HEADRACE_CACHE_FUNCTION Pointer(Pointer<U, Policy> other) : address_{other.get()} {}
+
   HEADRACE_CACHE_FUNCTION T* get() const { return address_; }
+  HEADRACE_CACHE_FUNCTION explicit operator bool() const { return address_ != nullptr; }
 
   HEADRACE_CACHE_FUNCTION auto operator[](long long k) const {
     if constexpr (detail::Bare<T>::is_const) {
@@ -324,6 +346,7 @@ class Pointer {
   HEADRACE_CACHE_FUNCTION Pointer operator-(long long k) const { return address_ - k; }
   HEADRACE_CACHE_FUNCTION Pointer& operator+=(long long k) { return *this = *this + k; }
   HEADRACE_CACHE_FUNCTION Pointer& operator++() { return *this += 1; }
+  HEADRACE_CACHE_FUNCTION Pointer operator++(int) { return ++*this - 1; }
   HEADRACE_CACHE_FUNCTION bool operator==(Pointer other) const { return get() == other.get(); }
   HEADRACE_CACHE_FUNCTION bool operator!=(Pointer other) const { return get() != other.get(); }
 

@@ -20,6 +20,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::string_view format_name = "headrace-tuning";
 constexpr int format_version = 1;
+constexpr int max_depth = 16;
 constexpr std::uintmax_t max_file_bytes = 1 << 20;
 
 template <class... Args>
@@ -38,6 +39,23 @@ std::string text_field(const Json& object, const char* name) {
   return field(object, name, &Json::is_string, "text");
 }
 
+std::string to_text(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+OtherFields fields_besides(const Json& object, std::initializer_list<std::string_view> known) {
+  OtherFields others;
+  for (const auto& item : object.items()) {
+    if (std::ranges::count(known, item.key()) == 0) others[item.key()] = to_text(item.value());
+  }
+  return others;
+}
+
+Json with_fields(Json object, const OtherFields& others) {
+  for (const auto& [name, text] : others) object[name] = Json::parse(text);
+  return object;
+}
+
 Entry parse_entry(const Json& json) {
   Entry entry{.family = text_field(json, "family"),
               .type = text_field(json, "type"),
@@ -51,6 +69,10 @@ Entry parse_entry(const Json& json) {
   }
   if (json.contains("speedup"))
     entry.speedup = field(json, "speedup", &Json::is_number, "a number");
+  if (json.contains("partial"))
+    entry.is_partial = field(json, "partial", &Json::is_boolean, "true or false");
+  entry.others =
+      fields_besides(json, {"family", "type", "size", "settings", "cache", "speedup", "partial"});
   return entry;
 }
 
@@ -69,6 +91,8 @@ File parse_file(const Json& json) {
       refuse("entry {}: {}", file.entries.size() + 1, error.what());
     }
   }
+  file.others = fields_besides(json, {"format", "version", "backend", "vendor", "architecture",
+                                      "device", "driver", "entries"});
   return file;
 }
 
@@ -81,7 +105,10 @@ Json parse_json(const fs::path& path) {
   if (!stream) refuse("{}", std::strerror(errno));
   if (stream.peek() >= 0xFE) refuse("it is in UTF-16; save it as UTF-8");
   try {
-    return Json::parse(stream);
+    return Json::parse(stream, [](int depth, Json::parse_event_t, const Json&) {
+      if (depth > max_depth) refuse("it is nested over {} deep", max_depth);
+      return true;
+    });
   } catch (const Json::exception& wrong) {
     // Its message starts with a code in brackets, and may end with the file's own bytes.
     const std::string_view cause = std::strchr(wrong.what(), ']') + 2;
@@ -94,10 +121,6 @@ Enum named(std::span<const std::string_view> names, std::string_view what, std::
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) refuse("there is no {} {:?}", what, name);
   return static_cast<Enum>(found - names.begin());
-}
-
-std::string to_text(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace
@@ -113,8 +136,9 @@ File file_for(const DeviceInfo& device) {
 
 Match match_of(const File& file, const DeviceInfo& device) {
   if (file.backend != name_of(device.backend) || file.vendor != device.vendor) return Match::none;
-  if (file.device == device.name) return Match::device;
-  return file.architecture == device.architecture ? Match::architecture : Match::vendor;
+  // One name, such as AMD Radeon Graphics, can stand for several architectures.
+  if (file.architecture != device.architecture) return Match::vendor;
+  return file.device == device.name ? Match::device : Match::architecture;
 }
 
 File read_file(const fs::path& path) {
@@ -132,17 +156,20 @@ std::string text_of(const File& file) {
       {"vendor", file.vendor}, {"architecture", file.architecture}, {"device", file.device},
       {"driver", file.driver}};
   std::string text = "{\n";
-  for (const auto& item : heading.items())
-    text += fmt::format("  \"{}\": {},\n", item.key(), to_text(item.value()));
+  const Json all_but_entries = with_fields(heading, file.others);
+  for (const auto& item : all_but_entries.items())
+    text += fmt::format("  {}: {},\n", to_text(item.key()), to_text(item.value()));
   std::vector<std::string> lines;
   lines.reserve(file.entries.size());
   for (const Entry& entry : file.entries) {
-    lines.push_back("\n    " + to_text({{"family", entry.family},
-                                        {"type", entry.type},
-                                        {"size", entry.size},
-                                        {"settings", entry.settings},
-                                        {"cache", entry.cache},
-                                        {"speedup", entry.speedup}}));
+    Json json{{"family", entry.family},
+              {"type", entry.type},
+              {"size", entry.size},
+              {"settings", entry.settings},
+              {"cache", entry.cache}};
+    if (entry.speedup) json["speedup"] = *entry.speedup;
+    if (entry.is_partial) json["partial"] = true;
+    lines.push_back("\n    " + to_text(with_fields(json, entry.others)));
   }
   return fmt::format("{}  \"entries\": [{}\n  ]\n}}\n", text, fmt::join(lines, ","));
 }

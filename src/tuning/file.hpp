@@ -4,12 +4,16 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "tuning/space.hpp"
 
 namespace headrace::detail::tuning {
+
+/// Those that this release does not know, each with its value as JSON.
+using OtherFields = std::map<std::string, std::string>;
 
 /// All names, so that an entry which this release does not know survives a rewrite.
 struct Entry {
@@ -18,7 +22,9 @@ struct Entry {
   std::string size;
   std::map<std::string, Index> settings;
   std::string cache;
-  double speedup = 1;
+  std::optional<double> speedup = {};
+  bool is_partial = false;  // its search was cut short
+  OtherFields others = {};
 };
 
 struct File {
@@ -28,6 +34,7 @@ struct File {
   std::string device;
   std::string driver;
   std::vector<Entry> entries;
+  OtherFields others = {};
 };
 
 /// From the worst to the best.

@@ -40,7 +40,13 @@ KERNEL void copy_record(const Record* from, Record* to, long long k) {
 }
 
 #ifdef __NVCC__
+#include <cuda_fp16.h>
+
 #include <cstring>
+
+__global__ void copy_halves(cache::Pointer<const __half2> from, cache::Pointer<__half2> to) {
+  *to = *from;
+}
 
 int main() {
   Record* records = nullptr;

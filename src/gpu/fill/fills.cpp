@@ -57,15 +57,20 @@ void fill_positions(GpuQueue& queue, const NumberedUnits& units, const FillPolic
   Slots slots{queue, units.space, format.unit_bytes(), units.target, policy.cache};
   const auto vector = static_cast<u64>(slots.vector());
   slots.set_index(0, static_cast<Index>(units.first % vector));
-  const int group_slots = policy.group_size * policy.chunks;
   // A short row is mostly its two ends, which are stored unit by unit either way.
   const bool realigns = slots.is_adjacent() && !slots.is_in_phase() &&
-                        slots.row_length() >= 8 * slots.vector() && group_slots >= 4 * SHARED_SLOTS;
+                        slots.row_length() >= 8 * slots.vector() &&
+                        policy.group_size * policy.chunks >= 4 * SHARED_SLOTS;
+  // Realigning takes a group's chunks through local memory, so they are held to 16 KiB.
+  const int chunks = realigns
+                         ? std::min(policy.chunks, (16 << 10) / CHUNK_BYTES / policy.group_size)
+                         : policy.chunks;
+  const int group_slots = policy.group_size * chunks;
   slots.cut_rows(slots.longest_head(realigns ? TARGET : INDEX), realigns ? 1 : 0);
-  const auto& kernel = slots.kernel(
-      recipe, in_f64 ? Type::f64 : Type::f32,
-      {policy.group_size, policy.chunks, realigns ? 1 : 0, format.bits, format.exponent_bits,
-       format.mantissa_bits, constants[0], constants[1], constants[2]});
+  const auto& kernel =
+      slots.kernel(recipe, in_f64 ? Type::f64 : Type::f32,
+                   {policy.group_size, chunks, realigns ? 1 : 0, format.bits, format.exponent_bits,
+                    format.mantissa_bits, constants[0], constants[1], constants[2]});
   const Index groups = divide_up(slots.walk().slots, group_slots - (realigns ? SHARED_SLOTS : 0));
   queue.launch(kernel, {groups, policy.group_size}, slots.walk(), terms, units.first / vector,
                units.target.handle);

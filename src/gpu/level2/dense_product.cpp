@@ -45,7 +45,8 @@ struct Step {
 
 /// For row sums of a middling matrix, where a second launch would cost too much: one large group
 /// on each unit, with whole rows. Nothing, if that would leave half of the units idle.
-std::optional<DensePolicy> one_wave_policy(const GpuQueue& queue, const Product& product) {
+std::optional<DensePolicy> one_wave_policy(const GpuQueue& queue, const Product& product,
+                                           const Settings& settings) {
   const Index units = queue.device().info().compute_units;
   const Index column_bytes = product.shape.rows * size_of(product.type);
   const Index down = power_of_two_above(divide_up(column_bytes, units * run_bytes));
@@ -53,7 +54,8 @@ std::optional<DensePolicy> one_wave_policy(const GpuQueue& queue, const Product&
       down > 32 || column_bytes * product.shape.columns > units * (1536 << 10)) {
     return std::nullopt;
   }
-  DensePolicy policy{group_size_on(queue, 512), 8, static_cast<int>(down), 0};
+  DensePolicy policy{group_size_on(queue, settings.get(Knob::group_size, 512)),
+                     settings.get(Knob::columns_per_step, 8), static_cast<int>(down), 0};
   if (policy.threads_down > policy.group_size) return std::nullopt;
   policy.steps = Step{product, policy}.count;
   return policy;
@@ -63,7 +65,7 @@ std::optional<DensePolicy> one_wave_policy(const GpuQueue& queue, const Product&
 
 DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
                                 const Settings& settings) {
-  if (const auto policy = one_wave_policy(queue, product)) return *policy;
+  if (const auto policy = one_wave_policy(queue, product, settings)) return *policy;
   const Index units = queue.device().info().compute_units;
   const Index runs =
       power_of_two_above(divide_up(product.shape.rows * size_of(product.type), run_bytes));
