@@ -6,6 +6,7 @@ option(HEADRACE_BUILD_TESTS "Build the tests" OFF)
 option(HEADRACE_WARNINGS_AS_ERRORS "Stop the build at a warning" OFF)
 
 include(GNUInstallDirs)
+include(cmake/unity.cmake)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

@@ -26,6 +26,10 @@ target_compile_definitions(headrace_objects
 target_link_libraries(headrace_objects PUBLIC fmt::fmt hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
 target_link_libraries(headrace_objects PRIVATE nlohmann_json::nlohmann_json)
 target_precompile_headers(headrace_objects PRIVATE ${common_headers})
+use_unity_groups(headrace_objects)
+# Highway includes a file again for each instruction set.
+list(FILTER sources EXCLUDE REGEX /src/cpu/)
+compile_by_folder(${sources})
 # These change no value. They let loops with a square root or a condition use vectors.
 set_source_files_properties(cpu/tensor/loops.cpp PROPERTIES
                             COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")

@@ -9,6 +9,13 @@ target_include_directories(headrace_tests PRIVATE .)
 target_compile_options(headrace_tests PRIVATE -O1)
 target_precompile_headers(headrace_tests PRIVATE ${common_headers} <gmock/gmock.h> <rapidcheck.h>)
 target_link_libraries(headrace_tests PRIVATE headrace_objects GTest::gmock GTest::gtest_main rapidcheck)
+use_unity_groups(headrace_tests)
+compile_together(level2 compile_test.cpp convert_test.cpp cuda_test.cpp launch_test.cpp
+                 matvec_test.cpp queue_test.cpp solve_test.cpp tiling_test.cpp view_test.cpp)
+compile_together(expressions expression_test.cpp fold_test.cpp map_test.cpp)
+compile_together(fills band_test.cpp generator_test.cpp random_matrix_test.cpp sequence_test.cpp)
+compile_together(tuning cache_instruction_test.cpp cache_policy_test.cpp tuning_file_test.cpp
+                 tuning_test.cpp)
 
 add_executable(blas_program dropin/blas_program.cpp)
 target_link_libraries(blas_program PRIVATE headrace_blas)

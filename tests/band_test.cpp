@@ -13,9 +13,6 @@ namespace {
 using enum Type;
 using Parts = std::vector<long double>;
 
-constexpr Index least = std::numeric_limits<Index>::min();
-constexpr Index most = std::numeric_limits<Index>::max();
-
 class Bands : public OnDevice {
  protected:
   void SetUp() override {
@@ -37,7 +34,7 @@ class Bands : public OnDevice {
     return elements;
   }
 
-  bool triangle_is_right(Type type, const Placement& from, const Placement& to, Index k,
+  bool triangle_is_right(Type type, const Arrangement& from, const Arrangement& to, Index k,
                          bool is_lower) {
     const View x = place(queue(), type, from);
     const Bytes expected = cut(bytes_of(queue(), x), from.shape, type,
@@ -50,7 +47,7 @@ class Bands : public OnDevice {
     return bytes_of(queue(), x) == expected;
   }
 
-  bool eye_is_right(Type type, const Placement& placement, Index k) {
+  bool eye_is_right(Type type, const Arrangement& placement, Index k) {
     const Bytes all_ones =
         written_by(queue(), type, placement, [&](const View& out) { ones(queue(), out); });
     for (Index n = 0; n < std::ssize(all_ones) / size_of(type) * parts_in(type); ++n) {
@@ -73,8 +70,8 @@ TEST_P(Bands, SmallCases) {
 }
 
 TEST_P(Bands, EyeTakesAnyDiagonalAndOrder) {
-  EXPECT_EQ(parts(eye(queue(), f32, 1, 1, least)), Parts{0});
-  EXPECT_EQ(parts(eye(queue(), f32, 1, 1, most)), Parts{0});
+  EXPECT_EQ(parts(eye(queue(), f32, 1, 1, least_index)), Parts{0});
+  EXPECT_EQ(parts(eye(queue(), f32, 1, 1, most_index)), Parts{0});
   EXPECT_EQ(parts(eye(queue(), f32, 1, 1)), Parts{1});
   EXPECT_EQ(parts(eye(queue(), f32, 2, 3, Index{1} << 32)), Parts(6, 0));
   const View by_columns = eye(queue(), f32, 2, 3, 1, column_major);
@@ -87,8 +84,8 @@ TEST_P(Bands, FullHoldsItsValueExactly) {
   const auto value = [&](Type type, const Constant& number) {
     return parts(full(queue(), type, {3}, number)).back();
   };
-  EXPECT_EQ(value(i64, most), most);
-  EXPECT_EQ(value(i64, least), least);
+  EXPECT_EQ(value(i64, most_index), most_index);
+  EXPECT_EQ(value(i64, least_index), least_index);
   EXPECT_EQ(value(u64, ~0ULL), ~0ULL);
   EXPECT_EQ(value(i8, -3.0), -3);
   EXPECT_EQ(value(i4x2, -8), -8);
@@ -123,10 +120,11 @@ TEST_P(Bands, AnyViews) {
       [&] {
         const Type type = any_of(info().types);
         RC_PRE(!is_4_bit(type));
-        const Placement to = any_placement(2, 300);
-        Placement from = to;
+        const Arrangement to = any_placement(2, 300);
+        Arrangement from = to;
         if (any_bool()) from = {.shape = to.shape, .shift = any_from(0, 2)};
-        const Index k = any_of<Index>({0, any_from(-7, 7), any_from(-310, 310), least, most});
+        const Index k =
+            any_of<Index>({0, any_from(-7, 7), any_from(-310, 310), least_index, most_index});
         RC_LOG() << name_of(type) << ", k = " << k << ", " << from.text() << "; " << to.text();
         RC_ASSERT(eye_is_right(type, to, k));
         RC_ASSERT(triangle_is_right(type, from, to, k, any_bool()));
@@ -144,7 +142,7 @@ TEST_P(Bands, DiagTakesADiagonal) {
   EXPECT_EQ(parts(diag(queue(), x)), (Parts{1, 5}));
   EXPECT_EQ(parts(diag(queue(), x, 1)), (Parts{2, 6}));
   EXPECT_EQ(parts(diag(queue(), x.transposed(), -2)), Parts{3});
-  for (const Index k : {Index{3}, Index{-2}, least, most})
+  for (const Index k : {Index{3}, Index{-2}, least_index, most_index})
     EXPECT_EQ(diag(queue(), x, k).shape(), Extents{0});
   EXPECT_EQ(parts(diag(queue(), queue().allocate(f32, {0}), 2)), Parts(4, 0));
 }
@@ -175,12 +173,12 @@ TEST_P(Bands, BadArguments) {
   for (const auto& [type, value] : misfits)
     EXPECT_THAT([&] { full(q, type, {1}, value); }, is_refused("does not fit")) << name_of(type);
   EXPECT_THAT([&] { zeros(q, f32, {-1}); }, is_refused("zeros: shape = [-1]"));
-  EXPECT_THAT([&] { eye(q, f32, most, 2); }, is_refused("overflows"));
+  EXPECT_THAT([&] { eye(q, f32, most_index, 2); }, is_refused("overflows"));
   EXPECT_THAT([&] { eye(q, v); }, is_refused("needs rows and columns"));
   EXPECT_THAT([&] { eye(q, i4x2, 2, 2); }, is_refused("two numbers", Error::Kind::unsupported));
   EXPECT_THAT([&] { tril(q, x, x.transposed()); }, is_refused("shares elements with x"));
   EXPECT_THAT([&] { triu(q, x, q.allocate(i32, {4, 4})); }, is_refused("out has type i32"));
-  EXPECT_THAT([&] { diag(q, v, least); }, is_refused("overflows"));
+  EXPECT_THAT([&] { diag(q, v, least_index); }, is_refused("overflows"));
   EXPECT_THAT([&] { diag(q, q.allocate(f32, {})); }, is_refused("a vector or a matrix"));
   EXPECT_THAT([&] { meshgrid(q, {v, x}); }, is_refused("vectors[1] has shape [4, 4]"));
   EXPECT_THAT([&] { meshgrid(q, {v, v}, {x, x}); }, is_refused("another grid"));

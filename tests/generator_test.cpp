@@ -12,14 +12,12 @@ namespace {
 
 using enum Type;
 
-constexpr Index most = std::numeric_limits<Index>::max();
-
 // Stored by version 1. It must open in every release.
 constexpr std::string_view version_1 =
     R"({"format":"headrace-generator","version":1,"engine":"philox4x64-10","seed":18446744073709551615,"stream":3,"position":9223372036854775807})";
 
 TEST(GeneratorState, IsSavedAndRestored) {
-  const Generator generator{~0ULL, {Engine::philox4x64_10, 3, most}};
+  const Generator generator{~0ULL, {Engine::philox4x64_10, 3, most_index}};
   EXPECT_EQ(generator.save(), version_1);
   EXPECT_EQ(Generator::restore(version_1), generator);
   EXPECT_EQ(Generator::restore("\xEF\xBB\xBF " + std::string{version_1} + "\r\n"), generator);
@@ -49,13 +47,13 @@ TEST(GeneratorState, IsRefusedIfDamaged) {
 
 TEST(GeneratorState, StaysInItsStream) {
   Generator generator{1};
-  generator.advance(most);
+  generator.advance(most_index);
   generator.advance(-3);
   EXPECT_THAT([&] { generator.advance(4); }, is_refused("leaves the stream"));
-  EXPECT_THAT([&] { generator.advance(-most); }, is_refused("leaves the stream"));
+  EXPECT_THAT([&] { generator.advance(-most_index); }, is_refused("leaves the stream"));
   Queue queue{Device::open("cpu")};
   EXPECT_THAT([&] { generator.raw(queue, queue.allocate(u8, {4})); }, is_refused("stream's end"));
-  EXPECT_EQ(generator.position(), most - 3);
+  EXPECT_EQ(generator.position(), most_index - 3);
   EXPECT_THAT([] { Generator(1, {.position = -1}); }, is_refused("position = -1"));
 }
 

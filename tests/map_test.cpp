@@ -150,9 +150,9 @@ class Maps : public OnDevice {
   }
 
   void check_complex_functions(Type type) {
-    using Z = std::complex<long double>;
-    const std::vector<Number> values{{Z{0.5, 0.25}}, {Z{-0.75, 1.5}}, {Z{2, -3}}, {Z{-1.25, -0.5}},
-                                     {Z{0.125, 2}},  {Z{-4, 0.5}},    {Z{3, 4}}};
+    const std::vector<Number> values{{Wide{0.5, 0.25}},   {Wide{-0.75, 1.5}}, {Wide{2, -3}},
+                                     {Wide{-1.25, -0.5}}, {Wide{0.125, 2}},   {Wide{-4, 0.5}},
+                                     {Wide{3, 4}}};
     Table table{queue(), type, values};
     table.add(
         "- abs sign square real imag conj isnan isinf isfinite sqrt rsqrt exp log log2 "

@@ -29,7 +29,7 @@ std::vector<Wide> elements_of(Queue& queue, const Matrix& a) {
 }
 
 std::vector<Matrix> triangles(Queue& queue, Type type, Index n, Triangle triangle) {
-  const auto memory = [&](const Placement& placement) { return place(queue, type, placement); };
+  const auto memory = [&](const Arrangement& placement) { return place(queue, type, placement); };
   return {full(memory({.shape = {n, n}, .padding = 3}), triangle),
           full(memory({.shape = {n, n}, .order = {1, 0}}), triangle),
           packed(memory({{n * n}}), n, triangle),

@@ -24,7 +24,7 @@ class Random : public OnDevice {
   bool is_twin() { return coverage().types.size() == 1; }
 
   /// The CPU's dense fill is the reference: the model checks that one.
-  bool matches_dense_fill(Generator generator, Type type, const Placement& placement,
+  bool matches_dense_fill(Generator generator, Type type, const Arrangement& placement,
                           const Distribution& distribution) {
     Queue host{Device::open("cpu")};
     Generator twin = generator;
@@ -226,7 +226,7 @@ TEST_P(Random, ChecksumOfEveryTypeAndDistribution) {
 
 TEST_P(Random, SmallLayouts) {
   if (is_twin()) GTEST_SKIP() << "fills use no team";
-  const auto expect = [&](Index position, Type type, const Placement& placement,
+  const auto expect = [&](Index position, Type type, const Arrangement& placement,
                           const Distribution& distribution) {
     EXPECT_TRUE(
         matches_dense_fill(Generator{5, {.position = position}}, type, placement, distribution))
@@ -264,7 +264,7 @@ TEST_P(Random, AnyViewHasTheDenseValues) {
         const Type type = any_of(info().types);
         const Distribution distribution = any_of(distributions_for(type));
         RC_PRE(queue().device().supports(f64) || !std::holds_alternative<Normal>(distribution));
-        const Placement placement = any_placement(0, 700);
+        const Arrangement placement = any_placement(0, 700);
         const Generator generator{
             9,
             {all_engines[any_from(0, 3)], 1, any_from(0, 40) + any_from(0, 1) * (Index{1} << 62)}};
@@ -276,7 +276,7 @@ TEST_P(Random, AnyViewHasTheDenseValues) {
 
 TEST_P(Random, EightAxesOfComplexElements) {
   if (is_twin()) GTEST_SKIP() << "fills use no team";
-  const Placement placement{.shape = std::vector<Index>(8, 2), .order = {7, 6, 5, 4, 3, 2, 1, 0}};
+  const Arrangement placement{.shape = std::vector<Index>(8, 2), .order = {7, 6, 5, 4, 3, 2, 1, 0}};
   EXPECT_TRUE(matches_dense_fill(Generator{}, c32, placement, Raw{}));
 }
 

@@ -14,8 +14,6 @@ namespace {
 using enum Type;
 using Parts = std::vector<long double>;
 
-constexpr Index most = std::numeric_limits<Index>::max();
-
 class Sequences : public OnDevice {
  protected:
   void SetUp() override {
@@ -33,7 +31,8 @@ TEST_P(Sequences, SmallCases) {
   EXPECT_EQ(parts(arange(q, f32, 0, 1, 0.25)), (Parts{0, 0.25, 0.5, 0.75}));
   EXPECT_EQ(parts(arange(q, f32, 9.7, 10, 1)), Parts{9.7F});
   EXPECT_EQ(parts(arange(q, f32, 0, 1e-300, 1e300)), Parts{0});
-  EXPECT_EQ(parts(arange(q, i64, most, most - 5, -2)), (Parts{most, most - 2, most - 4}));
+  EXPECT_EQ(parts(arange(q, i64, most_index, most_index - 5, -2)),
+            (Parts{most_index, most_index - 2, most_index - 4}));
   EXPECT_EQ(parts(linspace(q, f32, INFINITY, INFINITY, 4)), Parts(4, INFINITY));
   EXPECT_EQ(parts(linspace(q, f32, -FLT_MAX, FLT_MAX, 3)), (Parts{-FLT_MAX, 0, FLT_MAX}));
   EXPECT_EQ(parts(linspace(q, f32, -FLT_MAX, FLT_MAX, 2)), (Parts{-FLT_MAX, FLT_MAX}));
@@ -57,7 +56,7 @@ TEST_P(Sequences, ArangeHasItsLength) {
   EXPECT_EQ(length(3, 2, 2), 0);
   EXPECT_EQ(length(0, 0.5, -1), 0);
   EXPECT_EQ(length(0, 1, 0.1), 10);
-  EXPECT_EQ(length(-most - 1, most, most), 3);
+  EXPECT_EQ(length(-most_index - 1, most_index, most_index), 3);
   EXPECT_EQ(parts(arange(queue(), u8, 253, 255.5)), (Parts{253, 254, 255}));
   EXPECT_EQ(parts(arange(queue(), u64, ~0ULL - 1, 0x1p64)), (Parts{~0ULL - 1, ~0ULL}));
   EXPECT_EQ(parts(arange(queue(), boolean, 0, 2)), (Parts{0, 1}));
@@ -103,9 +102,9 @@ TEST_P(Sequences, AnyViewHasTheDenseValues) {
                  [&] {
                    const Type type = any_of(info().types);
                    RC_PRE(!is_4_bit(type));
-                   const Placement placement = any_placement(0, 700);
+                   const Arrangement placement = any_placement(0, 700);
                    const bool is_range = size_of(type) > 2 && any_bool();
-                   const auto values = [&](Queue& on, const Placement& where) {
+                   const auto values = [&](Queue& on, const Arrangement& where) {
                      return written_by(on, type, where, [&](const View& out) {
                        is_range ? arange(on, out, 5, 5 + 3 * out.size(), 3)
                                 : linspace(on, out, type == boolean ? 1 : 100.7, 0.1);
@@ -130,7 +129,7 @@ TEST_P(Sequences, BadArguments) {
   EXPECT_THAT([&] { linspace(q, f32, 0, INFINITY, 3); }, is_refused("not finite"));
   EXPECT_THAT([&] { linspace(q, u8, -0.5, 1, 3); }, is_refused("does not fit u8"));
   EXPECT_THAT([&] { linspace(q, f32, 0, std::complex{0.0, 1.0}, 3); }, is_refused("stop = 0+1i"));
-  EXPECT_THAT([&] { linspace(q, i64, 0, most, 3); }, is_refused("2^53"));
+  EXPECT_THAT([&] { linspace(q, i64, 0, most_index, 3); }, is_refused("2^53"));
   EXPECT_THAT([&] { linspace(q, u4x2, 0, 1, 3); },
               is_refused("two numbers", Error::Kind::unsupported));
   if (!has_f64()) {

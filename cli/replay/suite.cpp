@@ -16,7 +16,7 @@ namespace {
 
 // Empty lists and large maps take time and give no combination, so steps have their own limit.
 constexpr std::size_t max_steps = 20 * max_calls;
-constexpr int max_depth = 256;
+constexpr int max_list_depth = 256;
 constexpr std::size_t max_dictionary_lists = 64;
 
 struct Range {
@@ -208,7 +208,8 @@ class Expander {
 
   void expand(TestValues values, int depth) {
     spend(1);
-    if (depth++ == max_depth) stop_at(*place_, fmt::format("lists nest over {} deep", max_depth));
+    if (depth++ == max_list_depth)
+      stop_at(*place_, fmt::format("lists nest over {} deep", max_list_depth));
     if (expand_dictionary_list(values, depth) || expand_list_or_range(values, depth) ||
         expand_typed_function(values, depth)) {
       return;

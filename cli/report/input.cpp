@@ -16,8 +16,6 @@
 namespace headrace::cli::report {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 /// It reads to the end, not by size, so that a pipe works too.
 std::string contents_of(const std::string& path) {
   const auto close = [](std::FILE* file) { std::fclose(file); };

@@ -10,7 +10,6 @@
 namespace headrace::cli::report {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::size_t max_columns = 256;
 constexpr std::size_t max_banner_devices = 256;
 

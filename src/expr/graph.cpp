@@ -24,11 +24,11 @@ Bits evaluate(const Instruction& instruction, Type from, const std::array<Bits, 
   if (op == Op::reinterpret) return inputs[0];
   if (op == Op::select) return inputs[inputs[0] != 0 ? 1 : 2];
   return with_arithmetic_type(from == Type::boolean ? Type::u8 : from, [&]<class T>(T) -> Bits {
-    using Number = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
-    const auto a = from_bits<Number>(inputs[0]);
-    const auto b = from_bits<Number>(inputs[1]);
+    using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+    const auto a = from_bits<Stored>(inputs[0]);
+    const auto b = from_bits<Stored>(inputs[1]);
     if (is_comparison(op)) return compare(op, a, b) ? 1 : 0;
-    return to_bits(expr::apply(op, a, b, from_bits<Number>(inputs[2])));
+    return to_bits(expr::apply(op, a, b, from_bits<Stored>(inputs[2])));
   });
 }
 

@@ -19,7 +19,7 @@ using namespace detail;
 
 namespace {
 
-constexpr std::string_view operation = "convert";
+constexpr std::string_view convert_name = "convert";
 
 void run(const Map& map, Queue& queue, const Arguments& arguments) {
   constexpr std::string_view prefix = "Map: ";
@@ -28,7 +28,7 @@ void run(const Map& map, Queue& queue, const Arguments& arguments) {
   } catch (const Error& error) {
     const std::string_view message = error.what();
     if (!message.starts_with(prefix)) throw;
-    fail(error.kind(), "{}: {}", operation, message.substr(prefix.size()));
+    fail(error.kind(), "{}: {}", convert_name, message.substr(prefix.size()));
   }
 }
 
@@ -46,7 +46,7 @@ View as_bits(const View& view) {
 void convert_singly(Queue& queue, const View& source, const View& target) {
   static const Map& cast = *new Map{"target = source;"};
   if (source.shape() != target.shape()) {
-    reject(operation, "source has shape {}, but target has shape {}", to_string(source.shape()),
+    reject(convert_name, "source has shape {}, but target has shape {}", to_string(source.shape()),
            to_string(target.shape()));
   }
   // i4x2 and u4x2 wrap into each other, which changes no bit.
@@ -64,7 +64,7 @@ void require_two_for_one(const View& source, const View& target) {
   const bool is_even = last >= 0 && halved[last] % 2 == 0;
   if (is_even) halved[last] /= 2;
   if (is_even && halved == pairs.shape()) return;
-  reject(operation,
+  reject(convert_name,
          "source has shape {} and target has shape {}, but an element of {} holds two numbers: {} "
          "needs a last axis twice as long as that of {}, and the same other axes",
          to_string(source.shape()), to_string(target.shape()), name_of(pairs.type()),
@@ -130,10 +130,10 @@ void unpack(Queue& queue, const View& source, const View& target) {
 }
 
 void require_usable(std::string_view name, const View& view, Device device, bool is_written) {
-  ops::require_strided_array(operation, name, view, device, is_written);
+  ops::require_strided_array(convert_name, name, view, device, is_written);
   if (!device.supports(view.type())) {
-    fail(Error::Kind::unsupported, "{}: {} has type {}, which {} ({}) does not support", operation,
-         name, name_of(view.type()), device.info().id, device.info().name);
+    fail(Error::Kind::unsupported, "{}: {} has type {}, which {} ({}) does not support",
+         convert_name, name, name_of(view.type()), device.info().id, device.info().name);
   }
 }
 
@@ -143,14 +143,14 @@ void convert(Queue& queue, const View& source, const View& target) {
   require_usable("source", source, queue.device(), false);
   require_usable("target", target, queue.device(), true);
   if (is_complex(source.type()) && !is_complex(target.type())) {
-    reject(operation, "source has type {}, but target has type {}, which is not complex",
+    reject(convert_name, "source has type {}, but target has type {}, which is not complex",
            name_of(source.type()), name_of(target.type()));
   }
   const bool packs = is_4_bit(target.type());
   if (is_4_bit(source.type()) == packs) return convert_singly(queue, source, target);
   require_two_for_one(source, target);
   if (ops::may_share(source, target)) {
-    reject(operation, "target is written, but shares elements with source");
+    reject(convert_name, "target is written, but shares elements with source");
   }
   if (target.size() > 0) (packs ? pack : unpack)(queue, source, target);
 }

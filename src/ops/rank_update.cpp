@@ -10,7 +10,7 @@ namespace {
 
 using namespace detail;
 
-constexpr std::string_view operation = "rank_update";
+constexpr std::string_view update_name = "rank_update";
 
 /// `y` is null for the rank-1 update of a symmetric or Hermitian matrix.
 void update(Queue& queue, const Scalar& alpha, const View& x, const View* y, bool conjugate_y,
@@ -19,16 +19,16 @@ void update(Queue& queue, const Scalar& alpha, const View& x, const View* y, boo
   const bool is_general = structure == Structure::general;
   const bool is_hermitian = structure == Structure::hermitian;
   if (a.form().storage == Storage::band)
-    reject(operation, "a is a band, which an update would leave");
+    reject(update_name, "a is a band, which an update would leave");
   if (!is_general && !is_hermitian && structure != Structure::symmetric) {
-    reject(operation, "a is one triangle: wrap it in symmetric() or hermitian()");
+    reject(update_name, "a is one triangle: wrap it in symmetric() or hermitian()");
   }
-  if (is_general && !y) reject(operation, "a is general, so the update needs both x and y");
-  if (conjugate_y && !is_general) reject(operation, "y is conjugated, but a is not general");
+  if (is_general && !y) reject(update_name, "a is general, so the update needs both x and y");
+  if (conjugate_y && !is_general) reject(update_name, "y is conjugated, but a is not general");
   const Type type = a.elements().type();
-  ops::require_compute_type(operation, type);
+  ops::require_compute_type(update_name, type);
 
-  ops::Operands operands{operation, queue, type};
+  ops::Operands operands{update_name, queue, type};
   const ops::StoredMatrix stored = operands.output("a", a);
   const bool real_alpha = is_hermitian && !y;
   const VectorOperand x_operand = operands.input("x", x, a.rows());

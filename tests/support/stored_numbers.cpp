@@ -84,13 +84,13 @@ std::vector<long double> parts_of(Queue& queue, const View& view) {
   return parts;
 }
 
-std::string Placement::text() const {
+std::string Arrangement::text() const {
   return fmt::format("shape {}, order {}, steps {}, padding {}, shift {}", shape, order, steps,
                      padding, shift);
 }
 
-Placement any_placement(int least_rank, Index longest) {
-  Placement placement;
+Arrangement any_placement(int least_rank, Index longest) {
+  Arrangement placement;
   const Index rank = any_from(least_rank, 4);
   const Index long_axis = any_from(0, rank);
   const bool is_plain = any_bool();
@@ -105,7 +105,7 @@ Placement any_placement(int least_rank, Index longest) {
   return placement;
 }
 
-View place(Queue& queue, Type type, const Placement& placement) {
+View place(Queue& queue, Type type, const Arrangement& placement) {
   const std::size_t rank = placement.shape.size();
   std::vector<Index> strides(rank);
   Index span = 1;
@@ -129,7 +129,7 @@ View place(Queue& queue, Type type, const Placement& placement) {
           Extents{std::span<const Index>{strides}}};
 }
 
-Bytes written_by(Queue& queue, Type type, const Placement& placement,
+Bytes written_by(Queue& queue, Type type, const Arrangement& placement,
                  const std::function<void(const View&)>& write) {
   const View view = place(queue, type, placement);
   write(view);

@@ -4,12 +4,16 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <string>
 #include <vector>
 
 #include "headrace/headrace.hpp"
 
 namespace headrace::testing {
+
+inline constexpr Index least_index = std::numeric_limits<Index>::min();
+inline constexpr Index most_index = std::numeric_limits<Index>::max();
 
 using Bytes = std::vector<std::byte>;
 
@@ -27,7 +31,7 @@ Bytes bytes_of(Queue& queue, const View& view);
 std::vector<long double> parts_of(Queue& queue, const View& view);
 
 /// A view inside memory of its own, in which every other byte is a guard.
-struct Placement {
+struct Arrangement {
   std::vector<Index> shape;
   std::vector<int> order = {};    ///< the axes, slowest first; else C's order
   std::vector<Index> steps = {};  ///< of each axis, of either sign; else 1
@@ -38,13 +42,13 @@ struct Placement {
 };
 
 /// Inside a property: up to 4 axes, of which one may be long.
-Placement any_placement(int least_rank, Index longest);
+Arrangement any_placement(int least_rank, Index longest);
 
 /// Its elements start as unlike bytes.
-View place(Queue& queue, Type type, const Placement& placement);
+View place(Queue& queue, Type type, const Arrangement& placement);
 
 /// Runs `write` on a placed view, and gives its elements. Fails the test if another byte changes.
-Bytes written_by(Queue& queue, Type type, const Placement& placement,
+Bytes written_by(Queue& queue, Type type, const Arrangement& placement,
                  const std::function<void(const View&)>& write);
 
 }  // namespace headrace::testing

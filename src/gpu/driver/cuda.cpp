@@ -9,15 +9,15 @@ namespace headrace::driver {
 namespace {
 
 // CUdevice_attribute
-constexpr AttributeNumbers attribute_numbers{.clock_khz = 13,
-                                             .compute_units = 16,
-                                             .max_grid_size = 5,
-                                             .max_group_size = 1,
-                                             .shared_memory_bytes = 8,
-                                             .warp_width = 10,
-                                             .l2_bytes = 38,
-                                             .capability_major = 75,
-                                             .capability_minor = 76};
+constexpr AttributeNumbers cuda_attribute_numbers{.clock_khz = 13,
+                                                  .compute_units = 16,
+                                                  .max_grid_size = 5,
+                                                  .max_group_size = 1,
+                                                  .shared_memory_bytes = 8,
+                                                  .warp_width = 10,
+                                                  .l2_bytes = 38,
+                                                  .capability_major = 75,
+                                                  .capability_minor = 76};
 
 // CUlaunchAttribute, set to CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
 struct EarlyStartAttribute {
@@ -35,14 +35,15 @@ struct LaunchConfig {
   unsigned attribute_count;
 };
 
-const char* describe_status(const detail::SharedLibrary& library, int status) {
+const char* describe_cuda_status(const detail::SharedLibrary& library, int status) {
   const char* text = nullptr;
   library.require<int(int, const char**)>("cuGetErrorString")(status, &text);
   return text;
 }
 
 struct CudaApi : ModuleApi {
-  CudaApi() : ModuleApi{Backend::cuda, detail::SharedLibrary{{"libcuda.so.1"}}, describe_status} {}
+  CudaApi()
+      : ModuleApi{Backend::cuda, detail::SharedLibrary{{"libcuda.so.1"}}, describe_cuda_status} {}
 
   Function<void**, int> retain_context{*this, "cuDevicePrimaryCtxRetain"};
   Function<void**> current_context{*this, "cuCtxGetCurrent"};
@@ -148,7 +149,7 @@ Devices find_cuda_devices() {
   const RuntimeCompiler compiler = RuntimeCompiler::nvrtc(version / 1000);
   Devices devices;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
-    DeviceInfo info = describe_device(api, attribute_numbers, ordinal);
+    DeviceInfo info = describe_device(api, cuda_attribute_numbers, ordinal);
     info.driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
     info.architecture = fmt::format("sm_{}", fmt::join(info.compute_capability, ""));
     devices.push_back(std::make_unique<CudaDevice>(api, compiler, info, ordinal, version));

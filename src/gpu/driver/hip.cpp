@@ -9,15 +9,15 @@ namespace headrace::driver {
 namespace {
 
 // hipDeviceAttribute_t
-constexpr AttributeNumbers attribute_numbers{.clock_khz = 5,
-                                             .compute_units = 63,
-                                             .max_grid_size = 29,
-                                             .max_group_size = 56,
-                                             .shared_memory_bytes = 74,
-                                             .warp_width = 87,
-                                             .l2_bytes = 19,
-                                             .capability_major = 23,
-                                             .capability_minor = 61};
+constexpr AttributeNumbers hip_attribute_numbers{.clock_khz = 5,
+                                                 .compute_units = 63,
+                                                 .max_grid_size = 29,
+                                                 .max_group_size = 56,
+                                                 .shared_memory_bytes = 74,
+                                                 .warp_width = 87,
+                                                 .l2_bytes = 19,
+                                                 .capability_major = 23,
+                                                 .capability_minor = 61};
 
 // hipDeviceProp_tR0000, the layout that later releases keep for old programs. No attribute gives
 // the architecture's name.
@@ -27,7 +27,7 @@ struct alignas(8) Properties {
   std::array<char, 140> after;
 };
 
-const char* describe_status(const detail::SharedLibrary& library, int status) {
+const char* describe_hip_status(const detail::SharedLibrary& library, int status) {
   return library.require<const char*(int)>("hipGetErrorString")(status);
 }
 
@@ -36,7 +36,7 @@ struct HipApi : ModuleApi {
       : ModuleApi{Backend::hip,
                   detail::SharedLibrary{{"libamdhip64.so.7", "libamdhip64.so.6"},
                                         detail::rocm_library_folders()},
-                  describe_status} {}
+                  describe_hip_status} {}
 
   Function<int*> current_device{*this, "hipGetDevice"};
   Function<int> set_device{*this, "hipSetDevice"};
@@ -85,7 +85,7 @@ Devices find_hip_devices() {
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     Properties properties{};
     api.properties(&properties, ordinal);
-    DeviceInfo info = describe_device(api, attribute_numbers, ordinal);
+    DeviceInfo info = describe_device(api, hip_attribute_numbers, ordinal);
     info.driver = fmt::format("HIP {}.{}", version / 10'000'000, version / 100'000 % 100);
     info.architecture = properties.architecture.data();
     devices.push_back(std::make_unique<HipDevice>(api, compiler, info, ordinal));

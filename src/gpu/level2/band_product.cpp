@@ -7,7 +7,7 @@ namespace {
 
 using namespace detail;
 
-const Recipe& recipe() {
+const Recipe& band_recipe() {
   static const Recipe& recipe =
       level2_recipe({"level2/stage.h", "level2/band_product.cl"}, {"multiply_band", "save_halos"},
                     {"GROUP_SIZE", "STAGE_SIZE", "ROW_SUMS", "COLUMN_SUMS", "ONE_RUN"});
@@ -108,7 +108,7 @@ bool try_band_product(GpuQueue& queue, const Product& product, const StagePolicy
 
   const BandSchedule schedule = plan(product, layout, outputs);
   const Kernels& kernels =
-      queue.kernels({.recipe = &recipe(),
+      queue.kernels({.recipe = &band_recipe(),
                      .type = product.type,
                      .access = access_of(queue, product),
                      .constants = {policy.group_size, policy.stage_size, product.sums_rows(),

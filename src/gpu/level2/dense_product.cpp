@@ -13,7 +13,7 @@ using namespace detail;
 
 constexpr Index run_bytes = 16;
 
-const Recipe& recipe() {
+const Recipe& dense_recipe() {
   static const Recipe& recipe =
       level2_recipe({"level2/dense_product.cl"}, {"sum_chunks", "add_chunks"},
                     {"BY_ROWS", "GROUP_SIZE", "COLUMNS", "VECTORS"});
@@ -97,7 +97,7 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
 
 void run_dense_product(GpuQueue& queue, const Product& product, const DensePolicy& policy) {
   const Kernels& kernels =
-      queue.kernels({.recipe = &recipe(),
+      queue.kernels({.recipe = &dense_recipe(),
                      .type = product.type,
                      .access = access_of(queue, product),
                      .constants = {product.sums_rows() ? 1 : 0, policy.group_size, policy.columns,

@@ -7,7 +7,7 @@ namespace {
 
 using namespace detail;
 
-const Recipe& recipe() {
+const Recipe& small_product_recipe() {
   static const Recipe& recipe =
       level2_recipe({"level2/stage.h", "level2/small_product.cl"}, {"multiply_small"},
                     {"GROUP_SIZE", "STAGE_SIZE", "IS_PACKED", "ONE_RUN", "FILLS_SQUARE"});
@@ -78,7 +78,7 @@ bool try_small_product(GpuQueue& queue, const Product& product, const StagePolic
   schedule.per_crew = reciprocal_of(schedule.crew);
 
   const Kernels& kernels =
-      queue.kernels({.recipe = &recipe(),
+      queue.kernels({.recipe = &small_product_recipe(),
                      .type = product.type,
                      .access = access_of(queue, product),
                      .constants = {group_size, stage_size, shape.curve != 0, is_one_run(product),

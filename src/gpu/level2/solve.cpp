@@ -9,7 +9,7 @@ namespace {
 
 using namespace detail;
 
-const Recipe& recipe() {
+const Recipe& solve_recipe() {
   static const Recipe& recipe =
       level2_recipe({"level2/solve.cl"}, {"solve_blocks", "clear_mailbox"}, {"BLOCK", "SLICES"});
   return recipe;
@@ -24,7 +24,7 @@ void solve_in_one_launch(GpuQueue& queue, const Solve& solve, bool chained) {
   const int block = block_size(queue, solve.type);
   const int group_size = group_size_on(queue, 4 * block);
   const Kernels& kernels =
-      queue.kernels({.recipe = &recipe(),
+      queue.kernels({.recipe = &solve_recipe(),
                      .type = solve.type,
                      .access = access_of(queue, solve.type, {solve.a, solve.x.address}),
                      .constants = {block, group_size / block}});

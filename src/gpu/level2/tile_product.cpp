@@ -11,7 +11,7 @@ namespace {
 
 using namespace detail;
 
-const Recipe& recipe() {
+const Recipe& tile_product_recipe() {
   static const Recipe& recipe = level2_recipe(
       {"level2/tile_product.cl"}, {"sum_tiles", "add_partials"},
       {"ROW_SUMS", "COLUMN_SUMS", "TEAMS_DOWN", "TEAMS_ACROSS", "ROWS_PER_LANE", "COLUMNS_PER_STEP",
@@ -111,7 +111,7 @@ TilePolicy choose_tile_policy(const DeviceInfo& info, const driver::Dialect& dia
 void run_tile_product(GpuQueue& queue, const Product& product, const TilePolicy& policy) {
   const int lanes = queue.device().dialect().lanes;
   const Kernels& kernels =
-      queue.kernels({.recipe = &recipe(),
+      queue.kernels({.recipe = &tile_product_recipe(),
                      .type = product.type,
                      .access = tiled(access_of(queue, product), product.shape, product.outputs),
                      .constants = {product.sums_rows(), product.sums_columns(), policy.teams_down,

@@ -11,7 +11,7 @@ namespace {
 using namespace detail;
 
 /// What one thread holds in one step.
-struct Share {
+struct ReduceShare {
   bool across = false;
   int vector = 1;
   int output_chunks = 1;
@@ -31,9 +31,9 @@ bool runs_across(const Reduction& reduction) {
   return false;
 }
 
-Share choose_share(const Walk& walk, const Reduction& reduction, const ReducePolicy& policy) {
+ReduceShare choose_share(const Walk& walk, const Reduction& reduction, const ReducePolicy& policy) {
   const expr::Program& program = *reduction.bound.program;
-  Share share{.across = runs_across(reduction)};
+  ReduceShare share{.across = runs_across(reduction)};
   const int along = share.across ? 0 : reduction.kept.rank;
   const int widest = walk.widest_vector(0, program.term_inputs);
   const int cost = 1 + cost_of(program.term) + cost_of(program.combine);
@@ -65,7 +65,7 @@ Share choose_share(const Walk& walk, const Reduction& reduction, const ReducePol
 }
 
 ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const ReducePolicy& policy,
-                    const Share& share) {
+                    const ReduceShare& share) {
   ReduceSchedule schedule{};
   schedule.outputs = reduction.kept.size();
   schedule.output_chunks = schedule.outputs / (share.across ? share.vector : 1);
@@ -119,7 +119,7 @@ void run_reduce(GpuQueue& queue, const Reduction& reduction, const ReducePolicy&
   Walk walk{queue, reduction.bound, policy.cache};
   walk.add(reduction.kept);
   walk.add(reduction.folded);
-  const Share share = choose_share(walk, reduction, policy);
+  const ReduceShare share = choose_share(walk, reduction, policy);
   const ReduceSchedule schedule = plan(queue, reduction, policy, share);
   const Kernels& kernels =
       walk.kernels(recipe, share.across ? 0 : reduction.kept.rank, share.vector, 0,

@@ -14,7 +14,7 @@ using namespace detail;
 constexpr Index mailbox_start = 16;
 
 /// What one thread holds in one step.
-struct Share {
+struct ScanShare {
   bool across = false;
   int vector = 1;
   int items = 1;
@@ -37,11 +37,11 @@ bool is_chained(const GpuQueue& queue, const Scanning& scanning) {
          scanning.lines.size() < 16 * queue.device().info().compute_units;
 }
 
-Share choose_share(const Walk& walk, const Scanning& scanning, const ScanPolicy& policy) {
+ScanShare choose_share(const Walk& walk, const Scanning& scanning, const ScanPolicy& policy) {
   const expr::Program& program = *scanning.bound.program;
   const int output = program.inputs;
   const Axis& lines = scanning.lines.axes[0];
-  Share share{.across = runs_across(scanning)};
+  ScanShare share{.across = runs_across(scanning)};
   const int along = share.across ? 1 : 0;
   const int cost =
       1 + cost_of(program.term) + 2 * cost_of(program.combine) + cost_of(program.finish);
@@ -64,7 +64,7 @@ Share choose_share(const Walk& walk, const Scanning& scanning, const ScanPolicy&
 
 /// How many threads share each line.
 Index choose_places(const GpuQueue& queue, const Scanning& scanning, const ScanPolicy& policy,
-                    const Share& share, Index line_chunks) {
+                    const ScanShare& share, Index line_chunks) {
   const Index group_size = policy.group_size;
   const Index useful = std::min(
       power_of_two_above(divide_up(scanning.along.extent, share.terms_of_a_line())), group_size);
@@ -103,7 +103,7 @@ void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& polic
   Walk walk{queue, scanning.bound, policy.cache};
   walk.add(scanning.along);
   walk.add(scanning.lines);
-  const Share share = choose_share(walk, scanning, policy);
+  const ScanShare share = choose_share(walk, scanning, policy);
   const Index line_chunks = scanning.lines.size() / (share.across ? share.vector : 1);
   const Index places = choose_places(queue, scanning, policy, share, line_chunks);
   const Index folds = policy.group_size / places;

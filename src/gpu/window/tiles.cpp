@@ -25,7 +25,7 @@ struct TilePolicy {
   int group_size = 0;
 };
 
-const Recipe& recipe() {
+const Recipe& tiles_recipe() {
   static const Recipe& recipe = *new Recipe{
       .files = {"window/arguments.h", "window/fold.h", "window/runs.h", "window/tiles.cl"},
       .kernels = {"fold_tiles", "pack_filters"},
@@ -134,7 +134,7 @@ ShortPlace short_place_of(const Images& images, Type type) {
 
 Variant variant_of(const GpuQueue& queue, const Windowing& p, const TilePolicy& policy) {
   const auto small = [](Index value) { return static_cast<int>(value); };
-  return {.recipe = &recipe(),
+  return {.recipe = &tiles_recipe(),
           .type = p.type,
           .access = access_of(queue, p),
           .constants = {static_cast<int>(p.fold), small(p.down.taps), small(p.across.taps),

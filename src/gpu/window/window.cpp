@@ -12,7 +12,7 @@ namespace {
 
 using namespace detail;
 
-const Recipe& recipe() {
+const Recipe& direct_recipe() {
   static const Recipe& recipe =
       *new Recipe{.files = {"window/arguments.h", "window/fold.h", "window/direct.cl"},
                   .kernels = {"fold_windows"},
@@ -40,7 +40,7 @@ void run_directly(GpuQueue& queue, const Windowing& p) {
       .counts_padding = p.counts_padding ? 1 : 0,
       .channels_first = std::abs(p.x.channel) < std::abs(p.x.column) ? 1 : 0};
   const int group_size = group_size_on(queue, 256);
-  const Kernels& kernels = queue.kernels({.recipe = &recipe(),
+  const Kernels& kernels = queue.kernels({.recipe = &direct_recipe(),
                                           .type = p.type,
                                           .access = window::access_of(queue, p),
                                           .constants = {group_size}});

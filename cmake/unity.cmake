@@ -1,0 +1,19 @@
+# Most of the time of a build, and of clang-tidy, goes to the same templates in every file. So
+# related files compile as one unit, and their private names must differ. A file with options of its
+# own stays apart.
+
+function(compile_together group)
+  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
+endfunction()
+
+function(compile_by_folder)
+  foreach(file IN LISTS ARGN)
+    get_filename_component(folder ${file} DIRECTORY)
+    get_filename_component(name ${folder} NAME)
+    compile_together(${name} ${file})
+  endforeach()
+endfunction()
+
+function(use_unity_groups target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
