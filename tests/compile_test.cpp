@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/environment.hpp"
 #include "gpu/driver/dialects.hpp"
 #include "gpu/driver/runtime_compiler.hpp"
 #include "support/compile_only_device.hpp"
@@ -83,7 +84,7 @@ const std::map<std::string, std::vector<Type>> types_of_target{
     {"sm_90", {Type::f64, Type::c64, Type::f16}},
     {"gfx90a", {Type::c64, Type::bf16}},
     {"gfx942", {Type::f32, Type::f64}},
-    {"gfx1101", {Type::c32, Type::f16}}};
+    {"gfx1101", {Type::f16, Type::c32}}};
 
 class Compiles : public ::testing::TestWithParam<std::string> {};
 INSTANTIATE_TEST_SUITE_P(, Compiles,
@@ -109,9 +110,12 @@ TEST_P(Compiles, EveryProgram) {
   DriverLog log;
   const auto device = compile_only_device(dialect, compile, gpu::DiskCache{{}}, log);
   Queue queue{Device{*device}};
+  // hipRTC is slow, so by default only a target's first type gets all of level 2.
+  const bool is_brief = !is_cuda && detail::environment_variable("HEADRACE_TEST_FULL").empty();
   for (const Type type : types_of_target.at(GetParam())) {
-    ask_for_every_program(queue, type, type == Type::c32 ? 4 : 0,
-                          type == types_of_target.at(GetParam()).front());
+    const bool is_first = type == types_of_target.at(GetParam()).front();
+    if (is_first || !is_brief)
+      ask_for_every_program(queue, type, type == Type::c32 ? 4 : 0, is_first);
     if (compute_type(type) == Type::f32) ask_for_window_programs(queue, type);
   }
   ask_for_expression_programs(queue, types_of_target.at(GetParam()).front());

@@ -69,7 +69,10 @@ def test_level_1(device, letter, tmp_path):
         assert logged_routines(done.stderr) >= {"axpy", "dot", "nrm2", "iamax"}
 
 
-def level_2_input(name, device):
+def level_2_input(name, letter, device):
+    # The library's own tests give an emulated device the other two types.
+    if device == "opencl" and letter in "sz" and not FULL:
+        pytest.skip("HEADRACE_TEST_FULL is not set")
     text = installed(name).read_text()
     if FULL or device == "cpu":
         return text
@@ -79,7 +82,7 @@ def level_2_input(name, device):
 
 @pytest.mark.parametrize("letter", "sdcz")
 def test_fortran_level_2(device, letter, tmp_path):
-    text = level_2_input(f"blas/{letter}blat2.in", device)
+    text = level_2_input(f"blas/{letter}blat2.in", letter, device)
     run_over_headrace(installed(f"blas/xblat2{letter}"), text, tmp_path, HEADRACE_DEVICE=device)
     verdict = (tmp_path / f"{letter}blat2.out").read_text()
     assert not re.search("FAIL|FATAL|SUSPECT", verdict), verdict
@@ -89,10 +92,7 @@ def test_fortran_level_2(device, letter, tmp_path):
 
 @pytest.mark.parametrize("letter", "sdcz")
 def test_cblas_level_2(device, letter, tmp_path):
-    # The Fortran programs have given the device's kernels all four types.
-    if device == "opencl" and letter in "sz" and not FULL:
-        pytest.skip("HEADRACE_TEST_FULL is not set")
-    text = level_2_input(f"blas/{letter}in2", device)
+    text = level_2_input(f"blas/{letter}in2", letter, device)
     program = installed(f"blas/x{letter}cblat2")
     verdict = run_over_headrace(program, text, tmp_path, HEADRACE_DEVICE=device).stdout
     assert not re.search("FAIL|FATAL|SUSPECT|XERBLA", verdict), verdict

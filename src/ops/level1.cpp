@@ -156,6 +156,7 @@ void copy(Queue& queue, const View& x, const View& y) {
   call.run(map, {call.output("y", y), call.input("x", x)});
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): it is BLAS's swap, and not the standard library's
 void swap(Queue& queue, const View& x, const View& y) {
   static const Map& map = *new Map{"t = x; x = y; y = t;"};
   VectorCall call{"swap", queue, "x", x, x, 1};
