@@ -64,4 +64,19 @@ HostValues download(Queue& queue, const View& source, Run run) {
   return download(queue, source.slice(run.first, run.count));
 }
 
+std::vector<HostValues> download(Queue& queue, const View& source, const std::vector<Run>& runs) {
+  const Index element = size_of(source.type());
+  Index count = 0;
+  for (const Run run : runs) count += run.count;
+  Memory rest = host_room(count * element);
+  std::vector<HostValues> copies;
+  copies.reserve(runs.size());
+  for (const Run run : runs) {
+    copies.push_back(download(queue, source.slice(run.first, run.count), rest));
+    rest.handle = static_cast<std::byte*>(rest.handle) + run.count * element;
+    rest.bytes -= run.count * element;
+  }
+  return copies;
+}
+
 }  // namespace headrace::cli

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <utility>
+#include <vector>
 
 #include "bench/layout.hpp"
 #include "bench/numbers.hpp"
@@ -41,5 +42,8 @@ HostValues download(Queue& queue, const View& source);
 
 /// A copy of a run, which is then at position 0.
 HostValues download(Queue& queue, const View& source, Run run);
+
+/// The same for each of several, in one room, since only together may they fill the memory.
+std::vector<HostValues> download(Queue& queue, const View& source, const std::vector<Run>& runs);
 
 }  // namespace headrace::cli

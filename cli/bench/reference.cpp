@@ -122,7 +122,7 @@ Reference::Reference(Queue& queue, const Workload& workload, MatrixStore& store,
   if (routine.is_update()) {
     // An earlier row may have updated this matrix.
     workload.reset_output(queue, runs_);
-    for (const Run run : runs_) a_.push_back(download(queue, workload.output(), run));
+    a_ = download(queue, workload.output(), runs_);
     return;
   }
   a_.push_back(store.on_host(queue, workload.a().storage));
