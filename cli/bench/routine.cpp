@@ -89,7 +89,7 @@ std::optional<Function> find_function(std::string_view name) {
 
 Function parse_function(std::string_view name) {
   if (const std::optional<Function> function = find_function(name)) {
-    if (function->routine->is_level1() && function->batching == Batching::pointers) {
+    if (!function->can_run()) {
       stop("--function: level 1 takes no array of pointers; use {}_strided_batched",
            function->routine->name);
     }

@@ -68,6 +68,9 @@ struct Function {
   const Routine* routine = nullptr;
   Batching batching = Batching::none;
 
+  /// Level 1 takes no array of pointers.
+  bool can_run() const { return !routine->is_level1() || batching != Batching::pointers; }
+
   bool operator==(const Function&) const = default;
 };
 

@@ -76,7 +76,7 @@ std::optional<Index> stride_for(std::optional<Index> given, Index smallest, doub
 std::vector<Problem> problems_of(BenchOptions flags, double stride_scale,
                                  bool expects_illegal_sizes) {
   const std::optional<Function> known = find_function(flags.functions);
-  if (known && known->routine->is_level1() && known->batching == Batching::pointers) {
+  if (known && !known->can_run()) {
     throw Skipped{"level 1 takes no array of pointers"};
   }
   const Function function = parse_function(flags.functions);

@@ -59,13 +59,9 @@ std::size_t choice(const Record& record, std::string_view name, std::string_view
   return place;
 }
 
-template <class Value>
-std::optional<Value> if_known(Value (*parse)(std::string_view), std::string_view name) {
-  try {
-    return parse(name);
-  } catch (const std::runtime_error&) {
-    return {};
-  }
+std::optional<Function> runnable_function(std::string_view name) {
+  const std::optional<Function> function = find_function(name);
+  return function && function->can_run() ? function : std::nullopt;
 }
 
 bool columns_fit(const Record& record, const Function& function) {
@@ -86,8 +82,8 @@ void name_from_file(const Record& record, const std::string& file, Row& row,
                                  : record.has("stride_x")   ? "_strided_batched"
                                                             : "_batched";
       const std::string name = word.substr(prefix) + suffix;
-      const std::optional<Function> function = if_known(parse_function, name);
-      const bool has_type = prefix == 1 && if_known(parse_precision, word.substr(0, 1));
+      const std::optional<Function> function = runnable_function(name);
+      const bool has_type = prefix == 1 && find_precision(word.substr(0, 1));
       if (!function || (prefix == 1 && !has_type) || !columns_fit(record, *function)) continue;
       if (row.function.empty()) {
         row.function = name;
@@ -175,8 +171,8 @@ void read_blas(const Record& record, const std::string& file, Row& row,
     if (row.type.empty() && is_single(above->precision)) row.type = above->precision;
   }
   if (row.function.empty() || row.type.empty()) name_from_file(record, file, row, notes);
-  const std::optional<Function> function = if_known(parse_function, lower_case(row.function));
-  const std::optional<Type> type = if_known(parse_precision, row.type);
+  const std::optional<Function> function = runnable_function(lower_case(row.function));
+  const std::optional<Type> type = find_precision(row.type);
   if (type) row.type = precision_name(*type);
   if (function && type) {
     const Problem problem = problem_of(record, *function, *type);

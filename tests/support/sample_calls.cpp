@@ -1,5 +1,6 @@
 #include "support/sample_calls.hpp"
 
+#include "core/extents.hpp"
 #include "tuning/space.hpp"
 
 namespace headrace::testing {
@@ -90,14 +91,10 @@ class Builder {
 
   /// An odd side goes with an address that is off alignment.
   View array(const Extents& shape, CachePolicy policy) {
-    Extents strides = shape;
-    Index size = 1;
-    for (int axis = shape.rank() - 1; axis >= 0; --axis) {
-      strides[axis] = size;
-      size *= shape[axis];
-    }
+    const Index size = detail::contiguous_bytes("sample", type_, shape) / size_of(type_);
     const View whole = with_policy(q.allocate(type_, {size + guard_elements}), policy);
-    return {whole.memory(), type_, n % 2 * size_of(real_type(type_)), shape, strides};
+    return {whole.memory(), type_, n % 2 * size_of(real_type(type_)), shape,
+            detail::contiguous_strides(shape)};
   }
 
   View in(const Extents& shape) { return inputs_.emplace_back(array(shape, policies_.inputs)); }
