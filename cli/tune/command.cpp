@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <thread>
 
 #include "bench/bench.hpp"
 #include "common/progress.hpp"
@@ -10,6 +11,7 @@
 #include "tune/judge.hpp"
 #include "tune/search.hpp"
 #include "tune/store.hpp"
+#include "tuning/shipped.hpp"
 
 namespace headrace::cli::tune {
 namespace {
@@ -24,7 +26,7 @@ class Tuner {
         queue_{device},
         cells_{choose_cells(options, device.info())},
         store_{options.output, device.info()},
-        table_in_use_{device.info(), tuning::tuning_path()} {}
+        table_in_use_{device.info(), tuning::tuning_path(), tuning::shipped_file(device.info())} {}
 
   void run() {
     // So that one run goes on where the last one ended.
@@ -68,6 +70,15 @@ class Tuner {
     return known == Settings{} || is_sound(judge, cell, known) ? known : Settings{};
   }
 
+  /// On a GPU, compiling a candidate takes far longer than timing it.
+  void prepare_from(const Settings& candidate, const Search& search, Judge& judge) const {
+    if (!queue_.device().info().is_gpu || judge.is_prepared(candidate)) return;
+    const unsigned threads = std::clamp(std::thread::hardware_concurrency(), 1U, 16U);
+    std::vector<Settings> candidates = search.upcoming(threads - 1);
+    candidates.push_back(candidate);
+    judge.prepare(candidates);
+  }
+
   /// It has one pass while the budget lasts, and more only until `share_end`.
   void tune_cell(const Cell& cell, double share_end) {
     Judge judge{queue_, cell};
@@ -85,6 +96,7 @@ class Tuner {
       if (!candidate) break;
       const Progress progress{true, fmt::format("[{:.0f}/{:g} s] {}: candidate {}", seconds(),
                                                 budget_, describe(cell), ++tried)};
+      prepare_from(*candidate, search, judge);
       if (!is_sound(judge, cell, *candidate) || !judge.beats(*candidate, search.best())) continue;
       search.adopt(*candidate);
       save();

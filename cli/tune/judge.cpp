@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 
 namespace headrace::cli::tune {
 
@@ -35,6 +36,23 @@ std::uint64_t Judge::result_of(const Trial& trial, const SharedTable& table) {
   reset(queue_, trial);
   work_of(trial, table)();
   return checksum_of(queue_, trial);
+}
+
+void Judge::prepare(const std::vector<Settings>& candidates) {
+  // The threads spoil each other's outputs, which every check resets.
+  const auto run_trials = [this](const Settings& settings) {
+    Queue own{queue_.device()};
+    own.set_cache_policy(CachePolicy::standard);
+    use_table(own, table_of(settings));
+    for (const Trial& trial : trials_) trial.run(own);
+    own.wait();
+  };
+  // An error is left for the check to meet again.
+  std::vector<std::future<void>> threads;
+  for (const Settings& settings : candidates) {
+    if (prepared_.insert(settings).second)
+      threads.push_back(std::async(std::launch::async, run_trials, settings));
+  }
 }
 
 Judge::Soundness Judge::check(const Settings& settings) {

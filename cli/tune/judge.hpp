@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "common/difference.hpp"
@@ -18,6 +19,10 @@ class Judge {
   Judge(const Queue& queue, const tuning::Cell& cell);
 
   bool has_trials() const { return !trials_.empty(); }
+
+  /// Compiles their kernels, each on a thread of its own.
+  void prepare(const std::vector<tuning::Settings>& candidates);
+  bool is_prepared(const tuning::Settings& settings) const { return prepared_.contains(settings); }
 
   /// Whether the device runs them, and writes the bits that the built-in settings write.
   Soundness check(const tuning::Settings& settings);
@@ -42,6 +47,7 @@ class Judge {
   tuning::Cell cell_;
   std::vector<Trial> trials_;
   std::vector<std::uint64_t> checksums_;
+  std::set<tuning::Settings> prepared_;
   Timer cold_;
   Timer warm_;
 };

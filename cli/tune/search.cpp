@@ -47,6 +47,17 @@ std::optional<Settings> Search::next() {
   return candidate;
 }
 
+std::vector<Settings> Search::upcoming(std::size_t most) const {
+  Search ahead = *this;
+  std::vector<Settings> candidates;
+  while (candidates.size() < most) {
+    const std::optional<Settings> candidate = ahead.next();
+    if (!candidate) break;
+    candidates.push_back(*candidate);
+  }
+  return candidates;
+}
+
 void Search::adopt(const Settings& settings) {
   best_ = settings;
   turns_with_no_gain_ = 0;

@@ -18,6 +18,9 @@ class Search {
   /// None that it has proposed before, and nothing at the end.
   std::optional<tuning::Settings> next();
 
+  /// What the next calls of next() give, if none of them is adopted.
+  std::vector<tuning::Settings> upcoming(std::size_t most) const;
+
   void adopt(const tuning::Settings& settings);
 
   const tuning::Settings& best() const { return best_; }

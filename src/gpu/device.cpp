@@ -28,10 +28,12 @@ CacheEffect GpuDevice::effect_of(CachePolicy policy) const {
 }
 
 const driver::Module& GpuDevice::module(const Variant& variant, const expr::Program* expression) {
-  const std::scoped_lock lock{modules_mutex_};
-  std::unique_ptr<driver::Module>& module = modules_[variant];
-  if (!module) module = build(variant, expression);
-  return *module;
+  std::unique_lock slots_lock{slots_mutex_};
+  Slot& slot = slots_[variant];
+  slots_lock.unlock();
+  const std::scoped_lock lock{slot.mutex};
+  if (!slot.module) slot.module = build(variant, expression);
+  return *slot.module;
 }
 
 std::unique_ptr<driver::Module> GpuDevice::build(const Variant& variant,

@@ -24,17 +24,22 @@ class GpuDevice final : public detail::DeviceImpl {
 
   const driver::Dialect& dialect() const { return dialect_; }
 
-  /// From memory, else from disk, else compiled now. Any thread may call this.
+  /// From memory, else from disk, else compiled now. Threads wait only for the same program.
   const driver::Module& module(const Variant& variant, const expr::Program* expression);
 
  private:
+  struct Slot {
+    std::mutex mutex;
+    std::unique_ptr<driver::Module> module;
+  };
+
   std::unique_ptr<driver::Module> build(const Variant& variant, const expr::Program* expression);
 
   std::unique_ptr<driver::Device> driver_;
   driver::Dialect dialect_;
   DiskCache disk_cache_;
-  std::mutex modules_mutex_;
-  std::unordered_map<Variant, std::unique_ptr<driver::Module>, VariantHash> modules_;
+  std::mutex slots_mutex_;
+  std::unordered_map<Variant, Slot, VariantHash> slots_;
 };
 
 /// At least one device, or an Error that says why there is none.

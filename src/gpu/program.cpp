@@ -5,14 +5,14 @@
 
 #include <functional>
 
-#include "gpu/kernel_files.hpp"
+#include "core/embedded.hpp"
 #include "gpu/tensor/printer.hpp"
 
 namespace headrace::gpu {
 namespace {
 
 std::string included(std::string_view path) {
-  return fmt::format("#line 1 \"{}\"\n{}\n", path, kernel_file(path));
+  return fmt::format("#line 1 \"{}\"\n{}\n", path, detail::embedded_kernels().at(path));
 }
 
 std::string configuration(const Variant& variant, const driver::Dialect& dialect) {

@@ -3,6 +3,7 @@
 #include "core/backend.hpp"
 #include "core/environment.hpp"
 #include "tuning/file.hpp"
+#include "tuning/shipped.hpp"
 #include "tuning/table.hpp"
 
 namespace headrace {
@@ -13,7 +14,8 @@ const std::shared_ptr<const detail::tuning::Table>& detail::DeviceImpl::tuning_t
     // The user's folder need not exist, but what the variable names must.
     std::error_code error;
     const bool is_wanted = !environment_variable("HEADRACE_TUNING").empty() || exists(path, error);
-    tuning_ = std::make_shared<const tuning::Table>(info_, is_wanted ? path : "");
+    tuning_ = std::make_shared<const tuning::Table>(info_, is_wanted ? path : "",
+                                                    tuning::shipped_file(info_));
   });
   return tuning_;
 }

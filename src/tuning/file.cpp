@@ -149,6 +149,8 @@ File read_file(const fs::path& path) {
   }
 }
 
+File file_from_text(std::string_view text) { return parse_file(Json::parse(text)); }
+
 // An entry on each line, so that two files can be compared.
 std::string text_of(const File& file) {
   const Json heading{

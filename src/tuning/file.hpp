@@ -45,6 +45,7 @@ HEADRACE_API Match match_of(const File& file, const DeviceInfo& device);
 
 /// Throws an Error with the path and the cause.
 HEADRACE_API File read_file(const std::filesystem::path& path);
+File file_from_text(std::string_view text);
 HEADRACE_API std::string text_of(const File& file);
 
 HEADRACE_API Entry entry_of(const Cell& cell, const Settings& settings, double speedup);

@@ -6,7 +6,6 @@
 
 #include "core/backend.hpp"
 #include "headrace/error.hpp"
-#include "tuning/file.hpp"
 
 namespace headrace::detail::tuning {
 namespace {
@@ -32,7 +31,7 @@ std::vector<fs::path> files_at(const fs::path& path, std::vector<std::string>& i
 
 }  // namespace
 
-Table::Table(const DeviceInfo& device, const fs::path& path) {
+Table::Table(const DeviceInfo& device, const fs::path& path, const std::optional<File>& shipped) {
   std::multimap<Match, std::pair<std::string, File>, std::greater<>> files;
   for (const fs::path& name : files_at(path, status_.ignored)) {
     try {
@@ -43,6 +42,8 @@ Table::Table(const DeviceInfo& device, const fs::path& path) {
       status_.ignored.emplace_back(error.what());
     }
   }
+  if (shipped)
+    files.insert({match_of(*shipped, device), {"shipped for " + shipped->device, *shipped}});
   for (const auto& [match, named_file] : files) {
     const auto& [name, file] = named_file;
     const std::size_t rows_before = rows_.size();

@@ -9,7 +9,7 @@
 
 #include "headrace/queue.hpp"
 #include "headrace/tuning.hpp"
-#include "tuning/space.hpp"
+#include "tuning/file.hpp"
 
 namespace headrace::detail::tuning {
 
@@ -17,7 +17,9 @@ namespace headrace::detail::tuning {
 class HEADRACE_API Table {
  public:
   /// From a file, or from the .json files of a folder. What is damaged goes to the status.
-  Table(const DeviceInfo& device, const std::filesystem::path& path);
+  /// `shipped` comes after the files that match the device as well as it does.
+  Table(const DeviceInfo& device, const std::filesystem::path& path,
+        const std::optional<File>& shipped = {});
   Table(const Cell& cell, const Settings& settings);
 
   bool is_empty() const { return rows_.empty(); }
