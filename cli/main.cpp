@@ -55,7 +55,9 @@ void add_tune_command(CLI::App& app, TuneOptions& options) {
   command.add_option("--size", options.sizes, "Any of small,medium,large [all]");
   command.add_option("-o,--output", options.output,
                      "A .json file or a folder [where the library looks]");
-  command.callback([&options] { tune_device(options); });
+  command.add_flag("--audit", options.audit, "Time the entries in use again, and change nothing")
+      ->excludes("--budget", "--output");
+  command.callback([&options] { (options.audit ? audit_tuning : tune_device)(options); });
 }
 
 void add_report_command(CLI::App& app, ReportOptions& options) {

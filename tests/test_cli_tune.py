@@ -59,6 +59,19 @@ def test_a_killed_run_keeps_its_cells_and_all_earlier_ones(tuned, tmp_path):
     assert all(entry in entries for entry in earlier["entries"])
 
 
+def test_an_audit_times_only_entries_that_differ_and_changes_nothing(tuned, tmp_path):
+    file = json.loads(tuned[1].read_text())
+    built_in = {"family": "map", "type": "f32", "size": "small", "settings": {}}
+    file["entries"] = [built_in, built_in | {"type": "u8", "cache": "streaming"}]
+    path = tmp_path / "cpu.json"
+    path.write_text(json.dumps(file))
+    done = run(*TUNE, "--audit", env={"HEADRACE_TUNING": path})
+    (row,) = [line.split() for line in done.stdout.splitlines() if line.startswith("map")]
+    assert (row[:3], row[-1]) == (["map", "u8", "small"], "cache=streaming")
+    assert done.returncode == {"faster": 0, "same": 0, "slower": 1}[row[-2]]
+    assert json.loads(path.read_text()) == file
+
+
 def test_a_spent_budget_is_told(tmp_path):
     output = output_of(*TUNE, "--budget", "1e-9", "-o", tmp_path)
     assert "51 cell(s) not begun" in output and "needs a larger --budget" in output

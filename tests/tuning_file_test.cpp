@@ -4,9 +4,11 @@
 
 #include <fstream>
 
+#include "core/type.hpp"
 #include "support/devices.hpp"
 #include "support/temporary_folder.hpp"
 #include "tuning/file.hpp"
+#include "tuning/shipped.hpp"
 #include "tuning/table.hpp"
 
 namespace headrace::testing {
@@ -116,6 +118,32 @@ TEST_F(TuningFiles, TheClosestMatchWinsEachCell) {
   EXPECT_EQ(group_size(), 512);
   EXPECT_THAT(status().files, ElementsAre(EndsWith("4.json"), EndsWith("5.json")));
   EXPECT_THAT(status().ignored, IsEmpty());
+}
+
+TEST_F(TuningFiles, AShippedTableServesItsArchitectureAndEveryEntryIsUsable) {
+  device.max_group_size = 1024;
+  device.types = detail::device_types(true);
+  for (const std::string name : {"NVIDIA H100 80GB HBM3", "NVIDIA H200"}) {
+    device.name = name;
+    const TuningStatus found = Table{device, "", closest_shipped_file(device)}.status();
+    EXPECT_THAT(found.files, ElementsAre("shipped for " + name));
+    EXPECT_THAT(found.ignored, IsEmpty());
+  }
+  device.name = "NVIDIA H100 PCIe";
+  EXPECT_THAT(closest_shipped_file(device).value_or(File{}).device, HasSubstr("H100"));
+  device.architecture = "sm_80";
+  EXPECT_FALSE(closest_shipped_file(device));
+}
+
+TEST_F(TuningFiles, AShippedTableYieldsOnlyToAFileThatMatchesAsWell) {
+  const auto group_size_with_shipped = [&] {
+    return Table{device, folder.path, file_from_text(version_1)}.find(large_map)->get(
+        Knob::group_size, 0);
+  };
+  write("a.json", replaced(replaced(version_1, "Card A", "Card B"), "512", "256"));
+  EXPECT_EQ(group_size_with_shipped(), 512);
+  write("b.json", replaced(version_1, "512", "128"));
+  EXPECT_EQ(group_size_with_shipped(), 128);
 }
 
 TEST_F(TuningFiles, ADamagedFileIsNamedWithItsCauseAndOthersStillServe) {

@@ -12,8 +12,12 @@ struct TuneOptions {
   std::string types;
   std::string sizes;
   std::string output;
+  bool audit = false;
 };
 
 void tune_device(const TuneOptions& options);
+
+/// Checks each entry in use, and times it beside the built-in settings.
+void audit_tuning(const TuneOptions& options);
 
 }  // namespace headrace::cli

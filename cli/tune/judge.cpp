@@ -94,12 +94,12 @@ bool Judge::beats(const Settings& candidate, const Settings& best) {
   const std::vector<Difference> over_best = differences(cold_, best, candidate);
   if (!mean_of(over_best).is_gain() || has_loss(over_best)) return false;
   if (candidate == Settings{}) return true;
-  if (best != Settings{} && has_loss(differences(cold_, {}, candidate))) return false;
+  if (best != Settings{} && has_loss(over_built_in(candidate))) return false;
   return cell_.size == tuning::Size::large || !has_loss(differences(warm_, {}, candidate));
 }
 
 double Judge::speedup_over_built_in(const Settings& settings) {
-  return settings == Settings{} ? 1 : mean_of(differences(cold_, {}, settings)).speedup();
+  return settings == Settings{} ? 1 : mean_of(over_built_in(settings)).speedup();
 }
 
 }  // namespace headrace::cli::tune

@@ -33,6 +33,11 @@ class Judge {
 
   double speedup_over_built_in(const tuning::Settings& settings);
 
+  /// Of each trial, with caches evicted.
+  std::vector<Difference> over_built_in(const tuning::Settings& settings) {
+    return differences(cold_, {}, settings);
+  }
+
  private:
   using SharedTable = std::shared_ptr<const tuning::Table>;
 

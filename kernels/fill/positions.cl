@@ -5,6 +5,8 @@
 //
 // Constants: GROUP_SIZE, CHUNKS, REALIGNS.
 
+enum { GROUP_SLOTS = GROUP_SIZE * CHUNKS };
+
 // From the first chunk's start to the row's.
 FUNCTION Coordinate position_of(FillWalk walk, Slot slot) {
   return (Coordinate)walk.heads[INDEX] + slot.row[INDEX];
@@ -17,7 +19,7 @@ FUNCTION Coordinate chunk_of(Coordinate position) {
 
 // A slot is a chunk of positions, wherever its units lie.
 FUNCTION void fill_directly(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL char* target) {
-  Coordinate n = (Coordinate)group_id() * (GROUP_SIZE * CHUNKS) + thread_id();
+  Coordinate n = (Coordinate)group_id() * GROUP_SLOTS + thread_id();
   ROLLED for (int c = 0; c < CHUNKS && n < (Coordinate)walk.slots; ++c, n += GROUP_SIZE) {
     const Slot slot = find_slot(walk, n);
     const int head = head_of(walk, slot, INDEX);
@@ -28,7 +30,27 @@ FUNCTION void fill_directly(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL 
   }
 }
 
-enum { GROUP_SLOTS = GROUP_SIZE * CHUNKS };
+// Whether the group's slots are whole, aligned chunks of one long row.
+FUNCTION bool is_inside_row(FillWalk walk) {
+  const Coordinate first =
+      (Coordinate)group_id() * GROUP_SLOTS * VECTOR - (Coordinate)walk.heads[INDEX];
+  return RANK == 1 && ADJACENT && walk.heads[INDEX] == walk.heads[TARGET] && first >= 0 &&
+         first + GROUP_SLOTS * VECTOR <= (Coordinate)walk.row_length;
+}
+
+// An engine is limited by its instructions, and this needs a quarter fewer.
+FUNCTION void fill_inside_row(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL char* target) {
+  const Index n = (Index)group_id() * GROUP_SLOTS + thread_id();
+  GLOBAL char* to = target + walk.starts[TARGET] + (n * VECTOR - walk.heads[TARGET]) * UNIT_BYTES;
+  const u64 end = first_chunk + n + GROUP_SLOTS;
+  ROLLED for (u64 number = first_chunk + n; (unsigned)number != (unsigned)end;
+              number += GROUP_SIZE) {
+    unsigned chunk[4];
+    make_chunk(terms, number, chunk);
+    store_bytes(to, CHUNK_BYTES, chunk, POLICY_OF(TARGET));
+    to += GROUP_SIZE * CHUNK_BYTES;
+  }
+}
 
 // A slot is an aligned chunk of memory, whose positions lie in two chunks. It makes the first, and
 // takes the second from the next slot. Word w of each is in plane w, so that no bank is hit twice.
@@ -64,6 +86,8 @@ void fill_positions(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL char* ta
   LOCAL_ARRAY unsigned planes[REALIGNS ? 4 * GROUP_SLOTS : 1];
   if (REALIGNS) {
     fill_realigned(walk, terms, first_chunk, target, planes);
+  } else if (is_inside_row(walk)) {
+    fill_inside_row(walk, terms, first_chunk, target);
   } else {
     fill_directly(walk, terms, first_chunk, target);
   }

@@ -5,9 +5,9 @@
 
 namespace headrace::detail::tuning {
 
-// Only one serves, since a cell that it leaves to the built-in settings may be slower with another's.
-std::optional<File> shipped_file(const DeviceInfo& device) {
-  if (environment_variable("HEADRACE_TUNING") == "none") return std::nullopt;
+// Only one serves, since a cell that it leaves to the built-in settings may be slower with
+// another's.
+std::optional<File> closest_shipped_file(const DeviceInfo& device) {
   std::optional<File> closest;
   for (const auto& [path, text] : embedded_tables()) {
     if (!path.starts_with(name_of(device.backend))) continue;
@@ -16,6 +16,11 @@ std::optional<File> shipped_file(const DeviceInfo& device) {
       closest = std::move(file);
   }
   return closest;
+}
+
+std::optional<File> shipped_file(const DeviceInfo& device) {
+  return environment_variable("HEADRACE_TUNING") == "none" ? std::nullopt
+                                                           : closest_shipped_file(device);
 }
 
 }  // namespace headrace::detail::tuning

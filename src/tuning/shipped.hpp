@@ -8,7 +8,10 @@
 
 namespace headrace::detail::tuning {
 
-/// The closest, if one is of the device's architecture. HEADRACE_TUNING=none leaves them out.
+/// None, unless one is of the device's architecture.
+std::optional<File> closest_shipped_file(const DeviceInfo& device);
+
+/// That one, unless HEADRACE_TUNING is none.
 HEADRACE_API std::optional<File> shipped_file(const DeviceInfo& device);
 
 }  // namespace headrace::detail::tuning

@@ -1,0 +1,46 @@
+#!/usr/bin/env python3
+"""Measures the tuner and a device's shipped table against their targets."""
+
+import argparse
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from hpmv_targets import SIZES
+from measure import DEFAULT_CLI, Bench, Scorecard, finish, succeeds
+
+
+def tune(cli: Path, tuning: str, *flags: str) -> None:
+    subprocess.run([cli, "tune", *flags], env=os.environ | {"HEADRACE_TUNING": tuning}, check=True)
+
+
+def check_hpmv(bench: Bench, card: Scorecard, device: str, empty: str) -> None:
+    with tempfile.TemporaryDirectory() as tuned:
+        start = time.monotonic()
+        flags = ["-f", "hpmv", "-r", "c,z", "--budget", "120", "--device", device, "-o", tuned]
+        tune(bench.cli, "none", *flags)
+        print(f"Tuning took {time.monotonic() - start:.0f} s")
+        sizes = ",".join(map(str, SIZES))
+        sweep = f"-f hpmv -r c,z --uplo L -n {sizes} -i 30 --device {device}"
+        # The tuner saves every cell that it has searched, so its file hides the shipped one.
+        own, shipped = (bench.run(sweep, HEADRACE_TUNING=folder) for folder in (tuned, empty))
+    ratios = [a["us"] / b["us"] for a, b in zip(own, shipped, strict=True)]
+    card.at_most("hpmv after tuning from the defaults, time over the shipped table's", 1.03, ratios)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cuda:0")
+    parser.add_argument("--cli", type=Path, default=DEFAULT_CLI)
+    options = parser.parse_args()
+    bench, card = Bench(options.cli), Scorecard()
+    with tempfile.TemporaryDirectory() as empty:
+        audited = succeeds(lambda: tune(bench.cli, empty, "--audit", "--device", options.device))
+        compared = succeeds(lambda: check_hpmv(bench, card, options.device, empty))
+    finish([], card, not (audited and compared))
+
+
+if __name__ == "__main__":
+    main()
