@@ -1,7 +1,6 @@
 #include "tune/trials.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <map>
 
@@ -14,8 +13,12 @@ using tuning::Family;
 
 constexpr Index guard_bytes = 4096;
 
-/// Near each end of a size class, in MiB, the larger first.
-constexpr std::array<std::array<double, 2>, 3> trial_mib{{{5, 0.7}, {90, 17}, {700, 200}}};
+/// In MiB, the largest first. Below `large` the best tile changes within a size class.
+std::vector<double> trial_mib(tuning::Size size) {
+  if (size == tuning::Size::small) return {5, 1.9, 0.7};
+  if (size == tuning::Size::medium) return {90, 39, 17};
+  return {700, 200};
+}
 
 View parts_of(const View& array) {
   const Type part = real_type(array.type());
@@ -191,7 +194,7 @@ std::vector<Trial> make_trials(Queue& queue, const tuning::Cell& cell) {
   // A triangle in full storage takes twice its size, and a trial has up to three arrays.
   const Index room = std::min(device.max_allocation_bytes * 2 / 5, device.memory_bytes / 8);
   Maker maker{queue, cell.type};
-  for (const double mib : trial_mib.at(static_cast<std::size_t>(cell.size))) {
+  for (const double mib : trial_mib(cell.size)) {
     const auto bytes = static_cast<Index>(mib * (1 << 20));
     if (bytes <= room) maker.add(cell.family, bytes / size_of(cell.type));
   }
