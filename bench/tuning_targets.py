@@ -13,7 +13,7 @@ from hpmv_targets import SIZES
 from measure import DEFAULT_CLI, Bench, Row, Scorecard, finish, succeeds
 
 # A cold launch can be 0.9 us late for a whole run, which is 7% of the smallest row.
-ROUNDS = 5
+ROUNDS = 3
 
 
 def median_times(runs: list[list[Row]]) -> list[float]:

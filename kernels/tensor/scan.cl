@@ -5,7 +5,7 @@
 //
 // Constants: RESIDENT_THREADS, and CHAINED: a group has one step of one line, and waits for the
 // totals of earlier groups. Two more leave out code, which is a third of the time to compile.
-// SEGMENTED: a line has several segments. WHOLE_CHUNKS: no line ends inside a chunk.
+// SEGMENTED: a line may have several segments. WHOLE_CHUNKS: no line ends inside a chunk.
 
 enum { VECTOR_AXIS = ACROSS ? 1 : 0 };
 
@@ -57,7 +57,7 @@ FUNCTION void store_results(Operands p, ScanSchedule s, const Memory* memories, 
   const Axis axis = p.axes[VECTOR_AXIS];
   UNROLL for (int i = 0; i < ITEMS; ++i) {
     const Coordinate place = place_of_chunk(role, step, i);
-    if (place >= end) continue;
+    if (present_in_chunk(place, end) <= 0) continue;
     const int present = WHOLE_CHUNKS ? VECTOR : present_in_chunk(place, end);
     const Offsets at = moved(line, p.axes[0], place);
     Chunks chunks;
