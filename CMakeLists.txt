@@ -3,6 +3,7 @@ project(headrace VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Memory-bound operations at the speed of memory")
 
 option(HEADRACE_BUILD_TESTS "Build the tests" OFF)
+option(HEADRACE_BUILD_PYTHON "Build the Python package" OFF)
 option(HEADRACE_WARNINGS_AS_ERRORS "Stop the build at a warning" OFF)
 
 include(GNUInstallDirs)
@@ -19,32 +20,32 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
-set(CMAKE_INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+set(CMAKE_INSTALL_RPATH "$ORIGIN")
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${HEADRACE_WARNINGS_AS_ERRORS}>:-Werror>)
 
 find_package(fmt REQUIRED)
+find_package(hwy 1.0 REQUIRED)
 find_package(OpenMP REQUIRED)
 
 # Parsing these is much of the time of a build.
 set(common_headers <algorithm> <chrono> <complex> <filesystem> <functional> <map> <memory> <mutex>
     <optional> <span> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
 
+# A program keeps working with every later release, so the libraries keep their first name.
+function(set_library_version target)
+  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.1)
+endfunction()
+
 add_subdirectory(src)
 add_subdirectory(cli)
 add_subdirectory(dropin)
+if(HEADRACE_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(HEADRACE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
 
-include(CMakePackageConfigHelpers)
-set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/headrace)
-write_basic_package_version_file(headrace-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(TARGETS headrace EXPORT headrace INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS headrace_cli headrace_blas headrace_cublas headrace_hipblas)
-install(DIRECTORY include/headrace TYPE INCLUDE)
-install(EXPORT headrace NAMESPACE headrace:: FILE headrace-config.cmake
-        DESTINATION ${package_folder})
-install(FILES ${PROJECT_BINARY_DIR}/headrace-config-version.cmake DESTINATION ${package_folder})
-install(FILES LICENSE TYPE DOC)
+include(cmake/package.cmake)

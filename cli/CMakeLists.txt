@@ -7,13 +7,12 @@ find_library(YAML_LIBRARY NAMES libyaml.a yaml REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(headrace_cli ${sources})
-# From src/ it takes only the header that opens a vendor's library, and those of the tuning.
-target_include_directories(headrace_cli PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+# Beside the public API it uses only the tuning, and the header that opens a vendor's library.
+target_include_directories(headrace_cli PRIVATE .)
 target_include_directories(headrace_cli SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
 target_link_libraries(headrace_cli PRIVATE
-  headrace CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX Threads::Threads
-  ${YAML_LIBRARY} ${CMAKE_DL_LIBS})
-set_target_properties(headrace_cli PROPERTIES OUTPUT_NAME headrace)
+  headrace_objects CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads ${YAML_LIBRARY})
+set_target_properties(headrace_cli PROPERTIES OUTPUT_NAME headrace INSTALL_RPATH "$ORIGIN/../lib")
 # Most files only read flags, print, and call other libraries. The rest are timed, or check results.
 target_compile_options(headrace_cli PRIVATE -O1)
 target_precompile_headers(headrace_cli PRIVATE ${common_headers} <nlohmann/json.hpp>)

@@ -23,8 +23,8 @@ function(add_dropin name)
   # Threads and graphs keep callbacks into the libraries, so dlclose must not unload them.
   target_link_options(headrace_${name} PRIVATE
     LINKER:--version-script=${folder}/exports.map LINKER:-z,nodelete LINKER:-z,defs)
-  set_target_properties(headrace_${name} PROPERTIES LINK_DEPENDS ${folder}/exports.map
-                                                    INSTALL_RPATH "$ORIGIN")
+  set_target_properties(headrace_${name} PROPERTIES LINK_DEPENDS ${folder}/exports.map)
+  set_library_version(headrace_${name})
 endfunction()
 
 add_dropin(blas blas/loops.cpp blas/serve.cpp blas/staging.cpp blas/xerbla.cpp)

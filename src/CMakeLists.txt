@@ -1,4 +1,3 @@
-find_package(hwy 1.0 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
@@ -12,7 +11,7 @@ foreach(name kernels tables)
     DEPENDS ${files} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 endforeach()
 
-# The tests link these objects directly, to reach what the shared library hides.
+# The CLI and the tests link these objects directly, to reach what the shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(headrace_objects OBJECT ${sources} embedded_kernels.cpp embedded_tables.cpp)
 target_include_directories(headrace_objects PUBLIC
@@ -48,5 +47,6 @@ add_library(headrace::headrace ALIAS headrace)
 target_link_libraries(headrace PRIVATE headrace_objects)
 target_include_directories(headrace INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(headrace INTERFACE cxx_std_20)
-set_target_properties(headrace PROPERTIES VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_link_options(headrace PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(headrace PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_library_version(headrace)

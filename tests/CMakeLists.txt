@@ -7,12 +7,14 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
 add_executable(headrace_tests ${sources})
 target_include_directories(headrace_tests PRIVATE .)
 target_compile_options(headrace_tests PRIVATE -O1)
+target_compile_definitions(headrace_tests PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_precompile_headers(headrace_tests PRIVATE ${common_headers} <gmock/gmock.h> <rapidcheck.h>)
 target_link_libraries(headrace_tests PRIVATE headrace_objects GTest::gmock GTest::gtest_main rapidcheck)
 use_unity_groups(headrace_tests)
 compile_together(level2 compile_test.cpp convert_test.cpp cuda_test.cpp launch_test.cpp
-                 matvec_test.cpp queue_test.cpp solve_test.cpp tiling_test.cpp view_test.cpp)
-compile_together(expressions expression_test.cpp fold_test.cpp map_test.cpp)
+                 matvec_test.cpp opencl_borrowing_test.cpp queue_test.cpp shard_test.cpp
+                 solve_test.cpp tiling_test.cpp view_test.cpp)
+compile_together(expressions expression_test.cpp fold_test.cpp map_test.cpp results_test.cpp)
 compile_together(fills band_test.cpp generator_test.cpp random_matrix_test.cpp sequence_test.cpp)
 compile_together(tuning cache_instruction_test.cpp cache_policy_test.cpp tuning_file_test.cpp
                  tuning_test.cpp)
@@ -35,3 +37,14 @@ foreach(script IN LISTS scripts)
     ENVIRONMENT "HEADRACE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1"
     SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 endforeach()
+
+if(HEADRACE_BUILD_PYTHON)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider
+                               ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set(path ${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(python PROPERTIES COST 1 ENVIRONMENT
+    "HEADRACE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${path}")
+else()
+  add_test(NAME python COMMAND ${CMAKE_COMMAND} -E echo "HEADRACE_BUILD_PYTHON is off")
+  set_tests_properties(python PROPERTIES SKIP_REGULAR_EXPRESSION "is off")
+endif()

@@ -53,6 +53,16 @@ TEST_P(Queues, SmallWorkIsDoneForAnotherQueueAfterAWait) {
   }
 }
 
+TEST_P(Queues, SmallWorkFollowsThatOfTheQueueItWaitsFor) {
+  Queue other{queue().device()};
+  const Array<int> x{queue(), {4096}};
+  for (int turn = 0; turn < 10; ++turn) {
+    for (int value = turn + 5; value >= turn; --value) full(queue(), x, value);
+    other.wait_for(queue());
+    ASSERT_THAT(x.download(other), ::testing::Each(turn));
+  }
+}
+
 TEST_P(Queues, RefuseMoreMemoryThanThereIs) {
   EXPECT_THAT([&] { queue().allocate(Type::f32, {Index{1} << 50}); },
               is_refused("needs 4503599627370496 bytes", Error::Kind::out_of_memory));

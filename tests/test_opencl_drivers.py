@@ -13,6 +13,7 @@ SUITE = BUILD / "bin/headrace_tests"
 def run_suite(pattern, env):
     output = output_of(SUITE, f"--gtest_filter={pattern}", env=env)
     assert re.search(r"OK \] Matvec\.\w+/opencl_0_wave64", output), output
+    return output
 
 
 def first_device(env):
@@ -35,14 +36,15 @@ def test_oclgrind_finds_no_race_and_no_stray_access(tmp_path):
     assert log.read_text() == ""
 
 
-def test_shuffles_in_sub_groups_of_32_and_64(tmp_path):
+def test_shuffles_and_unified_shared_memory(tmp_path):
     vendors = Path(os.environ.get("HEADRACE_TEST_SUB_GROUP_ICD", "none"))
     if not vendors.is_dir():
         leave_without("sub-groups", "no OpenCL driver with sub-groups is installed")
-    run_suite(
-        "Solves.Small*/opencl_0:*Edges*/opencl_0*",
+    output = run_suite(
+        "Solves.Small*/opencl_0:*Edges*/opencl_0*:BorrowedOpenCl.Pointers*",
         env={"OCL_ICD_VENDORS": vendors, "HEADRACE_KERNEL_CACHE": tmp_path},
     )
+    assert "OK ] BorrowedOpenCl.Pointers" in output
     assert any(b"shuffle" in entry.read_bytes() for entry in tmp_path.iterdir())
 
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -67,9 +68,19 @@ class Arguments : public std::span<const Argument> {
   Arguments(std::span<const Argument> list) : span{list} {}
 };
 
+/// An array that a text assigns and does not read afterwards. The name lives as long as the text.
+struct Result {
+  std::string_view name;
+  Type type;
+  Extents shape;
+};
+
 // Each class below parses its text once, and throws if it is wrong. A name that the text assigns
 // is an output if the call gives it an array, and otherwise a local. Copies share their compiled
 // forms, and threads may call one object together, each with its own queue.
+//
+// `results` tells a caller what to allocate: the results of a call with these arguments, in the
+// text's order. One that is among the arguments has that array's type and shape.
 
 /// Computes every element of its outputs from the same element of its inputs, which broadcast.
 ///
@@ -80,6 +91,8 @@ class HEADRACE_API Map {
   explicit Map(std::string_view text);
 
   void operator()(Queue& queue, const Arguments& arguments) const;
+
+  std::vector<Result> results(const Arguments& arguments) const;
 
  private:
   std::shared_ptr<const detail::Expression> expression_;
@@ -99,6 +112,10 @@ class HEADRACE_API Reduce {
   /// A negative axis counts from the end.
   void operator()(Queue& queue, const Arguments& arguments, const Extents& axes) const;
 
+  /// With `keep_axes`, the folded axes stay, with extent 1.
+  std::vector<Result> results(const Arguments& arguments, const std::optional<Extents>& axes = {},
+                              bool keep_axes = false) const;
+
  private:
   std::shared_ptr<const detail::Expression> expression_;
 };
@@ -117,6 +134,8 @@ class HEADRACE_API Scan {
 
   void operator()(Queue& queue, const Arguments& arguments, int axis,
                   Prefix prefix = inclusive) const;
+
+  std::vector<Result> results(const Arguments& arguments) const;
 
  private:
   std::shared_ptr<const detail::Expression> expression_;

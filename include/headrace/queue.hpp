@@ -21,7 +21,8 @@ class HEADRACE_API Queue {
   explicit Queue(Device device = Device::preferred());
 
   /// Runs work on the caller's CUstream or hipStream_t, which may be a default stream, and may be
-  /// capturing a graph. The stream must be alive whenever the queue is given work.
+  /// capturing a graph. The stream must be alive whenever the queue is given work. For OpenCL and
+  /// SYCL, see opencl.hpp and sycl.hpp.
   static Queue borrow(Device device, void* stream);
 
   // With no move operations a queue is never left empty.
@@ -33,6 +34,10 @@ class HEADRACE_API Queue {
 
   /// Returns when all the work given so far has finished.
   void wait();
+
+  /// Later work starts after all that `other` has been given so far. Between queues of one device
+  /// the host does not wait. No other thread may be using `other`.
+  void wait_for(const Queue& other);
 
   /// Contiguous, uninitialised device memory, last axis fastest.
   View allocate(Type type, const Extents& shape);

@@ -12,6 +12,7 @@
 #include "headrace/export.hpp"
 #include "headrace/matrix.hpp"
 #include "headrace/queue.hpp"
+#include "headrace/shard.hpp"
 #include "headrace/view.hpp"
 
 namespace headrace {
@@ -101,6 +102,11 @@ class HEADRACE_API Generator {
 
   /// A triangular or any other matrix whose singular values are within `spread` of 1.
   void well_conditioned(Queue& queue, const Matrix& a, double spread = 0.5);
+
+  // A shard gets the values that it would have in the whole matrix, and these move as far.
+  void uniform(Queue& queue, const Shard& a, const Uniform& distribution = {});
+  void positive_definite(Queue& queue, const Shard& a, double spread = 0.5);
+  void well_conditioned(Queue& queue, const Shard& a, double spread = 0.5);
 
  private:
   Engine engine_;

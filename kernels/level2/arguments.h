@@ -17,7 +17,9 @@ typedef struct {
 typedef struct {
   Tiling tiling;
   Partials partials;  // of one member
-  unsigned slots;     // of one member
+  Index row_shift;    // row i goes with element i + row_shift of x and y
+  Index column_shift;
+  unsigned slots;  // of one member
   unsigned finishing_groups;
 } TileSchedule;
 

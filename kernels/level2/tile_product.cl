@@ -90,8 +90,8 @@ void sum_tiles(ProductArguments p, TileSchedule s, GLOBAL char* a_memory, GLOBAL
   const int row = top + thread_id() % LANES;
   GLOBAL const Element* const a = matrix_at(a_memory, p.a, member) + view.origin + row;
   GLOBAL char* const x = member_at(x_memory, p.x, member);
-  GLOBAL const char* const x_by_row = vector_from(x, p.x, tile.row);
-  GLOBAL char* const x_by_column = vector_from(x, p.x, tile.column);
+  GLOBAL const char* const x_by_row = vector_from(x, p.x, s.row_shift + tile.row);
+  GLOBAL char* const x_by_column = vector_from(x, p.x, s.column_shift + tile.column);
 
   Value x_of_row[ROWS_PER_LANE];
   Value row_sums[ROWS_PER_LANE];
@@ -169,10 +169,13 @@ void add_partials(ProductArguments p, TileSchedule s, GLOBAL char* a_memory, GLO
       writes ? scaled_output(load_scalar(beta_memory, p.beta, member), y, p.y, i) : zero();
 
   const bool by_rows = slice < ROW_SLICES;
+  const Index own = i - (by_rows ? s.row_shift : s.column_shift);
+  const bool has_sums = own >= 0 && own < (by_rows ? p.shape.rows : p.shape.columns);
+  const Coordinate k = has_sums ? own : 0;
   const Series series =
-      by_rows ? row_series(s.tiling, s.partials, i, i) : column_series(s.tiling, s.partials, i);
+      by_rows ? row_series(s.tiling, s.partials, k, k) : column_series(s.tiling, s.partials, k);
   const int skipped = slice % SLICES_PER_SERIES;
-  const int count = i < p.outputs && !is_zero(alpha) ? (int)series.count - skipped : 0;
+  const int count = has_sums && !is_zero(alpha) ? (int)series.count - skipped : 0;
   const bool conjugate = (by_rows ? p.terms.rows : p.terms.columns) == SUM_CONJUGATE;
   GLOBAL const Value* const first =
       scratch + member * s.partials.size + series.start + skipped * series.step;

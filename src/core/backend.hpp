@@ -74,7 +74,7 @@ class DeviceImpl : public Interface {
   const DeviceInfo& info() const { return info_; }
   virtual std::shared_ptr<QueueImpl> make_queue() = 0;
 
-  /// Null if the back end has no streams to borrow.
+  /// Null if the stream is not one of this device's.
   virtual std::shared_ptr<QueueImpl> borrow_queue(void* /*stream*/) { return nullptr; }
 
   virtual CacheEffect effect_of(CachePolicy policy) const = 0;

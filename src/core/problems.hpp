@@ -51,13 +51,19 @@ struct Product {
   Index members = 1;
   bool in_place = false;  // y is x
 
+  /// A block of a larger matrix: its row i goes with element i + row_shift of x and y, and likewise
+  /// its columns. Only tiles take it. With a shift it has no diagonal term.
+  bool is_block = false;
+  Index row_shift = 0;
+  Index column_shift = 0;
+
   bool sums_rows() const { return terms.rows != SUM_NONE; }
   bool sums_columns() const { return terms.columns != SUM_NONE; }
   bool is_mirrored() const { return sums_rows() && sums_columns(); }
 
   /// Whether the matrix is a full rectangle with no structure.
   bool is_dense() const {
-    return terms.diagonal == DIAGONAL_NONE && shape.curve == 0 && shape.rows > 0 &&
+    return !is_block && terms.diagonal == DIAGONAL_NONE && shape.curve == 0 && shape.rows > 0 &&
            shape.below >= shape.rows - 1 && shape.above >= shape.columns - 1 &&
            outputs == (sums_rows() ? shape.rows : shape.columns);
   }

@@ -28,6 +28,9 @@ class Stream : public Interface {
   virtual void download(Address source, std::span<std::byte> target) = 0;
   virtual void wait() = 0;
 
+  /// `earlier` is on the same device.
+  virtual void wait_for(Stream& earlier) { earlier.wait(); }
+
   /// Seconds on the device's clock, from the end of earlier work to the end of `work`.
   virtual double time(const std::function<void()>& work) = 0;
 

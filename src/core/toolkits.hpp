@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,13 @@ namespace headrace::detail {
 inline std::vector<std::string> cuda_library_folders() {
   const std::string home = environment_variable("CUDA_HOME");
   return {(home.empty() ? "/usr/local/cuda" : home) + "/lib64"};
+}
+
+inline std::vector<std::string> nvrtc_folders() {
+  std::vector<std::string> folders = cuda_library_folders();
+  std::istringstream listed{environment_variable("HEADRACE_NVRTC_PATH")};
+  for (std::string folder; std::getline(listed, folder, ':');) folders.push_back(folder);
+  return folders;
 }
 
 inline std::vector<std::string> rocm_library_folders() {

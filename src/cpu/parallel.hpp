@@ -1,7 +1,5 @@
 #pragma once
 
-#include <omp.h>
-
 #include <algorithm>
 
 #include "core/index_math.hpp"
@@ -37,7 +35,7 @@ inline bool streams_stores(CachePolicy policy, double bytes) {
 /// As many threads as `bytes` of traffic repay. The cost is in waking the team, not in its size.
 inline int threads_for(double bytes) {
   if (bytes < small_matrix_bytes) return 1;
-  return static_cast<int>(std::min<double>(bytes / (8 << 10), omp_get_max_threads()));
+  return static_cast<int>(std::min<double>(bytes / (8 << 10), available_threads()));
 }
 
 /// Runs task(k, thread) for each k below `count`, where `thread` is below `threads`. A free thread

@@ -67,6 +67,7 @@ Index strip_length(const Product& product, double matrix_bytes) {
   const double matrix_bytes = elements_to_move(product.shape) * size;
   const double bytes = (matrix_bytes + 2 * size * static_cast<double>(product.outputs)) *
                        static_cast<double>(product.members);
+  if (product.is_block) return run_in_tiles(queue, kernels, product, bytes);
   if (is_narrow_band(product)) return run_narrow_band(queue, kernels, product, bytes);
   if (is_plain(product) && columns_suit_lanes(product, bytes)) {
     const Index longest_vector = std::max(product.outputs, input_count(product));
@@ -88,7 +89,7 @@ Index strip_length(const Product& product, double matrix_bytes) {
 bool is_small(const Product& product) {
   const Shape& shape = product.shape;
   const Index size = size_of(compute_type(product.type));
-  return product.members == 1 && x_is_contiguous(product) &&
+  return product.members == 1 && !product.is_block && x_is_contiguous(product) &&
          product.outputs <= small_output_bytes && product.outputs * size <= small_output_bytes &&
          elements_to_move(shape) * static_cast<double>(size) < small_matrix_bytes &&
          !has_few_diagonals(shape) && !is_long_band(product);

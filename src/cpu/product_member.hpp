@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "cpu/elementwise.hpp"
 #include "cpu/operands.hpp"
 #include "cpu/range.hpp"
@@ -99,7 +101,8 @@ inline bool is_plain(const detail::Product& product) {
 
 /// How many elements of x the product reads.
 inline Index input_count(const detail::Product& product) {
-  return product.terms.rows != detail::SUM_NONE ? product.shape.columns : product.shape.rows;
+  return std::max(product.sums_rows() ? product.column_shift + product.shape.columns : 0,
+                  product.sums_columns() ? product.row_shift + product.shape.rows : 0);
 }
 
 }  // namespace headrace::cpu

@@ -10,6 +10,9 @@
 
 namespace headrace::cpu {
 
+/// OpenMP's count, or 1 on a thread that has come through a fork.
+int available_threads();
+
 /// One of `threads` threads that work on a call.
 struct Worker {
   int thread;

@@ -121,8 +121,8 @@ class TiledProduct {
                 .rows = tile.rows,
                 .column = tile.column,
                 .columns = tile.columns,
-                .x_of_columns = x_ + tile.column,
-                .x_of_rows = x_ + tile.row,
+                .x_of_columns = x_ + product_.column_shift + tile.column,
+                .x_of_rows = x_ + product_.row_shift + tile.row,
                 .row_sums = row_sums,
                 .column_sums = column_sums});
   }
@@ -135,17 +135,23 @@ class TiledProduct {
     }
   }
 
-  void add_partials(Index first, Index end, T* totals) const {
-    const Index rows = std::min(end, product_.shape.rows) - first;
-    if (product_.sums_rows() && rows > 0) {
-      add_series(row_series(tiling_, partials_, first, first + rows - 1), rows, totals);
+  void add_partials(Range outputs, T* totals) const {
+    const auto in_steps = [&](Index shift, Index length, Index step, const auto& series_of) {
+      const Index first = outputs.first - shift;
+      const Index end = std::min(outputs.end - shift, length);
+      for (Index k = std::max<Index>(first, 0); k < end;) {
+        const Index count = std::min(end - k, step - k % step);
+        add_series(series_of(k, k + count - 1), count, totals + (k - first));
+        k += count;
+      }
+    };
+    if (product_.sums_rows()) {
+      in_steps(product_.row_shift, product_.shape.rows, block_size,
+               [&](Index i, Index last) { return row_series(tiling_, partials_, i, last); });
     }
-    const Index width = tiling_.panel_width;
-    const Index end_column = product_.sums_columns() ? std::min(end, product_.shape.columns) : 0;
-    for (Index j = first; j < end_column;) {
-      const Index count = std::min(end_column - j, width - j % width);
-      add_series(column_series(tiling_, partials_, j), count, totals + (j - first));
-      j += count;
+    if (product_.sums_columns()) {
+      in_steps(product_.column_shift, product_.shape.columns, tiling_.panel_width,
+               [&](Index j, Index) { return column_series(tiling_, partials_, j); });
     }
   }
 
@@ -155,9 +161,7 @@ class TiledProduct {
     const Index count = outputs.size();
     alignas(64) std::array<T, most_outputs> totals{};
     if (member_.has_sums()) {
-      for (Index k = 0; k < count; k += block_size) {
-        add_partials(first + k, first + k + block_size, &totals[k]);
-      }
+      add_partials(outputs, totals.data());
       member_.add_main_diagonal(first, count, x_ + first, totals.data());
     }
     member_.store_outputs(first, count, totals.data());

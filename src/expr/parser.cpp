@@ -163,6 +163,7 @@ class Parser {
     Name& name = syntax_.names[number];
     if (name.is_assigned) {
       count_part(token.position);
+      name.is_result = false;
       return name.node;
     }
     name.is_input = true;
@@ -204,7 +205,7 @@ class Parser {
     count_part(target.position);
     Name& name = syntax_.names[name_number(target)];
     name.position = target.position;
-    name.is_assigned = true;
+    name.is_assigned = name.is_result = true;
     name.node = node;
   }
 

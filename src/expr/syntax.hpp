@@ -39,7 +39,8 @@ struct Name {
   int position = 0;  // of its last assignment, or else its first use
   bool is_input = false;
   bool is_assigned = false;
-  int node = -1;  // its last value
+  bool is_result = false;  // its last value is never read
+  int node = -1;           // its last value
 };
 
 struct Syntax {

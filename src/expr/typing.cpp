@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/fail.hpp"
 #include "core/type.hpp"
@@ -114,8 +115,28 @@ class Typing {
     return parameter.type;
   }
 
+  /// Arithmetic on f16 or bf16 is done in f32, but gives that type if no other real takes part.
+  Type type_of_value(const Name& name) {
+    const Number value = promotion_.settled(lower(name.node, Phase::finish));
+    const Node& node = syntax_.nodes[name.node];
+    if (node.kind == Node::Kind::cast) return node.type;
+    const Type part = value.re.type();
+    if (value.im) return part == Type::f32 ? Type::c32 : Type::c64;
+    std::set<Type> reals;
+    for (const Parameter& parameter : parameters_) {
+      const bool is_read = parameter.is_array && syntax_.names[parameter.name].is_input;
+      if (is_read && is_floating(parameter.type)) reals.insert(parameter.type);
+    }
+    const bool is_half = reals == std::set{Type::f16} || reals == std::set{Type::bf16};
+    return part == Type::f32 && is_half ? *reals.begin() : part;
+  }
+
   Value output(const Name& name, int argument) {
-    const Type type = type_of_argument(argument, name.position);
+    Type type = type_of_argument(argument, name.position);
+    if (parameters_[argument].is_open) {
+      typed_.open_types.resize(parameters_.size());
+      type = typed_.open_types[argument] = type_of_value(name);
+    }
     const Number value = promotion_.stored(lower(name.node, Phase::finish), type, name.position);
     operand(Phase::output, {Origin::Kind::argument, argument, name.position}, type);
     return value.im ? graph_.emit(Op::make_complex, type, {value.re, value.im}) : value.re;

@@ -14,6 +14,7 @@ struct Parameter {
   int name;   // in Syntax::names
   Type type;  // a number is a boolean, i64, u64, f64 or c64
   bool is_array;
+  bool is_open;  // an output that takes the type of its value
 
   bool operator==(const Parameter&) const = default;
 };
@@ -51,6 +52,8 @@ struct Typed {
   /// integer for each check, which must fit that check's type.
   Routine host;
   std::vector<Check> checks;
+
+  std::vector<Type> open_types;  // by argument
 
   bool needs_fp64 = false;
   std::optional<int> needs_terms;  // the position of a fold that has no result for no elements

@@ -27,9 +27,18 @@ CacheEffect GpuDevice::effect_of(CachePolicy policy) const {
   return gpu::effect_of(policy, dialect_.hints, info());
 }
 
-const driver::Module& GpuDevice::module(const Variant& variant, const expr::Program* expression) {
-  std::unique_lock slots_lock{slots_mutex_};
-  Slot& slot = slots_[variant];
+std::shared_ptr<Modules> GpuDevice::modules() {
+  const std::scoped_lock lock{modules_mutex_};
+  std::shared_ptr<Modules> modules = modules_.lock();
+  if (!modules) modules_ = modules = std::make_shared<Modules>();
+  if (!driver_->is_borrowed()) kept_modules_ = modules;
+  return modules;
+}
+
+const driver::Module& GpuDevice::module(Modules& modules, const Variant& variant,
+                                        const expr::Program* expression) {
+  std::unique_lock slots_lock{modules.mutex};
+  Modules::Slot& slot = modules.slots[variant];
   slots_lock.unlock();
   const std::scoped_lock lock{slot.mutex};
   if (!slot.module) slot.module = build(variant, expression);
@@ -52,16 +61,18 @@ std::unique_ptr<driver::Module> GpuDevice::build(const Variant& variant,
   return module;
 }
 
+std::unique_ptr<GpuDevice> make_device(std::unique_ptr<driver::Device> driver) {
+  const driver::Dialect dialect = driver->dialect();
+  return std::make_unique<GpuDevice>(std::move(driver), dialect,
+                                     DiskCache{DiskCache::default_folder()});
+}
+
 std::vector<std::unique_ptr<detail::DeviceImpl>> find_devices(Backend backend) {
   driver::Devices found = backend == Backend::cuda  ? driver::find_cuda_devices()
                           : backend == Backend::hip ? driver::find_hip_devices()
                                                     : driver::find_opencl_devices();
   std::vector<std::unique_ptr<detail::DeviceImpl>> devices;
-  for (auto& device : found) {
-    const driver::Dialect dialect = device->dialect();
-    devices.push_back(std::make_unique<GpuDevice>(std::move(device), dialect,
-                                                  DiskCache{DiskCache::default_folder()}));
-  }
+  for (auto& device : found) devices.push_back(make_device(std::move(device)));
   return devices;
 }
 

@@ -12,7 +12,18 @@
 
 namespace headrace::gpu {
 
-/// A device behind a driver, with the programs compiled for it so far.
+/// The programs compiled for a device so far.
+struct Modules {
+  struct Slot {
+    std::mutex mutex;
+    std::unique_ptr<driver::Module> module;
+  };
+
+  std::mutex mutex;
+  std::unordered_map<Variant, Slot, VariantHash> slots;
+};
+
+/// A device behind a driver.
 class GpuDevice final : public detail::DeviceImpl {
  public:
   GpuDevice(std::unique_ptr<driver::Device> driver, const driver::Dialect& dialect,
@@ -24,23 +35,26 @@ class GpuDevice final : public detail::DeviceImpl {
 
   const driver::Dialect& dialect() const { return dialect_; }
 
+  /// For a queue to hold. Those of a borrowed context end with its last queue.
+  std::shared_ptr<Modules> modules();
+
   /// From memory, else from disk, else compiled now. Threads wait only for the same program.
-  const driver::Module& module(const Variant& variant, const expr::Program* expression);
+  const driver::Module& module(Modules& modules, const Variant& variant,
+                               const expr::Program* expression);
 
  private:
-  struct Slot {
-    std::mutex mutex;
-    std::unique_ptr<driver::Module> module;
-  };
-
   std::unique_ptr<driver::Module> build(const Variant& variant, const expr::Program* expression);
 
   std::unique_ptr<driver::Device> driver_;
   driver::Dialect dialect_;
   DiskCache disk_cache_;
-  std::mutex slots_mutex_;
-  std::unordered_map<Variant, Slot, VariantHash> slots_;
+  std::mutex modules_mutex_;
+  std::shared_ptr<Modules> kept_modules_;
+  std::weak_ptr<Modules> modules_;
 };
+
+/// With the driver's own dialect, and the user's kernel cache.
+std::unique_ptr<GpuDevice> make_device(std::unique_ptr<driver::Device> driver);
 
 /// At least one device, or an Error that says why there is none.
 std::vector<std::unique_ptr<detail::DeviceImpl>> find_devices(Backend backend);

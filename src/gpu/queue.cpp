@@ -17,7 +17,7 @@
 namespace headrace::gpu {
 
 GpuQueue::GpuQueue(GpuDevice& device, std::unique_ptr<driver::Stream> stream)
-    : device_{&device}, stream_{std::move(stream)} {}
+    : device_{&device}, modules_{device.modules()}, stream_{std::move(stream)} {}
 
 void GpuQueue::run(const detail::Product& product) { run_product(*this, product); }
 void GpuQueue::run(const detail::Update& update) { run_update(*this, update); }
@@ -65,7 +65,7 @@ void GpuQueue::run(const detail::RoofPass& pass) {
 
 const Kernels& GpuQueue::kernels(const Variant& variant, const expr::Program* expression) {
   if (const auto known = kernels_.find(variant); known != kernels_.end()) return known->second;
-  const driver::Module& module = device_->module(variant, expression);
+  const driver::Module& module = device_->module(*modules_, variant, expression);
   Kernels kernels;
   for (const std::string& name : variant.recipe->kernels) kernels.push_back(module.kernel(name));
   return kernels_.emplace(variant, std::move(kernels)).first->second;

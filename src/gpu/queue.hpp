@@ -49,11 +49,10 @@ class GpuQueue final : public detail::QueueImpl {
   /// Refuses a grid that the device cannot launch.
   void check(const driver::Grid& grid) const;
 
-  /// A void* argument is a memory handle.
   template <class... Args>
   void launch(const std::shared_ptr<void>& kernel, const driver::Grid& grid, const Args&... args) {
     static_assert(sizeof...(Args) <= driver::max_arguments);
-    const std::array arguments{driver::Argument{static_cast<const void*>(&args), sizeof(Args)}...};
+    const std::array arguments{driver::Argument::of(args)...};
     launch_with(kernel, grid, arguments);
   }
 
@@ -62,6 +61,7 @@ class GpuQueue final : public detail::QueueImpl {
 
  private:
   GpuDevice* device_;
+  std::shared_ptr<Modules> modules_;
   std::unique_ptr<driver::Stream> stream_;
   std::unordered_map<Variant, Kernels, VariantHash> kernels_;
 };

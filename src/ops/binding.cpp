@@ -15,6 +15,14 @@ namespace headrace {
 
 using namespace detail;
 
+Expression::Expression(expr::Form form, std::string_view text)
+    : source_{form, text}, syntax_{parse(source_)} {
+  for (const expr::Name& name : syntax_.names) {
+    if (name.is_result) results_.push_back(&name);
+  }
+  std::ranges::sort(results_, {}, &expr::Name::position);
+}
+
 int Expression::name_number(std::string_view name) const {
   const auto found = std::ranges::find(syntax_.names, name, &expr::Name::text);
   if (found == syntax_.names.end())
@@ -23,26 +31,40 @@ int Expression::name_number(std::string_view name) const {
   return static_cast<int>(found - syntax_.names.begin());
 }
 
-const expr::Typed& Expression::typed(const Arguments& arguments) const {
-  if (arguments.size() > expr::max_arguments) {
-    reject(source_.operation(), "the call has {} arguments, but the limit is {}", arguments.size(),
-           expr::max_arguments);
-  }
+const expr::Typed& Expression::typed(const Arguments& arguments, bool adds_results) const {
   std::array<expr::Parameter, expr::max_arguments> room;
-  const auto parameters = std::span{room}.first(arguments.size());
+  const auto require_room = [&](std::size_t count) {
+    if (count <= room.size()) return;
+    reject(source_.operation(), "the call has {} arguments, but the limit is {}", count,
+           room.size());
+  };
+  require_room(arguments.size());
+  auto parameters = std::span{room}.first(arguments.size());
   std::ranges::transform(arguments, parameters.begin(), [&](const Argument& argument) {
     const int name = name_number(argument.name());
     return std::visit(
         [&]<class T>(const T& value) -> expr::Parameter {
           if constexpr (std::is_same_v<T, View>) {
-            return {name, value.type(), true};
+            return {name, value.type(), true, false};
           } else {
-            return {name, type_of<T>, false};
+            return {name, type_of<T>, false, false};
           }
         },
         argument.value());
   });
+  if (!adds_results) return typed(parameters);
+  for (const expr::Name* result : results_) {
+    const auto name = static_cast<int>(result - syntax_.names.data());
+    if (result->is_input || std::ranges::count(parameters, name, &expr::Parameter::name) > 0)
+      continue;
+    require_room(parameters.size() + 1);
+    parameters = std::span{room}.first(parameters.size() + 1);
+    parameters.back() = {name, Type::u8, true, true};
+  }
+  return typed(parameters);
+}
 
+const expr::Typed& Expression::typed(std::span<const expr::Parameter> parameters) const {
   const std::scoped_lock lock{known_mutex_};
   for (const Known& known : known_) {
     if (std::ranges::equal(known.parameters, parameters)) return known.typed;
@@ -60,7 +82,9 @@ const expr::Typed& Expression::typed(const Arguments& arguments) const {
 namespace ops {
 
 Binding::Binding(const Expression& expression, const Queue& queue, const Arguments& arguments)
-    : source_{expression.source()}, arguments_{arguments}, typed_{expression.typed(arguments)} {
+    : source_{expression.source()},
+      arguments_{arguments},
+      typed_{expression.typed(arguments, false)} {
   const std::string_view operation = source_.operation();
   const Device device = queue.device();
   for (int k = 0; k < operand_count(); ++k) {
@@ -74,6 +98,17 @@ Binding::Binding(const Expression& expression, const Queue& queue, const Argumen
          "{}: {} ({}) does not support type f64, which the call needs; f32() keeps an integer from "
          "becoming one",
          operation, device.info().id, device.info().name);
+  }
+}
+
+Binding::Binding(const Expression& expression, const Arguments& arguments)
+    : source_{expression.source()},
+      arguments_{arguments},
+      typed_{expression.typed(arguments, true)} {
+  for (int k = 0; k < operand_count(); ++k) {
+    const int argument = typed_.origins[k].number;
+    if (!typed_.program.operands[k].is_index && argument < std::ssize(arguments))
+      arrays_[k] = &std::get<View>(arguments[argument].value());
   }
 }
 

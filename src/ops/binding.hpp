@@ -9,16 +9,19 @@
 
 namespace headrace::detail {
 
-/// A parsed text, and its programs so far.
+/// A parsed text, and its programs so far. Any thread may use it.
 class Expression {
  public:
-  Expression(expr::Form form, std::string_view text)
-      : source_{form, text}, syntax_{parse(source_)} {}
+  Expression(expr::Form form, std::string_view text);
 
   const expr::Source& source() const { return source_; }
 
-  /// For the names and types of these arguments. Any thread may call this.
-  const expr::Typed& typed(const Arguments& arguments) const;
+  /// The names whose last values are never read, in the text's order.
+  const std::vector<const expr::Name*>& results() const { return results_; }
+
+  /// For the names and types of these arguments. With `adds_results`, each result that they lack
+  /// and that is no input follows them, as an open parameter.
+  const expr::Typed& typed(const Arguments& arguments, bool adds_results) const;
 
  private:
   struct Known {
@@ -27,9 +30,11 @@ class Expression {
   };
 
   int name_number(std::string_view name) const;
+  const expr::Typed& typed(std::span<const expr::Parameter> parameters) const;
 
   expr::Source source_;
   expr::Syntax syntax_;
+  std::vector<const expr::Name*> results_;
   mutable std::mutex known_mutex_;
   mutable std::deque<Known> known_;
 };
@@ -45,6 +50,9 @@ using AxisSet = unsigned;
 class Binding {
  public:
   Binding(const detail::Expression& expression, const Queue& queue, const Arguments& arguments);
+
+  /// For a call that has yet to get the arrays of its results. They are null.
+  Binding(const detail::Expression& expression, const Arguments& arguments);
 
   const expr::Typed& typed() const { return typed_; }
   int operand_count() const { return static_cast<int>(typed_.origins.size()); }

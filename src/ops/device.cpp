@@ -11,6 +11,7 @@
 #include "core/fail.hpp"
 #include "cpu/device.hpp"
 #include "gpu/device.hpp"
+#include "ops/device.hpp"
 
 namespace headrace {
 namespace {
@@ -57,6 +58,12 @@ std::string_view name_of(Backend backend) {
   detail::reject("name_of", "backend = {} is not a Backend", static_cast<int>(backend));
 }
 
+std::vector<Device> ops::devices_of(Backend backend) {
+  std::vector<Device> devices;
+  for (const auto& device : discover(backend).devices) devices.emplace_back(*device);
+  return devices;
+}
+
 std::string why_absent(Backend backend) { return discover(backend).why_absent; }
 
 Device Device::open(std::string_view id) {
@@ -100,7 +107,7 @@ Device Device::preferred() {
 std::vector<Device> Device::all() {
   std::vector<Device> devices;
   for (const Backend backend : backends_by_preference) {
-    for (const auto& device : discover(backend).devices) devices.emplace_back(*device);
+    std::ranges::copy(ops::devices_of(backend), std::back_inserter(devices));
   }
   return devices;
 }

@@ -26,9 +26,18 @@ void lay_out_elements(const Binding& binding, const Extents& shape, AxisSet fold
   binding.require_apart(space, 0);
 }
 
-/// The shape of a reduction's outputs: without the folded axes, unless the first output keeps them.
-Extents result_shape(const Binding& binding, const Extents& shape, AxisSet folded) {
-  const bool keeps_axes = binding.array(binding.typed().program.inputs)->rank() == shape.rank();
+/// `axes` is null for all of them.
+AxisSet folded_axes(const Binding& binding, const Extents& shape, const Extents* axes) {
+  AxisSet folded = axes ? 0 : ~0U;
+  for (int k = 0; axes && k < axes->rank(); ++k) {
+    const int axis = binding.axis_of(shape, (*axes)[k]);
+    if (has(folded, axis)) reject("Reduce", "axes = {} has axis {} twice", to_string(*axes), axis);
+    folded |= 1U << axis;
+  }
+  return folded;
+}
+
+Extents result_shape(const Extents& shape, AxisSet folded, bool keeps_axes) {
   std::array<Index, max_rank> extents{};
   std::size_t rank = 0;
   for (int axis = 0; axis < shape.rank(); ++axis) {
@@ -91,13 +100,9 @@ void reduce(const Expression& expression, Queue& queue, const Arguments& argumen
   const Binding binding{expression, queue, arguments};
   const expr::Program& program = binding.typed().program;
   const Extents shape = binding.broadcast_shape(program.term_inputs);
-  AxisSet folded = axes ? 0 : ~0U;
-  for (int k = 0; axes && k < axes->rank(); ++k) {
-    const int axis = binding.axis_of(shape, (*axes)[k]);
-    if (has(folded, axis)) reject("Reduce", "axes = {} has axis {} twice", to_string(*axes), axis);
-    folded |= 1U << axis;
-  }
-  const Extents result = result_shape(binding, shape, folded);
+  const AxisSet folded = folded_axes(binding, shape, axes);
+  const Extents result =
+      result_shape(shape, folded, binding.array(program.inputs)->rank() == shape.rank());
   binding.require_output_shape(result);
   for (int k = program.term_inputs; k < program.inputs; ++k)
     require_broadcasts_to(binding, k, result);
@@ -120,6 +125,29 @@ void reduce(const Expression& expression, Queue& queue, const Arguments& argumen
   queue.impl().run(reduction);
 }
 
+/// `shape` is that of the results that the arguments lack.
+std::vector<Result> results_of(const Expression& expression, const Arguments& arguments,
+                               const Binding& binding, const Extents& shape) {
+  std::vector<Result> results;
+  std::size_t open = arguments.size();
+  for (const expr::Name* name : expression.results()) {
+    const auto given = std::ranges::find(arguments, name->text, &Argument::name);
+    if (given == arguments.end()) {
+      if (!name->is_input)
+        results.push_back({name->text, binding.typed().open_types[open++], shape});
+    } else if (const View* array = std::get_if<View>(&given->value())) {
+      results.push_back({name->text, array->type(), array->shape()});
+    }
+  }
+  return results;
+}
+
+std::vector<Result> results_by_element(const Expression& expression, const Arguments& arguments) {
+  const Binding binding{expression, arguments};
+  return results_of(expression, arguments, binding,
+                    binding.broadcast_shape(binding.operand_count()));
+}
+
 }  // namespace
 
 Map::Map(std::string_view text)
@@ -135,6 +163,10 @@ void Map::operator()(Queue& queue, const Arguments& arguments) const {
   queue.impl().run(mapping);
 }
 
+std::vector<Result> Map::results(const Arguments& arguments) const {
+  return results_by_element(*expression_, arguments);
+}
+
 Reduce::Reduce(std::string_view text)
     : expression_{std::make_shared<Expression>(expr::Form::reduce, text)} {}
 
@@ -144,6 +176,14 @@ void Reduce::operator()(Queue& queue, const Arguments& arguments) const {
 
 void Reduce::operator()(Queue& queue, const Arguments& arguments, const Extents& axes) const {
   reduce(*expression_, queue, arguments, &axes);
+}
+
+std::vector<Result> Reduce::results(const Arguments& arguments, const std::optional<Extents>& axes,
+                                    bool keep_axes) const {
+  const Binding binding{*expression_, arguments};
+  const Extents shape = binding.broadcast_shape(binding.typed().program.term_inputs);
+  const AxisSet folded = folded_axes(binding, shape, axes ? &*axes : nullptr);
+  return results_of(*expression_, arguments, binding, result_shape(shape, folded, keep_axes));
 }
 
 Scan::Scan(std::string_view text)
@@ -166,6 +206,10 @@ void Scan::operator()(Queue& queue, const Arguments& arguments, int axis, Prefix
   scanning.lines.axes[along].extent = 1;
   ops::simplify(scanning.lines, scanning.bound, binding.typed().program.inputs);
   queue.impl().run(scanning);
+}
+
+std::vector<Result> Scan::results(const Arguments& arguments) const {
+  return results_by_element(*expression_, arguments);
 }
 
 }  // namespace headrace

@@ -6,6 +6,7 @@
 #include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
+#include "ops/matrix_form.hpp"
 
 namespace headrace {
 namespace {
@@ -22,10 +23,6 @@ bool is_batch(std::string_view operation, const View& elements, int rank) {
   return batched;
 }
 
-void require_size(std::string_view operation, std::string_view name, Index value) {
-  if (value < 0) reject(operation, "{} = {} is negative", name, value);
-}
-
 /// The stride of axis `outer`, if the elements of axis `inner` are adjacent and runs of `length` of
 /// them do not overlap; else 0.
 Index leading_dimension(const View& elements, int outer, int inner, Index length) {
@@ -33,14 +30,6 @@ Index leading_dimension(const View& elements, int outer, int inner, Index length
   if (length > 1 && elements.strides()[inner] != 1) return 0;
   if (elements.shape()[outer] == 1) return length;
   return elements.strides()[outer] >= length ? elements.strides()[outer] : 0;
-}
-
-Matrix as_triangle(Matrix matrix, Triangle triangle) {
-  MatrixForm& form = matrix.form();
-  form.structure = Structure::unstated;
-  form.triangle = triangle;
-  (triangle == upper ? form.below : form.above) = 0;
-  return matrix;
 }
 
 Matrix with_structure(std::string_view operation, Matrix stored, Structure structure) {
@@ -53,6 +42,73 @@ Matrix with_structure(std::string_view operation, Matrix stored, Structure struc
 }
 
 }  // namespace
+
+void ops::require_size(std::string_view operation, std::string_view name, Index value) {
+  if (value < 0) reject(operation, "{} = {} is negative", name, value);
+}
+
+Matrix ops::as_triangle(Matrix matrix, Triangle triangle) {
+  MatrixForm& form = matrix.form();
+  form.structure = Structure::unstated;
+  form.triangle = triangle;
+  (triangle == upper ? form.below : form.above) = 0;
+  return matrix;
+}
+
+Index ops::triangle_size(std::string_view operation, Index n) {
+  require_size(operation, "n", n);
+  const Checked twice = (Checked{n} + 1) * n;
+  if (twice.overflowed) reject(operation, "n = {} overflows a 64-bit size", n);
+  return twice.value / 2;
+}
+
+Matrix ops::packed_matrix(std::string_view operation, View elements, Index n, Triangle triangle,
+                          Layout layout, Index size) {
+  const bool batched = is_batch(operation, elements, 1);
+  const int axis = elements.rank() - 1;
+  if (elements.shape()[axis] < size) {
+    reject(operation, "elements has shape {}, but n = {} needs [{}]", to_string(elements.shape()),
+           n, size);
+  }
+  if (size > 1 && elements.strides()[axis] != 1) {
+    reject(operation, "elements has stride {}, but must be contiguous", elements.strides()[axis]);
+  }
+  return as_triangle({std::move(elements),
+                      {.storage = Storage::packed,
+                       .layout = layout,
+                       .batched = batched,
+                       .rows = n,
+                       .columns = n,
+                       .below = n,
+                       .above = n}},
+                     triangle);
+}
+
+Matrix ops::band_matrix(std::string_view operation, View elements, MatrixForm form, Index runs) {
+  require_size(operation, "rows", form.rows);
+  require_size(operation, "columns", form.columns);
+  require_size(operation, "below", form.below);
+  require_size(operation, "above", form.above);
+  // A band's long side is not bounded by its memory, and its edges are found by adding these.
+  if (((Checked{form.rows} + form.columns + form.below + form.above) * 4).overflowed) {
+    reject(operation, "rows = {}, columns = {}, below = {} and above = {} overflow a 64-bit size",
+           form.rows, form.columns, form.below, form.above);
+  }
+  form.storage = Storage::band;
+  form.batched = is_batch(operation, elements, 2);
+  const int outer = form.batched ? 1 : 0;
+  const Index width = form.below + form.above + 1;
+  if (elements.shape()[outer] < runs || elements.shape()[outer + 1] < width) {
+    reject(operation, "elements has shape {}, but the band needs [{}, {}]",
+           to_string(elements.shape()), runs, width);
+  }
+  form.leading = leading_dimension(elements, outer, outer + 1, width);
+  if (form.leading == 0) {
+    reject(operation, "elements has strides {}, but needs [at least {}, 1]",
+           to_string(elements.strides()), width);
+  }
+  return {std::move(elements), form};
+}
 
 Matrix full(View elements) {
   const bool batched = is_batch("full", elements, 2);
@@ -86,73 +142,25 @@ Matrix full(View elements, Triangle triangle) {
     reject("full", "elements has shape {}, but a triangle needs a square",
            to_string(matrix.elements().shape()));
   }
-  return as_triangle(std::move(matrix), triangle);
+  return ops::as_triangle(std::move(matrix), triangle);
 }
 
 Matrix packed(View elements, Index n, Triangle triangle, Layout layout) {
-  require_size("packed", "n", n);
-  const Checked twice_needed = (Checked{n} + 1) * n;
-  if (twice_needed.overflowed) reject("packed", "n = {} overflows a 64-bit size", n);
-  const Index needed = twice_needed.value / 2;
-  const bool batched = is_batch("packed", elements, 1);
-  const int axis = elements.rank() - 1;
-  if (elements.shape()[axis] < needed) {
-    reject("packed", "elements has shape {}, but n = {} needs [{}]", to_string(elements.shape()), n,
-           needed);
-  }
-  if (needed > 1 && elements.strides()[axis] != 1) {
-    reject("packed", "elements has stride {}, but must be contiguous", elements.strides()[axis]);
-  }
-  return as_triangle({std::move(elements),
-                      {.storage = Storage::packed,
-                       .layout = layout,
-                       .batched = batched,
-                       .rows = n,
-                       .columns = n,
-                       .below = n,
-                       .above = n}},
-                     triangle);
+  return ops::packed_matrix("packed", std::move(elements), n, triangle, layout,
+                            ops::triangle_size("packed", n));
 }
 
 Matrix band(View elements, Index rows, Index columns, Index below, Index above, Layout layout) {
-  require_size("band", "rows", rows);
-  require_size("band", "columns", columns);
-  require_size("band", "below", below);
-  require_size("band", "above", above);
-  // A band's long side is not bounded by its memory, and its edges are found by adding these.
-  if ((Checked{rows} * 4 + Checked{columns} * 4 + Checked{below} * 4 + Checked{above} * 4)
-          .overflowed) {
-    reject("band", "rows = {}, columns = {}, below = {} and above = {} overflow a 64-bit size",
-           rows, columns, below, above);
-  }
-  const bool batched = is_batch("band", elements, 2);
-  const int outer = batched ? 1 : 0;
-  const Index runs = layout == column_major ? columns : rows;
-  const Index width = below + above + 1;
-  if (elements.shape()[outer] < runs || elements.shape()[outer + 1] < width) {
-    reject("band", "elements has shape {}, but the band needs [{}, {}]",
-           to_string(elements.shape()), runs, width);
-  }
-  const Index leading = leading_dimension(elements, outer, outer + 1, width);
-  if (leading == 0) {
-    reject("band", "elements has strides {}, but needs [at least {}, 1]",
-           to_string(elements.strides()), width);
-  }
-  return {std::move(elements),
-          {.storage = Storage::band,
-           .layout = layout,
-           .batched = batched,
-           .rows = rows,
-           .columns = columns,
-           .below = below,
-           .above = above,
-           .leading = leading}};
+  return ops::band_matrix(
+      "band", std::move(elements),
+      {.layout = layout, .rows = rows, .columns = columns, .below = below, .above = above},
+      layout == column_major ? columns : rows);
 }
 
 Matrix band(View elements, Index n, Index k, Triangle triangle, Layout layout) {
-  require_size("band", "n", n);
-  require_size("band", "k", k);
-  return as_triangle(
+  ops::require_size("band", "n", n);
+  ops::require_size("band", "k", k);
+  return ops::as_triangle(
       band(std::move(elements), n, n, triangle == lower ? k : 0, triangle == upper ? k : 0, layout),
       triangle);
 }

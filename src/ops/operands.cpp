@@ -127,6 +127,25 @@ StoredMatrix Operands::output(std::string_view name, const Matrix& matrix) {
   return stored;
 }
 
+ColumnBlocks Operands::blocks(std::string_view name, const Shard& shard) const {
+  const Address elements = address(name, shard.elements(), shard.impl().form().batched, type_);
+  return {stored_matrix(shard, elements), type_, shard.range()};
+}
+
+ColumnBlocks Operands::output(std::string_view name, const Shard& shard) {
+  begin_output(name, shard.elements(), shard.impl().form().batched);
+  const ColumnBlocks found = blocks(name, shard);
+  output_ = footprint(found.all.stored);
+  if (members_ > 1) require_members_apart(found.all.stored.address);
+  return found;
+}
+
+ColumnBlocks Operands::input(std::string_view name, const Shard& shard) const {
+  const ColumnBlocks found = blocks(name, shard);
+  require_apart(name, footprint(found.all.stored));
+  return found;
+}
+
 VectorOperand Operands::input(std::string_view name, const View& vector, Index length) const {
   const VectorOperand operand = vector_operand(name, vector, length);
   require_apart(name, footprint(operand.address, vector.type(), length, operand.step));

@@ -25,9 +25,11 @@ class Operands {
 
   detail::VectorOperand output(std::string_view name, const View& vector, Index length);
   StoredMatrix output(std::string_view name, const Matrix& matrix);
+  ColumnBlocks output(std::string_view name, const Shard& shard);
 
   detail::VectorOperand input(std::string_view name, const View& vector, Index length) const;
   StoredMatrix input(std::string_view name, const Matrix& matrix) const;
+  ColumnBlocks input(std::string_view name, const Shard& shard) const;
   detail::ScalarOperand scalar(std::string_view name, const Scalar& scalar, Type type) const;
 
   Index members() const { return members_; }
@@ -45,6 +47,7 @@ class Operands {
   detail::Address address(std::string_view name, const View& view, bool batched, Type type) const;
   detail::VectorOperand vector_operand(std::string_view name, const View& vector,
                                        Index length) const;
+  ColumnBlocks blocks(std::string_view name, const Shard& shard) const;
   void begin_output(std::string_view name, const View& view, bool batched);
   Footprint footprint(detail::Address address, Type type, Index count, Index step) const;
   Footprint footprint(const StoredMatrix& stored) const;

@@ -50,13 +50,21 @@ Queue::Queue(Device device, std::shared_ptr<detail::QueueImpl> impl)
 Queue Queue::borrow(Device device, void* stream) {
   std::shared_ptr<detail::QueueImpl> impl = device.impl().borrow_queue(stream);
   if (!impl) {
-    detail::fail(Error::Kind::unsupported, "Queue::borrow: device = {} is neither cuda nor hip",
-                 device.info().id);
+    detail::fail(Error::Kind::unsupported, "Queue::borrow: device = {} {}", device.info().id,
+                 device.info().backend == Backend::cpu
+                     ? "has no streams"
+                     : "has another context than the stream: use opencl::borrow");
   }
   return {device, std::move(impl)};
 }
 
 void Queue::wait() { impl_->stream().wait(); }
+
+void Queue::wait_for(const Queue& other) {
+  if (other.impl_ == impl_) return;
+  detail::Stream& earlier = other.impl_->stream();
+  other.device_ == device_ ? impl_->stream().wait_for(earlier) : earlier.wait();
+}
 
 View Queue::allocate(Type type, const Extents& shape) {
   const Index bytes = detail::contiguous_bytes("allocate", type, shape);

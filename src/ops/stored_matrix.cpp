@@ -14,7 +14,36 @@ Index diagonal_rule(const MatrixForm& form) {
   return form.diagonal == unit ? DIAGONAL_UNIT : DIAGONAL_STORED;
 }
 
+/// The part of rows [top, bottom) and of `range` that holds referenced elements.
+Block block_of(StoredMatrix stored, Type type, Index top, Index bottom, ColumnRange range) {
+  const Shape whole = stored.shape;
+  top = std::max(top, first_row(whole, range.first));
+  bottom = std::min(bottom, end_row(whole, range.end() - 1));
+  const Index left = std::max(range.first, first_column(whole, top));
+  const Index right = std::min(range.end(), end_column(whole, bottom - 1));
+  if (top >= bottom || left >= right) {
+    stored.shape = stored.off_diagonal = {};
+    return {stored, 0, 0};
+  }
+  stored.address.offset += (column_start(whole, left) + top) * size_of(type);
+  for (Shape* shape : {&stored.shape, &stored.off_diagonal}) {
+    *shape = {.rows = bottom - top,
+              .columns = right - left,
+              .below = std::min(shape->below + left - top, bottom - top),
+              .above = std::min(shape->above + top - left, right - left),
+              .pitch = whole.pitch + whole.curve * left,
+              .curve = whole.curve};
+  }
+  return {stored, top, left};
+}
+
 }  // namespace
+
+ColumnBlocks::ColumnBlocks(const StoredMatrix& whole, Type type, ColumnRange range)
+    : all{block_of(whole, type, 0, whole.shape.rows, range)},
+      square{block_of(whole, type, range.first, range.end(), range)},
+      above{block_of(whole, type, 0, range.first, range)},
+      below{block_of(whole, type, range.end(), whole.shape.rows, range)} {}
 
 StoredMatrix stored_matrix(const Matrix& matrix, Address elements) {
   const MatrixForm& form = matrix.form();
@@ -37,6 +66,17 @@ StoredMatrix stored_matrix(const Matrix& matrix, Address elements) {
   if (form.structure != Structure::general)
     (is_upper ? off_diagonal.below : off_diagonal.above) = -1;
   return {elements, shape, off_diagonal, transposed, form.conjugated, diagonal_rule(form)};
+}
+
+StoredMatrix stored_matrix(const Shard& shard, Address elements) {
+  StoredMatrix stored = stored_matrix(shard.impl(), elements);
+  const MatrixForm& form = shard.impl().form();
+  const Index first = shard.range().first;
+  const Index skipped = form.storage == Storage::packed
+                            ? column_start(stored.shape, first) + first_row(stored.shape, first)
+                            : first * form.leading;
+  stored.address.offset -= skipped * size_of(shard.elements().type());
+  return stored;
 }
 
 // With S the stored triangle, a symmetric matrix is S + S' + D, and a Hermitian one is

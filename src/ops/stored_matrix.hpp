@@ -2,6 +2,7 @@
 
 #include "core/problems.hpp"
 #include "headrace/matrix.hpp"
+#include "headrace/shard.hpp"
 
 namespace headrace::ops {
 
@@ -17,6 +18,28 @@ struct StoredMatrix {
 
 /// `elements` is the address of the matrix's view.
 StoredMatrix stored_matrix(const Matrix& matrix, detail::Address elements);
+
+/// The whole matrix, if its other columns lay round the shard's.
+StoredMatrix stored_matrix(const Shard& shard, detail::Address elements);
+
+/// Rows [row, row + shape.rows) and likewise columns of a StoredMatrix, as a matrix of their own.
+struct Block {
+  StoredMatrix stored;
+  Index row;
+  Index column;
+
+  bool is_empty() const { return stored.shape.rows == 0 || stored.shape.columns == 0; }
+};
+
+/// Where some columns have their elements.
+struct ColumnBlocks {
+  ColumnBlocks(const StoredMatrix& whole, Type type, ColumnRange range);
+
+  Block all;
+  Block square;  // its diagonal is the matrix's
+  Block above;
+  Block below;
+};
 
 /// The matrix as row sums, column sums and a diagonal of its memory.
 detail::ProductTerms product_terms(const Matrix& matrix, const StoredMatrix& stored);

@@ -40,21 +40,21 @@ struct File {
 /// From the worst to the best.
 enum class Match : std::uint8_t { none, vendor, architecture, device };
 
-HEADRACE_API File file_for(const DeviceInfo& device);
-HEADRACE_API Match match_of(const File& file, const DeviceInfo& device);
+File file_for(const DeviceInfo& device);
+Match match_of(const File& file, const DeviceInfo& device);
 
 /// Throws an Error with the path and the cause.
-HEADRACE_API File read_file(const std::filesystem::path& path);
+File read_file(const std::filesystem::path& path);
 File file_from_text(std::string_view text);
-HEADRACE_API std::string text_of(const File& file);
+std::string text_of(const File& file);
 
-HEADRACE_API Entry entry_of(const Cell& cell, const Settings& settings, double speedup);
+Entry entry_of(const Cell& cell, const Settings& settings, double speedup);
 
 /// Each throws an Error with the cause, if the device cannot use the entry.
-HEADRACE_API Cell cell_of(const Entry& entry, const DeviceInfo& device);
-HEADRACE_API Settings settings_of(const Entry& entry, const DeviceInfo& device);
+Cell cell_of(const Entry& entry, const DeviceInfo& device);
+Settings settings_of(const Entry& entry, const DeviceInfo& device);
 
 /// The file or folder that HEADRACE_TUNING names, else the user's folder. Empty for none.
-HEADRACE_API std::filesystem::path tuning_path();
+std::filesystem::path tuning_path();
 
 }  // namespace headrace::detail::tuning

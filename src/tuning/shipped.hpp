@@ -12,6 +12,6 @@ namespace headrace::detail::tuning {
 std::optional<File> closest_shipped_file(const DeviceInfo& device);
 
 /// That one, unless HEADRACE_TUNING is none.
-HEADRACE_API std::optional<File> shipped_file(const DeviceInfo& device);
+std::optional<File> shipped_file(const DeviceInfo& device);
 
 }  // namespace headrace::detail::tuning

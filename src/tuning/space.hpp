@@ -11,7 +11,6 @@
 
 #include "headrace/cache.hpp"
 #include "headrace/device.hpp"
-#include "headrace/export.hpp"
 
 namespace headrace::detail::tuning {
 
@@ -77,9 +76,9 @@ struct Choices {
 };
 
 /// On the CPU a family may have no knob, and only a cache policy.
-HEADRACE_API std::vector<Choices> knobs_of(Family family, const DeviceInfo& device);
+std::vector<Choices> knobs_of(Family family, const DeviceInfo& device);
 
 /// The types that have cells of their own. None, if the device has nothing to tune in the family.
-HEADRACE_API std::vector<Type> types_of(Family family, const DeviceInfo& device);
+std::vector<Type> types_of(Family family, const DeviceInfo& device);
 
 }  // namespace headrace::detail::tuning

@@ -14,7 +14,7 @@
 namespace headrace::detail::tuning {
 
 /// The settings that one device runs with. Threads may share it.
-class HEADRACE_API Table {
+class Table {
  public:
   /// From a file, or from the .json files of a folder. What is damaged goes to the status.
   /// `shipped` comes after the files that match the device as well as it does.
@@ -47,6 +47,6 @@ class HEADRACE_API Table {
 };
 
 /// In place of its device's table. Null leaves the built-in rules.
-HEADRACE_API void use_table(Queue& queue, std::shared_ptr<const Table> table);
+void use_table(Queue& queue, std::shared_ptr<const Table> table);
 
 }  // namespace headrace::detail::tuning

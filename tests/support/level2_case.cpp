@@ -27,6 +27,16 @@ void add_term(Expected& sum, Wide factor, Wide value) {
   sum.scale += size_of_wide(factor) * size_of_wide(value);
 }
 
+void multiply_by_shards(Queue& queue, Index shards, const Scalar& alpha, const Matrix& a,
+                        const View& x, Scalar beta, const View& y) {
+  const bool by_rows = a.form().layout == row_major;
+  const Matrix stored = by_rows ? transposed(a) : a;
+  for (const ColumnRange range : split_packed(stored.columns(), lower, shards)) {
+    const Shard shard = columns_of(stored, range);
+    matvec(queue, alpha, by_rows ? transposed(shard) : shard, x, std::exchange(beta, 1), y);
+  }
+}
+
 std::string described(const Case& c, const std::string& fault) {
   if (fault.empty()) return fault;
   return fmt::format("{}, {} x {}, storage {}, structure {}, {} members: {}",
@@ -104,6 +114,8 @@ std::string product_fault(Queue& queue, const Case& c) {
   const View input = x.view();
   if (in_place) {
     matvec(queue, a.matrix(), y.view());
+  } else if (c.shards > 0) {
+    multiply_by_shards(queue, c.shards, alpha.scalar(), a.matrix(), input, beta.scalar(), y.view());
   } else {
     matvec(queue, alpha.scalar(), a.matrix(), input, beta.scalar(), y.view());
   }

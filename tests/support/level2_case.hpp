@@ -18,6 +18,7 @@ struct Case {
   bool device_scalars = false;
   bool shared_input = false;  // all the members of a batch have one x
   bool variant = false;       // a triangular product in place; or rank 2, or a conjugated y
+  Index shards = 0;           // a product is the sum of those of this many
 };
 
 /// The types and alignments that a device is tried with.

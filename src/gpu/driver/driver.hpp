@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "core/stream.hpp"
@@ -28,8 +29,15 @@ struct Dialect {
 };
 
 struct Argument {
+  /// A void* is a memory handle.
+  template <class T>
+  static Argument of(const T& value) {
+    return {static_cast<const void*>(&value), sizeof(T), std::is_same_v<T, void*>};
+  }
+
   const void* value;
   std::size_t size;
+  bool is_memory;
 };
 
 inline constexpr std::size_t max_arguments = 20;
@@ -68,8 +76,11 @@ class Device : public detail::Interface {
   virtual std::unique_ptr<Module> load(const std::string& binary) = 0;
   virtual std::unique_ptr<Stream> make_stream() = 0;
 
-  /// Null if the driver has no streams to borrow.
+  /// Null if the stream is not one of this device's.
   virtual std::unique_ptr<Stream> borrow_stream(void* /*handle*/) { return nullptr; }
+
+  /// Its context is the application's, which a module that outlives the streams would keep alive.
+  virtual bool is_borrowed() const { return false; }
 };
 
 using Devices = std::vector<std::unique_ptr<Device>>;

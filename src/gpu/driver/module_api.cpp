@@ -14,6 +14,7 @@ namespace {
 constexpr int out_of_memory_status = 2;
 constexpr int capture_is_active = 1;
 constexpr unsigned non_blocking_stream = 1;
+constexpr unsigned event_with_no_time = 2;
 
 /// Owns a handle. `release` runs with the device current.
 template <class Release>
@@ -125,6 +126,13 @@ class ModuleStream final : public Stream {
     api_->wait_for_stream(stream_.get());
   }
 
+  void wait_for(detail::Stream& earlier) override {
+    const Current current{*device_};
+    const std::shared_ptr<void> event = make_event(event_with_no_time);
+    api_->record_event(event.get(), earlier.native_handle());
+    api_->wait_for_event(stream_.get(), event.get(), 0);
+  }
+
   // The device is current during `work`, so a vendor's library called there finds it too.
   double time(const std::function<void()>& work) override {
     const Current current{*device_};
@@ -150,9 +158,9 @@ class ModuleStream final : public Stream {
   void* native_handle() const override { return stream_.get(); }
 
  private:
-  std::shared_ptr<void> make_event() {
+  std::shared_ptr<void> make_event(unsigned flags = 0) {
     void* event = nullptr;
-    api_->create_event(&event, 0);
+    api_->create_event(&event, flags);
     return own(*device_, event,
                [](const ModuleApi& api, void* owned) { api.destroy_event.unchecked(owned); });
   }

@@ -81,6 +81,7 @@ class ModuleApi {
   Function<void**, unsigned> create_event{*this, pick("cuEventCreate", "hipEventCreateWithFlags")};
   Function<void*> destroy_event{*this, pick("cuEventDestroy_v2", "hipEventDestroy")};
   Function<void*, void*> record_event{*this, pick("cuEventRecord", "hipEventRecord")};
+  Function<void*, void*, unsigned> wait_for_event{*this, pick("cuStreamWaitEvent", "hipStreamWaitEvent")};
   Function<float*, void*, void*> elapsed_ms{*this, pick("cuEventElapsedTime", "hipEventElapsedTime")};
   Function<void**, void*, const char*> find_kernel{*this, pick("cuLibraryGetKernel", "hipModuleGetFunction")};
   Function<void*> unload{*this, pick("cuLibraryUnload", "hipModuleUnload")};

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
 #include "gpu/driver/opencl_api.hpp"
+#include "gpu/driver/opencl_stream.hpp"
 
 namespace headrace::driver {
 
@@ -14,7 +16,8 @@ namespace {
 
 class OpenClModule final : public Module {
  public:
-  OpenClModule(Owned<cl_program> program, cl_device_id device) : program_{std::move(program)} {
+  OpenClModule(Owned<cl_program> program, cl_device_id device)
+      : program_{std::move(program)}, device_{device} {
     // With warnings on, some compilers print to the application's stderr.
     const cl_int status =
         opencl().clBuildProgram(program_.get(), 1, &device, "-w", nullptr, nullptr);
@@ -30,122 +33,44 @@ class OpenClModule final : public Module {
                   program_.get(), name.c_str());
   }
 
+  // A program has a binary for each device of its context.
   std::string binary() const override {
-    const auto sizes =
-        query_list<std::size_t>(opencl().clGetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES);
-    std::string binary(sizes.at(0), '\0');
-    char* target = binary.data();
-    check(opencl().clGetProgramInfo(program_.get(), CL_PROGRAM_BINARIES, sizeof target,
-                                    static_cast<void*>(&target), nullptr),
+    const auto query = opencl().clGetProgramInfo;
+    const auto devices = query_list<cl_device_id>(query, program_.get(), CL_PROGRAM_DEVICES);
+    const auto sizes = query_list<std::size_t>(query, program_.get(), CL_PROGRAM_BINARY_SIZES);
+    std::vector<std::string> binaries(sizes.size());
+    std::vector<char*> targets(sizes.size());
+    for (std::size_t k = 0; k < sizes.size(); ++k) {
+      binaries[k].resize(sizes[k]);
+      targets[k] = binaries[k].data();
+    }
+    check(query(program_.get(), CL_PROGRAM_BINARIES, std::span{targets}.size_bytes(),
+                static_cast<void*>(targets.data()), nullptr),
           "read a program's binary");
-    return binary;
+    // A driver may list a sub-device's parent in its place.
+    const auto own =
+        static_cast<std::size_t>(std::ranges::find(devices, device_) - devices.begin());
+    return own < binaries.size() ? binaries[own]
+                                 : std::ranges::max(binaries, {}, &std::string::size);
   }
 
  private:
   Owned<cl_program> program_;
+  cl_device_id device_;
 };
 
-class OpenClStream final : public Stream {
- public:
-  OpenClStream(Owned<cl_context> context, cl_device_id device)
-      : has_clock_{query_list<std::size_t>(opencl().clGetDeviceInfo, device,
-                                           cl_device_info{CL_DEVICE_PROFILING_TIMER_RESOLUTION})
-                       .at(0) > 0},
-        context_{std::move(context)},
-        queue_{create("create a queue", opencl().clCreateCommandQueue,
-                      opencl().clReleaseCommandQueue, context_.get(), device,
-                      cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE})} {}
-
-  // A driver's threads may still be compiling or running when the process exits, and crash it.
-  // NOLINTNEXTLINE(bugprone-exception-escape): only the first call of opencl() can throw
-  ~OpenClStream() override { finish(); }
-
-  std::shared_ptr<void> allocate(Index bytes) override {
-    return create("allocate", opencl().clCreateBuffer, opencl().clReleaseMemObject, context_.get(),
-                  cl_mem_flags{CL_MEM_READ_WRITE}, static_cast<std::size_t>(bytes), nullptr);
-  }
-
-  void upload(std::span<const std::byte> source, detail::Address target) override {
-    check(opencl().clEnqueueWriteBuffer(queue_.get(), static_cast<cl_mem>(target.handle), CL_TRUE,
-                                        static_cast<std::size_t>(target.offset), source.size(),
-                                        source.data(), 0, nullptr, nullptr),
-          "upload");
-    // A blocking write promises only that the source has been read.
-    wait();
-  }
-
-  void download(detail::Address source, std::span<std::byte> target) override {
-    check(opencl().clEnqueueReadBuffer(queue_.get(), static_cast<cl_mem>(source.handle), CL_TRUE,
-                                       static_cast<std::size_t>(source.offset), target.size(),
-                                       target.data(), 0, nullptr, nullptr),
-          "download");
-  }
-
-  void wait() override { check(finish(), "finish its work"); }
-
-  double time(const std::function<void()>& work) override {
-    if (!has_clock_) return time_on_host(work);
-    const Owned<cl_event> start = mark();
-    work();
-    const Owned<cl_event> stop = mark();
-    wait();
-    return static_cast<double>(end_nanoseconds(stop) - end_nanoseconds(start)) / 1e9;
-  }
-
-  void launch(void* kernel, const Grid& grid, std::span<const Argument> arguments) override {
-    auto* const handle = static_cast<cl_kernel>(kernel);
-    cl_uint position = 0;
-    for (const Argument& argument : arguments) {
-      check(opencl().clSetKernelArg(handle, position++, argument.size, argument.value),
-            "set a kernel's argument");
-    }
-    const auto group_size = static_cast<std::size_t>(grid.group_size);
-    const std::size_t threads = static_cast<std::size_t>(grid.groups) * group_size;
-    check(opencl().clEnqueueNDRangeKernel(queue_.get(), handle, 1, nullptr, &threads, &group_size,
-                                          0, nullptr, nullptr),
-          "launch a kernel");
-    check(opencl().clFlush(queue_.get()), "start a kernel");
-  }
-
-  void* native_handle() const override { return queue_.get(); }
-
- private:
-  // Mesa 22's clFinish waits only for work that has not been flushed, so it is given some.
-  cl_int finish() {
-    const cl_int marked = opencl().clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, nullptr);
-    const cl_int finished = opencl().clFinish(queue_.get());
-    return finished != CL_SUCCESS ? finished : marked;
-  }
-
-  Owned<cl_event> mark() {
-    cl_event event = nullptr;
-    check(opencl().clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &event), "mark a time");
-    return {event, opencl().clReleaseEvent};
-  }
-
-  static cl_ulong end_nanoseconds(const Owned<cl_event>& event) {
-    cl_ulong time = 0;
-    check(opencl().clGetEventProfilingInfo(event.get(), CL_PROFILING_COMMAND_END, sizeof time,
-                                           &time, nullptr),
-          "read a time");
-    return time;
-  }
-
-  bool has_clock_;
-  Owned<cl_context> context_;
-  Owned<cl_command_queue> queue_;
-};
-
+/// A device in a context: its own, or `borrowed`, which it holds only while it has a stream.
 class OpenClDevice final : public Device {
  public:
-  OpenClDevice(cl_device_id device, std::size_t number)
-      : device_{device}, info_{describe_opencl_device(device)} {
-    info_.id = fmt::format("opencl:{}", number);
+  OpenClDevice(cl_device_id device, std::string id, cl_context borrowed = nullptr)
+      : device_{device}, info_{describe_opencl_device(device)}, borrowed_{borrowed} {
+    info_.id = std::move(id);
   }
 
   DeviceInfo info() const override { return info_; }
   Dialect dialect() const override { return choose_opencl_dialect(device_); }
   std::string compiler_identity() const override { return info_.driver + " " + info_.name; }
+  bool is_borrowed() const override { return borrowed_ != nullptr; }
 
   std::unique_ptr<Module> compile(const std::string& source) override {
     const char* text = source.c_str();
@@ -165,24 +90,46 @@ class OpenClDevice final : public Device {
   }
 
   std::unique_ptr<Stream> make_stream() override {
-    return std::make_unique<OpenClStream>(context(), device_);
+    const Owned<cl_context> held = context();
+    return std::make_unique<OpenClStream>(
+        held,
+        create("create a queue", opencl().clCreateCommandQueue, opencl().clReleaseCommandQueue,
+               held.get(), device_, cl_command_queue_properties{CL_QUEUE_PROFILING_ENABLE}),
+        OpenClStream::Owner::library);
+  }
+
+  std::unique_ptr<Stream> borrow_stream(void* handle) override {
+    auto* const queue = static_cast<cl_command_queue>(handle);
+    const std::scoped_lock lock{context_mutex_};
+    if (device_of(queue) != device_ || context_of(queue) != (borrowed_ ? borrowed_ : own_.get()))
+      return nullptr;
+    Owned<cl_context> held = context_.lock();
+    if (!held)
+      context_ = held = retained(borrowed_, opencl().clRetainContext, opencl().clReleaseContext);
+    return std::make_unique<OpenClStream>(
+        held, retained(queue, opencl().clRetainCommandQueue, opencl().clReleaseCommandQueue),
+        OpenClStream::Owner::application);
   }
 
  private:
   /// Made on first use: a context on a GPU takes time and memory.
   Owned<cl_context> context() {
     const std::scoped_lock lock{context_mutex_};
-    if (!context_) {
-      context_ = create("create a context", opencl().clCreateContext, opencl().clReleaseContext,
-                        nullptr, 1U, &device_, nullptr, nullptr);
-    }
-    return context_;
+    if (Owned<cl_context> held = context_.lock()) return held;
+    if (borrowed_)
+      detail::fail(Error::Kind::unavailable, "{} ended with its last queue: borrow one again",
+                   info_.id);
+    context_ = own_ = create("create a context", opencl().clCreateContext,
+                             opencl().clReleaseContext, nullptr, 1U, &device_, nullptr, nullptr);
+    return own_;
   }
 
   cl_device_id device_;
   DeviceInfo info_;
+  cl_context borrowed_;
   std::mutex context_mutex_;
-  Owned<cl_context> context_;
+  Owned<cl_context> own_;
+  Owned<cl_context>::weak_type context_;
 };
 
 /// Calls clGetPlatformIDs or clGetDeviceIDs. Both report "none" as an error.
@@ -197,6 +144,10 @@ std::vector<Id> list_ids(List list, Args... args) {
 
 }  // namespace
 
+std::unique_ptr<Device> borrow_opencl_device(cl_command_queue queue, std::string id) {
+  return std::make_unique<OpenClDevice>(device_of(queue), std::move(id), context_of(queue));
+}
+
 Devices find_opencl_devices() {
   const auto platforms = list_ids<cl_platform_id>(opencl().clGetPlatformIDs);
   if (platforms.empty()) detail::fail(Error::Kind::unavailable, "no OpenCL platform is installed");
@@ -204,7 +155,8 @@ Devices find_opencl_devices() {
   for (cl_platform_id platform : platforms) {
     for (cl_device_id device : list_ids<cl_device_id>(opencl().clGetDeviceIDs, platform,
                                                       cl_device_type{CL_DEVICE_TYPE_ALL})) {
-      devices.push_back(std::make_unique<OpenClDevice>(device, devices.size()));
+      devices.push_back(
+          std::make_unique<OpenClDevice>(device, fmt::format("opencl:{}", devices.size())));
     }
   }
   if (devices.empty()) {

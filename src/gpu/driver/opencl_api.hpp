@@ -24,10 +24,15 @@ struct OpenClApi {
   HEADRACE_BIND(clGetDeviceIDs);
   HEADRACE_BIND(clGetDeviceInfo);
   HEADRACE_BIND(clCreateContext);
+  HEADRACE_BIND(clRetainContext);
   HEADRACE_BIND(clReleaseContext);
   HEADRACE_BIND(clCreateCommandQueue);
+  HEADRACE_BIND(clGetCommandQueueInfo);
+  HEADRACE_BIND(clRetainCommandQueue);
   HEADRACE_BIND(clReleaseCommandQueue);
   HEADRACE_BIND(clCreateBuffer);
+  HEADRACE_BIND(clGetMemObjectInfo);
+  HEADRACE_BIND(clRetainMemObject);
   HEADRACE_BIND(clReleaseMemObject);
   HEADRACE_BIND(clEnqueueReadBuffer);
   HEADRACE_BIND(clEnqueueWriteBuffer);
@@ -43,9 +48,11 @@ struct OpenClApi {
   HEADRACE_BIND(clEnqueueNDRangeKernel);
   HEADRACE_BIND(clEnqueueMarkerWithWaitList);
   HEADRACE_BIND(clGetEventProfilingInfo);
+  HEADRACE_BIND(clRetainEvent);
   HEADRACE_BIND(clReleaseEvent);
   HEADRACE_BIND(clFlush);
   HEADRACE_BIND(clFinish);
+  HEADRACE_BIND(clGetExtensionFunctionAddressForPlatform);
 #undef HEADRACE_BIND
 };
 
@@ -71,13 +78,30 @@ Owned<Handle> create(const char* action, Create function, cl_int (*release)(Hand
   return {handle, release};
 }
 
-/// Calls one of the clGet...Info functions for a property of any length.
+/// Shares an object of the application's.
+template <class Handle>
+Owned<Handle> retained(Handle handle, cl_int (*retain)(Handle), cl_int (*release)(Handle)) {
+  check(retain(handle), "retain an object");
+  return {handle, release};
+}
+
+/// Calls one of the clGet...Info functions.
+template <class T, class Query, class... Args>
+T query_value(Query query, Args... args) {
+  T value{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a handle
+  check(query(args..., sizeof(T), static_cast<void*>(&value), nullptr), "read a property");
+  return value;
+}
+
+/// The same, for a property of any length.
 template <class T, class Query, class... Args>
 std::vector<T> query_list(Query query, Args... args) {
   std::size_t bytes = 0;
   check(query(args..., 0, nullptr, &bytes), "read a property");
-  std::vector<T> values(bytes / sizeof(T));
-  if (bytes > 0) check(query(args..., bytes, values.data(), nullptr), "read a property");
+  std::vector<T> values(bytes / sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+  if (bytes > 0)
+    check(query(args..., bytes, static_cast<void*>(values.data()), nullptr), "read a property");
   return values;
 }
 
@@ -91,5 +115,9 @@ std::string query_text(Query query, Args... args) {
 /// All but the id.
 DeviceInfo describe_opencl_device(cl_device_id device);
 Dialect choose_opencl_dialect(cl_device_id device);
+bool has_extension(cl_device_id device, const std::string& extension);
+
+/// The device of an application's queue, in that queue's context.
+std::unique_ptr<Device> borrow_opencl_device(cl_command_queue queue, std::string id);
 
 }  // namespace headrace::driver

@@ -10,16 +10,11 @@ namespace {
 
 template <class T>
 Index number(cl_device_id device, cl_device_info name) {
-  return static_cast<Index>(query_list<T>(opencl().clGetDeviceInfo, device, name).at(0));
+  return static_cast<Index>(query_value<T>(opencl().clGetDeviceInfo, device, name));
 }
 
 std::string text(cl_device_id device, cl_device_info name) {
   return query_text(opencl().clGetDeviceInfo, device, name);
-}
-
-bool has_extension(cl_device_id device, const std::string& extension) {
-  const std::string listed = fmt::format(" {} ", text(device, CL_DEVICE_EXTENSIONS));
-  return listed.find(fmt::format(" {} ", extension)) != std::string::npos;
 }
 
 bool is_nvidia(cl_device_id device) {
@@ -37,6 +32,11 @@ int shuffle_width(cl_device_id device) {
 }
 
 }  // namespace
+
+bool has_extension(cl_device_id device, const std::string& extension) {
+  const std::string listed = fmt::format(" {} ", text(device, CL_DEVICE_EXTENSIONS));
+  return listed.find(fmt::format(" {} ", extension)) != std::string::npos;
+}
 
 Dialect choose_opencl_dialect(cl_device_id device) {
   if (is_nvidia(device)) {

@@ -1,5 +1,6 @@
 #include "gpu/driver/runtime_compiler.hpp"
 
+#include <filesystem>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -17,8 +18,15 @@ RuntimeCompiler RuntimeCompiler::nvrtc(int newest_major) {
   for (int major = newest_major; major >= 12; --major) {
     names.push_back(fmt::format("libnvrtc.so.{}", major));
   }
-  return {detail::SharedLibrary{names, detail::cuda_library_folders()},
-          {"nvrtc", "CUBIN", "--gpu-architecture="}};
+  RuntimeCompiler compiler{detail::SharedLibrary{names, detail::nvrtc_folders()},
+                           {"nvrtc", "CUBIN", "--gpu-architecture="}};
+  // NVRTC asks the loader for this by name, and so misses the one beside it in NVIDIA's wheel.
+  Dl_info found{};
+  dladdr(compiler.library_.require<void>("nvrtcVersion"), &found);
+  const std::filesystem::path builtins = std::filesystem::path{found.dli_fname}.replace_filename(
+      fmt::format("libnvrtc-builtins.so.{}", fmt::join(compiler.version_numbers(), ".")));
+  dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
+  return compiler;
 }
 
 RuntimeCompiler RuntimeCompiler::hiprtc() {

@@ -32,7 +32,7 @@ Family family_of(const detail::Product& product) {
 void run_product(GpuQueue& queue, const detail::Product& product) {
   const bool dense = product.is_dense();
   const bool reads_matrix = product.shape.rows > 0 && !product.alpha.is_known_zero();
-  if (reads_matrix && (!dense || product.members > 1)) {
+  if (reads_matrix && !product.is_block && (!dense || product.members > 1)) {
     if (is_small(product) && try_small_product(queue, product, choose_small_policy(queue, product)))
       return;
     if (try_band(queue, product)) return;

@@ -123,7 +123,10 @@ void run_tile_product(GpuQueue& queue, const Product& product, const TilePolicy&
   const Tiling tiling = make_tiling(product.shape, tile_rows, policy.tile_columns);
   const Index slots = slot_count(tiling);
   const Index finishing_groups = divide_up(product.outputs, policy.outputs_per_group);
-  const TileSchedule schedule{tiling, make_partials(tiling, product.terms),
+  const TileSchedule schedule{tiling,
+                              make_partials(tiling, product.terms),
+                              product.row_shift,
+                              product.column_shift,
                               static_cast<unsigned>(slots),
                               static_cast<unsigned>(finishing_groups)};
   void* const scratch =

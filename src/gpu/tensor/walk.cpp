@@ -110,10 +110,10 @@ void Walk::launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& 
   }
 
   std::array<driver::Argument, driver::max_arguments> arguments;
-  arguments[0] = {words.data(), static_cast<std::size_t>(word - words.begin()) * sizeof(Index)};
+  arguments[0] = {words.data(), static_cast<std::size_t>(word - words.begin()) * sizeof(Index),
+                  false};
   auto argument = std::ranges::copy(others, arguments.begin() + 1).out;
-  for (int k = 0; k < operands_; ++k)
-    *argument++ = {static_cast<const void*>(&bound_.starts[k].handle), sizeof(void*)};
+  for (int k = 0; k < operands_; ++k) *argument++ = driver::Argument::of(bound_.starts[k].handle);
   queue_.launch_with(kernel, grid, {arguments.begin(), argument});
 }
 

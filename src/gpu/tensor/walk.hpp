@@ -50,8 +50,7 @@ class Walk {
   template <class... Others>
   void launch(const std::shared_ptr<void>& kernel, const driver::Grid& grid,
               const Others&... others) {
-    launch_with(kernel, grid,
-                {driver::Argument{static_cast<const void*>(&others), sizeof(Others)}...});
+    launch_with(kernel, grid, {driver::Argument::of(others)...});
   }
 
  private:

@@ -1,0 +1,74 @@
+"""BLAS level 2. A vector with one more axis, in front, is a batch."""
+
+from typing import Any
+
+from . import _core
+from ._creation import asarray
+from ._matrix import Matrix
+from ._types import ArrayLike, Factor
+
+
+def matvec(
+    a: Matrix, x: ArrayLike, out: ArrayLike | None = None, *, alpha: Factor = 1, beta: Factor = 0
+) -> Any:
+    """Returns out = alpha * A x + beta * out, or a new array. A triangular A allows out to be x."""
+    if out is None:
+        if not _is_number(beta, 0):
+            raise ValueError("matvec: beta needs out")
+        return a._stored.product(x, alpha, a._members)
+    if out is x and _is_number(alpha, 1) and _is_number(beta, 0):
+        a._whole("matvec in place").multiply_in_place(x)
+    else:
+        a._stored.matvec(alpha, x, beta, out)
+    return out
+
+
+def _is_number(factor: Factor, value: int) -> bool:
+    return not hasattr(factor, "__dlpack__") and factor == value
+
+
+def solve(a: Matrix, b: ArrayLike, out: ArrayLike | None = None) -> Any:
+    """Returns the x of A x = b for a triangular A, in `out` if it is given. That may be b."""
+    stored = a._whole("solve")
+    if out is b:
+        stored.solve(b)
+        return b
+    x = _core.view(b)
+    if a._members is not None and x.ndim == 1:
+        shared, x = x, _core.allocate(x.device, x.dtype, (a._members, x.size))
+        x[...] = shared
+    else:
+        x = asarray(x, copy=True)
+    # Solved apart, so that a refused call leaves `out` as it was.
+    stored.solve(x)
+    if out is None:
+        return x
+    _core.copy(x, out)
+    return out
+
+
+def rank_update(
+    a: Matrix,
+    x: ArrayLike,
+    y: ArrayLike | None = None,
+    *,
+    alpha: Factor = 1,
+    conjugate: bool = False,
+) -> None:
+    """Adds alpha x y' to A, and its mirror if A is symmetric or Hermitian. With no y, alpha x x'.
+
+    For a Hermitian A, ' also conjugates. For a general one, `conjugate` asks for that.
+    """
+    if conjugate and y is None:
+        raise ValueError("rank_update: conjugate needs y")
+    a._whole("rank_update").rank_update(alpha, x, y, conjugate)
+
+
+def convert(source: ArrayLike | Matrix, target: ArrayLike | Matrix) -> None:
+    """Sets an array from one of another type, or a Matrix from one of another storage."""
+    if isinstance(source, Matrix) and isinstance(target, Matrix):
+        source._whole("convert").convert(target._whole("convert"))
+    elif isinstance(source, Matrix) or isinstance(target, Matrix):
+        raise TypeError("convert takes two arrays or two matrices: wrap the array in dense()")
+    else:
+        _core.convert(source, target)

@@ -1,0 +1,50 @@
+"""What parameters take."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from ._core import Device, DType
+
+
+class ArrayLike(Protocol):
+    """An array of Headrace, NumPy, PyTorch, CuPy, JAX or any other library with DLPack."""
+
+    def __dlpack_device__(self) -> tuple[Any, int]: ...
+
+
+Shape = int | Sequence[int]
+Order = Literal["C", "F"]
+DeviceLike = Device | str | None
+Factor = complex | ArrayLike
+
+
+def to_dtype(dtype: object) -> DType:
+    """Takes a DType, or what NumPy or PyTorch has for the same type."""
+    if isinstance(dtype, DType):
+        return dtype
+    name = str(dtype).removeprefix("torch.")
+    if name not in DType.__members__:
+        name = np.dtype(dtype).name  # type: ignore[call-overload]
+    if name not in DType.__members__:
+        raise TypeError(f"Headrace has no type like {name}")
+    return DType[name]
+
+
+def default_dtype(device: Device, *values: object) -> DType:
+    """For these numbers. With none, it is the device's widest real."""
+    is_wide = device.supports(DType.float64)
+    if any(isinstance(value, complex | np.complexfloating) for value in values):
+        return DType.complex128 if is_wide else DType.complex64
+    if values and all(isinstance(value, bool | np.bool_) for value in values):
+        return DType.bool
+    if values and all(isinstance(value, int | np.integer) for value in values):
+        return DType.int64
+    return DType.float64 if is_wide else DType.float32
+
+
+def is_row_major(order: Order) -> bool:
+    if order not in ("C", "F"):
+        raise ValueError(f"order = {order!r} is not 'C' or 'F'")
+    return order == "C"

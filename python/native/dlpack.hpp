@@ -1,0 +1,44 @@
+#pragma once
+
+#include "nanobind.hpp"
+
+namespace headrace::python {
+
+/// Null unless it is an Array.
+inline const View* own_array(nb::handle object) {
+  static const nb::handle type = nb::type<View>();
+  return object.type().is(type) && nb::inst_ready(object) ? nb::inst_ptr<View>(object) : nullptr;
+}
+
+bool is_array(nb::handle object);
+
+/// An Array, or anything with __dlpack__. It copies no element.
+View to_view(nb::handle object);
+
+/// A number, or an array of one element.
+Scalar to_scalar(nb::handle object);
+
+std::pair<int, int> dlpack_device(const View& array);
+
+/// What __dlpack__ returns. `stream` is as DLPack numbers it.
+nb::object to_capsule(const View& array, std::optional<std::intptr_t> stream,
+                      nb::handle max_version);
+
+/// A parameter that stubs show as an array. It is converted in the call, for a clear error.
+struct AnyArray {
+  nb::handle object;
+
+  View view() const { return to_view(object); }
+};
+
+}  // namespace headrace::python
+
+template <>
+struct nanobind::detail::type_caster<headrace::python::AnyArray> {
+  NB_TYPE_CASTER(headrace::python::AnyArray, const_name("SupportsDLPack"))
+
+  bool from_python(handle source, std::uint8_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    value.object = source;
+    return true;
+  }
+};

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "nanobind.hpp"
+
+namespace headrace::python {
+
+/// Makes an Error Python's current exception.
+inline void set_exception(const Error& error) {
+  PyObject* const type = error.kind() == Error::Kind::invalid_argument ? PyExc_ValueError
+                         : error.kind() == Error::Kind::unsupported    ? PyExc_NotImplementedError
+                         : error.kind() == Error::Kind::out_of_memory  ? PyExc_MemoryError
+                                                                       : PyExc_RuntimeError;
+  // A message may quote part of a character of the user's text.
+  const std::string_view text = error.what();
+  PyErr_SetObject(type,
+                  nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace")).ptr());
+}
+
+/// For a function that Python calls without nanobind: the new reference, or null and an exception.
+template <class Work>
+PyObject* result_or_exception(const Work& work) noexcept {
+  try {
+    return work().release().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const Error& error) {
+    set_exception(error);
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_TypeError, error.what());
+  }
+  return nullptr;
+}
+
+}  // namespace headrace::python

@@ -1,0 +1,32 @@
+#include "errors.hpp"
+
+namespace headrace::python {
+namespace {
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    set_exception(error);
+  }
+}
+
+}  // namespace
+}  // namespace headrace::python
+
+NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
+  using namespace headrace::python;
+  // Default queues and idle memory are kept to the end on purpose.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+  module.def("version", &headrace::version);
+  bind_types(module);
+  bind_devices(module);
+  bind_queues(module);
+  bind_arrays(module);
+  bind_expressions(module);
+  bind_level1(module);
+  bind_level2(module);
+  bind_fills(module);
+  bind_windows(module);
+}

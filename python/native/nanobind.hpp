@@ -1,0 +1,40 @@
+#pragma once
+
+#include <fmt/format.h>
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/complex.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <bit>
+#include <headrace/headrace.hpp>
+
+namespace headrace::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+template <class... Args>
+[[noreturn]] void raise(PyObject* type, fmt::format_string<Args...> message, Args&&... args) {
+  PyErr_SetString(type, fmt::format(message, std::forward<Args>(args)...).c_str());
+  throw nb::python_error{};
+}
+
+inline std::string class_of(nb::handle object) { return nb::inst_name(object).c_str(); }
+
+void bind_types(nb::module_& module);
+void bind_devices(nb::module_& module);
+void bind_queues(nb::module_& module);
+void bind_arrays(nb::module_& module);
+void bind_expressions(nb::module_& module);
+void bind_level1(nb::module_& module);
+void bind_level2(nb::module_& module);
+void bind_fills(nb::module_& module);
+void bind_windows(nb::module_& module);
+
+}  // namespace headrace::python
