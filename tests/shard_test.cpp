@@ -70,11 +70,11 @@ class Shards : public OnDevice {
 ON_EVERY_DEVICE(Shards);
 
 TEST_P(Shards, SmallProductsAddUpToTheMatrixs) {
-  check_products(coverage().pointers ? 600 : 6, 40);
+  check_products(info().backend == Backend::cpu ? 600 : 6, 40);
 }
 
 TEST_P(Shards, LargerProductsAddUpToTheMatrixs) {
-  check_products(coverage().pointers ? 100 : 6, 700);
+  check_products(info().backend == Backend::cpu ? 100 : 6, 700);
 }
 
 TEST_P(Shards, FillsAreThoseOfTheWholeMatrix) {

@@ -10,7 +10,6 @@ void Call::add(const View& array) {
   if (array.device() != *device_ || device_->info().backend == Backend::cpu) return;
   Block& block = block_of(array);
   must_wait_ = must_wait_ || (block.needs_waiting() && !array.memory().read_only);
-  if (uses_.empty()) uses_.reserve(8);
   if (!block.current_stream.is_valid()) return uses_.push_back({&block, nullptr});
   for (const Use& use : uses_) {
     if (use.block->current_stream.is(block.current_stream))
@@ -30,7 +29,7 @@ SharedLane Call::chosen_lane() {
   for (const Use& use : uses_) {
     if (use.owners) return use.owners;
   }
-  return current_lane(*device_);
+  return own_lane(*device_);
 }
 
 void Call::follow_earlier_work(const SharedLane& lane) {

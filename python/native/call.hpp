@@ -1,6 +1,7 @@
 #pragma once
 
 #include "memory.hpp"
+#include "small_vector.hpp"
 
 namespace headrace::python {
 
@@ -51,7 +52,7 @@ class Call {
   std::optional<Device> device_;
   bool is_entered_ = false;
   bool must_wait_ = false;
-  std::vector<Use> uses_;
+  SmallVector<Use> uses_;
 };
 
 /// Calls operation(queue, operands...).

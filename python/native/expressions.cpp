@@ -16,8 +16,6 @@ class Keywords {
       raise(PyExc_TypeError, "an expression takes its arrays and numbers by keyword");
     std::copy_n(values, by_position, options_.begin());
     const Py_ssize_t count = names ? PyTuple_GET_SIZE(names) : 0;
-    arguments_.reserve(count + 1);
-    objects_.reserve(count + 1);
     for (Py_ssize_t k = 0; k < count; ++k) {
       const auto name = nb::cast<std::string_view>(nb::handle{PyTuple_GET_ITEM(names, k)});
       const nb::handle value = values[by_position + k];
@@ -30,7 +28,7 @@ class Keywords {
     }
   }
 
-  const std::vector<Argument>& arguments() const { return arguments_; }
+  std::span<const Argument> arguments() const { return arguments_; }
 
   std::optional<Extents> axes() const {
     return options_[0] && !options_[0].is_none() ? std::optional{to_extents(options_[0])}
@@ -71,7 +69,7 @@ class Keywords {
     objects_.push_back(nb::borrow(value));
   }
 
-  std::vector<Argument>::const_iterator find(std::string_view name) const {
+  SmallVector<Argument>::const_iterator find(std::string_view name) const {
     return std::ranges::find(arguments_, name, &Argument::name);
   }
 
@@ -87,8 +85,8 @@ class Keywords {
   }
 
   std::array<nb::handle, 2> options_{};
-  std::vector<Argument> arguments_;
-  std::vector<nb::object> objects_;
+  SmallVector<Argument> arguments_;
+  SmallVector<nb::object> objects_;
 };
 
 template <class Form>

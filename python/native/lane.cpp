@@ -20,7 +20,9 @@ DeviceLanes& lanes_of(Device device) {
   return lanes[&device.info()];
 }
 
-SharedLane own_lane(Device device) {
+}  // namespace
+
+const SharedLane& own_lane(Device device) {
   if (device.info().backend == Backend::cpu) {
     thread_local const SharedLane lane = std::make_shared<Lane>(Queue{device});
     return lane;
@@ -31,8 +33,6 @@ SharedLane own_lane(Device device) {
                                                       : Queue{device});
   return lane;
 }
-
-}  // namespace
 
 Lane::Lane(const Queue& its_queue, nb::object owner)
     : stream_owner{std::move(owner)}, queue{its_queue}, mutex{&lanes_of(queue.device()).mutex} {}

@@ -34,7 +34,10 @@ std::vector<SharedLane>& entered_lanes();
 /// Null if this thread has entered none on the device.
 SharedLane entered_lane(Device device);
 
-/// The one that is entered, or else the device's own: on cuda and hip, its default stream.
+/// On cuda and hip, the device's default stream. Each thread has its own on the CPU.
+const SharedLane& own_lane(Device device);
+
+/// The one that is entered, or else the device's own.
 SharedLane current_lane(Device device);
 
 /// For a CUstream or hipStream_t that lives as long as `owner`.

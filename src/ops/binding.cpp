@@ -24,7 +24,11 @@ Expression::Expression(expr::Form form, std::string_view text)
 }
 
 int Expression::name_number(std::string_view name) const {
-  const auto found = std::ranges::find(syntax_.names, name, &expr::Name::text);
+  const auto found = std::ranges::find_if(syntax_.names, [&](const expr::Name& known) {
+    // Most names have one letter, and a call of memcmp would take far longer.
+    return known.text.size() == name.size() && known.text[0] == name[0] &&
+           (name.size() == 1 || known.text == name);
+  });
   if (found == syntax_.names.end())
     reject(source_.operation(), "the call has an argument {:?}, which the text does not name",
            name);

@@ -41,9 +41,9 @@ def test_pytorch_explains_a_tensor_that_it_will_not_share(torch):
 
 def test_jax_arrays_are_only_read():
     jax = pytest.importorskip("jax")
-    x = jax.numpy.ones((2048, 2048))
+    x = ones = jax.numpy.ones((2048, 2048))
     for _ in range(8):
-        x = x @ x / 2048 + 1
+        x = x @ ones / 2048 + 1
     y = jax.dlpack.from_dlpack(slow_double(x=x, y=hr.empty_like(x)))
     assert y.device == x.device and bool((y == 2 * x).all()) and float(y[-1, -1]) == 18
     with pytest.raises(ValueError, match="y is read-only"):
