@@ -96,6 +96,7 @@ void sum_chunks(ProductArguments p, DenseSchedule s, GLOBAL char* a_memory, GLOB
                 GLOBAL Value* scratch) {
   LOCAL_ARRAY Value group_sums[GROUP_SIZE * SUMS_PER_THREAD];
 
+  wait_for_previous_kernel();
   let_next_kernel_start();
   // Neighbouring groups read neighbouring memory.
   // Most calls need neither division.

@@ -16,6 +16,7 @@ FUNCTION bool is_whole(MapSchedule s, Coordinate i) {
 
 KERNEL(GROUP_SIZE)
 void map_chunks(Operands p, MapSchedule s, MEMORY_PARAMETERS) {
+  wait_for_previous_kernel();
   const Memory memories[OPERANDS] = {MEMORIES};
   const Coordinate first = (Coordinate)group_id() * (GROUP_SIZE * CHUNKS) + thread_id();
   Offsets at[CHUNKS];

@@ -82,6 +82,7 @@ RESIDENT_KERNEL(GROUP_SIZE, (STATES * STATE_WORDS > 8 ? 512 : 1024) / GROUP_SIZE
 void fold_terms(Operands p, ReduceSchedule s, GLOBAL unsigned* scratch, MEMORY_PARAMETERS) {
   LOCAL_ARRAY unsigned workspace[GROUP_SIZE * STATES * STATE_WORDS];
 
+  wait_for_previous_kernel();
   let_next_kernel_start();
   const Memory memories[OPERANDS] = {MEMORIES};
   // Neighbouring groups read neighbouring memory.

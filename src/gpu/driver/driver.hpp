@@ -45,7 +45,8 @@ inline constexpr std::size_t max_arguments = 20;
 struct Grid {
   Index groups = 0;
   int group_size = 0;
-  /// The kernel calls wait_for_previous_kernel(), so it may start before that kernel ends.
+  /// The kernel calls wait_for_previous_kernel(), so it may start before that kernel ends. Such a
+  /// launch also takes the host less time.
   bool may_start_early = false;
 };
 

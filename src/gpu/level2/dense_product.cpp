@@ -118,7 +118,7 @@ void run_dense_product(GpuQueue& queue, const Product& product, const DensePolic
   void* const scratch =
       chunks > 1 ? queue.scratch(groups * step.outputs * size_of(compute_type(product.type)))
                  : nullptr;
-  launch_product(queue, kernels[0], {groups, policy.group_size}, product, schedule, scratch);
+  launch_product(queue, kernels[0], {groups, policy.group_size, true}, product, schedule, scratch);
   if (chunks == 1) return;
   launch_product(queue, kernels[1], {product.members * finishing_groups, policy.group_size, true},
                  product, schedule, scratch);

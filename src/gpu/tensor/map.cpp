@@ -42,7 +42,7 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   for (int a = 1; a < walk.rank(); ++a) all_chunks *= walk.axis(a).extent;
   walk.set_extent(0, chunks_per_row);
   const Kernels& kernels = walk.kernels(recipe, 0, vector, head, {group_size, chunks});
-  walk.launch(kernels[0], {divide_up(all_chunks, Index{group_size} * chunks), group_size},
+  walk.launch(kernels[0], {divide_up(all_chunks, Index{group_size} * chunks), group_size, true},
               MapSchedule{all_chunks, length, head});
 }
 

@@ -128,8 +128,8 @@ void run_reduce(GpuQueue& queue, const Reduction& reduction, const ReducePolicy&
   const Index states = schedule.splits > 1 ? schedule.splits * schedule.outputs : 0;
   void* const scratch =
       states > 0 ? queue.scratch(states * state_words(*reduction.bound.program) * 4) : nullptr;
-  walk.launch(kernels[0], {Index{schedule.blocks} * schedule.splits, policy.group_size}, schedule,
-              scratch);
+  walk.launch(kernels[0], {Index{schedule.blocks} * schedule.splits, policy.group_size, true},
+              schedule, scratch);
   if (states == 0) return;
   walk.launch(
       kernels[1],
