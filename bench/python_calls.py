@@ -76,9 +76,8 @@ def main() -> None:
     device = hr.Device(options.device)
     queue = hr.Queue.current(device)
     peers = [torch_calls(options.n), cupy_calls(options.n)] if device.backend == "cuda" else []
-    print(
-        f"| Call | Headrace, µs (target {TARGET_MICROSECONDS}) | PyTorch | CuPy |\n|---|--:|--:|--:|"
-    )
+    print(f"| Call | Headrace, µs (target {TARGET_MICROSECONDS}) | PyTorch | CuPy |")
+    print("|---|--:|--:|--:|")
     for name, call in own_calls(device, options.n).items():
         own = microseconds(call, queue)
         cells = [f"{microseconds(peer[name], queue):.1f}" if name in peer else "" for peer in peers]

@@ -77,7 +77,8 @@ class Generator:
         return Generator.restore, (self.save(), self._device)
 
     def __repr__(self) -> str:
-        return f"Generator({self.seed}, engine={self.engine!r}, stream={self.stream}, position={self.position})"
+        place = f"stream={self.stream}, position={self.position}"
+        return f"Generator({self.seed}, engine={self.engine!r}, {place})"
 
     def _target(
         self,

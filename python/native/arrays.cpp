@@ -79,7 +79,7 @@ void bind_members(nb::class_<View>& type) {
             return brought_to(self, self.type(), to_device(device));
           },
           "device"_a, "A copy, unless the array is there already.")
-      .def("numpy", to_numpy, nb::sig("def numpy(self) -> numpy.typing.NDArray[typing.Any]"),
+      .def("numpy", to_numpy, nb::sig("def numpy(self) -> HostArray"),
            "Shares an array on the CPU, and copies any other. bfloat16 and float8 become float32.")
       .def("item", only_element, nb::sig("def item(self) -> typing.Any"),
            "The only element, as a Python number.");
@@ -108,7 +108,7 @@ void bind_protocols(nb::class_<View>& type) {
            })
       .def("__array__", as_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none(),
            nb::sig("def __array__(self, dtype: typing.Any = None, copy: builtins.bool | None = "
-                   "None) -> numpy.typing.NDArray[typing.Any]"))
+                   "None) -> HostArray"))
       .def("__dlpack__", export_array, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack_device__", dlpack_device);

@@ -11,9 +11,8 @@ inline void set_exception(const Error& error) {
                          : error.kind() == Error::Kind::out_of_memory  ? PyExc_MemoryError
                                                                        : PyExc_RuntimeError;
   // A message may quote part of a character of the user's text.
-  const std::string_view text = error.what();
-  PyErr_SetObject(type,
-                  nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace")).ptr());
+  const nb::bytes text{error.what()};
+  PyErr_SetObject(type, text.attr("decode")("utf-8", "replace").ptr());
 }
 
 /// For a function that Python calls without nanobind: the new reference, or null and an exception.

@@ -117,7 +117,7 @@ void bind_queues(nb::module_& module) {
              entered_lanes().push_back(self.lane);
              return self;
            })
-      .def("__exit__", leave)
+      .def("__exit__", leave, nb::sig("def __exit__(self, *exception: object) -> None"))
       .def(
           "wait",
           [](const LaneHandle& self) {

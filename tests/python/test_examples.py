@@ -41,7 +41,16 @@ def test_conjugate_gradients_agree_with_one_device(ranks):
         hr.symmetric(hr.dense(np.zeros((n, n)), lower=True))
     ).elements.numpy()
     expected = np.linalg.solve(lower + np.tril(lower, -1).T, generator.uniform(n).numpy())
-    local = "--oversubscribe --allow-run-as-root --mca btl self,vader --mca pml ob1".split()
+    local = [
+        "--oversubscribe",
+        "--allow-run-as-root",
+        "--mca",
+        "btl",
+        "self,vader",
+        "--mca",
+        "pml",
+        "ob1",
+    ]
     output = output_of(
         "mpirun", *local, "-n", ranks, program, n, env={"OMP_NUM_THREADS": 1}, timeout=120
     )

@@ -36,7 +36,9 @@ def test_folds_on_a_device(device):
     assert_array_equal(hr.cumulative_sum(x, axis=0), X.cumsum(0), strict=True)
 
 
-@pytest.mark.parametrize("name", "sum prod min max argmin argmax any all mean var std".split())
+@pytest.mark.parametrize(
+    "name", ["sum", "prod", "min", "max", "argmin", "argmax", "any", "all", "mean", "var", "std"]
+)
 @pytest.mark.parametrize("dtype", [np.float64, np.int32])
 def test_reductions_are_numpys(name, dtype):
     x = X[:2, :2].astype(dtype)

@@ -24,7 +24,8 @@ def cuda():
 
 
 @pytest.mark.parametrize(
-    "name", "bool uint8 int64 float16 bfloat16 float8_e4m3fn float8_e5m2 complex64".split()
+    "name",
+    ["bool", "uint8", "int64", "float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "complex64"],
 )
 def test_pytorch_tensors_go_both_ways_with_no_copy(torch, name):
     x = torch.arange(12).reshape(3, 4).to(getattr(torch, name))[1:, ::2].T
@@ -78,7 +79,7 @@ class CuPy:
     def __init__(self):
         self.library = pytest.importorskip("cupy")
         self.sleep = self.library.RawKernel(
-            'extern "C" __global__ void sleep() { for (int k = 0; k < 50; ++k) __nanosleep(500000); }',
+            'extern "C" __global__ void sleep() { for (int k = 50; k--;) __nanosleep(500000); }',
             "sleep",
         )
 
