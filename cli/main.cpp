@@ -13,6 +13,7 @@
 #include "random/stream.hpp"
 #include "replay/replay.hpp"
 #include "report/command.hpp"
+#include "suites/all.hpp"
 #include "tensor/tensor.hpp"
 #include "tune/command.hpp"
 
@@ -112,7 +113,7 @@ void add_problem_flags(CLI::App& command, BenchOptions& options) {
 void add_suite_flags(CLI::App& command, BenchOptions& options) {
   CLI::Option* suite =
       command.add_option("--suite", options.suite, "Run a speed table; -f, -r and -n narrow it")
-          ->check(CLI::IsMember({"level2", "tensor", "random"}));
+          ->check(CLI::IsMember({"level2", "tensor", "random", "all"}));
   for (const char* name : {"-m", "-k", "--kl", "--ku", "--uplo", "--transposeA", "--diag", "--lda",
                            "--batch_count", "--stride_a", "--stride_x", "--stride_y"}) {
     suite->excludes(name);
@@ -253,7 +254,8 @@ void add_bench_command(CLI::App& app, BenchOptions& options, TensorOptions& tens
   CLI::App& command = *app.add_subcommand("bench", "Time routines beside the roof and a peer");
   add_bench_flags(command, options, tensor);
   command.callback([&command, &options, &tensor] {
-    if (options.parallel_devices > 0 && (options.suite == "random" || asks_for_tensors(options))) {
+    const bool has_fills = options.suite == "random" || options.suite == "all";
+    if (options.parallel_devices > 0 && (has_fills || asks_for_tensors(options))) {
       stop("--parallel_devices runs only BLAS routines");
     }
     if (options.compares_policies() && options.format == "hipblas") {
@@ -261,6 +263,8 @@ void add_bench_command(CLI::App& app, BenchOptions& options, TensorOptions& tens
     }
     if (options.reads_file()) {
       replay_file(command, options);
+    } else if (options.suite == "all") {
+      run_all_suites(options);
     } else if (options.suite == "random") {
       run_random_bench(options);
     } else if (asks_for_tensors(options)) {

@@ -207,6 +207,20 @@ def test_suite_shares_matrices_between_right_rows():
     assert len(set(trmv)) == 2 * 2 * 2 + 2 * 2 * 3
 
 
+def test_suite_has_sizes_that_nobody_tuned_for():
+    rows = rows_of("--suite level2 --lines odd -f symv,sbmv,nrm2 -r d -v 1 --verify_sample 16")
+    assert {row["function"] for row in rows} == {"symv", "sbmv", "nrm2"}
+    for row in rows:
+        assert all(row["n"] % k for k in range(2, 2000)) and row["bytes"] > 256e6
+        assert row["function"] == "nrm2" or row["lda"] % 2 == 1
+
+
+def test_all_suites_take_their_own_lines_and_peers():
+    rows = rows_of("--suite all --lines tbsv,scan,engines --array_mib 0.1 --peer -v 1")
+    assert {row["line"] for row in rows} == {"tbsv", "scan", "engines"}
+    assert all(("peer_us" in row) == (row["line"] == "tbsv") for row in rows)
+
+
 def test_suite_sets_tpsv_beside_the_peers_trsv():
     rows = rows_of("--suite level2 -f tpsv -r s -n 2048 --peer", env=ONE_PEER_THREAD)
     trsv = [row["peer_us"] for row in rows if row["function"] == "trsv"]
@@ -333,7 +347,7 @@ def test_cold_processes_share_one_kernel_cache(opencl, tmp_path):
         ("-f gemv_batched -m 99999999 -n 99999999 --batch_count 99999999", "does not fit"),
         ("-f gemv -m 1:9999 -n 1:9999", "rows"),
         ("--suite level9", "--suite"),
-        ("--suite level2 --lines huge", "'huge'"),
+        ("--suite level2 --lines huge", '"huge"'),
         ("--suite level2 --lda 9", "--lda"),
         ("--suite level2 -f hpmv -r s", "no row"),
         ("-f spmv --incx 0", "--incx"),

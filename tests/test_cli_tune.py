@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import time
 
@@ -57,6 +58,17 @@ def test_a_killed_run_keeps_its_cells_and_all_earlier_ones(tuned, tmp_path):
     assert ("constant-fill", "f16", "small") in cells_of(path)
     entries = json.loads(path.read_text())["entries"]
     assert all(entry in entries for entry in earlier["entries"])
+
+
+def test_a_run_that_is_killed_while_it_writes_leaves_the_file_whole(tuned, tmp_path):
+    path = tmp_path / "cpu.json"
+    before = tuned[1].read_text()
+    path.write_text(before)
+    killed = run("prlimit", "--fsize=100", "--core=0", *TUNE, *ONE_CELL, "-o", path)
+    assert killed.returncode == -signal.SIGXFSZ
+    assert path.read_text() == before
+    cpu = cpu_of({"HEADRACE_TUNING": tmp_path})
+    assert (cpu["tuning_files"], cpu["tuning_ignored"]) == ([str(path)], [])
 
 
 def test_an_audit_times_only_entries_that_differ_and_changes_nothing(tuned, tmp_path):

@@ -11,6 +11,7 @@
 #include "common/progress.hpp"
 #include "failure.hpp"
 #include "headrace/tuning.hpp"
+#include "suites/tally.hpp"
 
 namespace headrace::cli {
 namespace {
@@ -87,8 +88,7 @@ void run_on(Device device, BenchOptions options, const std::vector<TimedProblem>
   const bool is_parallel = options.parallel_devices > 1;
   const std::string where = is_parallel ? " on " + device.info().id : "";
   std::optional<Runner> runner;
-  std::vector<std::string> wrong;
-  std::size_t failed = 0;
+  Tally tally;
   const std::vector<CachePolicy> policies = policies_to_run(options, device);
   const std::size_t count = rows.size() * policies.size();
   for (std::size_t row = 0; row < count; ++row) {
@@ -106,20 +106,18 @@ void run_on(Device device, BenchOptions options, const std::vector<TimedProblem>
       result = runner->measure(problem, policies[row % policies.size()]);
     } catch (const std::runtime_error& error) {
       if (!options.keeps_going()) throw;
-      if (failed++ < 10) fmt::print(stderr, "headrace: {}: {}\n", name, error.what());
+      tally.add_failure(name, error);
       continue;
     }
     printer.print(options, device, result);
     if (!result.errors) continue;
-    if (result.errors->largest() > result.errors->tolerance) wrong.push_back(name);
+    if (result.errors->largest() > result.errors->tolerance) tally.add_wrong(name);
     // A peer may add in a less accurate order, so it gets more room.
     if (result.peer && result.peer->error > 100 * result.errors->tolerance) {
       fmt::print(stderr, "headrace: warning: {} is wrong for {}\n", result.peer->name, name);
     }
   }
-  warn_of_ignored_tuning(device);
-  if (!wrong.empty()) stop("wrong result in {} row(s), first in {}", wrong.size(), wrong[0]);
-  if (failed > 0) stop("{} of {} rows failed{}", failed, count, where);
+  tally.finish(device, count, where);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "json.hpp"
+#include "suites/report.hpp"
 
 namespace headrace::cli {
 namespace {
@@ -68,27 +69,6 @@ Json fields(const BenchOptions& options, Device device, const Result& result) {
   return row;
 }
 
-/// Only a device's name can need quotes.
-std::string csv_cell(const std::string& text) {
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  std::string cell = "\"";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell + '"';
-}
-
-void print_csv(const Json& row, bool first) {
-  std::vector<std::string> names;
-  std::vector<std::string> values;
-  for (const auto& [name, value] : row.items()) {
-    names.push_back(name);
-    values.emplace_back();
-    if (!value.is_null())
-      values.back() = value.is_string() ? csv_cell(value.get<std::string>()) : value.dump();
-  }
-  if (first) fmt::print("{}\n", fmt::join(names, ","));
-  fmt::print("{}\n", fmt::join(values, ","));
-}
-
 void print_table_heading(const BenchOptions& options, const std::vector<Device>& devices,
                          const Result& result) {
   for (const Device device : devices) fmt::print("{} ({}), ", device.info().id, device.info().name);
@@ -125,10 +105,8 @@ void print_table_row(const BenchOptions& options, Device device, const Result& r
 void ResultPrinter::print(const BenchOptions& options, Device device, const Result& result) {
   const std::scoped_lock lock{mutex_};
   const bool first = last_samples_ == 0;
-  if (options.format == "json") {
-    fmt::print("{}\n", to_line(fields(options, device, result)));
-  } else if (options.format == "csv") {
-    print_csv(fields(options, device, result), first);
+  if (options.format == "json" || options.format == "csv") {
+    print_fields(options, fields(options, device, result), first, Quotes::where_needed);
   } else if (options.format == "hipblas") {
     if (first) print_hipblas_banner();
     print_hipblas_row(options, device, result);

@@ -44,7 +44,7 @@ constexpr Routine on_vectors(std::string_view name, Level1 operation, Field fiel
   return {name, level1, no_matrix, none, field, false, operation};
 }
 
-constexpr std::array level1_routines{
+constexpr std::array level1_table{
     on_vectors("axpy", Level1::axpy),
     on_vectors("scal", Level1::scal),
     on_vectors("copy", Level1::copy),
@@ -72,10 +72,11 @@ bool Routine::takes(Type type) const {
   return field == Field::any || (field == Field::complex) == is_complex(type);
 }
 
-std::span<const Routine> all_routines() { return routines; }
+std::span<const Routine> level1_routines() { return level1_table; }
+std::span<const Routine> level2_routines() { return routines; }
 
 std::optional<Function> find_function(std::string_view name) {
-  for (const auto& table : {std::span<const Routine>{level1_routines}, all_routines()}) {
+  for (const auto& table : {level1_routines(), level2_routines()}) {
     for (const Routine& routine : table) {
       if (!name.starts_with(routine.name)) continue;
       for (const Batching batching : {Batching::none, Batching::pointers, Batching::strided}) {
@@ -96,7 +97,7 @@ Function parse_function(std::string_view name) {
     return *function;
   }
   std::string known;
-  for (const auto& table : {std::span<const Routine>{level1_routines}, all_routines()}) {
+  for (const auto& table : {level1_routines(), level2_routines()}) {
     for (const Routine& routine : table) known += fmt::format(" {}", routine.name);
   }
   stop("--function: '{}' is not one of{}, with or without _batched or _strided_batched", name,

@@ -74,8 +74,8 @@ struct Function {
   bool operator==(const Function&) const = default;
 };
 
-/// Those of level 2.
-std::span<const Routine> all_routines();
+std::span<const Routine> level1_routines();
+std::span<const Routine> level2_routines();
 
 std::optional<Function> find_function(std::string_view name);
 

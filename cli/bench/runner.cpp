@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "bench/vector_reference.hpp"
+#include "common/stopwatch.hpp"
 
 namespace headrace::cli {
 namespace {
@@ -20,11 +20,10 @@ std::unique_ptr<Peer> open_peer(const Queue& queue) {
 void measure_first_call(Queue& filling, const auto& workload, Result& result) {
   filling.wait();
   Queue queue = new_queue_like(filling);
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   workload.run(queue);
   queue.wait();
-  result.first_call_seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  result.first_call_seconds = stopwatch.seconds();
   result.scratch_bytes = queue.scratch_bytes();
 }
 
@@ -117,8 +116,10 @@ Result Runner::measure_level1(const Problem& problem) {
 
 Timer::Work Runner::bind_peer(const Workload& workload) {
   const Problem& problem = workload.problem();
-  // These lines' targets name no peer, and a peer may take seconds over them.
-  if (!peer_ || problem.line == "band" || problem.line == "linear") return nullptr;
+  // A peer may take seconds over a long band.
+  const bool is_long_band = problem.line == "band" || problem.line == "linear" ||
+                            (problem.line == "odd" && problem.routine->storage == Storage::band);
+  if (!peer_ || is_long_band) return nullptr;
   try {
     return peer_->bind(workload);
   } catch (const PeerLacks&) {

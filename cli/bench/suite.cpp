@@ -8,12 +8,11 @@
 #include "bench/bench.hpp"
 #include "bench/flags.hpp"
 #include "failure.hpp"
+#include "suites/flags.hpp"
 
 namespace headrace::cli {
 namespace {
 
-constexpr std::array<std::string_view, 8> line_names{"large", "skinny", "band",    "linear",
-                                                     "solve", "tbsv",   "batched", "sweep"};
 constexpr Index large_bytes = Index{256} << 20;
 constexpr std::array<Index, 3> band_widths{1, 16, 256};
 constexpr Index sweep_band_width = 128;
@@ -42,13 +41,16 @@ void add_skinny(std::vector<Problem>& rows, const Problem& variant) {
 }
 
 /// The vectors count towards the size: at k = 1 they are as large as the matrix.
+Problem band_row(const Problem& variant, Index k) {
+  const Index diagonals = variant.routine->is_general() ? 2 * k + 1 : k + 1;
+  return sized(variant, "band", elements_of_large(variant.type) / (diagonals + 2) + k + 1, k);
+}
+
 void add_band(std::vector<Problem>& rows, const Problem& variant) {
   for (const Index k : band_widths) {
-    const Index diagonals = variant.routine->is_general() ? 2 * k + 1 : k + 1;
-    const Index n = elements_of_large(variant.type) / (diagonals + 2) + k + 1;
-    rows.push_back(sized(variant, "band", n, k));
+    rows.push_back(band_row(variant, k));
     if (variant.triangle == upper && variant.transpose == Transpose::none) {
-      rows.push_back(sized(variant, "linear", 2 * n, k));
+      rows.push_back(sized(variant, "linear", 2 * rows.back().n, k));
     }
   }
 }
@@ -62,6 +64,33 @@ void add_batched(std::vector<Problem>& rows, Problem variant, const DeviceInfo& 
       rows.push_back(sized(variant, "batched", n));
     }
   }
+}
+
+Index prime_from(Index n) {
+  for (Index divisor = 2; divisor * divisor <= n; ++divisor) {
+    if (n % divisor == 0) return prime_from(n + 1);
+  }
+  return n;
+}
+
+/// A row as nobody tuned for it: of prime size, with an odd pitch, off alignment, and with every
+/// other element of its vectors.
+Problem made_odd(Problem row) {
+  row = sized(row, "odd", prime_from(row.n), row.k + row.k / 5);
+  row.offset = 1;
+  if (row.routine->storage != Storage::packed) row.lda = (checked(row).a().lda + 1) | 1;
+  // A band's vectors are much of its bytes, and the gaps would count for nothing.
+  if (row.routine->storage != Storage::band) row.incx = row.incy = 2;
+  return row;
+}
+
+void add_level1(std::vector<Problem>& rows, const Problem& variant) {
+  if (variant.routine->name == "rotg" || variant.routine->name == "rotmg") return;
+  rows.push_back(sized(variant, "level1", elements_of_large(variant.type)));
+  // Some peers skip scal by 1.
+  rows.back().alpha = -1;
+  rows.push_back(sized(rows.back(), "odd", prime_from(rows.back().n)));
+  rows.back().offset = 1;
 }
 
 /// Adds every row of one routine, type, triangle and transpose.
@@ -78,8 +107,12 @@ void add_rows(std::vector<Problem>& rows, const Problem& variant, const std::vec
     for (const Index k : band_widths) rows.push_back(sized(variant, "tbsv", 16384, k));
   }
   if (is_solve) return;
-  if (is_band) return add_band(rows, variant);
+  if (is_band) {
+    rows.push_back(made_odd(band_row(variant, 16)));
+    return add_band(rows, variant);
+  }
   add_large(rows, variant);
+  rows.push_back(made_odd(rows.back()));
   if (routine.name == "gemv") add_skinny(rows, variant);
   if (routine.storage == Storage::packed && !routine.is_triangular() &&
       routine.action != Action::rank2) {
@@ -116,20 +149,13 @@ bool allows(const std::vector<T>& list, const T& value) {
   return list.empty() || std::ranges::find(list, value) != list.end();
 }
 
-std::string_view parse_line(std::string_view name) {
-  if (std::ranges::find(line_names, name) == line_names.end()) {
-    stop("--lines: '{}' is not one of large, skinny, band, linear, solve, tbsv, batched, sweep",
-         name);
-  }
-  return name;
-}
-
 /// A triangular routine needs a matrix made for its layout, which the products and then the updates
 /// of that layout can use after it. The other rows share one matrix, so the largest goes first.
 auto place_of(const Problem& row) {
   const Routine& routine = *row.routine;
   const MatrixLayout a = row.a();
-  const bool follows_triangle = row.line == "sweep" || (row.line == "large" && routine.has_uplo());
+  const bool follows_triangle =
+      row.line == "sweep" || ((row.line == "large" || row.line == "odd") && routine.has_uplo());
   const bool by_layout = routine.is_triangular() || follows_triangle;
   const bool is_lower = by_layout && a.storage != Storage::full && row.triangle == lower;
   return std::tuple{row.type,
@@ -147,7 +173,7 @@ auto place_of(const Problem& row) {
 
 std::vector<Problem> level2_suite(const BenchOptions& options, const DeviceInfo& device) {
   const std::vector<Function> functions = parse_list(options.functions, parse_function);
-  const std::vector<std::string_view> lines = parse_list(options.lines, parse_line);
+  check_lines(options, level2_lines);
   std::vector<Type> types = parse_list(options.precisions, parse_precision);
   if (types.empty()) types = {Type::f32, Type::f64, Type::c32, Type::c64};
   std::vector<Index> sweep{256, 1024, 2048, 8192, 20480};
@@ -157,14 +183,18 @@ std::vector<Problem> level2_suite(const BenchOptions& options, const DeviceInfo&
   std::vector<Problem> rows;
   Problem problem = common_fields(options);
   for (const Type type : types) {
-    for (const Routine& routine : all_routines()) {
+    problem.type = type;
+    for (const Routine& routine : level2_routines()) {
       // For a complex type BLAS has the Hermitian routine in place of the symmetric one.
       if (!routine.takes(type) || (routine.structure == Structure::symmetric && is_complex(type))) {
         continue;
       }
-      problem.type = type;
       problem.routine = &routine;
       for (const Problem& variant : variants(problem)) add_rows(rows, variant, sweep, device);
+    }
+    for (const Routine& routine : level1_routines()) {
+      problem.routine = &routine;
+      if (routine.takes(type)) add_level1(rows, problem);
     }
   }
   // tpsv's target is set by the peer's trsv.
@@ -172,7 +202,8 @@ std::vector<Problem> level2_suite(const BenchOptions& options, const DeviceInfo&
   std::erase_if(rows, [&](const Problem& row) {
     const bool is_wanted = allows(functions, Function{row.routine, row.batching}) ||
                            (needs_trsv && row.line == "solve");
-    return !is_wanted || !allows(lines, row.line);
+    const bool is_extra = row.line == "odd" || row.line == "level1";
+    return !is_wanted || !list_has(options.lines, row.line) || (is_extra && options.lines.empty());
   });
   for (Problem& row : rows) row = checked(row);
   std::ranges::stable_sort(rows, {}, place_of);

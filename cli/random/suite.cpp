@@ -14,9 +14,6 @@ namespace {
 using enum Pattern;
 using enum Type;
 
-constexpr std::array<std::string_view, 4> line_names{"engines", "distributions", "constructors",
-                                                     "odd"};
-
 struct Work {
   Pattern pattern;
   Type type;
@@ -116,7 +113,7 @@ class RowMaker {
 }  // namespace
 
 std::vector<Fill> random_suite(const BenchOptions& options, Device device) {
-  check_lines(options, line_names);
+  check_lines(options, random_lines);
   std::vector<Fill> rows =
       RowMaker{device, array_bytes(options, device.info()), common_fields(options).offset}
           .all_rows();

@@ -1,6 +1,6 @@
 #pragma once
 
-// The flags that size and narrow the tensor and random suites.
+// The flags that size and narrow the suites.
 
 #include <span>
 #include <string_view>
@@ -8,6 +8,13 @@
 #include "bench/bench.hpp"
 
 namespace headrace::cli {
+
+inline constexpr std::array<std::string_view, 10> level2_lines{
+    "large", "skinny", "band", "linear", "solve", "tbsv", "batched", "sweep", "odd", "level1"};
+inline constexpr std::array<std::string_view, 6> tensor_lines{"map",  "transpose", "reduce",
+                                                              "scan", "window",    "odd"};
+inline constexpr std::array<std::string_view, 4> random_lines{"engines", "distributions",
+                                                              "constructors", "odd"};
 
 /// The size of a suite's large arrays.
 Index array_bytes(const BenchOptions& options, const DeviceInfo& device);

@@ -5,21 +5,24 @@
 namespace headrace::cli {
 namespace {
 
-/// Text is quoted. A spreadsheet takes none for a formula, as each field that is a user's own has
-/// been parsed, and starts with a name, a number, a space or a comment.
-std::string csv_cell(const Json& value) {
+/// A spreadsheet takes no text for a formula, as each field that is a user's own has been parsed,
+/// and starts with a name, a number, a space or a comment.
+std::string csv_cell(const Json& value, Quotes quotes) {
   if (!value.is_string()) return value.dump() == "null" ? "" : value.dump();
+  const auto& text = value.get_ref<const std::string&>();
+  if (quotes == Quotes::where_needed && text.find_first_of(",\"\r\n") == std::string::npos)
+    return text;
   std::string cell = "\"";
-  for (const char letter : value.get<std::string>()) cell.append(letter == '"' ? 2 : 1, letter);
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
   return cell + '"';
 }
 
-void print_csv(const Json& row, bool first) {
+void print_csv(const Json& row, bool first, Quotes quotes) {
   std::vector<std::string> names;
   std::vector<std::string> cells;
   for (const auto& [name, value] : row.items()) {
     names.push_back(name);
-    cells.push_back(csv_cell(value));
+    cells.push_back(csv_cell(value, quotes));
   }
   if (first) fmt::print("{}\n", fmt::join(names, ","));
   fmt::print("{}\n", fmt::join(cells, ","));
@@ -27,11 +30,11 @@ void print_csv(const Json& row, bool first) {
 
 }  // namespace
 
-void print_fields(const BenchOptions& options, const Json& row, bool first) {
+void print_fields(const BenchOptions& options, const Json& row, bool first, Quotes quotes) {
   if (options.format == "json") {
     fmt::print("{}\n", to_line(row));
   } else {
-    print_csv(row, first);
+    print_csv(row, first, quotes);
   }
 }
 

@@ -11,9 +11,6 @@
 namespace headrace::cli {
 namespace {
 
-constexpr std::array<std::string_view, 6> line_names{"map",  "transpose", "reduce",
-                                                     "scan", "window",    "odd"};
-
 /// Makes the rows of one type. Those of the line "odd" have odd sizes and an offset.
 class RowMaker {
  public:
@@ -151,7 +148,7 @@ std::vector<Task> all_rows(Index bytes) {
 }  // namespace
 
 std::vector<Task> tensor_suite(const BenchOptions& options, const DeviceInfo& device) {
-  check_lines(options, line_names);
+  check_lines(options, tensor_lines);
   for (const std::string_view name : split(options.functions, ',')) {
     if (!options.functions.empty() && !find_family(name)) {
       stop("-f: {:?} is not one of map, reduce, scan, pool, conv", name);

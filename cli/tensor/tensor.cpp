@@ -1,9 +1,9 @@
 #include "tensor/tensor.hpp"
 
 #include <algorithm>
-#include <chrono>
 
 #include "bench/flags.hpp"
+#include "common/stopwatch.hpp"
 #include "failure.hpp"
 #include "suites/memory.hpp"
 #include "suites/rows.hpp"
@@ -15,9 +15,9 @@ namespace {
 constexpr Index default_samples = 1024;
 
 double host_seconds(const Timer::Work& work) {
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch stopwatch;
   work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return stopwatch.seconds();
 }
 
 Traffic traffic_of(const Task& task) {

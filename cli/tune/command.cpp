@@ -1,12 +1,12 @@
 #include "tune/command.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <thread>
 
 #include "bench/bench.hpp"
 #include "common/progress.hpp"
+#include "common/stopwatch.hpp"
 #include "failure.hpp"
 #include "tune/judge.hpp"
 #include "tune/search.hpp"
@@ -51,9 +51,7 @@ class Tuner {
   }
 
  private:
-  double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
+  double seconds() const { return stopwatch_.seconds(); }
 
   bool is_sound(Judge& judge, const Cell& cell, const Settings& settings) const {
     const Judge::Soundness soundness = judge.check(settings);
@@ -107,7 +105,7 @@ class Tuner {
                search.has_made_a_pass() ? "" : " (cut short)");
   }
 
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Stopwatch stopwatch_;
   double budget_;
   Queue queue_;
   std::vector<Cell> cells_;
