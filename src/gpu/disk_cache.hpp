@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -12,8 +13,9 @@ namespace headrace::gpu {
 /// time, so it never fails: a damaged or unreadable entry is a miss, and a failed write is dropped.
 class DiskCache {
  public:
-  /// With an empty path nothing is kept.
-  explicit DiskCache(std::filesystem::path folder) : folder_{std::move(folder)} {}
+  /// With an empty path nothing is kept. Past `max_bytes`, the entries longest unused go.
+  explicit DiskCache(std::filesystem::path folder, std::uintmax_t max_bytes = 512 << 20)
+      : folder_{std::move(folder)}, max_bytes_{max_bytes} {}
 
   /// HEADRACE_KERNEL_CACHE, else headrace/kernels in the XDG cache folder.
   static std::filesystem::path default_folder();
@@ -22,7 +24,10 @@ class DiskCache {
   void write(std::string_view key, std::string_view binary) const;
 
  private:
+  void make_room_beside(const std::string& name) const;
+
   std::filesystem::path folder_;
+  std::uintmax_t max_bytes_;
 };
 
 }  // namespace headrace::gpu

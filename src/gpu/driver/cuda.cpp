@@ -139,6 +139,17 @@ class CudaDevice final : public ModuleDevice {
   std::atomic<void*> context_ = nullptr;
 };
 
+RuntimeCompiler compiler_for(int driver_version) {
+  try {
+    return RuntimeCompiler::nvrtc(driver_version / 1000);
+  } catch (const Error& error) {
+    detail::fail(
+        error.kind(),
+        "the driver needs NVRTC, from a CUDA toolkit in CUDA_HOME or from pip's headrace[cuda]: {}",
+        error.what());
+  }
+}
+
 }  // namespace
 
 Devices find_cuda_devices() {
@@ -146,7 +157,7 @@ Devices find_cuda_devices() {
   const int count = count_devices(api);
   int version = 0;
   api.driver_version(&version);
-  const RuntimeCompiler compiler = RuntimeCompiler::nvrtc(version / 1000);
+  const RuntimeCompiler compiler = compiler_for(version);
   Devices devices;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     DeviceInfo info = describe_device(api, cuda_attribute_numbers, ordinal);
