@@ -10,24 +10,45 @@ foreach(name kernels tables)
             -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
     DEPENDS ${files} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 endforeach()
+add_custom_target(embedded_files DEPENDS embedded_kernels.cpp embedded_tables.cpp)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+
+# The CPU code keeps vectors in structs, which SVE and RVV forbid, and needs two lanes for a complex
+# number, so its last resort is Highway's emulated 128-bit vector, not its scalar.
+function(add_library_objects name)
+  string(JOIN | disabled HWY_SVE HWY_SVE2 HWY_SVE_256 HWY_SVE2_128 HWY_RVV HWY_SSSE3 ${ARGN})
+  add_library(${name} OBJECT ${sources} embedded_kernels.cpp embedded_tables.cpp)
+  add_dependencies(${name} embedded_files)
+  target_include_directories(${name} PUBLIC
+    ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
+  target_include_directories(${name} SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+  target_compile_definitions(${name}
+    PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}" CL_TARGET_OPENCL_VERSION=120 XXH_INLINE_ALL
+    PUBLIC "HWY_DISABLED_TARGETS=(${disabled})" HWY_BROKEN_EMU128=0)
+  target_link_libraries(${name} PUBLIC fmt::fmt hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+  target_link_libraries(${name} PRIVATE nlohmann_json::nlohmann_json)
+  target_precompile_headers(${name} PRIVATE ${common_headers})
+  use_unity_groups(${name})
+endfunction()
+
+# Only a target that names it builds it. Fewer instruction sets keep that quick.
+function(add_sanitized_objects name sanitizers)
+  add_library_objects(${name} HWY_SSE4 HWY_AVX3 HWY_AVX3_DL)
+  set(flags -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+  target_compile_options(${name} PUBLIC ${flags} -Og -g1 -w)
+  target_link_options(${name} PUBLIC ${flags})
+  set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
 
 # The CLI and the tests link these objects directly, to reach what the shared library hides.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_library(headrace_objects OBJECT ${sources} embedded_kernels.cpp embedded_tables.cpp)
-target_include_directories(headrace_objects PUBLIC
-  ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR})
-target_include_directories(headrace_objects SYSTEM PRIVATE
-  ${OPENCL_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
-target_compile_definitions(headrace_objects
-  PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}" CL_TARGET_OPENCL_VERSION=120 XXH_INLINE_ALL
-  # The CPU code keeps vectors in structs, which SVE and RVV forbid, and needs two lanes for a
-  # complex number, so its last resort is Highway's emulated 128-bit vector, not its scalar.
-  PUBLIC "HWY_DISABLED_TARGETS=(HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV|HWY_SSSE3)"
-         HWY_BROKEN_EMU128=0)
-target_link_libraries(headrace_objects PUBLIC fmt::fmt hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
-target_link_libraries(headrace_objects PRIVATE nlohmann_json::nlohmann_json)
-target_precompile_headers(headrace_objects PRIVATE ${common_headers})
-use_unity_groups(headrace_objects)
+add_library_objects(headrace_objects)
+if(HEADRACE_BUILD_TESTS)
+  set(coverage $<$<CXX_COMPILER_ID:Clang>:$<COMMA>fuzzer-no-link>)
+  add_sanitized_objects(address_objects address,undefined${coverage})
+  add_sanitized_objects(thread_objects thread)
+endif()
+
 # Highway includes a file again for each instruction set.
 list(FILTER sources EXCLUDE REGEX /src/cpu/)
 compile_by_folder(${sources})

@@ -4,13 +4,13 @@ find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 include(GoogleTest)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
-add_executable(headrace_tests ${sources})
-target_include_directories(headrace_tests PRIVATE .)
-target_compile_options(headrace_tests PRIVATE -O1)
-target_compile_definitions(headrace_tests PRIVATE CL_TARGET_OPENCL_VERSION=120)
-target_precompile_headers(headrace_tests PRIVATE ${common_headers} <gmock/gmock.h> <rapidcheck.h>)
-target_link_libraries(headrace_tests PRIVATE headrace_objects GTest::gmock GTest::gtest_main rapidcheck)
-use_unity_groups(headrace_tests)
+add_library(test_objects OBJECT ${sources})
+target_include_directories(test_objects PRIVATE .)
+target_compile_options(test_objects PRIVATE -O1)
+target_compile_definitions(test_objects PRIVATE CL_TARGET_OPENCL_VERSION=120)
+target_precompile_headers(test_objects PRIVATE ${common_headers} <gmock/gmock.h> <rapidcheck.h>)
+target_link_libraries(test_objects PRIVATE headrace_objects GTest::gmock rapidcheck)
+use_unity_groups(test_objects)
 compile_together(level2 compile_test.cpp convert_test.cpp cuda_test.cpp launch_test.cpp
                  matvec_test.cpp opencl_borrowing_test.cpp queue_test.cpp shard_test.cpp
                  solve_test.cpp tiling_test.cpp view_test.cpp)
@@ -18,6 +18,19 @@ compile_together(expressions expression_test.cpp fold_test.cpp map_test.cpp resu
 compile_together(fills band_test.cpp generator_test.cpp random_matrix_test.cpp sequence_test.cpp)
 compile_together(tuning cache_instruction_test.cpp cache_policy_test.cpp tuning_file_test.cpp
                  tuning_test.cpp)
+
+compile_together(faults fault_test.cpp kernel_cache_test.cpp scale_test.cpp)
+
+# The same tests over each build of the library, whose inline functions come first and so win.
+foreach(build headrace address thread)
+  add_executable(${build}_tests $<TARGET_OBJECTS:${build}_objects> $<TARGET_OBJECTS:test_objects>
+                 allocator/failing_new.cpp)
+  target_include_directories(${build}_tests PRIVATE .)
+  target_link_libraries(${build}_tests PRIVATE ${build}_objects GTest::gmock GTest::gtest_main rapidcheck)
+endforeach()
+set_target_properties(address_tests thread_tests PROPERTIES EXCLUDE_FROM_ALL ON
+                      EXPORT_COMPILE_COMMANDS OFF)
+add_subdirectory(fuzz)
 
 add_executable(blas_program dropin/blas_program.cpp)
 target_link_libraries(blas_program PRIVATE headrace_blas)

@@ -1,5 +1,7 @@
 """What the tests of the drop-in libraries share."""
 
+import re
+
 from programs import BUILD, SOURCE, output_of
 
 PROGRAMS = SOURCE / "tests/dropin"
@@ -35,3 +37,17 @@ def exports(name):
 
 def logged_routines(log):
     return {line.split()[3] for line in log.splitlines() if line.startswith("headrace bench")}
+
+
+def build_fake_driver(path):
+    # The library binds every driver function that it names. Those that the fake lacks fail.
+    sources = "".join(file.read_text() for file in (SOURCE / "src/gpu/driver").glob("*.?pp"))
+    rest = path.with_name("rest.c")
+    rest.write_text(
+        "".join(
+            f"__attribute__((weak)) int {name}(void) {{ return 801; }}\n"
+            for name in set(re.findall(r'"((?:cu|hip)[A-Z]\w+)"', sources))
+        )
+    )
+    flags = ["-shared", "-fPIC", "-std=c++20", "-w", *(["-DFAKE_HIP"] * ("hip" in path.name))]
+    output_of("c++", *flags, PROGRAMS / "fake_gpu.cpp", "-xc", rest, "-o", path)

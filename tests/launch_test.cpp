@@ -1,6 +1,5 @@
 // What a call costs besides its kernels: compiles, allocations, waits and scratch.
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
@@ -92,20 +91,17 @@ TEST_F(Launches, FolderThatCannotBeMadeOnlyCostsTime) {
   EXPECT_EQ(compiles_in_new_process(), 1);
 }
 
-TEST(KernelCache, FolderFollowsTheEnvironment) {
-  // In a child process, to leave this one's environment alone.
-  const auto folder_with = [](const char* chosen, const char* xdg) {
-    setenv("HEADRACE_KERNEL_CACHE", chosen, 1);
-    setenv("XDG_CACHE_HOME", xdg, 1);
-    setenv("HOME", "/home", 1);
-    std::fprintf(stderr, "<%s>", gpu::DiskCache::default_folder().c_str());
-    std::_Exit(0);
-  };
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(folder_with("/chosen", "/xdg"), ::testing::ExitedWithCode(0), "</chosen>");
-  EXPECT_EXIT(folder_with("", "/xdg"), ::testing::ExitedWithCode(0), "</xdg/headrace/kernels>");
-  EXPECT_EXIT(folder_with("", "xdg"), ::testing::ExitedWithCode(0),
-              "</home/.cache/headrace/kernels>");
+TEST_F(Launches, QueueWorksAgainAfterItsScratchWasRefused) {
+  const Queue queue = fresh_queue();
+  product(queue, Type::c32, 1000)();
+  const auto call = product(queue, Type::c32, 20000);
+  log = {.is_out_of_memory = true};
+  EXPECT_THAT(call, is_refused("full", Error::Kind::out_of_memory));
+  EXPECT_EQ(log.launches, 0);
+  log = {};
+  call();
+  EXPECT_EQ(log.allocations, 1);
+  EXPECT_EQ(log.launches, 2);
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "core/backend.hpp"
 #include "support/devices.hpp"
+#include "support/sample_calls.hpp"
 
 namespace headrace::testing {
 namespace {
@@ -60,6 +61,41 @@ TEST_P(Queues, SmallWorkFollowsThatOfTheQueueItWaitsFor) {
     for (int value = turn + 5; value >= turn; --value) full(queue(), x, value);
     other.wait_for(queue());
     ASSERT_THAT(x.download(other), ::testing::Each(turn));
+  }
+}
+
+TEST_P(Queues, EachCallSeesAllOfTheOneBefore) {
+  const Index n = info().is_gpu ? 3000 : 100;
+  const auto last_of_chain = [&](Queue& q) {
+    const Array<std::uint32_t> x{q, {n, n}}, sums{q, {n}};
+    const Array<float> a{q, {n, n}}, v{q, {n}}, y{q, {n}};
+    Generator{}.raw(q, x);
+    Generator{}.integers(q, a, {0, 4});
+    const Reduce fold{"sums = fold(x, 0, a, b, a + b)"};
+    const Map narrow{"v = sums % 5"}, stir{"x = 3 * x + sums + u32(y)"};
+    for (int turn = 0; turn < 20; ++turn) {
+      fold(q, {{"x", x}, {"sums", sums}}, {turn % 2});
+      narrow(q, {{"sums", sums}, {"v", v}});
+      matvec(q, 1, full(turn % 3 == 0 ? View{a} : a.transposed()), v, 0, y);
+      stir(q, {{"x", x}, {"sums", sums}, {"y", y}});
+    }
+    return sums.download(q);
+  };
+  Queue host{Device::open("cpu")};
+  EXPECT_EQ(last_of_chain(queue()), last_of_chain(host));
+}
+
+// The least that takes a GPU's sanitizer through every family.
+TEST_P(Queues, EveryKernelAgreesWithTheCpu) {
+  if (!info().is_gpu) GTEST_SKIP() << "each family's own tests cover an emulated device";
+  Queue host{Device::open("cpu")};
+  for (const std::string_view kernel : sample_kernels()) {
+    for (int variant = 0; variant < 3; ++variant) {
+      const auto result = [&](Queue& q) {
+        return result_of(q, sample_call(q, kernel, Type::f32, 1100 + variant, variant));
+      };
+      EXPECT_TRUE(result(queue()) == result(host)) << kernel << ", variant " << variant;
+    }
   }
 }
 

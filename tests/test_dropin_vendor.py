@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from dropins import PROGRAMS, exports, level_1, library, routines
+from dropins import PROGRAMS, build_fake_driver, exports, level_1, library, routines
 from programs import BUILD, SOURCE, leave_without, output_of, run
 
 LIBRARIES = {
@@ -70,17 +70,8 @@ def test_signatures_are_those_of_the_cublas_header():
 def play(request, tmp_path_factory):
     """Runs statements in fake_gpu_program.py. Gives the events of each call, and the log."""
     vendor, folder = request.param, tmp_path_factory.mktemp(request.param)
-    # The library binds every driver function that it names. Those that the fake lacks fail.
-    sources = "".join(path.read_text() for path in (SOURCE / "src/gpu/driver").glob("*.?pp"))
-    (folder / "rest.c").write_text(
-        "".join(
-            f"__attribute__((weak)) int {name}(void) {{ return 801; }}\n"
-            for name in set(re.findall(r'"((?:cu|hip)[A-Z]\w+)"', sources))
-        )
-    )
     driver, blas = (folder / name for name in LIBRARIES[vendor])
-    flags = ["-shared", "-fPIC", "-std=c++20", "-w", *(["-DFAKE_HIP"] * (vendor == "hipblas"))]
-    output_of("c++", *flags, PROGRAMS / "fake_gpu.cpp", "-xc", folder / "rest.c", "-o", driver)
+    build_fake_driver(driver)
     blas.symlink_to(driver)
     search = f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     env = {"LD_PRELOAD": library(vendor), "LD_LIBRARY_PATH": search, "HEADRACE_LOG": "bench"}

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <utility>
 
+#include "headrace/error.hpp"
+
 namespace headrace::testing {
 namespace {
 
@@ -22,6 +24,7 @@ class IdleStream final : public driver::Stream {
   explicit IdleStream(DriverLog& log) : log_{&log} {}
 
   std::shared_ptr<void> allocate(Index /*bytes*/) override {
+    if (log_->is_out_of_memory) throw Error{Error::Kind::out_of_memory, "the device is full"};
     const std::intptr_t address = std::intptr_t{++log_->allocations} << 40;
     return {reinterpret_cast<void*>(address), [](void*) {}};  // NOLINT(performance-no-int-to-ptr)
   }

@@ -16,6 +16,7 @@ struct DriverLog {
   int waits = 0;
   int launches = 0;
   Index groups = 0;
+  bool is_out_of_memory = false;
 };
 
 using Compile = std::function<std::string(const std::string& source)>;

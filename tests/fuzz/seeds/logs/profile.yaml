@@ -1,0 +1,2 @@
+- { rocblas_function: "rocblas_sgemv_strided_batched", transA: 'N', M: 4, N: 5, lda: 4, batch_count: 2, call_count: 3 }
+- { rocblas_function: rocblas_zhpmv_64, uplo: U, N: 7, incx: -1 }
