@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "core/backend.hpp"
+#include "core/environment.hpp"
 #include "support/devices.hpp"
 #include "support/sample_calls.hpp"
 
@@ -87,7 +88,8 @@ TEST_P(Queues, EachCallSeesAllOfTheOneBefore) {
 
 // The least that takes a GPU's sanitizer through every family.
 TEST_P(Queues, EveryKernelAgreesWithTheCpu) {
-  if (!info().is_gpu) GTEST_SKIP() << "each family's own tests cover an emulated device";
+  if (!info().is_gpu && detail::environment_variable("HEADRACE_TEST_FULL").empty())
+    GTEST_SKIP() << "HEADRACE_TEST_FULL is not set";
   Queue host{Device::open("cpu")};
   for (const std::string_view kernel : sample_kernels()) {
     for (int variant = 0; variant < 3; ++variant) {
