@@ -130,8 +130,8 @@ TEST_P(Faults, ArraysMayBeDroppedWhileTheirWorkIsQueued) {
 
 TEST_P(Faults, ProcessMayExitWithWorkInFlight) {
   expect_clean_exit([&] {
-    Queue& left_alive = *new Queue{queue().device()};
-    const View& x = *new View{left_alive.allocate(Type::f32, {1 << 22})};
+    static Queue& left_alive = *new Queue{queue().device()};
+    static const View& x = *new View{left_alive.allocate(Type::f32, {1 << 22})};
     // A new text, so that a driver that compiles in the background still is at the end.
     const Map work{"x = sin(x) + " + std::to_string(getpid())};
     for (int turn = 0; turn < 5; ++turn) work(left_alive, {{"x", x}});

@@ -30,7 +30,8 @@ HWY_INLINE void for_each_run(const Runs& runs, Index count, const Move& move) {
 }
 
 template <Index Stride, class Word>
-HWY_INLINE void gather_run(Word* HWY_RESTRICT to, const Word* HWY_RESTRICT from, Index count) {
+HWY_INLINE void gather_run(Loose<Word>* HWY_RESTRICT to, const Loose<Word>* HWY_RESTRICT from,
+                           Index count) {
   for (Index k = 0; k < count; ++k) to[k] = from[k * Stride];
 }
 
@@ -49,8 +50,8 @@ HWY_INLINE void repeat_run(Word* to, const Word* from, Index count) {
 
 template <class Word>
 void gather(void* block, const void* array, const Runs& runs, Index count) {
-  auto* const to = static_cast<Word*>(block);
-  const auto* const from = static_cast<const Word*>(array);
+  Loose<Word>* const to = static_cast<Loose<Word>*>(block);
+  const Loose<Word>* const from = static_cast<const Loose<Word>*>(array);
   if (runs.length == 1) {
     const Index* const starts = runs.starts;
 #pragma GCC unroll 4
@@ -73,8 +74,8 @@ void gather(void* block, const void* array, const Runs& runs, Index count) {
 
 template <class Word>
 void scatter(void* array, const void* block, const Runs& runs, Index count) {
-  auto* const to = static_cast<Word*>(array);
-  const auto* const from = static_cast<const Word*>(block);
+  Loose<Word>* const to = static_cast<Loose<Word>*>(array);
+  const Loose<Word>* const from = static_cast<const Loose<Word>*>(block);
   if (runs.length == 1) {
     const Index* const starts = runs.starts;
     for (Index k = 0; k < count; ++k) to[starts[k]] = from[k];
@@ -147,8 +148,8 @@ void transpose(void* target, Index to_pitch, const void* source, Index from_pitc
                Index columns) {
   constexpr Index side = 16 / sizeof(Word);
   constexpr Index rows_ahead = 16;
-  auto* const to = static_cast<Word*>(target);
-  const auto* const from = static_cast<const Word*>(source);
+  Loose<Word>* const to = static_cast<Loose<Word>*>(target);
+  const Loose<Word>* const from = static_cast<const Loose<Word>*>(source);
   const Index whole_rows = rows / side * side;
   const Index whole_columns = columns / side * side;
   for (Index i = 0; i < whole_rows; i += side) {
