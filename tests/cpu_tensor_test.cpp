@@ -11,6 +11,7 @@
 #include "cpu/narrow.hpp"
 #include "headrace/array.hpp"
 #include "headrace/expression.hpp"
+#include "headrace/level1.hpp"
 #include "support/host_elements.hpp"
 #include "support/instruction_sets.hpp"
 #include "support/property.hpp"
@@ -278,6 +279,36 @@ TEST(CpuExpressions, TheFirstExtremeOrNaNWinsWhereverItIs) {
         reduce(queue, {{"x", Array<float>::from(queue, xs)}, {"k", k}});
         RC_ASSERT(k.download(queue)[0] == first - xs.begin());
       }
+    });
+  });
+}
+
+template <class Real>
+void check_complex_extremes(Queue& queue) {
+  std::vector<std::complex<Real>> xs(any_of<Index>({5, 5003, 150001}), {2, -2});
+  constexpr Real nan = std::numeric_limits<Real>::quiet_NaN();
+  for (const std::complex<Real> special :
+       {std::complex<Real>{-3, 2}, {1, -4}, {0, 3}, {-2, 1}, {1, nan}}) {
+    if (any_from(0, 2) == 0) xs[any_from(0, std::ssize(xs) - 1)] = special;
+  }
+  const auto size = [](auto x) { return std::abs(x.real()) + std::abs(x.imag()); };
+  const auto first_nan = std::ranges::find_if(xs, [](auto x) { return std::isnan(x.imag()); });
+  const auto place = [&](auto best) {
+    return (first_nan != xs.end() ? first_nan : best) - xs.begin();
+  };
+  const auto x = Array<std::complex<Real>>::from(queue, xs);
+  const Array<Index> k{queue, {}};
+  iamax(queue, x, k);
+  RC_ASSERT(k.download(queue)[0] == place(std::ranges::max_element(xs, {}, size)));
+  iamin(queue, x, k);
+  RC_ASSERT(k.download(queue)[0] == place(std::ranges::min_element(xs, {}, size)));
+}
+
+TEST(CpuExpressions, ComplexNumbersAreRankedByBothParts) {
+  for_each_instruction_set([&](Queue& queue) {
+    check_property(30, [&] {
+      check_complex_extremes<float>(queue);
+      check_complex_extremes<double>(queue);
     });
   });
 }

@@ -70,22 +70,6 @@ void find_place(std::string_view routine, const Reduce& reduce, Queue& queue, co
   call.run(reduce, all);
 }
 
-void apply_modified_rotation(const VectorCall& call, const View& x, const View& y,
-                             const auto& element) {
-  static const Map& map = *new Map{R"(
-      u = (flag == 0 ? 1 : h11) * x + (flag > 0 ? 1 : h12) * y;
-      v = (flag > 0 ? -1 : h21) * x + (flag == 0 ? 1 : h22) * y;
-      x = flag == -2 ? x : u;
-      y = flag == -2 ? y : v;)"};
-  call.run(map, {call.output("x", x),
-                 call.output("y", y),
-                 {"flag", element(0)},
-                 {"h11", element(1)},
-                 {"h21", element(2)},
-                 {"h12", element(3)},
-                 {"h22", element(4)}});
-}
-
 /// BLAS divides or multiplies a scale by 4096^2 until it lies between that and its reciprocal. This
 /// takes those steps in groups of falling powers of two, and leaves in `gain` the root of their
 /// product.
@@ -269,16 +253,33 @@ void rotg(Queue& queue, const View& a, const View& b, const View& c, const View&
 }
 
 void rotm(Queue& queue, const View& x, const View& y, const View& param) {
+  static const Map& map = *new Map{R"(
+      u = (flag == 0 ? 1 : h11) * x + (flag > 0 ? 1 : h12) * y;
+      v = (flag > 0 ? -1 : h21) * x + (flag == 0 ? 1 : h22) * y;
+      x = flag == -2 ? x : u;
+      y = flag == -2 ? y : v;)"};
   const VectorCall call{"rotm", queue, "x", x, x, 1};
   call.require_real();
   const View elements = call.param(param, false);
-  apply_modified_rotation(call, x, y, [&](int k) { return elements.slice(k, 1, 1, 1); });
+  const auto element = [&](int k) { return elements.slice(k, 1, 1, 1); };
+  call.run(map, {call.output("x", x),
+                 call.output("y", y),
+                 {"flag", element(0)},
+                 {"h11", element(1)},
+                 {"h21", element(2)},
+                 {"h12", element(3)},
+                 {"h22", element(4)}});
 }
 
 void rotm(Queue& queue, const View& x, const View& y, const std::array<double, 5>& param) {
+  static const Map& map = *new Map{"t = h11 * x + h12 * y; y = h21 * x + h22 * y; x = t;"};
   const VectorCall call{"rotm", queue, "x", x, x, 1};
   call.require_real();
-  apply_modified_rotation(call, x, y, [&](int k) { return param[k]; });
+  const auto [flag, h11, h21, h12, h22] = param;
+  const std::array<Argument, 6> arguments{
+      call.output("x", x),          call.output("y", y),         {"h11", flag == 0 ? 1 : h11},
+      {"h21", flag > 0 ? -1 : h21}, {"h12", flag > 0 ? 1 : h12}, {"h22", flag == 0 ? 1 : h22}};
+  if (flag != -2) call.run(map, std::span<const Argument>{arguments});
 }
 
 void rotmg(Queue& queue, const View& d1, const View& d2, const View& x1, const Scalar& y1,

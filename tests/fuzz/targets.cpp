@@ -92,7 +92,7 @@ void tuning(std::string_view text) {
   gpu.warp_width = 32;
   gpu.max_group_size = 1024;
   const Table table{gpu, file_with(text)};
-  const std::string written = text_of(file_from_text(text));
+  const std::string written = text_of(read_file(file_with(text)));
   try {
     if (text_of(file_from_text(written)) == written) return;
   } catch (const Error&) {  // NOLINT(bugprone-empty-catch)

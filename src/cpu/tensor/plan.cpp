@@ -83,6 +83,16 @@ Routine first_result(const Routine& routine) {
   return part;
 }
 
+/// Whether this is abs(real(x)) + abs(imag(x)), by which BLAS ranks complex numbers.
+bool adds_sizes_of_parts(const std::vector<Instruction>& code) {
+  const auto is_size_of = [&](int side, Op part) {
+    const Instruction& size = code[code.back().inputs[side]];
+    return size.op == Op::abs && code[size.inputs[0]].op == part;
+  };
+  return code.size() == 6 && code[0].op == Op::operand && code.back().op == Op::add &&
+         is_size_of(0, Op::real_part) && is_size_of(1, Op::imaginary_part);
+}
+
 /// Empty unless every field is a sum.
 std::vector<const Sums*> sums_of(const expr::Program& program) {
   const std::vector<Instruction>& code = program.combine.code;
@@ -264,7 +274,10 @@ Plan::Plan(const expr::Program& program, OperandSet uniform) : uniform_operands{
   };
   sums = sums_of(program);
   Routine joined = accumulation(program);
-  if (!sums.empty()) add_products_singly(joined);
+  if (!sums.empty()) {
+    add_products_singly(joined);
+    dot_product = find_dot_product(program);
+  }
   accumulate = assemble(joined);
   term = assemble(program.term);
   identity = assemble(program.identity);
@@ -288,6 +301,9 @@ Plan::Plan(const expr::Program& program, OperandSet uniform) : uniform_operands{
     if (code.size() <= 2 && code[0].op == Op::operand &&
         compute_type(code[0].type) == program.fields[0]) {
       strand_loops = strand_loops_for(code.back().op, code[0].type);
+      stranded = static_cast<int>(code[0].value);
+    } else if (contest && adds_sizes_of_parts(code)) {
+      strand_loops = strand_loops_for(Op::add, code[0].type);
       stranded = static_cast<int>(code[0].value);
     }
   }

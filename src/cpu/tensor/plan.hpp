@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cpu/tensor/chain.hpp"
+#include "cpu/tensor/dot_products.hpp"
 #include "cpu/tensor/moves.hpp"
 #include "cpu/tensor/shortcuts.hpp"
 #include "cpu/tensor/strands.hpp"
@@ -70,6 +71,7 @@ struct Plan {
   Code accumulate;  // combine(earlier, term())
 
   std::vector<const Sums*> sums;  // for each field, if all are sums
+  std::optional<DotProduct> dot_product;
 
   // For a lone sum, argmin or argmax of a simple function of one operand.
   const StrandLoops* strand_loops = nullptr;

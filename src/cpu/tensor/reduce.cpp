@@ -336,9 +336,31 @@ class Reducer {
     return true;
   }
 
+  bool has_dense_dot_product() const {
+    return call_.plan.dot_product && call_.accesses[0].way == Access::Way::in_place &&
+           call_.accesses[1].way == Access::Way::in_place;
+  }
+
+  States add_products(Evaluator& evaluator, const Offsets& origin, Range range) const {
+    const DotProduct& product = *call_.plan.dot_product;
+    const int last_field = static_cast<int>(call_.plan.fields.size()) - 1;
+    Tree tree{evaluator, 1};
+    Cursor block{terms_, call_.term_inputs, range.first, origin};
+    const auto first_of = [&](int k) {
+      return call_.accesses[k].first + block.offsets()[k] * call_.plan.operands[k].size;
+    };
+    for (Index k = range.first; k < range.end; ++k, block.advance()) {
+      const States sum = tree.growing_leaf();
+      product.add(product, evaluator.field(sum, 0), evaluator.field(sum, last_field), first_of(0),
+                  first_of(1), block.lanes());
+    }
+    return tree.root();
+  }
+
   /// Folds terms for `count` outputs until each has `depth` states, a power of two, `count` apart.
   States fold_columns(Evaluator& evaluator, const Offsets& origin, Index count, Range range,
                       Index depth) const {
+    if (count == 1 && has_dense_dot_product()) return add_products(evaluator, origin, range);
     if (count == 1 && range.size() > 1 && can_hold_contest()) {
       range = winning_block(evaluator, origin, range);
     }

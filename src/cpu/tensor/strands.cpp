@@ -29,18 +29,22 @@ class Terms {
   static constexpr hn::ScalableTag<T> d{};
   static constexpr Index line = line_bytes / sizeof(Stored);
 
-  HWY_INLINE explicit Terms(const Strands& strands) : strands_{strands} {}
+  HWY_INLINE explicit Terms(const Strands& strands) : strands_{strands} {
+    if constexpr (Form == Op::add) strands_.count *= 2;  // Both parts get their element's term.
+  }
 
   Index count() const { return strands_.count; }
   Index in_whole_lines() const { return count() / line * line; }
 
   HWY_INLINE auto vector(int strand, Index k) const {
     const auto x = Vectors<T>::load(address(strand, k));
+    if constexpr (Form == Op::add) return hn::Add(hn::Abs(x), hn::Reverse2(d, hn::Abs(x)));
     return Form == Op::abs ? hn::Abs(x) : Form == Op::multiply ? hn::Mul(x, x) : x;
   }
 
   HWY_INLINE T one(int strand, Index k) const {
     const T x = widen(*address(strand, k));
+    if constexpr (Form == Op::add) return std::abs(x) + std::abs(*address(strand, k ^ 1));
     return Form == Op::operand ? x : expr::apply(Form, x, x);
   }
 
@@ -209,9 +213,15 @@ const StrandLoops* loops_of(Op op) {
   return op == Op::operand ? loops<Op::operand, T>() : nullptr;
 }
 
+template <class Real>
+constexpr StrandLoops complex_loops{nullptr, nullptr, nullptr, find<Op::min, Op::add, Real>,
+                                    find<Op::max, Op::add, Real>};
+
 }  // namespace
 
 const StrandLoops* choose_strand_loops(Op op, Type type) {
+  if (op == Op::add && type == Type::c32) return &complex_loops<float>;
+  if (op == Op::add && type == Type::c64) return &complex_loops<double>;
   if (type == Type::f32) return loops_of<float>(op);
   if (type == Type::bf16) return loops_of<BFloat16>(op);
   if constexpr (has_f16_instructions) {

@@ -1,7 +1,7 @@
 #pragma once
 
 // A core fetches more from several streams than from one. These loops fold a simple function of
-// one dense array of reals, reading four places at once, in the best instruction set.
+// one dense array, reading four places at once, in the best instruction set.
 
 #include <array>
 
@@ -32,7 +32,8 @@ struct StrandLoops {
 };
 
 /// A term is `op` of an element, or of it and itself: `operand`, `abs` or `multiply`. Else null.
-/// `type` is the array's. Halves have f32 sums, and no loops to find extremes.
+/// `type` is the array's. Halves have f32 sums, and no loops to find extremes. Complex types have
+/// only those, for `add`: the sum of the absolute values of an element's parts.
 const StrandLoops* strand_loops_for(expr::Op op, Type type);
 
 }  // namespace headrace::cpu::tensor
