@@ -26,6 +26,10 @@ inline constexpr bool has_f16_instructions = true;
 inline constexpr bool has_f16_instructions = false;
 #endif
 
+/// Whether a loop that only reads long streams asks for them ahead. That helps cores with AVX-512,
+/// but costs an EPYC with AVX2 an eighth of its speed.
+inline constexpr bool prefetches_streams = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+
 /// What one lane of a vector is loaded from.
 template <class Stored>
 using PartOf = std::conditional_t<is_narrow<Stored>, Stored, RealOf<Wide<Stored>>>;

@@ -9,11 +9,14 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cpu/vectors-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::tensor::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
+using cpu::HWY_NAMESPACE::prefetches_streams;
 
 template <class Real, class Stored>
 HWY_INLINE auto load_as(const Stored* from) {
@@ -40,7 +43,8 @@ void add_products(const DotProduct& form, void* real, void* imaginary, const voi
   [[maybe_unused]] auto other = same;
   Index k = 0;
   for (; k + step <= end; k += step) {
-    for (Index line = 0; line < step; line += line_bytes / Index{sizeof(Stored)}) {
+    for (Index line = 0; prefetches_streams && line < step;
+         line += line_bytes / Index{sizeof(Stored)}) {
       prefetch_ahead(x + k + line);
       prefetch_ahead(y + k + line);
     }

@@ -16,6 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::tensor::HWY_NAMESPACE {
 namespace {
 
+using cpu::HWY_NAMESPACE::prefetches_streams;
 using cpu::HWY_NAMESPACE::Vectors;
 using expr::Op;
 
@@ -55,7 +56,8 @@ class Terms {
 
   template <Index Count>
   HWY_INLINE void prefetch_past(int strand, Index k, Index ahead) const {
-    prefetch<Count * size>(reinterpret_cast<const std::byte*>(address(strand, k)) + ahead);
+    if (prefetches_streams)
+      prefetch<Count * size>(reinterpret_cast<const std::byte*>(address(strand, k)) + ahead);
   }
 
   /// Calls step(k) for each vector of the whole lines from `first` to `end`.
