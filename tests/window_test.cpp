@@ -10,6 +10,7 @@
 #include "core/extents.hpp"
 #include "support/devices.hpp"
 #include "support/guarded_buffer.hpp"
+#include "support/instruction_sets.hpp"
 #include "support/property.hpp"
 
 namespace headrace::testing {
@@ -288,6 +289,19 @@ TEST_P(Windows, SmallCasesReachEveryKernelAndLayout) {
            {convolution, Type::bf16, {1, 2, 9, 9}, {2, 8}, 2, 3}}) {
     EXPECT_EQ(fault_of(queue(), c), "");
   }
+}
+
+TEST(CpuWindows, LinesAreCutIntoSpansAndBandsInEveryInstructionSet) {
+  using enum Operation;
+  for_each_instruction_set([](Queue& queue) {
+    for (const WindowCase& c : std::vector<WindowCase>{
+             {max, Type::f16, {1, 1, 37, 17001}, 3, 2, 1},
+             {average, Type::f32, {1, 70, 37, 251}, {3, 2}, {2, 3}, 1, interleaved, interleaved},
+             {convolution, Type::bf16, {1, 67, 18, 251}, {2, 3}, 1, 1, interleaved, interleaved},
+             {convolution, Type::f32, {2, 3, 5, 131}, 3, 1, 1}}) {
+      EXPECT_EQ(fault_of(queue, c), "");
+    }
+  });
 }
 
 TEST_P(Windows, GlobalPoolingTakesWholeImages) {

@@ -17,7 +17,7 @@
 #include "cpu/solve.hpp"
 #include "cpu/tensor/workshop.hpp"
 #include "cpu/update.hpp"
-#include "cpu/window.hpp"
+#include "cpu/window/window.hpp"
 #include "tuning/run.hpp"
 
 namespace headrace::cpu {
@@ -86,7 +86,9 @@ class HostQueue final : public detail::QueueImpl {
   }
   void run(const detail::MatrixFill& fill) override { run_fill(fill); }
   void run(const detail::RoofPass& pass) override { run_roof_pass(pass); }
-  void run(const detail::Windowing& windowing) override { run_windowing(windowing); }
+  void run(const detail::Windowing& windowing) override {
+    if (!try_windowing_by_lines(*this, windowing)) run_direct_windowing(windowing);
+  }
 
  private:
   void compute(const auto& fill) const {

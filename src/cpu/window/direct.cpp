@@ -1,4 +1,4 @@
-#include "cpu/window.hpp"
+// Any pooling or convolution, with any strides.
 
 #include <algorithm>
 #include <array>
@@ -6,8 +6,9 @@
 #include <limits>
 
 #include "core/index_math.hpp"
-#include "cpu/operands.hpp"
 #include "cpu/parallel.hpp"
+#include "cpu/window/sweeps.hpp"
+#include "cpu/window/window.hpp"
 
 namespace headrace::cpu {
 namespace {
@@ -16,31 +17,6 @@ using namespace detail;
 
 /// Outputs that are neighbours in memory are folded together, so that inner loops run along them.
 constexpr Index run_length = 256;
-
-struct Interval {
-  Index first;
-  Index end;
-};
-
-/// Those k below `count` for which start + k * step is one of `inputs` places.
-Interval inside(Index start, Index step, Index count, Index inputs) {
-  const auto reaching = [&](Index place) {
-    return place <= start ? 0 : std::min(count, (place - start - 1) / step + 1);
-  };
-  return {reaching(0), reaching(inputs)};
-}
-
-Index divisor_along(const Sweep& sweep, Index output, bool counts_padding) {
-  const Index start = output * sweep.stride - sweep.padding;
-  const Index margin = counts_padding ? sweep.padding : 0;
-  return std::min(start + sweep.taps, sweep.inputs + margin) - std::max(start, -margin);
-}
-
-template <class Stored>
-Stored* element_of(const Images& images, Index n, Index c, Index h, Index w) {
-  return pointer_to<Stored>({images.handle, images.offset}) + n * images.image +
-         c * images.channel + h * images.row + w * images.column;
-}
 
 /// `count` outputs from (n, c, h, w), along the channels or along a row.
 struct Run {
@@ -78,9 +54,8 @@ void fold_row(const Windowing& p, const Run& run, Index member, Index tap_row, f
   const Index x_step = run.along_channels ? p.x.channel : step * p.x.column;
   for (Index tap = 0; tap < p.across.taps; ++tap) {
     const Index w = run.w * p.across.stride + tap * p.across.dilation - p.across.padding;
-    const Interval met = run.along_channels
-                             ? Interval{0, w >= 0 && w < p.across.inputs ? run.count : 0}
-                             : inside(w, step, run.count, p.across.inputs);
+    const Range met = run.along_channels ? Range{0, w >= 0 && w < p.across.inputs ? run.count : 0}
+                                         : inside(w, step, run.count, p.across.inputs);
     if (met.first == met.end) continue;
     const Stored* const weights = p.fold == WindowFold::weighted_sum
                                       ? element_of<Stored>(p.weights, run.c, member, tap_row, tap)
@@ -100,7 +75,7 @@ void compute_run(const Windowing& p, const Run& run) {
                      ? widen(*element_of<Stored>(p.bias, 0, run.channel(k), 0, 0))
                      : identity;
   }
-  const Interval rows =
+  const Range rows =
       inside(run.h * p.down.stride - p.down.padding, p.down.dilation, p.down.taps, p.down.inputs);
   for (Index member = 0; member < p.group_inputs; ++member) {
     for (Index tap_row = rows.first; tap_row < rows.end; ++tap_row) {
@@ -150,7 +125,7 @@ void compute_runs(const Windowing& p) {
 
 }  // namespace
 
-void run_windowing(const Windowing& windowing) {
+void run_direct_windowing(const Windowing& windowing) {
   switch (windowing.type) {
     case Type::f16: return compute_runs<Float16>(windowing);
     case Type::bf16: return compute_runs<BFloat16>(windowing);

@@ -1,0 +1,227 @@
+// A row of an image is one line of numbers, whether it has one channel or all. Rows are staged in
+// f32 with their padding, and parted by the stride, so that each tap reads neighbours.
+
+#include <array>
+#include <bit>
+#include <limits>
+#include <tuple>
+#include <utility>
+
+#include "cpu/parallel.hpp"
+#include "cpu/tensor/loops.hpp"
+#include "cpu/tensor/moves.hpp"
+#include "cpu/window/sweeps.hpp"
+#include "cpu/window/taps.hpp"
+#include "cpu/window/window.hpp"
+
+namespace headrace::cpu {
+namespace {
+
+using namespace detail;
+
+/// An average of more would lose digits as one chain.
+constexpr Index max_taps = 128;
+constexpr Index max_staged_rows = 32;
+constexpr Index max_stage_floats = Index{1} << 21;
+
+/// About how many inputs a task takes from a row, and how many outputs it has.
+constexpr Index line_inputs = 16 << 10;
+constexpr Index task_outputs = 256 << 10;
+
+Index extent_of(const Sweep& sweep) { return (sweep.taps - 1) * sweep.dilation + 1; }
+
+/// The numbers in a column of a line, or 0 if rows are not dense.
+Index depth_of(const Windowing& p) {
+  if (p.x.column == 1 && p.y.column == 1) return 1;
+  const auto is_interleaved = [&](const Images& images) {
+    return images.channel == 1 && images.column == p.groups;
+  };
+  return is_interleaved(p.x) && is_interleaved(p.y) ? p.groups : 0;
+}
+
+/// A task has a span of the columns and a band of the rows of one plane. Sizes are in floats.
+struct Layout {
+  Layout(const Windowing& p, Index column_depth)
+      : depth{column_depth},
+        span{std::clamp<Index>(line_inputs / depth / p.across.stride, 1, p.across.outputs)},
+        band{std::max<Index>(16, task_outputs / (span * depth))},
+        reach{(extent_of(p.across) - 1) / p.across.stride},
+        phases{std::min(p.across.stride, extent_of(p.across))},
+        line{round_up((span + reach) * depth, 16) + tap_block},
+        slots{static_cast<Index>(std::bit_ceil<std::uint64_t>(extent_of(p.down)))},
+        stage{(slots * phases + 3) * line},
+        table_pitch{round_up(p.groups, 16) + tap_block} {}
+
+  Index depth;
+  Index span;
+  Index band;
+  Index reach;   // the columns of a phase past those of the outputs
+  Index phases;  // a staged row has a line for each remainder of a column by the stride
+  Index line;
+  Index slots;  // for staged rows
+  Index stage;  // of a thread: its slots, a line of divisors, and two lines for passing uses
+  Index table_pitch;
+};
+
+template <class Stored>
+class LineSweeper {
+ public:
+  LineSweeper(const Windowing& problem, const Layout& layout)
+      : p{problem}, layout_{layout}, fold_{tap_loop_for(p.fold, layout.depth)} {}
+
+  void run(QueueImpl& queue) {
+    const Layout& layout = layout_;
+    const double bytes =
+        static_cast<double>(p.images * p.groups) * sizeof(Stored) *
+        static_cast<double>(p.down.inputs * p.across.inputs + p.down.outputs * p.across.outputs);
+    const Index spans = divide_up(p.across.outputs, layout.span);
+    const Index bands = divide_up(p.down.outputs, layout.band);
+    const Index planes = p.groups / layout.depth;
+    const Index tasks = p.images * planes * bands * spans;
+    const int threads = static_cast<int>(std::min<Index>(threads_for(bytes), tasks));
+    const Index weighted_taps =
+        p.fold == WindowFold::weighted_sum ? p.down.taps * p.across.taps : 0;
+    const Index table_floats = (1 + weighted_taps) * layout.table_pitch;
+    table_ = static_cast<float*>(queue.scratch((table_floats + threads * layout.stage) * 4));
+    make_table(weighted_taps);
+    // The spare room is computed on too, and leftovers there could be slow subnormals.
+    std::fill_n(table_ + table_floats, threads * layout.stage, 0.F);
+    parallel_for(threads, tasks, run_of_tasks(threads, tasks, bytes), [&](Index k, int thread) {
+      const Index column = k % spans * layout.span;
+      const Index row = k / spans % bands * layout.band;
+      sweep({.image = k / spans / bands / planes,
+             .plane = k / spans / bands % planes,
+             .rows = {row, std::min(row + layout.band, p.down.outputs)},
+             .columns = {column, std::min(column + layout.span, p.across.outputs)},
+             .stage = table_ + table_floats + thread * layout.stage});
+    });
+  }
+
+ private:
+  struct Task {
+    Index image;
+    Index plane;
+    Range rows;  // these and the columns are the output's
+    Range columns;
+    float* stage;
+  };
+
+  float identity() const {
+    return p.fold == WindowFold::max ? -std::numeric_limits<float>::infinity() : 0;
+  }
+
+  /// A row with the start of each channel's fold, and then one with its weight for each tap.
+  void make_table(Index taps) const {
+    for (Index k = 0; k < layout_.table_pitch; ++k) {
+      const Index c = k % p.groups;
+      table_[k] = p.bias.handle ? widen(*element_of<Stored>(p.bias, 0, c, 0, 0)) : identity();
+      for (Index tap = 0; tap < taps; ++tap) {
+        table_[(1 + tap) * layout_.table_pitch + k] =
+            widen(*element_of<Stored>(p.weights, c, 0, tap / p.across.taps, tap % p.across.taps));
+      }
+    }
+  }
+
+  float* last_line(const Task& task, Index from_end) const {
+    return task.stage + layout_.stage - from_end * layout_.line;
+  }
+
+  /// Stages `count` columns of the input's row h, from column w and `stride` apart.
+  void stage_columns(const Task& task, Index h, Index w, Index stride, Index count,
+                     float* to) const {
+    const Index depth = layout_.depth;
+    const Range met = inside(w, stride, count, p.across.inputs);
+    std::fill(to, to + met.first * depth, identity());
+    std::fill(to + met.end * depth, to + count * depth, identity());
+    if (met.size() == 0) return;
+    const Stored* from = element_of<Stored>(p.x, task.image, task.plane, h, w + met.first * stride);
+    to += met.first * depth;
+    if (stride == 1) return widen_(to, from, nullptr, nullptr, met.size() * depth);
+    for (Index j = 0; j < met.size(); ++j, to += depth, from += stride * depth) {
+      depth == 1 ? static_cast<void>(*to = widen(*from))
+                 : widen_(to, from, nullptr, nullptr, depth);
+    }
+  }
+
+  void stage_row(const Task& task, Index h, float* to) const {
+    const Index stride = p.across.stride;
+    const Index w = task.columns.first * stride - p.across.padding;
+    const Index count = task.columns.size() + layout_.reach;
+    if (layout_.depth == 1 && stride == 2 && layout_.phases == 2) {
+      float* const pairs = last_line(task, 2);
+      stage_columns(task, h, w, 1, 2 * count, pairs);
+      return unzip_(to, to + layout_.line, pairs, count);
+    }
+    for (Index phase = 0; phase < layout_.phases; ++phase)
+      stage_columns(task, h, w + phase, stride, count, to + phase * layout_.line);
+  }
+
+  void sweep(const Task& task) const {
+    const auto& [down, across] = std::tie(p.down, p.across);
+    const Index depth = layout_.depth;
+    float* const divisors = last_line(task, 3);
+    float* const outputs = last_line(task, 2);
+    for (Index j = 0; p.fold == WindowFold::average && j < task.columns.size(); ++j) {
+      const Index divisor = divisor_along(across, task.columns.first + j, p.counts_padding);
+      std::fill_n(divisors + j * depth, depth, static_cast<float>(divisor));
+    }
+    std::array<Index, max_taps> places;
+    for (Index tap = 0; tap < across.taps; ++tap) {
+      const Index w = tap * across.dilation;
+      places[tap] = w % across.stride * layout_.line + w / across.stride * depth;
+    }
+    const float* const starts = table_ + task.plane;
+    const Index weight_pitch = p.fold == WindowFold::weighted_sum ? layout_.table_pitch : 0;
+    std::array<Index, max_staged_rows> staged;
+    staged.fill(-1);
+    std::array<Tap, max_taps> taps;
+    for (Index row = task.rows.first; row < task.rows.end; ++row) {
+      std::size_t count = 0;
+      for (Index tap_row = 0; tap_row < down.taps; ++tap_row) {
+        const Index h = row * down.stride + tap_row * down.dilation - down.padding;
+        if (h < 0 || h >= down.inputs) continue;
+        const Index slot = h & (layout_.slots - 1);
+        float* const lines = task.stage + slot * layout_.phases * layout_.line;
+        if (std::exchange(staged[slot], h) != h) stage_row(task, h, lines);
+        for (Index tap = 0; tap < across.taps; ++tap) {
+          taps[count++] = {lines + places[tap],
+                           starts + (1 + tap_row * across.taps + tap) * weight_pitch};
+        }
+      }
+      fold_(outputs, task.columns.size() * depth,
+            {std::span{taps}.first(count), starts, depth, divisors,
+             static_cast<float>(divisor_along(down, row, p.counts_padding))});
+      narrow_(element_of<Stored>(p.y, task.image, task.plane, row, task.columns.first), outputs,
+              nullptr, nullptr, task.columns.size() * depth);
+    }
+  }
+
+  const Windowing& p;
+  const Layout& layout_;
+  TapLoop fold_;
+  tensor::Loop widen_ = tensor::loop_for({expr::Op::convert, Type::f32, type_of<Stored>});
+  tensor::Loop narrow_ = tensor::loop_for({expr::Op::convert, type_of<Stored>, Type::f32});
+  decltype(tensor::Moves::unzip) unzip_ = tensor::moves_for(sizeof(float)).unzip;
+  float* table_ = nullptr;
+};
+
+}  // namespace
+
+bool try_windowing_by_lines(QueueImpl& queue, const Windowing& p) {
+  const Index depth = depth_of(p);
+  if (p.group_inputs != 1 || p.group_outputs != 1 || depth == 0 || depth > max_stage_floats ||
+      extent_of(p.down) > max_staged_rows || extent_of(p.across) > max_taps ||
+      p.down.taps * p.across.taps > max_taps) {
+    return false;
+  }
+  const Layout layout{p, depth};
+  if (layout.stage > max_stage_floats) return false;
+  switch (p.type) {
+    case Type::f16: LineSweeper<Float16>{p, layout}.run(queue); break;
+    case Type::bf16: LineSweeper<BFloat16>{p, layout}.run(queue); break;
+    default: LineSweeper<float>{p, layout}.run(queue);
+  }
+  return true;
+}
+
+}  // namespace headrace::cpu

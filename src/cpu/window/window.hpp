@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/backend.hpp"
+#include "core/window_problem.hpp"
+
+namespace headrace::cpu {
+
+/// Pooling or depthwise convolution with a small window, on images whose rows are dense. For any
+/// other problem it returns false.
+bool try_windowing_by_lines(detail::QueueImpl& queue, const detail::Windowing& windowing);
+
+void run_direct_windowing(const detail::Windowing& windowing);
+
+}  // namespace headrace::cpu
