@@ -15,6 +15,7 @@ from measure import (
     parse_suite_options,
     read_rows,
     roof_share,
+    score_backends,
     speedup,
     succeeds,
 )
@@ -106,15 +107,7 @@ def score_cpu(card: Scorecard, rows: list[Row]) -> None:
 def score(card: Scorecard, rows: list[Row]) -> None:
     # Of two measurements of one row, the later counts.
     latest = {(row["device"], row["line"], describe(row)): row for row in rows}.values()
-    found = {
-        kind: [row for row in latest if row["device"].startswith(kind)] for kind in SUITE_FLAGS
-    }
-    if found["cuda"]:
-        score_cuda(card, found["cuda"])
-    if found["opencl"]:
-        score_opencl(card, found["opencl"], found["cuda"])
-    if found["cpu"]:
-        score_cpu(card, found["cpu"])
+    score_backends(card, latest, score_cuda, score_opencl, score_cpu)
     card.each(f"all {len(latest)} rows, error over tolerance", latest, error_share, most=1)
 
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
@@ -163,6 +163,27 @@ def all_succeed(kind: str, steps: dict[str, Callable[[], object]]) -> bool:
         results.append(succeeds(step))
         print(f"{kind}, {name} took {time.monotonic() - start:.0f} s", file=sys.stderr)
     return all(results)
+
+
+def score_backends(
+    card: Scorecard,
+    rows: Collection[Row],
+    cuda: Callable[[Scorecard, list[Row]], None],
+    opencl: Callable[[Scorecard, list[Row], list[Row]], None],
+    cpu: Callable[[Scorecard, list[Row]], None],
+) -> list[list[Row]]:
+    """Scores each back end that has rows, opencl beside cuda, and returns the rows of each."""
+    found = {
+        kind: [row for row in rows if row["device"].startswith(kind)]
+        for kind in ("cuda", "opencl", "cpu")
+    }
+    if found["cuda"]:
+        cuda(card, found["cuda"])
+    if found["opencl"]:
+        opencl(card, found["opencl"], found["cuda"])
+    if found["cpu"]:
+        cpu(card, found["cpu"])
+    return list(found.values())
 
 
 def times_fastest(*peers: str) -> Callable[[Row], float | None]:

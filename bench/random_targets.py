@@ -16,6 +16,7 @@ from measure import (
     parse_suite_options,
     read_rows,
     roof_share,
+    score_backends,
     table_of,
     times_fastest,
 )
@@ -110,18 +111,10 @@ def score(card: Scorecard, measured: list[Row]) -> list[str]:
         key = timing["device"], label(timing | {"threads": threads})
         if "by" in timing and key in timed:
             timed[key]["peers"][timing["by"]] = timing["us"]
-    found = {
-        kind: [row for row in timed.values() if row["device"].startswith(kind)] for kind in SAMPLES
-    }
-    if found["cuda"]:
-        score_cuda(card, found["cuda"])
-    if found["opencl"]:
-        score_opencl(card, found["opencl"], found["cuda"])
-    if found["cpu"]:
-        score_cpu(card, found["cpu"])
+    found = score_backends(card, timed.values(), score_cuda, score_opencl, score_cpu)
     score_checksums(card, rows)
     card.each(f"all {len(rows)} rows, wrong elements", rows, lambda row: row.get("wrong"), most=0)
-    return [table_of(own, label) for own in found.values() if own]
+    return [table_of(own, label) for own in found if own]
 
 
 def time_peer(bench: Bench, peer: str, device: str, samples: int, seconds: float) -> None:

@@ -17,6 +17,7 @@ from measure import (
     parse_suite_options,
     read_rows,
     roof_share,
+    score_backends,
     table_of,
     times_fastest,
 )
@@ -109,15 +110,9 @@ def score(card: Scorecard, measured: list[Row]) -> list[str]:
         if "by" in timing and (key := (timing["device"], timing["name"])) in latest:
             latest[key]["peers"][timing["by"]] = timing["us"]
     rows = list(latest.values())
-    found = {kind: [row for row in rows if row["device"].startswith(kind)] for kind in PEERS}
-    if found["cuda"]:
-        score_cuda(card, found["cuda"])
-    if found["opencl"]:
-        score_opencl(card, found["opencl"], found["cuda"])
-    if found["cpu"]:
-        score_cpu(card, found["cpu"])
+    found = score_backends(card, rows, score_cuda, score_opencl, score_cpu)
     card.each(f"all {len(rows)} rows, error over tolerance", rows, error_share, most=1)
-    large = [[row for row in own if line_of(row) != "calls"] for own in found.values()]
+    large = [[row for row in own if line_of(row) != "calls"] for own in found]
     return [table_of(own, label) for own in large if own]
 
 

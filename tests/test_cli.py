@@ -365,3 +365,10 @@ def test_bad_input_gets_one_line(flags, cause):
     assert (done.returncode, done.stdout) == (1, "")
     (line,) = done.stderr.splitlines()
     assert cause in line
+
+
+def test_scale_script_sets_each_growth_beside_its_target():
+    flags = "--device", "cpu", "--mib", 1, "--cli", CLI
+    done = run(sys.executable, SOURCE / "bench/scale_targets.py", *flags)
+    assert done.stdout.count("growth of time") == 8, done.stderr
+    assert done.returncode == ("MISSED" in done.stdout)

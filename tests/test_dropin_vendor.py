@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from dropins import PROGRAMS, build_fake_driver, exports, level_1, library, routines
-from programs import BUILD, SOURCE, leave_without, output_of, run
+from programs import BUILD, leave_without, run
 
 LIBRARIES = {
     "cublas": ["libcuda.so.1", "libcublas.so.13"],
