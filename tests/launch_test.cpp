@@ -2,6 +2,8 @@
 
 #include <filesystem>
 #include <fstream>
+#include <latch>
+#include <thread>
 
 #include "gpu/driver/dialects.hpp"
 #include "support/compile_only_device.hpp"
@@ -52,6 +54,25 @@ TEST_F(Launches, WarmCallOnlyLaunches) {
     EXPECT_GT(log.launches, 0);
     EXPECT_EQ(log.compiles + log.loads + log.allocations + log.waits, 0) << "n = " << n;
   }
+}
+
+TEST_F(Launches, ThreadsThatStartTogetherCompileEachKernelOnce) {
+  const auto slowly = [](const std::string& source) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{20});
+    return source;
+  };
+  const auto gpu = compile_only_device(driver::cuda_dialect, slowly, gpu::DiskCache{""}, log);
+  constexpr std::array types{Type::f32, Type::f64, Type::c32, Type::c64};
+  std::latch start{16};
+  std::vector<std::jthread> threads(16);
+  for (std::size_t k = 0; k < threads.size(); ++k) {
+    threads[k] = std::jthread{[&start, call = product(Queue{Device{*gpu}}, types[k % 4], 1000)] {
+      start.arrive_and_wait();
+      call();
+    }};
+  }
+  threads.clear();
+  EXPECT_EQ(log.compiles, types.size());
 }
 
 TEST_F(Launches, ScratchIsAtMostThreePercentOfALargeMatrix) {

@@ -1,6 +1,7 @@
 #include "support/compile_only_device.hpp"
 #include "core/type.hpp"
 
+#include <atomic>
 #include <cstdint>
 #include <utility>
 
@@ -8,6 +9,12 @@
 
 namespace headrace::testing {
 namespace {
+
+/// Relaxed, so that it orders no threads and hides no race.
+template <class T>
+T count(T& total, T more = 1) {
+  return std::atomic_ref{total}.fetch_add(more, std::memory_order_relaxed) + more;
+}
 
 class IdleModule final : public driver::Module {
  public:
@@ -25,14 +32,14 @@ class IdleStream final : public driver::Stream {
 
   std::shared_ptr<void> allocate(Index /*bytes*/) override {
     if (log_->is_out_of_memory) throw Error{Error::Kind::out_of_memory, "the device is full"};
-    const std::intptr_t address = std::intptr_t{++log_->allocations} << 40;
+    const std::intptr_t address = std::intptr_t{count(log_->allocations)} << 40;
     return {reinterpret_cast<void*>(address), [](void*) {}};  // NOLINT(performance-no-int-to-ptr)
   }
   void upload(std::span<const std::byte> /*source*/, detail::Address /*target*/) override {
     wait();
   }
   void download(detail::Address /*source*/, std::span<std::byte> /*target*/) override { wait(); }
-  void wait() override { ++log_->waits; }
+  void wait() override { count(log_->waits); }
   double time(const std::function<void()>& work) override {
     work();
     return 1;
@@ -40,8 +47,8 @@ class IdleStream final : public driver::Stream {
   void* native_handle() const override { return nullptr; }
   void launch(void* /*kernel*/, const driver::Grid& grid,
               std::span<const driver::Argument> /*arguments*/) override {
-    ++log_->launches;
-    log_->groups += grid.groups;
+    count(log_->launches);
+    count(log_->groups, grid.groups);
   }
 
  private:
@@ -69,11 +76,11 @@ class IdleDevice final : public driver::Device {
   driver::Dialect dialect() const override { return dialect_; }
   std::string compiler_identity() const override { return "idle"; }
   std::unique_ptr<driver::Module> compile(const std::string& source) override {
-    ++log_->compiles;
+    count(log_->compiles);
     return std::make_unique<IdleModule>(compile_(source));
   }
   std::unique_ptr<driver::Module> load(const std::string& binary) override {
-    ++log_->loads;
+    count(log_->loads);
     return std::make_unique<IdleModule>(binary);
   }
   std::unique_ptr<driver::Stream> make_stream() override {
