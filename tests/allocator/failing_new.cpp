@@ -18,7 +18,7 @@ bool headrace::testing::FailingNew::works() { return true; }
 
 void* operator new(std::size_t bytes, std::align_val_t alignment) {
   void* memory = nullptr;
-  const bool fails = countdown > 0 && --countdown == 0;
+  const bool fails = countdown > 0 && countdown.fetch_sub(1) == 1;
   const std::size_t boundary = std::max(static_cast<std::size_t>(alignment), sizeof(void*));
   if (fails || posix_memalign(&memory, boundary, bytes) != 0) throw std::bad_alloc{};
   return memory;

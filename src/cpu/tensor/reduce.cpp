@@ -269,10 +269,7 @@ class Reducer {
     return rows;
   }
 
-  bool has_strands() const {
-    return call_.plan.strand_loops &&
-           call_.accesses[call_.plan.stranded].way == Access::Way::in_place;
-  }
+  bool has_strands() const { return call_.plan.strand_loops && is_in_place(call_.plan.stranded); }
 
   /// Cuts the first 4 * `length` blocks into strands, and calls visit(strands, turn) for the first
   /// block of each, then the second, and so on. Each block has `width` lanes for each of its own.
@@ -336,13 +333,12 @@ class Reducer {
     return true;
   }
 
-  bool has_dense_dot_product() const {
-    return call_.plan.dot_product && call_.accesses[0].way == Access::Way::in_place &&
-           call_.accesses[1].way == Access::Way::in_place;
+  bool is_in_place(int operand) const {
+    return call_.accesses[operand].way == Access::Way::in_place;
   }
 
-  States add_products(Evaluator& evaluator, const Offsets& origin, Range range) const {
-    const DotProduct& product = *call_.plan.dot_product;
+  States add_products(const DotProduct& product, Evaluator& evaluator, const Offsets& origin,
+                      Range range) const {
     const int last_field = static_cast<int>(call_.plan.fields.size()) - 1;
     Tree tree{evaluator, 1};
     Cursor block{terms_, call_.term_inputs, range.first, origin};
@@ -360,7 +356,10 @@ class Reducer {
   /// Folds terms for `count` outputs until each has `depth` states, a power of two, `count` apart.
   States fold_columns(Evaluator& evaluator, const Offsets& origin, Index count, Range range,
                       Index depth) const {
-    if (count == 1 && has_dense_dot_product()) return add_products(evaluator, origin, range);
+    if (const auto& product = call_.plan.dot_product;
+        product && count == 1 && is_in_place(0) && is_in_place(1)) {
+      return add_products(*product, evaluator, origin, range);
+    }
     if (count == 1 && range.size() > 1 && can_hold_contest()) {
       range = winning_block(evaluator, origin, range);
     }
