@@ -32,10 +32,11 @@ function(add_library_objects name)
   use_unity_groups(${name})
 endfunction()
 
-# Only a target that names it builds it. Fewer instruction sets keep that quick.
+# Only a target that names it builds it. Fewer instruction sets keep that quick, as does leaving out
+# UBSan's checks for what ASan finds too.
 function(add_sanitized_objects name sanitizers)
   add_library_objects(${name} HWY_SSE4 HWY_AVX3 HWY_AVX3_DL)
-  set(flags -fsanitize=${sanitizers} -fno-sanitize-recover=all)
+  set(flags -fsanitize=${sanitizers} -fno-sanitize=null,object-size -fno-sanitize-recover=all)
   target_compile_options(${name} PUBLIC ${flags} -Og -g1 -w)
   target_link_options(${name} PUBLIC ${flags})
   set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
@@ -48,6 +49,11 @@ if(HEADRACE_BUILD_TESTS)
   add_sanitized_objects(address_objects address,undefined${coverage})
   add_sanitized_objects(thread_objects thread)
 endif()
+
+# Following the scope of each vector would double the time that ASan takes to compile these.
+file(GLOB_RECURSE vector_code cpu/*.cpp)
+set_source_files_properties(${vector_code} PROPERTIES COMPILE_FLAGS
+  $<$<STREQUAL:$<TARGET_PROPERTY:NAME>,address_objects>:-fno-sanitize-address-use-after-scope>)
 
 # Highway includes a file again for each instruction set.
 list(FILTER sources EXCLUDE REGEX /src/cpu/)
