@@ -85,7 +85,7 @@ Problem made_odd(Problem row) {
 }
 
 void add_level1(std::vector<Problem>& rows, const Problem& variant) {
-  if (variant.routine->name == "rotg" || variant.routine->name == "rotmg") return;
+  if (variant.routine->makes_rotation()) return;
   rows.push_back(sized(variant, "level1", elements_of_large(variant.type)));
   // Some peers skip scal by 1.
   rows.back().alpha = -1;

@@ -30,6 +30,9 @@ struct Sweep {
   Index dilation = 1;
 };
 
+/// The inputs from a window's first tap to its last.
+inline Index span_of(const Sweep& sweep) { return (sweep.taps - 1) * sweep.dilation + 1; }
+
 enum class WindowFold : std::uint8_t { max, average, weighted_sum };
 
 /// Nothing is empty, y shares no element with anything, and every pooling window meets the image.

@@ -17,6 +17,7 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using cpu::HWY_NAMESPACE::prefetches_streams;
+using cpu::HWY_NAMESPACE::Vectors;
 
 template <class Real, class Stored>
 HWY_INLINE auto load_as(const Stored* from) {
@@ -52,7 +53,7 @@ void add_products(const DotProduct& form, void* real, void* imaginary, const voi
       const auto a = load_as<Real>(x + k + v * lanes);
       const auto b = load_as<Real>(y + k + v * lanes);
       same[v] = hn::MulAdd(a, b, same[v]);
-      if constexpr (Parts == 2) other[v] = hn::MulAdd(a, hn::Reverse2(d, b), other[v]);
+      if constexpr (Parts == 2) other[v] = hn::MulAdd(a, Vectors<Real>::swap(b), other[v]);
     }
   }
   const std::array<Real*, 2> totals{static_cast<Real*>(real), static_cast<Real*>(imaginary)};
@@ -61,8 +62,7 @@ void add_products(const DotProduct& form, void* real, void* imaginary, const voi
     const std::array<Real, 2> signs{static_cast<Real>(form.signs[0][field]),
                                     static_cast<Real>(form.signs[Parts - 1][Parts - 1 - field])};
     const auto all = hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]));
-    const auto of_lanes = hn::OddEven(hn::Set(d, signs[1]), hn::Set(d, signs[0]));
-    Real total = hn::GetLane(hn::SumOfLanes(d, hn::Mul(all, of_lanes)));
+    Real total = Vectors<Real>::total(hn::Mul(all, Vectors<Real>::pairs(signs[0], signs[1])));
     for (Index last = k; last < end; ++last)
       total += signs[last % 2] * x[last] * y[last ^ Index{field}];
     *totals[field] += total;

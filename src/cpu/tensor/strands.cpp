@@ -39,7 +39,7 @@ class Terms {
 
   HWY_INLINE auto vector(int strand, Index k) const {
     const auto x = Vectors<T>::load(address(strand, k));
-    if constexpr (Form == Op::add) return hn::Add(hn::Abs(x), hn::Reverse2(d, hn::Abs(x)));
+    if constexpr (Form == Op::add) return hn::Add(hn::Abs(x), Vectors<T>::swap(hn::Abs(x)));
     return Form == Op::abs ? hn::Abs(x) : Form == Op::multiply ? hn::Mul(x, x) : x;
   }
 

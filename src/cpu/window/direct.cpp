@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
 #include "core/index_math.hpp"
 #include "cpu/parallel.hpp"
@@ -69,11 +68,10 @@ template <class Stored>
 void compute_run(const Windowing& p, const Run& run) {
   std::array<float, run_length> results;
   std::array<float, run_length> row_sums;
-  const float identity = p.fold == WindowFold::max ? -std::numeric_limits<float>::infinity() : 0;
   for (Index k = 0; k < run.count; ++k) {
     results[k] = p.bias.handle != nullptr
                      ? widen(*element_of<Stored>(p.bias, 0, run.channel(k), 0, 0))
-                     : identity;
+                     : identity_of(p.fold);
   }
   const Range rows =
       inside(run.h * p.down.stride - p.down.padding, p.down.dilation, p.down.taps, p.down.inputs);

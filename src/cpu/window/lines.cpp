@@ -3,7 +3,6 @@
 
 #include <array>
 #include <bit>
-#include <limits>
 #include <tuple>
 #include <utility>
 
@@ -28,8 +27,6 @@ constexpr Index max_stage_floats = Index{1} << 21;
 constexpr Index line_inputs = 16 << 10;
 constexpr Index task_outputs = 256 << 10;
 
-Index extent_of(const Sweep& sweep) { return (sweep.taps - 1) * sweep.dilation + 1; }
-
 /// The numbers in a column of a line, or 0 if rows are not dense.
 Index depth_of(const Windowing& p) {
   if (p.x.column == 1 && p.y.column == 1) return 1;
@@ -45,10 +42,10 @@ struct Layout {
       : depth{column_depth},
         span{std::clamp<Index>(line_inputs / depth / p.across.stride, 1, p.across.outputs)},
         band{std::max<Index>(16, task_outputs / (span * depth))},
-        reach{(extent_of(p.across) - 1) / p.across.stride},
-        phases{std::min(p.across.stride, extent_of(p.across))},
+        reach{(span_of(p.across) - 1) / p.across.stride},
+        phases{std::min(p.across.stride, span_of(p.across))},
         line{round_up((span + reach) * depth, 16) + tap_block},
-        slots{static_cast<Index>(std::bit_ceil<std::uint64_t>(extent_of(p.down)))},
+        slots{static_cast<Index>(std::bit_ceil<std::uint64_t>(span_of(p.down)))},
         stage{(slots * phases + 3) * line},
         table_pitch{round_up(p.groups, 16) + tap_block} {}
 
@@ -70,30 +67,29 @@ class LineSweeper {
       : p{problem}, layout_{layout}, fold_{tap_loop_for(p.fold, layout.depth)} {}
 
   void run(QueueImpl& queue) {
-    const Layout& layout = layout_;
     const double bytes =
         static_cast<double>(p.images * p.groups) * sizeof(Stored) *
         static_cast<double>(p.down.inputs * p.across.inputs + p.down.outputs * p.across.outputs);
-    const Index spans = divide_up(p.across.outputs, layout.span);
-    const Index bands = divide_up(p.down.outputs, layout.band);
-    const Index planes = p.groups / layout.depth;
+    const Index spans = divide_up(p.across.outputs, layout_.span);
+    const Index bands = divide_up(p.down.outputs, layout_.band);
+    const Index planes = p.groups / layout_.depth;
     const Index tasks = p.images * planes * bands * spans;
     const int threads = static_cast<int>(std::min<Index>(threads_for(bytes), tasks));
     const Index weighted_taps =
         p.fold == WindowFold::weighted_sum ? p.down.taps * p.across.taps : 0;
-    const Index table_floats = (1 + weighted_taps) * layout.table_pitch;
-    table_ = static_cast<float*>(queue.scratch((table_floats + threads * layout.stage) * 4));
+    const Index table_floats = (1 + weighted_taps) * layout_.table_pitch;
+    table_ = static_cast<float*>(queue.scratch((table_floats + threads * layout_.stage) * 4));
     make_table(weighted_taps);
     // The spare room is computed on too, and leftovers there could be slow subnormals.
-    std::fill_n(table_ + table_floats, threads * layout.stage, 0.F);
+    std::fill_n(table_ + table_floats, threads * layout_.stage, 0.F);
     parallel_for(threads, tasks, run_of_tasks(threads, tasks, bytes), [&](Index k, int thread) {
-      const Index column = k % spans * layout.span;
-      const Index row = k / spans % bands * layout.band;
+      const Index column = k % spans * layout_.span;
+      const Index row = k / spans % bands * layout_.band;
       sweep({.image = k / spans / bands / planes,
              .plane = k / spans / bands % planes,
-             .rows = {row, std::min(row + layout.band, p.down.outputs)},
-             .columns = {column, std::min(column + layout.span, p.across.outputs)},
-             .stage = table_ + table_floats + thread * layout.stage});
+             .rows = {row, std::min(row + layout_.band, p.down.outputs)},
+             .columns = {column, std::min(column + layout_.span, p.across.outputs)},
+             .stage = table_ + table_floats + thread * layout_.stage});
     });
   }
 
@@ -106,15 +102,12 @@ class LineSweeper {
     float* stage;
   };
 
-  float identity() const {
-    return p.fold == WindowFold::max ? -std::numeric_limits<float>::infinity() : 0;
-  }
-
   /// A row with the start of each channel's fold, and then one with its weight for each tap.
   void make_table(Index taps) const {
     for (Index k = 0; k < layout_.table_pitch; ++k) {
       const Index c = k % p.groups;
-      table_[k] = p.bias.handle ? widen(*element_of<Stored>(p.bias, 0, c, 0, 0)) : identity();
+      table_[k] =
+          p.bias.handle ? widen(*element_of<Stored>(p.bias, 0, c, 0, 0)) : identity_of(p.fold);
       for (Index tap = 0; tap < taps; ++tap) {
         table_[(1 + tap) * layout_.table_pitch + k] =
             widen(*element_of<Stored>(p.weights, c, 0, tap / p.across.taps, tap % p.across.taps));
@@ -131,8 +124,8 @@ class LineSweeper {
                      float* to) const {
     const Index depth = layout_.depth;
     const Range met = inside(w, stride, count, p.across.inputs);
-    std::fill(to, to + met.first * depth, identity());
-    std::fill(to + met.end * depth, to + count * depth, identity());
+    std::fill(to, to + met.first * depth, identity_of(p.fold));
+    std::fill(to + met.end * depth, to + count * depth, identity_of(p.fold));
     if (met.size() == 0) return;
     const Stored* from = element_of<Stored>(p.x, task.image, task.plane, h, w + met.first * stride);
     to += met.first * depth;
@@ -210,7 +203,7 @@ class LineSweeper {
 bool try_windowing_by_lines(QueueImpl& queue, const Windowing& p) {
   const Index depth = depth_of(p);
   if (p.group_inputs != 1 || p.group_outputs != 1 || depth == 0 || depth > max_stage_floats ||
-      extent_of(p.down) > max_staged_rows || extent_of(p.across) > max_taps ||
+      span_of(p.down) > max_staged_rows || span_of(p.across) > max_taps ||
       p.down.taps * p.across.taps > max_taps) {
     return false;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 
 #include "core/window_problem.hpp"
 #include "cpu/operands.hpp"
@@ -15,6 +16,10 @@ inline Range inside(Index start, Index step, Index count, Index inputs) {
     return std::min(count, step == 1 ? place - start : (place - start - 1) / step + 1);
   };
   return {reaching(0), reaching(inputs)};
+}
+
+inline float identity_of(detail::WindowFold fold) {
+  return fold == detail::WindowFold::max ? -std::numeric_limits<float>::infinity() : 0;
 }
 
 inline Index divisor_along(const detail::Sweep& sweep, Index output, bool counts_padding) {

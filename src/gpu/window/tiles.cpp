@@ -35,8 +35,6 @@ const Recipe& tiles_recipe() {
   return recipe;
 }
 
-Index span_of(const Sweep& sweep) { return (sweep.taps - 1) * sweep.dilation + 1; }
-
 /// The kernel has one for both directions.
 Index dilation_of(const Windowing& p) { return std::max(p.down.dilation, p.across.dilation); }
 
