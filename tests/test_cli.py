@@ -215,6 +215,12 @@ def test_suite_has_sizes_that_nobody_tuned_for():
         assert row["function"] == "nrm2" or row["lda"] % 2 == 1
 
 
+def test_rows_at_two_offsets_each_get_their_matrix():
+    rows = rows_of("--suite level2 --lines odd,large -f gemv -r d -v 1 --verify_sample 16 -i 1")
+    assert {row["offset"] for row in rows} == {0, 1}
+    assert all(row["error"] <= row["tolerance"] for row in rows)
+
+
 def test_all_suites_take_their_own_lines_and_peers():
     rows = rows_of("--suite all --lines tbsv,scan,engines --array_mib 0.1 --peer -v 1")
     assert {row["line"] for row in rows} == {"tbsv", "scan", "engines"}

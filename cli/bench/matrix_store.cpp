@@ -5,6 +5,7 @@ namespace headrace::cli {
 bool MatrixStore::suits(const Problem& problem, const MatrixData& wanted) const {
   // An update takes a changed matrix, because it refills the part that it checks.
   if (!held_ || (updated_ && !problem.routine->is_update())) return false;
+  if (problem.offset != offset_) return false;
   if (!wanted.is_plain()) return wanted == *held_;
   if (held_->poisoned || held_->type != wanted.type) return false;
   return held_->is_plain() ? held_->layout.size() >= wanted.layout.size()
@@ -23,6 +24,7 @@ DeviceMatrix MatrixStore::provide(Queue& queue, const Problem& problem, const Ma
     fill_matrix(queue, problem, wanted, storage);
     copied_ = 0;
     held_ = wanted;
+    offset_ = problem.offset;
     updated_ = false;
   }
   // A whole check of an update needs the room for a copy of its own.

@@ -29,6 +29,7 @@ class MatrixStore {
 
   std::optional<View> buffer_;
   std::optional<MatrixData> held_;
+  Index offset_ = 0;  ///< of the held matrix in the buffer
   bool updated_ = false;
   std::optional<Memory> host_room_;
   Index copied_ = 0;  ///< how many of the held elements are in host_room_

@@ -159,6 +159,7 @@ auto place_of(const Problem& row) {
   const bool by_layout = routine.is_triangular() || follows_triangle;
   const bool is_lower = by_layout && a.storage != Storage::full && row.triangle == lower;
   return std::tuple{row.type,
+                    row.offset,
                     by_layout,
                     by_layout ? a.storage : Storage::full,
                     !by_layout && routine.is_update(),
