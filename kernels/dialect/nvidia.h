@@ -63,6 +63,19 @@ FUNCTION float max_or_nan(float a, float b) {
 }
 #endif
 
+#if NVIDIA_ARCHITECTURE >= 900
+#define ROUNDS_BYTE_PAIRS
+FUNCTION unsigned round_byte_pair(float low, float high, bool to_e5m2) {
+  unsigned short pair;
+  if (to_e5m2) {
+    asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+  } else {
+    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;" : "=h"(pair) : "f"(high), "f"(low));
+  }
+  return pair;
+}
+#endif
+
 #if NVIDIA_ARCHITECTURE >= 700
 FUNCTION void pause_briefly(void) { asm volatile("nanosleep.u32 400;"); }
 #else

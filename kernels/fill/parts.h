@@ -37,6 +37,13 @@ FUNCTION void put_reals(unsigned* chunk, int k, Real first, Real second) {
     return;
   }
 #endif
+#ifdef ROUNDS_BYTE_PAIRS
+  if (PART_BITS == 8 && EXPONENT_BITS != 0) {
+    const unsigned pair = round_byte_pair((float)first, (float)second, EXPONENT_BITS == 5);
+    chunk[k / 4] = k % 4 == 0 ? pair : chunk[k / 4] | pair << 16;
+    return;
+  }
+#endif
   put_part(chunk, k, encoded(first));
   put_part(chunk, k + 1, encoded(second));
 }

@@ -30,18 +30,22 @@ FUNCTION void fill_directly(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL 
   }
 }
 
-// Whether the group's slots are whole, aligned chunks of one long row.
-FUNCTION bool is_inside_row(FillWalk walk) {
-  const Coordinate first =
-      (Coordinate)group_id() * GROUP_SLOTS * VECTOR - (Coordinate)walk.heads[INDEX];
-  return RANK == 1 && ADJACENT && walk.heads[INDEX] == walk.heads[TARGET] && first >= 0 &&
-         first + GROUP_SLOTS * VECTOR <= (Coordinate)walk.row_length;
+// Whether the group's slots, from `first_slot`, are whole and aligned chunks of one long row.
+FUNCTION bool is_inside_row(FillWalk walk, Coordinate first_slot) {
+  const Coordinate first = first_slot * VECTOR - (Coordinate)walk.heads[TARGET];
+  return RANK == 1 && ADJACENT && (REALIGNS || walk.heads[INDEX] == walk.heads[TARGET]) &&
+         first >= 0 && first + GROUP_SLOTS * VECTOR <= (Coordinate)walk.row_length;
+}
+
+// Of such a slot.
+FUNCTION GLOBAL char* address_in_row(FillWalk walk, GLOBAL char* target, Index slot) {
+  return target + walk.starts[TARGET] + (slot * VECTOR - walk.heads[TARGET]) * UNIT_BYTES;
 }
 
 // An engine is limited by its instructions, and this needs a quarter fewer.
 FUNCTION void fill_inside_row(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL char* target) {
   const Index n = (Index)group_id() * GROUP_SLOTS + thread_id();
-  GLOBAL char* to = target + walk.starts[TARGET] + (n * VECTOR - walk.heads[TARGET]) * UNIT_BYTES;
+  GLOBAL char* to = address_in_row(walk, target, n);
   const u64 end = first_chunk + n + GROUP_SLOTS;
   ROLLED for (u64 number = first_chunk + n; (unsigned)number != (unsigned)end;
               number += GROUP_SIZE) {
@@ -52,32 +56,48 @@ FUNCTION void fill_inside_row(FillWalk walk, Terms terms, u64 first_chunk, GLOBA
   }
 }
 
+// The 16 bytes of slot s, whose positions start `units` after those of chunk s.
+FUNCTION void take_realigned(LOCAL const unsigned* planes, int s, int units, unsigned* chunk) {
+  const int skew = (units & (VECTOR - 1)) * UNIT_BYTES;
+  unsigned words[5];
+  UNROLL for (int w = 0; w < 5; ++w) {
+    const int from = w + (skew >> 2);
+    words[w] = planes[(from & 3) * GROUP_SLOTS + (from >> 2) + s];
+  }
+  UNROLL for (int w = 0; w < 4; ++w) chunk[w] =
+      (unsigned)(join_words(words[w], words[w + 1]) >> 8 * (skew & 3));
+}
+
 // A slot is an aligned chunk of memory, whose positions lie in two chunks. It makes the first, and
 // takes the second from the next slot. Word w of each is in plane w, so that no bank is hit twice.
 FUNCTION void fill_realigned(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL char* target,
                              LOCAL unsigned* planes) {
-  const Coordinate first = (Coordinate)group_id() * (GROUP_SLOTS - SHARED_SLOTS);
-  ROLLED for (int s = thread_id(); s < GROUP_SLOTS; s += GROUP_SIZE) {
+  enum { OWN_SLOTS = GROUP_SLOTS - SHARED_SLOTS };
+  const Coordinate first = (Coordinate)group_id() * OWN_SLOTS;
+  unsigned chunk[4];
+  UNROLL_A_LITTLE for (int c = 0; c < CHUNKS; ++c) {
+    const int s = c * GROUP_SIZE + thread_id();
     const Slot slot = find_slot(walk, first + s);
     const Coordinate start = position_of(walk, slot) - head_of(walk, slot, TARGET);
-    unsigned chunk[4];
     make_chunk(terms, first_chunk + (chunk_of(start) + slot.number), chunk);
     UNROLL for (int w = 0; w < 4; ++w) planes[w * GROUP_SLOTS + s] = chunk[w];
   }
   group_barrier();
-  ROLLED for (int s = thread_id(); s < GROUP_SLOTS - SHARED_SLOTS; s += GROUP_SIZE) {
+  if (is_inside_row(walk, first)) {
+    GLOBAL char* const to = address_in_row(walk, target, first + thread_id());
+    UNROLL for (int s = 0; s < GROUP_SLOTS; s += GROUP_SIZE) {
+      if (s + GROUP_SIZE > OWN_SLOTS && s + thread_id() >= OWN_SLOTS) break;
+      take_realigned(planes, s + thread_id(), (int)(walk.heads[INDEX] - walk.heads[TARGET]), chunk);
+      store_bytes(to + s * CHUNK_BYTES, CHUNK_BYTES, chunk, POLICY_OF(TARGET));
+    }
+    return;
+  }
+  ROLLED for (int s = thread_id(); s < OWN_SLOTS; s += GROUP_SIZE) {
     if (first + s >= (Coordinate)walk.slots) break;
     const Slot slot = find_slot(walk, first + s);
     const int head = head_of(walk, slot, TARGET);
-    const int skew = ((head_of(walk, slot, INDEX) - head) & (VECTOR - 1)) * UNIT_BYTES;
-    unsigned words[5];
-    UNROLL for (int w = 0; w < 5; ++w) {
-      const int from = w + (skew >> 2);
-      words[w] = planes[(from & 3) * GROUP_SLOTS + (from >> 2) + s];
-    }
-    UNROLL for (int w = 0; w < 4; ++w) words[w] =
-        (unsigned)(join_words(words[w], words[w + 1]) >> 8 * (skew & 3));
-    store_chunk(target, walk, slot, slot.number * VECTOR - head, true, words);
+    take_realigned(planes, s, head_of(walk, slot, INDEX) - head, chunk);
+    store_chunk(target, walk, slot, slot.number * VECTOR - head, true, chunk);
   }
 }
 
@@ -86,7 +106,7 @@ void fill_positions(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL char* ta
   LOCAL_ARRAY unsigned planes[REALIGNS ? 4 * GROUP_SLOTS : 1];
   if (REALIGNS) {
     fill_realigned(walk, terms, first_chunk, target, planes);
-  } else if (is_inside_row(walk)) {
+  } else if (is_inside_row(walk, (Coordinate)group_id() * GROUP_SLOTS)) {
     fill_inside_row(walk, terms, first_chunk, target);
   } else {
     fill_directly(walk, terms, first_chunk, target);

@@ -41,29 +41,27 @@ FUNCTION Index offset_of(FillWalk walk, Slot slot, int k, Coordinate i, bool adj
   return walk.starts[k] + (Index)(slot.row[k] + i * step) * UNIT_BYTES;
 }
 
-// Stores unit e of the chunk at unit i, if the row has it.
-FUNCTION void store_unit(GLOBAL char* target, FillWalk walk, Slot slot, Coordinate i,
-                         const unsigned* chunk, int e) {
+FUNCTION void store_unit(GLOBAL char* to, const unsigned* chunk, int e) {
   // By selection, as an array with a varying subscript would go to memory.
   const bool is_high = e * UNIT_BYTES >= 8;
   const u64 bits = join_words(is_high ? chunk[2] : chunk[0], is_high ? chunk[3] : chunk[1]) >>
                    8 * (e * UNIT_BYTES % 8);
   const unsigned unit[4] = {(unsigned)bits, (unsigned)(bits >> 32), chunk[2], chunk[3]};
-  if (i + e >= 0 && i + e < (Coordinate)walk.row_length)
-    store_bytes(target + offset_of(walk, slot, TARGET, i + e, ADJACENT), UNIT_BYTES, unit,
-                POLICY_OF(TARGET));
+  store_bytes(to, UNIT_BYTES, unit, POLICY_OF(TARGET));
 }
 
 // Stores those of units i to i + VECTOR - 1 that the row has.
 FUNCTION void store_chunk(GLOBAL char* target, FillWalk walk, Slot slot, Coordinate i, bool aligned,
                           const unsigned* chunk) {
-  if (!ADJACENT) {
-    UNROLL for (int e = 0; e < VECTOR; ++e) store_unit(target, walk, slot, i, chunk, e);
-  } else if (aligned && i >= 0 && i + VECTOR <= (Coordinate)walk.row_length) {
-    store_bytes(target + offset_of(walk, slot, TARGET, i, true), CHUNK_BYTES, chunk,
-                POLICY_OF(TARGET));
+  const bool is_whole = i >= 0 && i + VECTOR <= (Coordinate)walk.row_length;
+  GLOBAL char* const to = target + offset_of(walk, slot, TARGET, i, ADJACENT);
+  const Index step = (ADJACENT ? 1 : walk.axes[ROW_AXIS].strides[TARGET]) * UNIT_BYTES;
+  if (is_whole && !ADJACENT) {
+    UNROLL for (int e = 0; e < VECTOR; ++e) store_unit(to + e * step, chunk, e);
+  } else if (is_whole && aligned) {
+    store_bytes(to, CHUNK_BYTES, chunk, POLICY_OF(TARGET));
   } else {
     const int end = held((Coordinate)walk.row_length - i, VECTOR);
-    ROLLED for (int e = held(-i, VECTOR); e < end; ++e) store_unit(target, walk, slot, i, chunk, e);
+    ROLLED for (int e = held(-i, VECTOR); e < end; ++e) store_unit(to + e * step, chunk, e);
   }
 }

@@ -66,8 +66,9 @@ FUNCTION void make_chunk(Terms terms, u64 number, unsigned* chunk) {
       chunk[2 * k + 1] = (unsigned)(fields >> 32);
     }
   } else if (METHOD == METHOD_BERNOULLI) {
+    enum { PARTS = DRAW_BITS == 16 ? 2 : 1 };
     UNROLL for (int k = 0; k < CHUNK_PARTS; ++k)
-        put_part(chunk, k, draws[k] <= (unsigned)t.count ? t.low : 0);
+        put_part(chunk, k, k % PARTS == 0 && draws[k / PARTS] <= (unsigned)t.count ? t.low : 0);
   } else if (METHOD == METHOD_INTEGERS && EXPONENT_BITS == 0) {
     UNROLL for (int k = 0; k < CHUNK_PARTS; ++k)
         put_part(chunk, k, t.low + offset_in_range(t, draws, k));

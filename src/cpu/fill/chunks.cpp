@@ -176,8 +176,12 @@ const void* make_random_chunks(const RandomFill& fill, u64 first, Index chunks, 
     const auto outcome = [=](Index k) HWY_ATTR {
       return get<unsigned>(draws, k) <= static_cast<unsigned>(t.count) ? t.low : 0;
     };
-    format.bits == 64 ? set_each<u64>(words, count, outcome)
-                      : set_each<unsigned>(words, count, outcome);
+    const auto part_of_complex = [=](Index k) HWY_ATTR { return k % 2 == 0 ? outcome(k / 2) : 0; };
+    const auto set_parts = [&](const auto& part) HWY_ATTR {
+      format.bits == 64 ? set_each<u64>(words, count, part)
+                        : set_each<unsigned>(words, count, part);
+    };
+    fill.draw_bits == 16 ? set_parts(part_of_complex) : set_parts(outcome);
   } else if (fill.method == METHOD_INTEGERS && !format.is_real()) {
     make_integers(fill, draws, count, t.low, words);
   } else {

@@ -168,9 +168,10 @@ Drawing bernoulli_drawing(Type type, double probability) {
   if (!(probability >= 0 && probability <= 1))
     reject("bernoulli", "probability = {} is not from 0 to 1", probability);
   const auto winning_draws = static_cast<u64>(std::round(probability * 0x1p32));
-  Drawing drawing{METHOD_BERNOULLI, 32, false};
+  // A complex element's real part takes the draws of both.
+  Drawing drawing{METHOD_BERNOULLI, is_complex(type) ? 16 : 32, false};
   if (winning_draws > 0) {
-    drawing.terms.low = part_bits(type, 1).value_or(0);
+    drawing.terms.low = part_bits(real_type(type), 1).value_or(0);
     drawing.terms.count = winning_draws - 1;
   }
   return drawing;

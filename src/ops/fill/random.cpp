@@ -192,10 +192,7 @@ void Generator::normal(Queue& queue, const View& out, const Normal& distribution
 
 void Generator::bernoulli(Queue& queue, const View& out, double probability) {
   require_target("bernoulli", *this, queue, out);
-  const Drawing drawing = ops::bernoulli_drawing(out.type(), probability);
-  if (!is_complex(out.type()) || out.size() == 0) return draw(*this, queue, out, drawing);
-  zeros(queue, out);
-  draw(*this, queue, ops::part_view(out, 0), drawing);
+  draw(*this, queue, out, ops::bernoulli_drawing(out.type(), probability));
 }
 
 void Generator::uniform(Queue& queue, const Matrix& a, const Uniform& distribution) {
