@@ -72,13 +72,13 @@ class Folds : public OnDevice {
     EXPECT_EQ(call.reduce_fault(axes), "");
   }
 
-  void check_scan(Type type, const Placement& x, int axis, Prefix prefix) {
+  void check_scan(Type type, const Placement& x, int axis, Prefix prefix, Index y_offset = 0) {
     ExpressionCase call{queue(), x.shape};
     const Term input = call.input(type, x);
     for (const std::string fold : {"sum", "affine"}) {
       if (emulated() && fold != "affine") continue;
       const Term result = scanned(fold, term_for(fold, input), x.shape, axis, prefix);
-      call.output(result.type, {x.shape}, result);
+      call.output(result.type, {x.shape, {}, {}, y_offset}, result);
     }
     EXPECT_EQ(call.scan_fault(axis, prefix), "");
   }
@@ -92,8 +92,10 @@ class Folds : public OnDevice {
     check_reduce(type, {{m * n / 4, 4}}, {0});
     check_reduce(type, {{m, n}}, {0});
     check_reduce(type, {{m / 4, 3, n}}, {0, 2});
-    if (emulated()) return;
     check_reduce(type, {{m * n + 7}, {}, {}, 3}, {0});
+    if (emulated()) return;
+    check_reduce(type, {{m, n}, {}, {}, 1}, {1});
+    check_reduce(type, {{2, m * n / 2}, {}, {}, 4}, {1});
     check_reduce(type, {{m, n}}, {1});
     check_reduce(type, {{3, m * n / 4 + 1}}, {1});
     check_reduce(type, {{3, m * n / 4 + 1}}, {0});
@@ -111,7 +113,11 @@ class Folds : public OnDevice {
     check_scan(type, {{m * n / 16, 13}, {}, {}, 1}, 1, exclusive);
     check_scan(type, {{m * n / 4, 4}}, 0, exclusive);
     check_scan(type, {{m, n}}, 0, inclusive);
+    check_scan(type, {{5, m * n / 8 - 1}, {}, {}, 1}, 1, inclusive, 1);
     if (emulated()) return;
+    check_scan(type, {{m * n}, {}, {}, 3}, 0, exclusive, 3);
+    check_scan(type, {{m * n / 256, 256}, {}, {}, 2}, 1, inclusive, 1);
+    check_scan(type, {{3, 4095}}, 1, exclusive);
     check_scan(type, {{m * n + 7}, {}, {}, 3}, 0, exclusive);
     check_scan(type, {{m * n}, {}, {-1}}, 0, inclusive);
     check_scan(type, {{m, n}}, 1, inclusive);
@@ -309,6 +315,20 @@ TEST_P(Folds, ASumOfTwoToThe28IsGoodToSixDigits) {
   double exact = 0;
   for (const float value : row.download(queue())) exact += double{value} * side;
   EXPECT_NEAR(y.download(queue())[0] / exact, 1, 1e-6);
+}
+
+// From 128 MiB, these have larger groups.
+TEST_P(Folds, LargeUnalignedArraysAreScannedAndReduced) {
+  if (is_twin()) GTEST_SKIP() << "too many programs";
+  const Index rows = 1101;
+  const Index columns = 32001;
+  const View x = queue().allocate(i32, {rows, columns});
+  Map{"x = index(1) % 7;"}(queue(), {{"x", x}});
+  Scan{"x = sum(x);"}(queue(), {{"x", x}}, 0);
+  const Array<std::int64_t> right{queue(), {}};
+  Reduce{"right = sum(x == (index(0) + 1) * (index(1) % 7));"}(queue(),
+                                                               {{"x", x}, {"right", right}});
+  EXPECT_THAT(right.download(queue()), ElementsAre(rows * columns));
 }
 
 TEST_P(Folds, ArgmaxCountsPast32Bits) {

@@ -184,6 +184,7 @@ class Maps : public OnDevice {
     check_sum(type, {odd, {0, 2, 1}}, {odd}, {{odd[1], 1}});
     if (emulated()) return;
     check_sum(type, {{m * n + 5}}, {{m * n + 5}}, {{}});
+    check_sum(type, {{m * n}, {}, {}, 21}, {{m * n}, {}, {}, 5}, {{m * n}});
     check_sum(type, {{m * n + 5}, {}, {}, 1}, {{m * n + 5}, {}, {}, 1}, {{m * n + 5}, {}, {}, 1});
     check_sum(type, {{m + 1, n - 1}}, {{m + 1, n - 1}}, {{n - 1}});
     check_sum(type, {{m * n / 4, 3}}, {{m * n / 4, 3}}, {{3}});

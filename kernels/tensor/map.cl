@@ -11,7 +11,7 @@ FUNCTION Coordinate find_chunk(Operands p, MapSchedule s, Coordinate n, Offsets*
 }
 
 FUNCTION bool is_whole(MapSchedule s, Coordinate i) {
-  return VECTOR == 1 || (i >= 0 && i + VECTOR <= (Coordinate)s.row_length);
+  return i >= 0 && (VECTOR == 1 || i + VECTOR <= (Coordinate)s.row_length);
 }
 
 KERNEL(GROUP_SIZE)

@@ -11,6 +11,7 @@ enum {
   TERMS_PER_CHUNK = ACROSS ? 1 : VECTOR,
   STATES = OUTPUT_CHUNKS * OUTPUTS_PER_CHUNK,
   VECTOR_AXIS = ACROSS ? 0 : KEPT_RANK,
+  HAS_ENDS = TERMS_PER_CHUNK > 1 && RANK == KEPT_RANK + 1,
 };
 
 FUNCTION void fold_across_threads(Operands p, Role role, State* states, int count,
@@ -56,12 +57,14 @@ FUNCTION void fold_step(Operands p, const Memory* memories, const Offsets* outpu
   }
 }
 
-// The terms after the last whole chunk, which only a fold along one axis can have.
-FUNCTION void fold_tail(Operands p, ReduceSchedule s, const Memory* memories, Role role,
+// The terms before and after the whole chunks, which `outputs` point to.
+FUNCTION void fold_ends(Operands p, ReduceSchedule s, const Memory* memories, Role role,
                         const Offsets* outputs, State* states) {
   const Axis axis = p.axes[KEPT_RANK];
-  ROLLED for (Coordinate n = (Coordinate)s.term_chunks * VECTOR + role.place;
-              n < (Coordinate)axis.extent; n += role.places) {
+  const Coordinate body = (Coordinate)s.term_chunks * VECTOR;
+  ROLLED for (int k = role.place - (int)s.lead; k < (int)(axis.extent - s.lead - body);
+              k += role.places) {
+    const Coordinate n = k < 0 ? k : body + k;
     UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {
       const Elements elements =
           load_elements(p, memories, 0, TERM_INPUTS, moved(outputs[o], axis, n));
@@ -98,6 +101,7 @@ void fold_terms(Operands p, ReduceSchedule s, GLOBAL unsigned* scratch, MEMORY_P
   UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {
     const Coordinate n = lesser(first_chunk + o * role.folds, (Coordinate)s.output_chunks - 1);
     outputs[o] = moved_to_point(no_offsets(), p, 0, KEPT_RANK, n * OUTPUTS_PER_CHUNK);
+    if (HAS_ENDS) outputs[o] = moved(outputs[o], p.axes[KEPT_RANK], (Coordinate)s.lead);
   }
 
   State states[STATES];
@@ -107,8 +111,7 @@ void fold_terms(Operands p, ReduceSchedule s, GLOBAL unsigned* scratch, MEMORY_P
   ROLLED for (Coordinate n = begin + role.place; n < end; n += TERM_CHUNKS * role.places) {
     fold_step(p, memories, outputs, n, role.places, end, states);
   }
-  if (TERMS_PER_CHUNK > 1 && RANK == KEPT_RANK + 1 && split == 0)
-    fold_tail(p, s, memories, role, outputs, states);
+  if (HAS_ENDS && split == 0) fold_ends(p, s, memories, role, outputs, states);
   fold_across_threads(p, role, states, STATES, workspace);
 
   UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {

@@ -6,17 +6,33 @@
 // Constants: RESIDENT_THREADS, and CHAINED: a group has one step of one line, and waits for the
 // totals of earlier groups. Two more leave out code, which is a third of the time to compile.
 // SEGMENTED: a line may have several segments. WHOLE_CHUNKS: no line ends inside a chunk.
+//
+// If SHIFTED, each line's places count from the aligned address before its first output.
 
 enum { VECTOR_AXIS = ACROSS ? 1 : 0 };
 
-// Where in its line the thread's i-th chunk of a step is.
-FUNCTION Coordinate place_of_chunk(Role role, Coordinate step, int i) {
-  return step + (ACROSS ? role.place * ITEMS + i : (i * role.places + role.place) * VECTOR);
-}
+// The places of a line that a group scans.
+typedef struct {
+  Offsets origin;
+  int first;  // of the whole line
+  Coordinate end;
+} Stretch;
 
-// How many elements of a chunk there come before `end`; perhaps more than VECTOR, or under 0.
-FUNCTION int present_in_chunk(Coordinate place, Coordinate end) {
-  return WHOLE_CHUNKS ? (place < end ? VECTOR : 0) : (int)lesser(end - place, VECTOR);
+// The part of a chunk that lies in a stretch.
+typedef struct {
+  Offsets at;
+  int present;  // under 1, if there is none
+} Piece;
+
+// Of the thread's i-th chunk in a step.
+FUNCTION Piece piece_of(Operands p, Role role, Stretch stretch, Coordinate step, int i) {
+  const Coordinate place =
+      step + (ACROSS ? role.place * ITEMS + i : (i * role.places + role.place) * VECTOR);
+  const int absent = SHIFTED && i == 0 && place == 0 ? stretch.first : 0;
+  const int present = WHOLE_CHUNKS ? (place < stretch.end ? VECTOR : 0)
+                                   : (int)lesser(stretch.end - place, VECTOR) - absent;
+  const Piece piece = {moved(stretch.origin, p.axes[0], place + absent), present};
+  return piece;
 }
 
 // Term t of run r is element e of chunk i.
@@ -27,22 +43,32 @@ typedef struct {
   State of[RUNS][RUN_LENGTH];
 } Terms;
 
-FUNCTION void load_terms(Operands p, const Memory* memories, Role role, Offsets line,
-                         Coordinate step, Coordinate end, Terms* terms) {
+FUNCTION void load_terms(Operands p, const Memory* memories, Role role, Stretch stretch,
+                         Coordinate step, Terms* terms) {
   const Axis axis = p.axes[VECTOR_AXIS];
   Chunks chunks[ITEMS];
   UNROLL for (int i = 0; i < ITEMS; ++i) {
-    const Coordinate place = place_of_chunk(role, step, i);
-    const int present = present_in_chunk(place, end);
     UNROLL for (int k = 0; k < TERM_INPUTS; ++k) {
       UNROLL for (int w = 0; w < 4; ++w) chunks[i].words[k][w] = 0;
     }
-    if (present > 0)
-      load_chunks(p, memories, 0, TERM_INPUTS, moved(line, p.axes[0], place), axis,
-                  WHOLE_CHUNKS ? VECTOR : present, &chunks[i]);
+  }
+  // With a condition on each of so many loads, ptxas would wait for one before the next.
+  const Piece first = piece_of(p, role, stretch, step, 0);
+  if (ACROSS && first.present > 0) {
+    const int last = (int)lesser(stretch.end - step - role.place * ITEMS, ITEMS) - 1;
+    UNROLL for (int i = 0; i < ITEMS; ++i) {
+      load_chunks(p, memories, 0, TERM_INPUTS, moved(first.at, p.axes[0], min(i, last)), axis,
+                  VECTOR, &chunks[i]);
+    }
+  }
+  UNROLL for (int i = 0; i < ITEMS && !ACROSS; ++i) {
+    const Piece piece = piece_of(p, role, stretch, step, i);
+    if (piece.present > 0)
+      load_chunks(p, memories, 0, TERM_INPUTS, piece.at, axis,
+                  WHOLE_CHUNKS ? VECTOR : piece.present, &chunks[i]);
   }
   UNROLL for (int i = 0; i < ITEMS; ++i) {
-    const int present = present_in_chunk(place_of_chunk(role, step, i), end);
+    const int present = piece_of(p, role, stretch, step, i).present;
     UNROLL for (int e = 0; e < VECTOR; ++e) {
       const State state = term(p.scalars, elements_of(&chunks[i], 0, TERM_INPUTS, axis, e));
       terms->of[run_of(i, e)][term_of(i, e)] = either(e < present, state, identity(p.scalars));
@@ -52,23 +78,21 @@ FUNCTION void load_terms(Operands p, const Memory* memories, Role role, Offsets 
 
 // `states` are those before each run.
 FUNCTION void store_results(Operands p, ScanSchedule s, const Memory* memories, Role role,
-                            Offsets line, Coordinate step, Coordinate end, const Terms* terms,
-                            State* states) {
+                            Stretch stretch, Coordinate step, const Terms* terms, State* states) {
   const Axis axis = p.axes[VECTOR_AXIS];
   UNROLL for (int i = 0; i < ITEMS; ++i) {
-    const Coordinate place = place_of_chunk(role, step, i);
-    if (present_in_chunk(place, end) <= 0) continue;
-    const int present = WHOLE_CHUNKS ? VECTOR : present_in_chunk(place, end);
-    const Offsets at = moved(line, p.axes[0], place);
+    const Piece piece = piece_of(p, role, stretch, step, i);
+    if (piece.present <= 0) continue;
+    const int present = WHOLE_CHUNKS ? VECTOR : piece.present;
     Chunks chunks;
-    load_chunks(p, memories, TERM_INPUTS, INPUTS, at, axis, present, &chunks);
+    load_chunks(p, memories, TERM_INPUTS, INPUTS, piece.at, axis, present, &chunks);
     UNROLL for (int e = 0; e < VECTOR; ++e) {
       const int r = run_of(i, e);
       const State before = states[r];
       states[r] = combine(p.scalars, before, terms->of[r][term_of(i, e)]);
       finish_in_chunks(p, either(s.exclusive, before, states[r]), axis, e, &chunks);
     }
-    store_chunks(p, memories, at, axis, present, &chunks);
+    store_chunks(p, memories, piece.at, axis, present, &chunks);
   }
 }
 
@@ -82,9 +106,14 @@ FUNCTION void scan_segment(Operands p, ScanSchedule s, const Memory* memories,
   const Coordinate line_chunk = lesser(wanted, (Coordinate)s.line_chunks - 1);
   const Offsets line = moved_to_point(no_offsets(), p, 1, RANK, line_chunk * LINES_PER_CHUNK);
   const Coordinate begin = (Coordinate)segment * (Coordinate)s.segment_length;
+  const int head = SHIFTED ? (int)((Coordinate)s.head + line.of[INPUTS]) & (VECTOR - 1) : 0;
+  const Coordinate length = (Coordinate)p.axes[0].extent;
   const Coordinate group_end =
-      lesser(begin + (Coordinate)s.segment_length, (Coordinate)p.axes[0].extent);
-  const Coordinate end = wanted == line_chunk ? group_end : begin;
+      lesser(begin + (Coordinate)s.segment_length, length + (SHIFTED ? VECTOR - 1 : 0));
+  const Stretch stretch = {moved(line, p.axes[0], -head), head,
+                           wanted != line_chunk ? begin
+                           : SHIFTED            ? lesser(group_end, length + head)
+                                                : group_end};
 
   State carries[RUNS];
   UNROLL for (int e = 0; e < LINES_PER_CHUNK; ++e) carries[e] = identity(p.scalars);
@@ -95,7 +124,7 @@ FUNCTION void scan_segment(Operands p, ScanSchedule s, const Memory* memories,
   ROLLED for (Coordinate step = begin; step < group_end;
               step += role.places * ITEMS * (ACROSS ? 1 : VECTOR)) {
     Terms terms;
-    load_terms(p, memories, role, line, step, end, &terms);
+    load_terms(p, memories, role, stretch, step, &terms);
     State totals[RUNS];
     State starts[RUNS];
     UNROLL for (int r = 0; r < RUNS; ++r) {
@@ -121,7 +150,7 @@ FUNCTION void scan_segment(Operands p, ScanSchedule s, const Memory* memories,
     UNROLL for (int e = 0; e < LINES_PER_CHUNK; ++e) {
       carries[e] = combine(p.scalars, carries[e], totals[e]);
     }
-    if (!only_totals) store_results(p, s, memories, role, line, step, end, &terms, starts);
+    if (!only_totals) store_results(p, s, memories, role, stretch, step, &terms, starts);
   }
 
   if (!only_totals || role.place != 0 || wanted != line_chunk) return;

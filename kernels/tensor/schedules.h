@@ -20,6 +20,7 @@ typedef struct {
 typedef struct {
   Index outputs;
   Index output_chunks;
+  Index lead;  // terms before the first chunk
   Index term_chunks;
   Index split_length;  // in chunks
   unsigned blocks;
@@ -31,6 +32,7 @@ typedef struct {
 // A group scans one segment of one block of lines.
 typedef struct {
   Index line_chunks;
+  Index head;  // how far the first line's output starts after an aligned chunk
   Index segment_length;
   Index entries_per_line;  // in the mailbox of a chained scan
   unsigned blocks;

@@ -29,25 +29,25 @@ void GpuQueue::run(const detail::Mapping& mapping) { run_map(*this, mapping); }
 
 void GpuQueue::run(const detail::Reduction& reduction) {
   run_tuned(*this, Family::reduce, reduction, [&](const Settings& settings) {
-    run_reduce(*this, reduction, choose_reduce_policy(*this, settings));
+    run_reduce(*this, reduction, choose_reduce_policy(*this, reduction, settings));
   });
 }
 
 void GpuQueue::run(const detail::Scanning& scanning) {
   run_tuned(*this, Family::scan, scanning, [&](const Settings& settings) {
-    run_scan(*this, scanning, choose_scan_policy(*this, settings));
+    run_scan(*this, scanning, choose_scan_policy(*this, scanning, settings));
   });
 }
 
 void GpuQueue::run(const detail::RandomFill& fill) {
   run_tuned(*this, Family::computed_fill, fill.units, [&](const Settings& settings) {
-    run_fill(*this, fill, choose_computed_fill_policy(*this, settings));
+    run_fill(*this, fill, choose_computed_fill_policy(*this, fill.units, settings));
   });
 }
 
 void GpuQueue::run(const detail::SequenceFill& fill) {
   run_tuned(*this, Family::computed_fill, fill.units, [&](const Settings& settings) {
-    run_fill(*this, fill, choose_computed_fill_policy(*this, settings));
+    run_fill(*this, fill, choose_computed_fill_policy(*this, fill.units, settings));
   });
 }
 

@@ -3,6 +3,7 @@
 #include "core/tiling.hpp"
 #include "gpu/fill/slots.hpp"
 #include "gpu/level2/arguments.hpp"
+#include "tuning/run.hpp"
 
 namespace headrace::gpu {
 namespace {
@@ -76,20 +77,24 @@ void fill_positions(GpuQueue& queue, const NumberedUnits& units, const FillPolic
                units.target.handle);
 }
 
-FillPolicy fill_policy(const GpuQueue& queue, const Settings& settings, int usual_bytes) {
-  return {group_size_on(queue, settings.get(Knob::group_size, 256)),
+FillPolicy fill_policy(const GpuQueue& queue, const Settings& settings, int usual_group,
+                       int usual_bytes) {
+  return {group_size_on(queue, settings.get(Knob::group_size, usual_group)),
           settings.get(Knob::bytes_per_thread, usual_bytes) / CHUNK_BYTES, settings.cache};
 }
 
 }  // namespace
 
 FillPolicy choose_band_fill_policy(const GpuQueue& queue, const Settings& settings) {
-  return fill_policy(queue, settings, 32);
+  return fill_policy(queue, settings, 256, 32);
 }
 
 // These cost a thread more to set up.
-FillPolicy choose_computed_fill_policy(const GpuQueue& queue, const Settings& settings) {
-  return fill_policy(queue, settings, 64);
+FillPolicy choose_computed_fill_policy(const GpuQueue& queue, const NumberedUnits& units,
+                                       const Settings& settings) {
+  return tuning::cell_of(Family::computed_fill, units).size == tuning::Size::large
+             ? fill_policy(queue, settings, 128, 128)
+             : fill_policy(queue, settings, 256, 64);
 }
 
 void run_fill(GpuQueue& queue, const RandomFill& fill, const FillPolicy& policy) {

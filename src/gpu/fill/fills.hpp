@@ -13,7 +13,8 @@ struct FillPolicy {
 FillPolicy choose_band_fill_policy(const GpuQueue& queue, const Settings& settings);
 
 /// For random values and sequences.
-FillPolicy choose_computed_fill_policy(const GpuQueue& queue, const Settings& settings);
+FillPolicy choose_computed_fill_policy(const GpuQueue& queue, const detail::NumberedUnits& units,
+                                       const Settings& settings);
 
 void run_fill(GpuQueue& queue, const detail::RandomFill& fill, const FillPolicy& policy);
 void run_fill(GpuQueue& queue, const detail::SequenceFill& fill, const FillPolicy& policy);

@@ -27,7 +27,7 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   const int widest = walk.widest_vector(0, static_cast<int>(program.operands.size()));
   const int most = elements_per_thread(program, 32);
   int vector = std::clamp(widest * settings.get(Knob::vector_bytes, 16) / 16, 1, most);
-  while (vector > 1 && !walk.has_vectors(output, 0, vector, walk.head_of(output, vector)))
+  while (vector > 1 && !walk.has_vectors(output, 0, vector, {walk.head_of(output, vector)}))
     vector /= 2;
   // With one chunk, a swap stores to memory whose load is still in flight, which is slow.
   const int bytes = settings.get(Knob::bytes_per_thread, 16) *
@@ -36,12 +36,14 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   const int group_size = group_size_on(queue, settings.get(Knob::group_size, 256));
 
   const Index length = walk.axis(0).extent;
-  const Index head = walk.head_of(output, vector);
+  // Two teams that write one sector are slow, above all in place.
+  const bool is_one_run = walk.rank() == 1 && walk.axis(0).strides[output] == 1;
+  const Index head = walk.head_of(output, is_one_run ? walk.line_of(output) : vector);
   const Index chunks_per_row = divide_up(length + head, vector);
   Index all_chunks = chunks_per_row;
   for (int a = 1; a < walk.rank(); ++a) all_chunks *= walk.axis(a).extent;
   walk.set_extent(0, chunks_per_row);
-  const Kernels& kernels = walk.kernels(recipe, 0, vector, head, {group_size, chunks});
+  const Kernels& kernels = walk.kernels(recipe, 0, vector, {head}, {group_size, chunks});
   walk.launch(kernels[0], {divide_up(all_chunks, Index{group_size} * chunks), group_size, true},
               MapSchedule{all_chunks, length, head});
 }
@@ -135,7 +137,7 @@ void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const Settings& setti
   walk.set_extent(0, divide_up(width, tile_width));
   walk.set_extent(1, divide_up(height, tile_height));
   const Kernels& kernels =
-      walk.kernels(recipe, 0, side, 0,
+      walk.kernels(recipe, 0, side, {},
                    {group_size, static_cast<int>(tile_width), static_cast<int>(tile_height),
                     turned.inputs, turned.words});
   walk.launch(kernels[0],

@@ -4,6 +4,7 @@
 
 #include "core/index_math.hpp"
 #include "gpu/tensor/printer.hpp"
+#include "tuning/run.hpp"
 
 namespace headrace::gpu {
 namespace {
@@ -16,6 +17,7 @@ struct ReduceShare {
   int vector = 1;
   int output_chunks = 1;
   int term_chunks = 1;
+  Index lead = 0;  // terms before the first chunk
 };
 
 /// Whether memory runs along the kept axes, for the term input that moves furthest.
@@ -31,6 +33,18 @@ bool runs_across(const Reduction& reduction) {
   return false;
 }
 
+/// How many terms of a long fold along one axis come before its first input is aligned.
+Index lead_of(const Walk& walk, const Reduction& reduction, int vector) {
+  const Axis& folded = reduction.folded.axes[0];
+  const expr::Program& program = *reduction.bound.program;
+  for (int k = 0; k < program.term_inputs; ++k) {
+    if (program.operands[k].is_index || folded.strides[k] != 1) continue;
+    const int boundary = folded.extent > Index{256} * vector ? walk.line_of(k) : vector;
+    return -walk.head_of(k, boundary) & (boundary - 1);
+  }
+  return 0;
+}
+
 ReduceShare choose_share(const Walk& walk, const Reduction& reduction, const ReducePolicy& policy) {
   const expr::Program& program = *reduction.bound.program;
   ReduceShare share{.across = runs_across(reduction)};
@@ -41,19 +55,26 @@ ReduceShare choose_share(const Walk& walk, const Reduction& reduction, const Red
   const auto most_states =
       static_cast<int>(power_of_two_below(std::clamp(16 / state_words(program), 1, 4)));
 
+  const Index extent = walk.axis(along).extent;
+  const auto has_loose_ends = [&](int vector) {
+    return vector > 1 && !share.across && reduction.folded.rank == 1 && extent > Index{16} * vector;
+  };
+  const auto lead_for = [&](int vector) {
+    return has_loose_ends(vector) ? lead_of(walk, reduction, vector) : 0;
+  };
   const auto suits = [&](int vector) {
-    const bool has_tail_loop = !share.across && reduction.folded.rank == 1;
-    const Index extent = walk.axis(along).extent;
+    const Head head{-lead_for(vector)};
     bool helps = false;
     for (int k = 0; k < program.term_inputs; ++k)
-      helps = helps || walk.has_vectors(k, along, vector);
-    return helps && (extent % vector == 0 || (has_tail_loop && extent > Index{16} * vector));
+      helps = helps || walk.has_vectors(k, along, vector, head);
+    return helps && (extent % vector == 0 || has_loose_ends(vector));
   };
   share.vector = std::min(widest, most_terms);
   if (share.across)
     share.vector = std::min({share.vector, most_states,
                              walk.widest_vector(0, static_cast<int>(program.operands.size()))});
   while (share.vector > 1 && !suits(share.vector)) share.vector /= 2;
+  share.lead = lead_for(share.vector);
 
   const int chunks =
       std::clamp(std::min(policy.bytes_per_step * widest / 16, most_terms) / share.vector, 1, 8);
@@ -69,7 +90,8 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
   ReduceSchedule schedule{};
   schedule.outputs = reduction.kept.size();
   schedule.output_chunks = schedule.outputs / (share.across ? share.vector : 1);
-  schedule.term_chunks = reduction.folded.size() / (share.across ? 1 : share.vector);
+  schedule.lead = share.lead;
+  schedule.term_chunks = (reduction.folded.size() - share.lead) / (share.across ? 1 : share.vector);
   const Index group_size = policy.group_size;
   const Index loads = divide_up(schedule.term_chunks, share.term_chunks);
   const Index for_outputs = std::min(
@@ -104,10 +126,14 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
 
 }  // namespace
 
-ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Settings& settings) {
-  return {.group_size = group_size_on(queue, settings.get(Knob::group_size, 256)),
+ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Reduction& reduction,
+                                  const Settings& settings) {
+  // Groups that live briefly end together. They pay where a split leaves only a few words to fold.
+  const bool is_brief = tuning::cell_of(Family::reduce, reduction).size == tuning::Size::large &&
+                        !runs_across(reduction) && state_words(*reduction.bound.program) <= 4;
+  return {.group_size = group_size_on(queue, settings.get(Knob::group_size, is_brief ? 512 : 256)),
           .bytes_per_step = settings.get(Knob::bytes_per_thread, 64),
-          .steps = settings.get(Knob::steps, 16),
+          .steps = settings.get(Knob::steps, is_brief ? 4 : 16),
           .threads_across = settings.get(Knob::threads_across, 32),
           .cache = settings.cache};
 }
@@ -122,7 +148,7 @@ void run_reduce(GpuQueue& queue, const Reduction& reduction, const ReducePolicy&
   const ReduceShare share = choose_share(walk, reduction, policy);
   const ReduceSchedule schedule = plan(queue, reduction, policy, share);
   const Kernels& kernels =
-      walk.kernels(recipe, share.across ? 0 : reduction.kept.rank, share.vector, 0,
+      walk.kernels(recipe, share.across ? 0 : reduction.kept.rank, share.vector, {-share.lead},
                    {policy.group_size, share.across, reduction.kept.rank, share.output_chunks,
                     share.term_chunks});
   const Index states = schedule.splits > 1 ? schedule.splits * schedule.outputs : 0;

@@ -13,7 +13,8 @@ struct ReducePolicy {
   CachePolicy cache;
 };
 
-ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Settings& settings);
+ReducePolicy choose_reduce_policy(const GpuQueue& queue, const detail::Reduction& reduction,
+                                  const Settings& settings);
 void run_reduce(GpuQueue& queue, const detail::Reduction& reduction, const ReducePolicy& policy);
 
 }  // namespace headrace::gpu

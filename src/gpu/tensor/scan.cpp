@@ -4,7 +4,9 @@
 #include <cstdlib>
 
 #include "core/index_math.hpp"
+#include "core/position.hpp"
 #include "gpu/tensor/printer.hpp"
+#include "tuning/run.hpp"
 
 namespace headrace::gpu {
 namespace {
@@ -12,12 +14,15 @@ namespace {
 using namespace detail;
 
 constexpr Index mailbox_start = 16;
+/// In a shorter line, too many chunks would be ends, which move element by element.
+constexpr Index shortest_shifted_line = 256;
 
 /// What one thread holds in one step.
 struct ScanShare {
   bool across = false;
   int vector = 1;
   int items = 1;
+  Head head = {};  // has a leader if lines start between aligned chunks
 
   int terms_of_a_line() const { return across ? items : items * vector; }
 };
@@ -37,6 +42,16 @@ bool is_chained(const GpuQueue& queue, const Scanning& scanning) {
          scanning.lines.size() < 16 * queue.device().info().compute_units;
 }
 
+/// Whether the output's rows start inside sectors, which neighbouring groups then share.
+bool has_ragged_rows(const GpuQueue& queue, const Scanning& scanning) {
+  const expr::Program& program = *scanning.bound.program;
+  const int output = program.inputs;
+  const Bound::Start start = scanning.bound.starts[output];
+  const Index pitch = scanning.along.strides[output] * size_of(program.operands[output].type);
+  return runs_across(scanning) &&
+         (position_of(queue.device().info(), start.handle, start.offset) | pitch) % 32 != 0;
+}
+
 ScanShare choose_share(const Walk& walk, const Scanning& scanning, const ScanPolicy& policy) {
   const expr::Program& program = *scanning.bound.program;
   const int output = program.inputs;
@@ -52,9 +67,16 @@ ScanShare choose_share(const Walk& walk, const Scanning& scanning, const ScanPol
 
   share.vector = std::min({walk.widest_vector(0, static_cast<int>(program.operands.size())), 4,
                            most_terms, share.across ? most_runs : 4});
-  while (share.vector > 1 && !(walk.has_vectors(output, along, share.vector) &&
-                               (!share.across || lines.extent % share.vector == 0))) {
-    share.vector /= 2;
+  for (; share.vector > 1; share.vector /= 2) {
+    if (walk.has_vectors(output, along, share.vector) &&
+        (!share.across || lines.extent % share.vector == 0))
+      break;
+    const Head shifted{walk.head_of(output, share.vector), output};
+    if (!share.across && scanning.along.extent >= shortest_shifted_line &&
+        walk.has_vectors(output, along, share.vector, shifted)) {
+      share.head = shifted;
+      break;
+    }
   }
   share.items = std::min(most_terms / share.vector, share.across ? 16 : most_runs);
   // Threads that took several chunks of a short line would read far apart.
@@ -84,12 +106,21 @@ Index mailbox_entries(Index segments, Index group_size) {
 
 }  // namespace
 
-ScanPolicy choose_scan_policy(const GpuQueue& queue, const Settings& settings) {
+ScanPolicy choose_scan_policy(const GpuQueue& queue, const Scanning& scanning,
+                              const Settings& settings) {
   const auto units = static_cast<int>(queue.device().info().compute_units);
-  return {.group_size = group_size_on(queue, settings.get(Knob::group_size, 256)),
+  // Groups drift apart, and then a shared sector goes to memory twice. Wide groups share fewer.
+  const tuning::Cell cell = tuning::cell_of(Family::scan, scanning);
+  const bool is_wide = cell.size == tuning::Size::large && has_ragged_rows(queue, scanning) &&
+                       state_words(*scanning.bound.program) <= 2;
+  const int least_blocks = is_wide ? units * 3 / 4 : units;
+  const int wide = scanning.lines.size() * size_of(cell.type) / 1024 >= least_blocks ? 1024 : 512;
+  const int group_size = group_size_on(queue, is_wide ? wide : settings.get(Knob::group_size, 256));
+  return {.group_size = group_size,
           .words_per_thread = settings.get(Knob::bytes_per_thread, 64) / 4,
-          .bytes_across = 128,
-          .resident_threads = settings.get(Knob::resident_threads, 1024),
+          .bytes_across = is_wide ? wide : 128,
+          .least_blocks = least_blocks,
+          .resident_threads = std::max(settings.get(Knob::resident_threads, 1024), group_size),
           .lag = std::max(units * settings.get(Knob::lag_percent, 100) / 100, 1),
           .cache = settings.cache};
 }
@@ -99,7 +130,7 @@ void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& polic
       tensor_recipe({"tensor/exchange.h", "tensor/scan_prefix.h", "tensor/scan.cl"},
                     {"scan_lines", "clear_mailbox"},
                     {"GROUP_SIZE", "ACROSS", "ITEMS", "RESIDENT_THREADS", "CHAINED", "WHOLE_TEAMS",
-                     "SEGMENTED", "WHOLE_CHUNKS"});
+                     "SEGMENTED", "WHOLE_CHUNKS", "SHIFTED"});
   Walk walk{queue, scanning.bound, policy.cache};
   walk.add(scanning.along);
   walk.add(scanning.lines);
@@ -109,20 +140,23 @@ void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& polic
   const Index folds = policy.group_size / places;
   const Index blocks = divide_up(line_chunks, folds);
   const Index step = places * share.terms_of_a_line();
-  const Index steps = divide_up(scanning.along.extent, step);
+  const bool shifted = share.head.leader.has_value();
+  const Index steps = divide_up(scanning.along.extent + (shifted ? share.vector - 1 : 0), step);
 
   // Too few blocks are cut into segments, which cost a second reading unless groups can wait.
   const Index units = queue.device().info().compute_units;
   const bool chained = is_chained(queue, scanning) && steps > 1;
-  const Index wanted = chained                         ? steps
-                       : blocks >= units || steps <= 4 ? 1
-                                                       : std::min(16 * units / blocks, 16 * places);
+  const Index wanted = chained ? steps
+                       : blocks >= policy.least_blocks || steps <= 4
+                           ? 1
+                           : std::min(16 * units / blocks, 16 * places);
   const Index segment_steps = divide_up(steps, std::min(wanted, steps));
   const Index segments = divide_up(steps, segment_steps);
   const Index lag = chained ? std::min<Index>(policy.lag, blocks * segments) : 0;
   const driver::Grid grid{blocks * segments + lag, policy.group_size, chained};
   queue.check(grid);
   ScanSchedule schedule{.line_chunks = line_chunks,
+                        .head = share.head.elements,
                         .segment_length = segment_steps * step,
                         .entries_per_line = mailbox_entries(segments, policy.group_size),
                         .blocks = static_cast<unsigned>(blocks),
@@ -132,13 +166,11 @@ void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& polic
                         .only_totals = 1,
                         .lag = static_cast<unsigned>(lag)};
   const bool whole_teams = !share.across && places >= queue.device().dialect().lanes;
-  const bool whole_chunks = share.across || scanning.along.extent % share.vector == 0;
-  // Without the code for segments, NVRTC's scan down unaligned columns is 28% slower on an H100.
-  const bool segmented = segments > 1 || share.across;
+  const bool whole_chunks = share.across || (!shifted && scanning.along.extent % share.vector == 0);
   const Kernels& kernels =
-      walk.kernels(recipe, share.across ? 1 : 0, share.vector, 0,
+      walk.kernels(recipe, share.across ? 1 : 0, share.vector, share.head,
                    {policy.group_size, share.across, share.items, policy.resident_threads, chained,
-                    whole_teams, segmented, whole_chunks});
+                    whole_teams, segments > 1, whole_chunks, shifted});
 
   const Index words = state_words(*scanning.bound.program);
   void* scratch = nullptr;

@@ -39,11 +39,17 @@ Index Walk::head_of(int k, int vector) const {
          (vector - 1);
 }
 
-bool Walk::has_vectors(int k, int along, int vector, Index head) const {
+int Walk::line_of(int k) const {
+  return static_cast<int>(128 / size_of(bound_.program->operands[k].type));
+}
+
+bool Walk::has_vectors(int k, int along, int vector, Head head) const {
   const auto [type, is_index] = bound_.program->operands[k];
-  Index misalignment = address_of(k) - head * size_of(type);
+  Index misalignment = address_of(k) - head.elements * size_of(type);
   for (int other = 0; other < rank_; ++other) {
-    if (other != along) misalignment |= axis(other).strides[k] * size_of(type);
+    const auto& strides = axis(other).strides;
+    if (other != along)
+      misalignment |= (strides[k] - (head.leader ? strides[*head.leader] : 0)) * size_of(type);
   }
   return !is_index && axis(along).strides[k] == 1 &&
          (misalignment & (vector * size_of(type) - 1)) == 0;
@@ -72,7 +78,7 @@ bool Walk::fits_32_bits() const {
   return points < limit;
 }
 
-const Kernels& Walk::kernels(const Recipe& recipe, int along, int vector, Index head,
+const Kernels& Walk::kernels(const Recipe& recipe, int along, int vector, Head head,
                              std::initializer_list<int> constants) {
   int adjacent = 0;
   int repeated = 0;

@@ -3,6 +3,7 @@
 // The host's side of kernels/tensor/operands.h.
 
 #include <initializer_list>
+#include <optional>
 
 #include "core/tensor_problems.hpp"
 #include "gpu/queue.hpp"
@@ -13,6 +14,13 @@ namespace headrace::gpu {
 /// the process ends.
 const Recipe& tensor_recipe(std::vector<std::string_view> files, std::vector<std::string> kernels,
                             std::vector<std::string_view> constants);
+
+/// How many elements before the start of a line its vectors begin.
+struct Head {
+  Index elements = 0;
+  /// If set, `elements` is for the first line, and the others follow this operand's strides.
+  std::optional<int> leader = {};
+};
 
 /// A problem's operands, with its axes in the order that a kernel wants them.
 class Walk {
@@ -36,14 +44,17 @@ class Walk {
   /// How many elements operand k starts after a multiple of `vector` of them.
   Index head_of(int k, int vector) const;
 
-  /// Whether operand k has aligned vectors along an axis, if they start `head` elements early.
-  bool has_vectors(int k, int along, int vector, Index head = 0) const;
+  /// The elements of operand k in a cache line.
+  int line_of(int k) const;
+
+  /// Whether operand k has aligned vectors along an axis.
+  bool has_vectors(int k, int along, int vector, Head head = {}) const;
 
   /// The most elements of each of operands [first, end) that 16 bytes hold.
   int widest_vector(int first, int end) const;
 
   /// For vectors of `vector` elements along an axis.
-  const Kernels& kernels(const Recipe& recipe, int along, int vector, Index head,
+  const Kernels& kernels(const Recipe& recipe, int along, int vector, Head head,
                          std::initializer_list<int> constants);
 
   /// The kernel's parameters are its operands, then `others`, then the memories.

@@ -94,8 +94,9 @@ TilePolicy interleaved_tile(const GpuQueue& queue, const Windowing& p) {
   const bool has_weights = p.fold == WindowFold::weighted_sum;
   int channels = has_weights || p.type == Type::f32 ? 2 : 4;
   while (channels > 1 && !has_channel_runs(queue, p, channels)) channels /= 2;
-  return {LAYOUT_CHANNELS, channels, p.down.stride == 1 || has_weights ? 4 : 2,
-          p.across.stride == 1 ? 4 : 2};
+  // Single floats fill few sectors with each store, and a wide tile leaves too few threads.
+  const bool is_slim = p.across.stride > 1 || (has_weights && channels == 1 && p.type == Type::f32);
+  return {LAYOUT_CHANNELS, channels, p.down.stride == 1 || has_weights ? 4 : 2, is_slim ? 2 : 4};
 }
 
 /// Few lengths are possible, so that few programs serve all sizes of image.
