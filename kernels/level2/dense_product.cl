@@ -105,8 +105,10 @@ void sum_chunks(ProductArguments p, DenseSchedule s, GLOBAL char* a_memory, GLOB
   unsigned block = place;
   unsigned chunk = 0;
   if (s.chunks > 1) {
-    block = BY_ROWS ? place % s.blocks : place / s.chunks;
-    chunk = BY_ROWS ? place / s.blocks : place % s.chunks;
+    // The few blocks of a tall matrix go down it together, or each would bring x from memory.
+    const bool blocks_first = BY_ROWS || s.blocks < s.chunks;
+    block = blocks_first ? place % s.blocks : place / s.chunks;
+    chunk = blocks_first ? place / s.blocks : place % s.chunks;
   }
   const int down = thread_id() & ((1 << s.down_shift) - 1);
   const int across = thread_id() >> s.down_shift;

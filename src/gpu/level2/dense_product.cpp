@@ -80,17 +80,21 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
   policy.threads_down = static_cast<int>(std::min<Index>({wanted, 256, policy.group_size}));
   const auto groups = [&] { return Step{product, policy}.blocks * product.members; };
   // A second launch costs as much as reading this much.
-  const bool is_small =
-      product.members * product.shape.columns * product.shape.rows * element <= units * (320 << 10);
+  const Index bytes = product.members * product.shape.columns * product.shape.rows * element;
+  const bool is_small = bytes <= units * (320 << 10);
   while (product.sums_rows() && policy.threads_down > (is_small ? 2 : 32) &&
          groups() < (is_small ? 3 * units / 2 : 32 * units)) {
     policy.threads_down /= 2;
   }
   const Index needed = Step{product, policy}.count;
-  const bool has_enough_groups = !product.sums_rows() && groups() >= 3 * units;
+  // In a long call, a last wave that is not full costs more than a second launch.
+  const bool has_enough_groups =
+      !product.sums_rows() && groups() >= (bytes > units * (768 << 10) ? 32 : 3) * units;
   const bool is_one_chunk = needed <= (is_small ? 32 : has_enough_groups ? 16 : 6);
-  const Index most =
-      std::clamp<Index>(std::max(needed / 1024, std::min<Index>(needed / 256, 16)), 4, 1 << 16);
+  // Short chunks end together, but the partial sums of a large matrix must stay in the cache.
+  const Index fewest = product.sums_rows() && bytes > units * (6 << 20) ? 8 : 4;
+  const Index most = std::clamp<Index>(std::max(needed / 1024, std::min<Index>(needed / 256, 16)),
+                                       fewest, 1 << 16);
   policy.steps = is_one_chunk ? needed : divide_up(needed, divide_up(needed, most));
   return policy;
 }
