@@ -40,6 +40,8 @@ void ask_for_every_program(Queue& queue, Type type, Index byte_offset, bool is_f
     rank_update(queue, 1, memory({9, 8}), hermitian(packed(memory({9, 36}), 8, upper)));
     solve(queue, triangle, x);
   }
+  const Index n = 100000;
+  matvec(queue, 1, hermitian(band(memory({n, 72}), n, 71, lower)), memory({n}), 0, memory({n}));
 }
 
 void ask_for_window_programs(Queue& queue, Type type) {
@@ -73,6 +75,7 @@ void ask_for_fill_programs(Queue& queue, Type type, Engine engine) {
   Generator generator{0, {engine}};
   generator.normal(queue, x.slice(1, 999, 1, 1));
   generator.integers(queue, x, {0, 10});
+  generator.uniform(queue, queue.allocate(Type::e4m3, {64}));
   generator.well_conditioned(queue, full(x));
   linspace(queue, x, 0, 1);
   tril(queue, x, x);

@@ -50,6 +50,23 @@ TEST_P(Matvec, LongNarrowBandsMatchTheDefinition) {
   });
 }
 
+// Long enough for blocks that go through local memory in steps, at any pitch.
+TEST_P(Matvec, LongWideBandsMatchTheDefinition) {
+  if (GetParam().ends_with("wave64")) GTEST_SKIP() << "the band kernel has no teams";
+  check_property(16, [&] {
+    Case c = any_case(coverage(), every_structure, 40);
+    const Index width = any_from(40, 150);
+    const bool is_general = c.a.structure == Structure::general;
+    c.setting.members = std::min<Index>(c.setting.members, 2);
+    c.a.storage = Storage::band;
+    c.a.below = is_general ? any_from(0, width) : width;
+    c.a.above = is_general ? width - c.a.below : width;
+    c.a.rows = c.a.columns = 512 * std::min<Index>(info().compute_units, 132) + any_from(300, 600);
+    if (is_general) c.a.columns += any_from(-300, 300);
+    RC_ASSERT(product_fault(queue(), c) == "");
+  });
+}
+
 // Enough members that a group has several.
 TEST_P(Matvec, LargeBatchesMatchTheDefinition) {
   check_property(30, [&] {
@@ -72,6 +89,7 @@ TEST_P(Matvec, EdgesOfTilesMatchTheDefinition) {
   check({.rows = 279});
   check({.storage = Storage::full, .structure = Structure::general, .rows = 2600, .columns = 3});
   check({.storage = Storage::band, .structure = Structure::triangular, .rows = 300, .below = 3});
+  check({.storage = Storage::band, .structure = Structure::hermitian, .rows = 1100, .below = 71});
 }
 
 TEST_P(Matvec, LargeCasesMatchTheDefinition) {

@@ -16,6 +16,7 @@ FUNCTION bool is_one(Value a) { return a.x == 1 && a.y == 0; }
 FUNCTION Real real_of(Value a) { return a.x; }
 FUNCTION Value scale(Real factor, Value a) { return from_parts(factor * a.x, factor * a.y); }
 FUNCTION Value conjugate_if(bool wanted, Value a) { return from_parts(a.x, wanted ? -a.y : a.y); }
+FUNCTION Value scale_imaginary(Real factor, Value a) { return from_parts(a.x, factor * a.y); }
 FUNCTION Value add(Value a, Value b) { return from_parts(a.x + b.x, a.y + b.y); }
 
 FUNCTION Value multiply(Value a, Value b) {

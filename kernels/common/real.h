@@ -8,6 +8,7 @@ FUNCTION bool is_one(Value a) { return a == 1; }
 FUNCTION Real real_of(Value a) { return a; }
 FUNCTION Value scale(Real factor, Value a) { return factor * a; }
 FUNCTION Value conjugate_if(bool wanted, Value a) { return a; }
+FUNCTION Value scale_imaginary(Real factor, Value a) { return a; }
 FUNCTION Value add(Value a, Value b) { return a + b; }
 FUNCTION Value multiply(Value a, Value b) { return a * b; }
 FUNCTION Value multiply_add(Value a, Value b, Value sum) { return a * b + sum; }

@@ -2,6 +2,8 @@
 
 typedef Value Element;
 
+FUNCTION Value widen(Element element) { return element; }
+
 FUNCTION Value load_element(GLOBAL const Element* from, int policy) {
   return load_value(from, policy);
 }

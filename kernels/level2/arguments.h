@@ -38,15 +38,17 @@ typedef struct {
 typedef struct {
   unsigned blocks;
   int outputs;
-  int width;  // diagonals
-  int halo;   // the elements of x that a block needs on each side of its own
+  int width;   // diagonals
+  int before;  // the halo: elements of x that a block needs before and after its own
+  int after;
+  int step_columns;  // of a wide band, in the stage at a time
   int origin;
   int row_pitch;
   int column_pitch;
   int x_start;  // with room for a halo before it
   int y_start;
-  unsigned per_width;  // its reciprocal, for quotient()
-  int saved_halo;      // other groups overwrite x, so the halo comes from scratch
+  unsigned per_column;  // the reciprocal of the copies that a column takes, for quotient()
+  int saved_halo;       // other groups overwrite x, so the halo comes from scratch
 } BandSchedule;
 
 // A group has `members` whole matrices. Each takes member_size of the stage, for itself, x and y.

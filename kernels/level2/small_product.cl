@@ -16,7 +16,7 @@ FUNCTION int stage_matrix(ProductArguments p, SmallSchedule s, GLOBAL const Elem
     const int j = quotient(e, s.per_rows);
     const int i = e - j * (int)p.shape.rows;
     if (i - j <= below && j - i <= above) {
-      stage_element(stage + room + j * s.pitch + i, a + j * p.shape.pitch + i, A_POLICY);
+      stage_element(stage, room + j * s.pitch + i, a + j * p.shape.pitch + i, A_POLICY);
     }
   }
   return room;
@@ -31,20 +31,37 @@ FUNCTION int staged_column(ProductArguments p, SmallSchedule s, int j) {
 FUNCTION Value sum_mirrored_row(ProductArguments p, SmallSchedule s, LOCAL const Value* stage,
                                 int a, int x, int i) {
   const bool is_lower = p.shape.below > 0;
-  const int diagonal = a + staged_column(p, s, i) + i;
   Value sum = zero();
-  if (IS_COMPLEX) sum = diagonal_product(p.terms.diagonal, stage[diagonal], stage[x + i]);
-  int position = is_lower ? a + i : diagonal - i;
+  int position = a + (is_lower ? i : staged_column(p, s, i));
   int across = s.pitch;
   UNROLL_A_LITTLE for (int j = 0; j < (int)p.shape.rows; ++j) {
-    const bool along_row = (j < i) == is_lower;
-    const bool conjugate =
-        along_row ? p.terms.rows == SUM_CONJUGATE : p.terms.columns == SUM_CONJUGATE;
-    if (!IS_COMPLEX || j != i) {
-      sum = multiply_add(conjugate_if(conjugate, stage[position]), stage[x + j], sum);
-    }
-    position += along_row ? across : 1;
+    sum = multiply_add(staged_element(stage, position), stage[x + j], sum);
+    position += (j < i) == is_lower ? across : 1;
     if (IS_PACKED) across += (int)p.shape.curve;
+  }
+  return sum;
+}
+
+// The same path steps over a complex diagonal, as a branch there would keep the terms from
+// overlapping.
+FUNCTION Value sum_complex_mirrored_row(ProductArguments p, SmallSchedule s,
+                                        LOCAL const Value* stage, int a, int x, int i) {
+  const bool is_lower = p.shape.below > 0;
+  const Real row_sign = p.terms.rows == SUM_CONJUGATE ? -1 : 1;
+  const Real column_sign = p.terms.columns == SUM_CONJUGATE ? -1 : 1;
+  const int curve = IS_PACKED ? (int)p.shape.curve : 0;
+  const int column = a + staged_column(p, s, i);
+  Value sum = diagonal_product(p.terms.diagonal, staged_element(stage, column + i), stage[x + i]);
+  int in_row = a + (is_lower ? 0 : s.pitch) + i;
+  int across = s.pitch + (is_lower ? 0 : curve);
+  UNROLL_A_LITTLE for (int t = 0; t < (int)p.shape.rows - 1; ++t) {
+    const int j = t < i ? t : t + 1;
+    const bool along_row = (t < i) == is_lower;
+    const Value element = staged_element(stage, along_row ? in_row : column + j);
+    sum = multiply_add(scale_imaginary(along_row ? row_sign : column_sign, element), stage[x + j],
+                       sum);
+    in_row += across;
+    across += curve;
   }
   return sum;
 }
@@ -52,6 +69,7 @@ FUNCTION Value sum_mirrored_row(ProductArguments p, SmallSchedule s, LOCAL const
 // `a` and `x` are the member's origins in the stage.
 FUNCTION Value sum_output(ProductArguments p, SmallSchedule s, LOCAL const Value* stage, int a,
                           int x, int i) {
+  if (FILLS_SQUARE && IS_COMPLEX) return sum_complex_mirrored_row(p, s, stage, a, x, i);
   if (FILLS_SQUARE) return sum_mirrored_row(p, s, stage, a, x, i);
   const int rows = (int)p.shape.rows;
   const int columns = (int)p.shape.columns;
@@ -61,7 +79,7 @@ FUNCTION Value sum_output(ProductArguments p, SmallSchedule s, LOCAL const Value
   const int column = a + staged_column(p, s, i);
   Value sum = zero();
   if (p.terms.diagonal != DIAGONAL_NONE) {
-    sum = diagonal_product(p.terms.diagonal, stage[column + i], stage[x + i]);
+    sum = diagonal_product(p.terms.diagonal, staged_element(stage, column + i), stage[x + i]);
   }
   if (p.terms.rows != SUM_NONE && i < rows) {
     const int j = max(i - below, 0);
@@ -80,7 +98,7 @@ RESIDENT_KERNEL(GROUP_SIZE, sizeof(Value) == 4 ? 16 : 8)
 void multiply_small(ProductArguments p, SmallSchedule s, GLOBAL char* a_memory,
                     GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory,
                     GLOBAL char* beta_memory, GLOBAL Value* no_scratch) {
-  LOCAL_ARRAY Value stage[STAGE_SIZE] __attribute__((aligned(16)));
+  LOCAL_ARRAY Value stage[STAGE_SIZE] __attribute__((aligned(128)));
 
   const int m = quotient(thread_id(), s.per_crew);
   const Crew crew = {thread_id() - m * s.crew, s.crew};
@@ -99,7 +117,7 @@ void multiply_small(ProductArguments p, SmallSchedule s, GLOBAL char* a_memory,
   int x = 0;
   int old_y = 0;
   if (has_member && !is_zero(alpha)) {
-    a = stage_matrix(p, s, matrix, stage, room, crew);
+    a = stage_matrix(p, s, matrix, stage, room * (IS_NARROW ? 2 : 1), crew);
     x = stage_vector(stage, room + s.x_start, vector, p.x, X_POLICY, s.x_length, crew);
   }
   if (!is_zero(beta))

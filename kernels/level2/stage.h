@@ -1,4 +1,5 @@
-// Copies operands to a stage: an array of Values in local memory, aligned to 16 bytes.
+// Copies operands to a stage: an array of Values in local memory, aligned to 128 bytes. A matrix
+// keeps its own type there, so its places count Elements.
 //
 // Where the device copies in the background, all that a group needs is in flight at once, and
 // takes no registers. Elsewhere unrolling keeps a few loads in flight.
@@ -22,40 +23,37 @@ FUNCTION void stage_value(LOCAL Value* to, GLOBAL const Value* from, int policy)
   }
 }
 
-FUNCTION void stage_element(LOCAL Value* to, GLOBAL const Element* from, int policy) {
+FUNCTION void stage_element(LOCAL Value* stage, int place, GLOBAL const Element* from, int policy) {
   if (IS_NARROW) {
-    *to = load_element(from, policy);
+    unsigned bits;
+    load_bytes(from, 2, &bits, policy);
+    ((LOCAL unsigned short*)stage)[place] = (unsigned short)bits;
   } else {
-    stage_value(to, (GLOBAL const Value*)from, policy);
+    stage_value(stage + place, (GLOBAL const Value*)from, policy);
   }
 }
 
-FUNCTION void stage_block(LOCAL Value* to, GLOBAL const Element* from, int policy) {
-  if (IS_NARROW) {
-    unsigned words[4];
-    load_bytes(from, 16, words, read_once(policy));
-    UNROLL for (int k = 0; k < BLOCK; ++k) to[k] = element_in_words(words, k);
-  } else {
-    start_copy(to, from, 16, policy);
-  }
+FUNCTION Value staged_element(LOCAL const Value* stage, int place) {
+  return widen(((LOCAL const Element*)stage)[place]);
 }
 
-// Copies `count` adjacent elements, in aligned blocks but for the ends. `room` is a multiple of
-// BLOCK, and the result is where the first element went: less than a block after it.
+// Copies `count` adjacent elements, in aligned blocks but for the ends. `room` starts a line of
+// 128 bytes, and the result is where the first element went. That keeps its place within a line, or
+// else a background copy may fetch each sector twice.
 FUNCTION int stage_run(LOCAL Value* stage, int room, GLOBAL const Element* from, int policy,
                        int count, Crew crew) {
-  const unsigned lead = (unsigned)(Index)from & 15;
+  const unsigned lead = (unsigned)(Index)from & 127;
   const int to = room + lead / sizeof(Element);
   const bool has_blocks = ALIGNMENT == sizeof(Element) || lead % sizeof(Element) == 0;
   const int head = has_blocks ? min(-to & (BLOCK - 1), count) : count;
   const int body = (count - head) & -BLOCK;
   UNROLL_COPIES for (int k = head + crew.thread * BLOCK; k < head + body;
                      k += crew.threads * BLOCK) {
-    stage_block(stage + to + k, from + k, policy);
+    start_copy((LOCAL Element*)stage + to + k, from + k, 16, policy);
   }
   ROLLED for (int e = crew.thread; e < count - body; e += crew.threads) {
     const int k = e < head ? e : e + body;
-    stage_element(stage + to + k, from + k, policy);
+    stage_element(stage, to + k, from + k, policy);
   }
   return to;
 }
@@ -63,7 +61,7 @@ FUNCTION int stage_run(LOCAL Value* stage, int room, GLOBAL const Element* from,
 // As stage_run, for a vector from its element at `first`.
 FUNCTION int stage_vector(LOCAL Value* stage, int room, GLOBAL const char* first, Place place,
                           int policy, int count, Crew crew) {
-  if (place.step == 1 && (!IS_NARROW || place.narrow)) {
+  if (place.step == 1 && !IS_NARROW) {
     return stage_run(stage, room, (GLOBAL const Element*)first, policy, count, crew);
   }
   UNROLL_COPIES for (int k = crew.thread; k < count; k += crew.threads) {
@@ -87,11 +85,11 @@ FUNCTION Value add_terms(LOCAL const Value* stage, int a, int step, int growth, 
                          bool conjugate, Value sum) {
   if (IS_COMPLEX && conjugate) {
     UNROLL_A_LITTLE for (int k = 0; k < count; ++k, a += step, step += growth) {
-      sum = multiply_add(conjugate_if(true, stage[a]), stage[x + k], sum);
+      sum = multiply_add(conjugate_if(true, staged_element(stage, a)), stage[x + k], sum);
     }
   } else {
     UNROLL_A_LITTLE for (int k = 0; k < count; ++k, a += step, step += growth) {
-      sum = multiply_add(stage[a], stage[x + k], sum);
+      sum = multiply_add(staged_element(stage, a), stage[x + k], sum);
     }
   }
   return sum;

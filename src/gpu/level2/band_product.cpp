@@ -1,5 +1,7 @@
 #include "gpu/level2/band_product.hpp"
 
+#include <optional>
+
 #include "gpu/level2/arguments.hpp"
 
 namespace headrace::gpu {
@@ -7,76 +9,149 @@ namespace {
 
 using namespace detail;
 
-const Recipe& band_recipe() {
-  static const Recipe& recipe =
-      level2_recipe({"level2/stage.h", "level2/band_product.cl"}, {"multiply_band", "save_halos"},
-                    {"GROUP_SIZE", "STAGE_SIZE", "ROW_SUMS", "COLUMN_SUMS", "ONE_RUN"});
-  return recipe;
+const Recipe& band_recipe(bool is_wide) {
+  const auto make = [](std::string_view file) -> const Recipe& {
+    return level2_recipe(
+        {"level2/stage.h", "level2/band_block.h", file}, {"multiply_band", "save_halos"},
+        {"GROUP_SIZE", "STAGE_SIZE", "ROW_SUMS", "COLUMN_SUMS", "ONE_RUN", "ROTATES"});
+  };
+  static const Recipe& narrow = make("level2/band_product.cl");
+  static const Recipe& wide = make("level2/wide_band_product.cl");
+  return is_wide ? wide : narrow;
 }
+
+constexpr Index widest_band = 1024;
 
 Index width_of(const Shape& shape) {
   return std::max<Index>(shape.below, 0) + std::max<Index>(shape.above, 0) + 1;
 }
 
-/// How the stage holds a band of no more diagonals than a group has threads.
-struct Layout {
-  explicit Layout(const Product& product)
+/// A band of at most `widest_band` diagonals.
+struct Band {
+  explicit Band(const Product& product)
       : below{static_cast<int>(std::max<Index>(product.shape.below, 0))},
         above{static_cast<int>(std::max<Index>(product.shape.above, 0))},
         width{static_cast<int>(width_of(product.shape))},
-        halo{std::max(below, above)} {
-    // A plain copy keeps the leading dimension, so that must waste little and meet few banks twice.
-    const Index leading = product.shape.pitch + 1;
-    one_run = leading <= width + width / 4 && (leading <= 4 || leading % 4 != 0);
-    // Where only rows are summed, keeping rows together needs no room for other outputs' terms.
-    keeps_columns = product.sums_columns() || one_run;
-    // Sums step by the pitch, and copies to rows by one less. Each factor of 2 halves their speed.
-    pitch = one_run ? static_cast<int>(leading) : width | (keeps_columns ? 1 : 3);
-    extra_columns = product.sums_rows() && keeps_columns ? width - 1 : 0;
-  }
+        before{std::max(product.sums_rows() ? below : 0, product.sums_columns() ? above : 0)},
+        after{std::max(product.sums_rows() ? above : 0, product.sums_columns() ? below : 0)} {}
 
   int below;
   int above;
   int width;
-  int halo;
-  bool one_run;
-  int pitch;
-  bool keeps_columns;
-  int extra_columns;
+  int before;
+  int after;
 };
 
-/// The outputs of one group, or 0 if too few fit.
-Index block_length(const GpuQueue& queue, const Product& product, const StagePolicy& policy,
-                   const Layout& layout) {
-  const Index vectors = product.beta.is_known_zero() ? 1 : 2;
-  const Index fixed = Index{layout.extra_columns} * layout.pitch + Index{3} * layout.halo +
-                      7 * stage_block(product.type);
-  const Index fitting = (policy.stage_size - fixed) / (layout.pitch + vectors);
-  if (fitting < std::max(16, layout.width / 2)) return 0;
-  const Index spread = std::max<Index>(
-      divide_up(product.outputs * product.members, queue.device().info().compute_units), 64);
-  return std::min(
-      {fitting >= 64 ? fitting / 32 * 32 : fitting, round_up(spread, 32), product.outputs});
+struct Plan {
+  BandSchedule schedule;
+  bool is_wide = false;
+  bool one_run = false;
+};
+
+/// All but the matrix's layout, which takes `matrix_size` of the stage.
+BandSchedule blocks_of(const Product& product, const Band& band, Index outputs, Index matrix_size) {
+  const Index blocks = divide_up(product.outputs, outputs);
+  const int x_start = matrix_room(product.type, matrix_size) +
+                      static_cast<int>(round_up(band.before, stage_line(product.type)));
+  BandSchedule schedule{};
+  schedule.blocks = static_cast<unsigned>(blocks);
+  schedule.outputs = static_cast<int>(outputs);
+  schedule.width = band.width;
+  schedule.before = band.before;
+  schedule.after = band.after;
+  schedule.x_start = x_start;
+  schedule.y_start = x_start + stage_room(product.type, outputs + band.before + band.after);
+  schedule.saved_halo = product.in_place && blocks > 1 && band.width > 1 ? 1 : 0;
+  return schedule;
 }
 
-BandSchedule plan(const Product& product, const Layout& layout, Index outputs) {
-  const Index blocks = divide_up(product.outputs, outputs);
-  const bool saves_halo = product.in_place && blocks > 1 && layout.halo > 0;
-  const int x_start =
-      stage_room(product.type, (outputs + layout.extra_columns) * layout.pitch + layout.halo);
-  const int columns_before = product.sums_rows() ? layout.below : 0;
-  return {
-      .blocks = static_cast<unsigned>(blocks),
-      .outputs = static_cast<int>(outputs),
-      .width = layout.width,
-      .halo = layout.halo,
-      .origin = layout.keeps_columns ? layout.above + columns_before * layout.pitch : layout.below,
-      .row_pitch = layout.keeps_columns ? 1 : layout.pitch - 1,
-      .column_pitch = layout.keeps_columns ? layout.pitch - 1 : 1,
-      .x_start = x_start,
-      .y_start = x_start + stage_room(product.type, outputs + Index{2} * layout.halo),
-      .per_width = reciprocal_of(layout.width),
-      .saved_halo = saves_halo ? 1 : 0};
+/// In elements, what a stage has left for the matrix and a block's own vectors.
+Index free_room(const Product& product, const Band& band, const StagePolicy& policy) {
+  return (policy.stage_size - 2 * band.before - band.after - 7 * stage_line(product.type)) *
+         stage_packing(product.type);
+}
+
+/// Whether a plain copy, which keeps the leading dimension, wastes little.
+bool is_tight(const Product& product, const Band& band) {
+  return product.shape.pitch < band.width + band.width / 4;
+}
+
+/// The most outputs in a block that leaves no unit idle.
+Index spread_of(const GpuQueue& queue, const Product& product) {
+  const Index share =
+      divide_up(product.outputs * product.members, queue.device().info().compute_units);
+  return std::min(round_up(std::max<Index>(share, 64), 32), product.outputs);
+}
+
+std::optional<Plan> plan_narrow(const GpuQueue& queue, const Product& product, const Band& band,
+                                const StagePolicy& policy, bool one_run) {
+  const Index leading = product.shape.pitch + 1;
+  // Where only rows are summed, keeping rows together needs no room for other outputs' terms.
+  const bool keeps_columns = product.sums_columns() || one_run;
+  // Sums step by the pitch, and copies to rows by one less. Each factor of 2 halves their speed.
+  const int pitch = one_run ? static_cast<int>(leading) : band.width | (keeps_columns ? 1 : 3);
+  const Index extra_columns = product.sums_rows() && keeps_columns ? band.width - 1 : 0;
+
+  const Index vectors = (product.beta.is_known_zero() ? 1 : 2) * stage_packing(product.type);
+  const Index fitting =
+      (free_room(product, band, policy) - extra_columns * pitch) / (pitch + vectors);
+  // With fewer outputs than this, a block is mostly what it shares with its neighbours.
+  const int fewest = !product.sums_rows() ? band.width / 2
+                     : keeps_columns      ? band.width * 2 / 3
+                                          : band.width;
+  if (band.width > policy.group_size || fitting < std::max(16, fewest)) return {};
+  const Index outputs =
+      std::min(fitting >= 64 ? fitting / 32 * 32 : fitting, spread_of(queue, product));
+
+  BandSchedule schedule = blocks_of(product, band, outputs, (outputs + extra_columns) * pitch);
+  const int columns_before = product.sums_rows() ? band.below : 0;
+  schedule.origin = keeps_columns ? band.above + columns_before * pitch : band.below;
+  schedule.row_pitch = keeps_columns ? 1 : pitch - 1;
+  schedule.column_pitch = keeps_columns ? pitch - 1 : 1;
+  schedule.per_column = reciprocal_of(band.width);
+  return Plan{.schedule = schedule, .one_run = one_run};
+}
+
+std::optional<Plan> plan_wide(const Product& product, const Band& band, const StagePolicy& policy) {
+  const Index pitch = product.shape.pitch + 1;
+  const Index outputs = policy.group_size;
+  const Index fitting =
+      (free_room(product, band, policy) - outputs * stage_packing(product.type)) / pitch;
+  if (fitting < 16) return {};
+
+  const Index columns = outputs + (product.sums_rows() ? band.width - 1 : 0);
+  const Index step = divide_up(columns, divide_up(columns, fitting));
+  BandSchedule schedule = blocks_of(product, band, outputs, step * pitch);
+  schedule.step_columns = static_cast<int>(step);
+  schedule.row_pitch = 1;
+  schedule.column_pitch = static_cast<int>(pitch - 1);
+  return Plan{.schedule = schedule, .is_wide = true, .one_run = true};
+}
+
+/// Tiles are faster for wider bands, and for those too short to give each unit two blocks.
+bool suits_steps(const GpuQueue& queue, const Product& product, const Band& band,
+                 const StagePolicy& policy) {
+  const Index size = size_of(product.type);
+  const int for_rows = size == 2 ? 260 : size == 4 ? 152 : size == 8 ? 104 : 80;
+  const int for_columns = size <= 4 ? 260 : size == 8 ? 160 : 80;
+  const int widest = product.sums_rows() ? for_rows : for_columns;
+  return band.width <= widest && product.outputs >= policy.group_size &&
+         product.outputs * product.members >=
+             2 * queue.device().info().compute_units * policy.group_size;
+}
+
+std::optional<Plan> choose_plan(const GpuQueue& queue, const Product& product,
+                                const StagePolicy& policy) {
+  const Band band{product};
+  const bool tight = is_tight(product, band);
+  const std::optional<Plan> narrow = plan_narrow(queue, product, band, policy, tight);
+  // A block of fewer outputs is mostly halo, or with short elements leaves too many threads idle.
+  const Index enough = stage_packing(product.type) > 1 && band.width >= 64 ? 512 : band.width;
+  if (!tight || (narrow && narrow->schedule.outputs >= enough) ||
+      !suits_steps(queue, product, band, policy))
+    return narrow;
+  const std::optional<Plan> wide = plan_wide(product, band, policy);
+  return wide ? wide : narrow;
 }
 
 }  // namespace
@@ -87,8 +162,12 @@ StagePolicy choose_band_policy(const GpuQueue& queue, const Product& product,
   const Index width = std::min<Index>(width_of(product.shape), 256);
   const Index wanted =
       width * width * size_of(compute_type(product.type)) * (product.sums_rows() ? 26 : 13) / 10;
-  // NVIDIA's OpenCL does better with fewer and larger groups.
-  const bool wants_most = queue.device().dialect().nvidia_architecture != 0 && width > 4;
+  const driver::Dialect& dialect = queue.device().dialect();
+  // NVIDIA's units hold four of the largest stages. Its OpenCL does better with fewer groups, and
+  // so does a product in place, which saves a halo for each.
+  const bool wants_most = dialect.hints == CacheHints::nvidia &&
+                          (wanted > (10 << 10) ||
+                           (width > 4 && (product.in_place || dialect.nvidia_architecture != 0)));
   const int kib = wants_most || wanted > (36 << 10) ? 47 : wanted > (18 << 10) ? 36 : 18;
   return {group_size_on(queue, settings.get(Knob::group_size, 256)),
           stage_size_on(queue, product.type, settings.get(Knob::stage_kib, kib) << 10)};
@@ -97,26 +176,23 @@ StagePolicy choose_band_policy(const GpuQueue& queue, const Product& product,
 bool try_band_product(GpuQueue& queue, const Product& product, const StagePolicy& policy) {
   const Shape& shape = product.shape;
   const Index width = width_of(shape);
-  if (shape.curve != 0 || width > policy.group_size ||
-      width + 1 >= std::min(shape.rows, shape.columns) ||
-      (product.sums_rows() && 2 * width * width > policy.stage_size)) {
+  if (shape.curve != 0 || width > widest_band || width + 1 >= std::min(shape.rows, shape.columns))
     return false;
-  }
-  const Layout layout{product};
-  const Index outputs = block_length(queue, product, policy, layout);
-  if (outputs == 0) return false;
+  const std::optional<Plan> plan = choose_plan(queue, product, policy);
+  if (!plan) return false;
 
-  const BandSchedule schedule = plan(product, layout, outputs);
+  const BandSchedule& schedule = plan->schedule;
+  const bool rotates = plan->one_run && shape.pitch > 3 && shape.pitch % 4 == 3;
   const Kernels& kernels =
-      queue.kernels({.recipe = &band_recipe(),
+      queue.kernels({.recipe = &band_recipe(plan->is_wide),
                      .type = product.type,
                      .access = access_of(queue, product),
                      .constants = {policy.group_size, policy.stage_size, product.sums_rows(),
-                                   product.sums_columns(), layout.one_run}});
+                                   product.sums_columns(), plan->one_run, rotates}});
   const Index groups = product.members * schedule.blocks;
   void* halos = nullptr;
   if (schedule.saved_halo != 0) {
-    const Index size = groups * 2 * schedule.halo;
+    const Index size = groups * (schedule.before + schedule.after);
     halos = queue.scratch(size * size_of(compute_type(product.type)));
     launch_product(queue, kernels[1], {divide_up(size, policy.group_size), policy.group_size},
                    product, schedule, halos);

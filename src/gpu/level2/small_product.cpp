@@ -37,7 +37,7 @@ SmallSchedule lay_out_member(const Product& product) {
   schedule.pitch = static_cast<int>(pitch);
   schedule.per_rows = reciprocal_of(shape.rows);
   schedule.x_length = static_cast<int>(product.sums_rows() ? shape.columns : shape.rows);
-  schedule.x_start = stage_room(product.type, is_packed ? elements : pitch * shape.columns);
+  schedule.x_start = matrix_room(product.type, is_packed ? elements : pitch * shape.columns);
   schedule.y_start = schedule.x_start + stage_room(product.type, schedule.x_length);
   schedule.member_size =
       schedule.y_start +

@@ -14,12 +14,19 @@ struct StagePolicy {
   int stage_size;  // in Values
 };
 
-/// The elements in a block of 16 bytes.
-inline Index stage_block(Type type) { return 16 / size_of(type); }
+/// The Values in a line of 128 bytes.
+inline Index stage_line(Type type) { return 128 / size_of(compute_type(type)); }
 
-/// What a run of elements takes in a stage, wherever in a block it starts.
-inline int stage_room(Type type, Index elements) {
-  return static_cast<int>(detail::round_up(elements + stage_block(type) - 1, stage_block(type)));
+/// What a run of Values takes in a stage, wherever in a line it starts.
+inline int stage_room(Type type, Index values) {
+  return static_cast<int>(detail::round_up(values + stage_line(type) - 1, stage_line(type)));
+}
+
+/// How many elements of a matrix fit in the place of a Value.
+inline Index stage_packing(Type type) { return size_of(compute_type(type)) / size_of(type); }
+
+inline int matrix_room(Type type, Index elements) {
+  return stage_room(type, elements / stage_packing(type) + stage_packing(type) - 1);
 }
 
 /// A stage of `bytes`, or the largest that the device allows.
