@@ -113,6 +113,7 @@ class Maker {
   void add_bands(Index elements) {
     add_product(band(input('a', {elements / 3, 3}), elements / 3, elements / 3, 1, 1));
     add_product(hermitian(band(input('a', {elements / 17, 17}), elements / 17, 16, lower)));
+    add_product(triangular(band(input('a', {elements / 79, 79}), elements / 79, 78, lower)));
     add_product(
         transposed(triangular(band(input('a', {elements / 6, 6}), elements / 6, 5, upper))));
   }
