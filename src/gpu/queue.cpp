@@ -98,4 +98,8 @@ int group_size_on(const GpuQueue& queue, int wanted) {
       std::min<Index>(wanted, detail::power_of_two_below(queue.device().info().max_group_size)));
 }
 
+bool suits_large_groups(const GpuQueue& queue) {
+  return queue.device().info().shared_memory_bytes >= (48 << 10);
+}
+
 }  // namespace headrace::gpu

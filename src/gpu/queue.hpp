@@ -69,4 +69,7 @@ class GpuQueue final : public detail::QueueImpl {
 /// `wanted`, or the largest power of two that the device allows.
 int group_size_on(const GpuQueue& queue, int wanted);
 
+/// Whether local memory has room to spare for the states of 512 or 1024 threads.
+bool suits_large_groups(const GpuQueue& queue);
+
 }  // namespace headrace::gpu

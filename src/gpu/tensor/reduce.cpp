@@ -130,7 +130,8 @@ ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Reduction& reduct
                                   const Settings& settings) {
   // Groups that live briefly end together. They pay where a split leaves only a few words to fold.
   const bool is_brief = tuning::cell_of(Family::reduce, reduction).size == tuning::Size::large &&
-                        !runs_across(reduction) && state_words(*reduction.bound.program) <= 4;
+                        !runs_across(reduction) && suits_large_groups(queue) &&
+                        state_words(*reduction.bound.program) <= 4;
   return {.group_size = group_size_on(queue, settings.get(Knob::group_size, is_brief ? 512 : 256)),
           .bytes_per_step = settings.get(Knob::bytes_per_thread, 64),
           .steps = settings.get(Knob::steps, is_brief ? 4 : 16),

@@ -112,7 +112,7 @@ ScanPolicy choose_scan_policy(const GpuQueue& queue, const Scanning& scanning,
   // Groups drift apart, and then a shared sector goes to memory twice. Wide groups share fewer.
   const tuning::Cell cell = tuning::cell_of(Family::scan, scanning);
   const bool is_wide = cell.size == tuning::Size::large && has_ragged_rows(queue, scanning) &&
-                       state_words(*scanning.bound.program) <= 2;
+                       suits_large_groups(queue) && state_words(*scanning.bound.program) <= 2;
   const int least_blocks = is_wide ? units * 3 / 4 : units;
   const int wide = scanning.lines.size() * size_of(cell.type) / 1024 >= least_blocks ? 1024 : 512;
   const int group_size = group_size_on(queue, is_wide ? wide : settings.get(Knob::group_size, 256));
