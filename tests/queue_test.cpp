@@ -92,7 +92,7 @@ TEST_P(Queues, EveryKernelAgreesWithTheCpu) {
     GTEST_SKIP() << "HEADRACE_TEST_FULL is not set";
   Queue host{Device::open("cpu")};
   for (const std::string_view kernel : sample_kernels()) {
-    for (int variant = 0; variant < 3; ++variant) {
+    for (int variant = 0; variant < 4; ++variant) {
       const auto result = [&](Queue& q) {
         return result_of(q, sample_call(q, kernel, Type::f32, 1100 + variant, variant));
       };

@@ -22,8 +22,10 @@ class Builder {
     if (kernel == "dense-product") return product(full(in({n / 2, 2 * n}).transposed()));
     if (kernel == "dense-product-t") return product(full(in({n / 2, 2 * n})));
     if (kernel == "band-product") {
-      const Index k = 1 + 7 * (variant_ % 3);
-      return product(hermitian(band(in({n * n / 8, k + 1}), n * n / 8, k, triangle)));
+      const bool is_wide = variant_ % 4 == 3;
+      const Index k = is_wide ? 80 : 1 + 7 * (variant_ % 4);
+      const Index rows = n * n / (is_wide ? 16 : 8);
+      return product(hermitian(band(in({rows, k + 1}), rows, k, triangle)));
     }
     if (kernel == "small-product") {
       return make(out({n, 9}), [a = hermitian(packed(in({n, 45}), 9, triangle)), x = in({n, 9})](
