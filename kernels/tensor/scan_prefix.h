@@ -76,7 +76,9 @@ FUNCTION State receive(volatile GLOBAL Index* entry) {
     }
     unsigned arrived = (unsigned)(flags >> 32);
 #if SHUFFLES
-    UNROLL for (int mask = 1; mask < LANES; mask *= 2) arrived &= shuffle_xor(arrived, mask);
+    if (TEAMS_MAY_DIVERGE) {
+      UNROLL for (int mask = 1; mask < LANES; mask *= 2) arrived &= shuffle_xor(arrived, mask);
+    }
 #endif
     if (arrived != 0) return state;
     pause_briefly();
