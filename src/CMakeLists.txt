@@ -32,10 +32,12 @@ function(add_library_objects name)
   use_unity_groups(${name})
 endfunction()
 
-# Only a target that names it builds it. Fewer instruction sets keep that quick, as does leaving out
-# UBSan's checks for what ASan finds too.
+# Only a target that names it builds it. To keep that quick it has one instruction set, the host's
+# best up to AVX2, and none of UBSan's checks for what ASan finds too.
 function(add_sanitized_objects name sanitizers)
-  add_library_objects(${name} HWY_SSE4 HWY_AVX3 HWY_AVX3_DL)
+  add_library_objects(${name} HWY_AVX3 HWY_AVX3_DL)
+  target_compile_definitions(${name} PUBLIC HWY_COMPILE_ONLY_STATIC)
+  target_compile_options(${name} PUBLIC -march=native)
   set(flags -fsanitize=${sanitizers} -fno-sanitize=null,object-size -fno-sanitize-recover=all)
   target_compile_options(${name} PUBLIC ${flags} -Og -g1 -w)
   target_link_options(${name} PUBLIC ${flags})
