@@ -37,7 +37,24 @@ target_link_libraries(blas_program PRIVATE headrace_blas)
 # Its test builds this once for each vendor. The target only puts it in the linter's database.
 add_library(fake_gpu OBJECT EXCLUDE_FROM_ALL dropin/fake_gpu.cpp)
 
-gtest_discover_tests(headrace_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+# These need no OpenCL driver, and one takes time to load. conda-forge's hipRTC and PoCL also abort
+# when they share a process, as both set up the same LLVM.
+set(without_opencl Compiles.*:Hiprtc.*:*/cuda:*/hip)
+set(on_opencl */opencl_*)
+set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+gtest_discover_tests(headrace_tests ${discovery} TEST_FILTER ${without_opencl}
+                     PROPERTIES ENVIRONMENT OCL_ICD_VENDORS=none)
+gtest_discover_tests(headrace_tests ${discovery} TEST_FILTER -${without_opencl}:${on_opencl})
+
+# PoCL takes seconds over a process's first kernel, so its tests share a few processes.
+foreach(shard RANGE 4)
+  add_test(NAME opencl_shard_${shard}
+           COMMAND headrace_tests --gtest_brief=1 --gtest_filter=${on_opencl})
+  set_tests_properties(opencl_shard_${shard} PROPERTIES
+    COST 2
+    ENVIRONMENT "GTEST_TOTAL_SHARDS=5;GTEST_SHARD_INDEX=${shard}"
+    SKIP_REGULAR_EXPRESSION " 0 tests from")
+endforeach()
 
 # These start other programs: the CLI, a consumer's build, the suite under another OpenCL driver.
 file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
@@ -55,8 +72,11 @@ if(HEADRACE_BUILD_PYTHON)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider
                                ${CMAKE_CURRENT_SOURCE_DIR}/python)
   set(path ${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(python PROPERTIES COST 1 ENVIRONMENT
-    "HEADRACE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${path}")
+  # It loads HIP beside OpenCL, so it keeps to the system's drivers.
+  set_tests_properties(python PROPERTIES
+    COST 1
+    ENVIRONMENT_MODIFICATION OCL_ICD_VENDORS=unset:
+    ENVIRONMENT "HEADRACE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${path}")
 else()
   add_test(NAME python COMMAND ${CMAKE_COMMAND} -E echo "HEADRACE_BUILD_PYTHON is off")
   set_tests_properties(python PROPERTIES SKIP_REGULAR_EXPRESSION "is off")

@@ -51,13 +51,8 @@ def test_exports_are_levels_1_and_2_and_nothing_else():
 def test_level_1(device, letter, tmp_path):
     env = {"HEADRACE_DEVICE": device, "HEADRACE_LOG": "bench"}
     if device == "opencl" and not FULL:
-        # PoCL takes a minute to compile these programs. Mesa is quick, but lacks the fp64 that
-        # even the f32 program needs.
-        env |= {"OCL_ICD_VENDORS": "rusticl.icd", "RUSTICL_ENABLE": "llvmpipe"}
-        if letter != "c":
-            pytest.skip("HEADRACE_TEST_FULL is not set")
-        if "opencl:0" not in output_of(CLI, "devices", "--format", "json", env=env):
-            leave_without("rusticl", "Mesa's OpenCL driver is not installed")
+        # Each program's kernels take a minute to compile.
+        pytest.skip("HEADRACE_TEST_FULL is not set")
     for name, passes in (
         (f"xblat1{letter}", 13 if letter in "sd" else 10),
         (f"x{letter}cblat1", 10),
@@ -70,8 +65,8 @@ def test_level_1(device, letter, tmp_path):
 
 
 def level_2_input(name, letter, device):
-    # The library's own tests give an emulated device the other two types.
-    if device == "opencl" and letter in "sz" and not FULL:
+    # The library's own tests give an emulated device the other types.
+    if device == "opencl" and letter != "c" and not FULL:
         pytest.skip("HEADRACE_TEST_FULL is not set")
     text = installed(name).read_text()
     if FULL or device == "cpu":

@@ -11,6 +11,8 @@ SUITE = BUILD / "bin/headrace_tests"
 
 
 def run_suite(pattern, env):
+    if not os.environ.get("HEADRACE_TEST_FULL"):
+        env = env | {"HEADRACE_TEST_BRIEF": 1}
     output = output_of(SUITE, f"--gtest_filter={pattern}", env=env)
     assert re.search(r"OK \] Matvec\.\w+/opencl_0_wave64", output), output
     return output

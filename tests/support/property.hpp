@@ -5,6 +5,7 @@
 
 #include <sstream>
 
+#include "core/environment.hpp"
 #include "headrace/type.hpp"
 
 namespace headrace::testing {
@@ -14,7 +15,9 @@ template <class Property>
 void check_property(int cases, Property property) {
   rc::detail::TestParams parameters;
   parameters.seed = 20261225;
-  parameters.maxSuccess = cases;
+  // For a second run of the suite under a slow tool or driver.
+  const bool is_brief = !detail::environment_variable("HEADRACE_TEST_BRIEF").empty();
+  parameters.maxSuccess = is_brief ? (cases + 2) / 3 : cases;
   const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, parameters);
   std::ostringstream message;
   rc::detail::printResultMessage(result, message);
