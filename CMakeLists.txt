@@ -31,7 +31,7 @@ find_package(OpenMP REQUIRED)
 set(common_headers <algorithm> <chrono> <complex> <filesystem> <functional> <map> <memory> <mutex>
     <optional> <span> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
 
-# A program keeps working with every later release, so the libraries keep their first name.
+# SOVERSION changes only with the binary interface, so an old program either works or fails to load.
 function(set_library_version target)
   set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.1)
 endfunction()

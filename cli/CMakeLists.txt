@@ -7,7 +7,7 @@ find_library(YAML_LIBRARY NAMES libyaml.a yaml REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(headrace_cli ${sources})
-# Beside the public API it uses only the tuning, and the header that opens a vendor's library.
+# Beside the public API it uses only the tuning, and some headers of src/core/.
 target_include_directories(headrace_cli PRIVATE .)
 target_include_directories(headrace_cli SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
 target_link_libraries(headrace_cli PRIVATE

@@ -112,7 +112,7 @@ void add_problem_flags(CLI::App& command, BenchOptions& options) {
 
 void add_suite_flags(CLI::App& command, BenchOptions& options) {
   CLI::Option* suite =
-      command.add_option("--suite", options.suite, "Run a speed table; -f, -r and -n narrow it")
+      command.add_option("--suite", options.suite, "Run a speed table; --lines narrows it")
           ->check(CLI::IsMember({"level2", "tensor", "random", "all"}));
   for (const char* name : {"-m", "-k", "--kl", "--ku", "--uplo", "--transposeA", "--diag", "--lda",
                            "--batch_count", "--stride_a", "--stride_x", "--stride_y"}) {

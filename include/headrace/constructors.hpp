@@ -2,8 +2,8 @@
 
 // Arrays of a given pattern, as in the Array API. docs/constructors.md has the details.
 //
-// Each has two forms. One returns a new array: `row_major` is C's order, and `column_major` is
-// Fortran's. The other sets the elements of `out`, which may have any strides.
+// All but `empty` have two forms. One returns a new array: `row_major` is C's order, and
+// `column_major` is Fortran's. The other sets the elements of `out`, which may have any strides.
 
 #include <cstdint>
 #include <vector>

@@ -4,7 +4,7 @@
 
 namespace headrace::gpu {
 
-/// How kernels/level2/tile_product.cl divides a product. All but the last is a power of two.
+/// How kernels/level2/tile_product.cl divides a product. The first four are powers of two.
 struct TilePolicy {
   int teams_down;  // a group is a grid of teams
   int teams_across;
