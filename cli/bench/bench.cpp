@@ -1,16 +1,14 @@
 #include "bench/bench.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <future>
 #include <numeric>
 
-#include "bench/gpus.hpp"
 #include "bench/report.hpp"
 #include "bench/runner.hpp"
+#include "common/device_flag.hpp"
 #include "common/progress.hpp"
 #include "failure.hpp"
-#include "headrace/tuning.hpp"
 #include "suites/tally.hpp"
 
 namespace headrace::cli {
@@ -121,26 +119,6 @@ void run_on(Device device, BenchOptions options, const std::vector<TimedProblem>
 }
 
 }  // namespace
-
-Device choose_device(std::string_view text) {
-  if (text.empty()) return Device::preferred();
-  std::size_t number = 0;
-  if (const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-      error != std::errc{} || end != text.end()) {
-    return Device::open(text);
-  }
-  const std::vector<Device> gpus = numbered_gpus();
-  if (number >= gpus.size()) {
-    stop("--device: there is no GPU {}; this machine has {}. See `headrace devices`", number,
-         gpus.size());
-  }
-  return gpus[number];
-}
-
-void warn_of_ignored_tuning(Device device) {
-  for (const std::string& cause : tuning_status(device).ignored)
-    fmt::print(stderr, "headrace: warning: ignored {}\n", cause);
-}
 
 void run_problems(const BenchOptions& options, const std::vector<TimedProblem>& rows) {
   const std::vector<Device> devices = choose_devices(options);

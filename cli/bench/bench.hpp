@@ -61,12 +61,6 @@ struct TimedProblem {
   TimerOptions timer;
 };
 
-/// The device that --device names.
-Device choose_device(std::string_view text);
-
-/// Names on stderr the tuning files and entries that the device has not used.
-void warn_of_ignored_tuning(Device device);
-
 /// The rows that the flags ask for.
 std::vector<Problem> expand_problems(const BenchOptions& options);
 

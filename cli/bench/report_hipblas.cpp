@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "bench/gpus.hpp"
 #include "bench/hipblas_counts.hpp"
 #include "bench/report.hpp"
+#include "common/device_flag.hpp"
 
 namespace headrace::cli {
 namespace {

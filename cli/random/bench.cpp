@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/device_flag.hpp"
 #include "failure.hpp"
 #include "random/peer_curand.hpp"
 #include "random/report.hpp"

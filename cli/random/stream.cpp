@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include "bench/bench.hpp"
+#include "common/device_flag.hpp"
 #include "failure.hpp"
 #include "headrace/random.hpp"
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "common/device_flag.hpp"
 #include "failure.hpp"
 #include "random/bench.hpp"
 #include "suites/flags.hpp"

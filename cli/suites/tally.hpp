@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/bench.hpp"
+#include "common/device_flag.hpp"
 #include "failure.hpp"
 
 namespace headrace::cli {

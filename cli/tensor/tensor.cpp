@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bench/flags.hpp"
+#include "common/device_flag.hpp"
 #include "common/stopwatch.hpp"
 #include "failure.hpp"
 #include "suites/memory.hpp"

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "bench/bench.hpp"
+#include "common/device_flag.hpp"
 #include "failure.hpp"
 #include "tune/command.hpp"
 #include "tune/judge.hpp"

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <thread>
 
-#include "bench/bench.hpp"
+#include "common/device_flag.hpp"
 #include "common/progress.hpp"
 #include "common/stopwatch.hpp"
 #include "failure.hpp"

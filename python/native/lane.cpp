@@ -49,6 +49,12 @@ std::vector<SharedLane>& entered_lanes() {
   return entered.lanes;
 }
 
+void leave_lane(const SharedLane& lane) {
+  std::vector<SharedLane>& lanes = entered_lanes();
+  const auto found = std::find(lanes.rbegin(), lanes.rend(), lane);
+  if (found != lanes.rend()) lanes.erase(std::next(found).base());
+}
+
 SharedLane entered_lane(Device device) {
   const std::vector<SharedLane>& lanes = entered_lanes();
   const auto found = std::find_if(lanes.rbegin(), lanes.rend(),

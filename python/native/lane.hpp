@@ -24,12 +24,20 @@ struct Lane {
 
 using SharedLane = std::shared_ptr<Lane>;
 
+/// What Python calls a Queue.
+struct LaneHandle {
+  SharedLane lane;
+};
+
 inline bool has_streams(Device device) {
   return device.info().backend == Backend::cuda || device.info().backend == Backend::hip;
 }
 
 /// This thread's open `with` blocks, innermost last.
 std::vector<SharedLane>& entered_lanes();
+
+/// Closes the innermost block of the lane.
+void leave_lane(const SharedLane& lane);
 
 /// Null if this thread has entered none on the device.
 SharedLane entered_lane(Device device);

@@ -23,6 +23,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_types(module);
   bind_devices(module);
   bind_queues(module);
+  bind_timer(module);
   bind_arrays(module);
   bind_expressions(module);
   bind_level1(module);

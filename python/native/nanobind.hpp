@@ -30,6 +30,7 @@ inline std::string class_of(nb::handle object) { return nb::inst_name(object).c_
 void bind_types(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_queues(nb::module_& module);
+void bind_timer(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_expressions(nb::module_& module);
 void bind_level1(nb::module_& module);

@@ -20,6 +20,16 @@ def test_constructors_on_a_device(device):
     assert_array_equal(np.from_dlpack(eye, device="cpu"), eye.numpy())
 
 
+def test_to_device_copies_only_from_another_device(device):
+    host = np.arange(12, dtype=np.float32).reshape(3, 4)[::-1, ::2]
+    moved = hr.asarray(host).to_device(device)
+    assert moved.device == device
+    assert_array_equal(moved.to_device("cpu").numpy(), host, strict=True)
+    moved.to_device(device)[0, 0] = -1
+    assert moved[0, 0].item() == -1
+    assert host[0, 0] == (-1 if device.backend == "cpu" else 8)
+
+
 def test_constructors_set_a_given_array():
     out = np.zeros((3, 3))
     hr.arange(3, out=out[0])
@@ -92,6 +102,8 @@ def test_read_only_arrays_are_inputs_and_stay_read_only():
     x = np.ones(3)
     x.flags.writeable = False
     assert hr.sum(x).item() == 3
+    assert hr.asarray(x).readonly
+    assert not hr.asarray(x.copy()).readonly
     assert not hr.asarray(x).numpy().flags.writeable
     with pytest.raises(BufferError, match="read-only"):
         hr.asarray(x).__dlpack__()

@@ -66,5 +66,8 @@ def test_timer_runs_work_on_its_queue(device):
     timer.seconds(lambda: handles.append(hr.Queue.current().native_handle))
     assert handles == [queue.native_handle] * 4
     assert timer.compare([timer.roof("copy", 1 << 20)])[0] > 0
+    assert timer.seconds(timer.reread(16 << 10, 4)) > 0
+    with pytest.raises(ValueError, match="1000"):
+        timer.reread(1000, 4)
     with pytest.raises(ZeroDivisionError):
         timer.seconds(lambda: 1 / 0)

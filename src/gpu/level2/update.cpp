@@ -1,5 +1,3 @@
-#include "gpu/level2/update.hpp"
-
 #include <algorithm>
 #include <cmath>
 
@@ -12,6 +10,23 @@ namespace headrace::gpu {
 namespace {
 
 using namespace detail;
+
+/// The constants of kernels/level2/tile_update.cl. The first four are powers of two.
+struct TileUpdatePolicy {
+  int group_size;
+  int threads_down;
+  int rows_per_thread;
+  int columns_per_step;
+  int resident_groups;  // on one compute unit, where the compiler takes that hint
+  int steps;            // across a tile; a new value compiles nothing
+};
+
+/// The constants of kernels/level2/small_update.cl.
+struct SmallUpdatePolicy {
+  int group_size;
+  int members_per_thread;
+  int resident_groups;
+};
 
 const Recipe& tile_recipe() {
   static const Recipe& recipe =
@@ -62,8 +77,6 @@ Update columns_as_members(Update update) {
   update.shape.columns = 1;
   return update;
 }
-
-}  // namespace
 
 TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const Update& update,
                                            const Settings& settings) {
@@ -120,6 +133,8 @@ void run_update(GpuQueue& queue, const Update& update, const SmallUpdatePolicy& 
   launch_update(queue, kernels, {divide_up(threads, policy.group_size), policy.group_size}, update,
                 static_cast<int>(size));
 }
+
+}  // namespace
 
 void run_update(GpuQueue& queue, const Update& update) {
   const bool is_flat = !is_triangle(update) && update.shape.rows < 64 && update.members == 1 &&

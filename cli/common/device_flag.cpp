@@ -1,0 +1,39 @@
+#include "common/device_flag.hpp"
+
+#include <charconv>
+
+#include "failure.hpp"
+#include "headrace/tuning.hpp"
+
+namespace headrace::cli {
+
+std::vector<Device> numbered_gpus() {
+  std::vector<Device> gpus;
+  for (const Device device : Device::all()) {
+    const bool same_backend = gpus.empty() || gpus[0].info().backend == device.info().backend;
+    if (device.info().is_gpu && same_backend) gpus.push_back(device);
+  }
+  return gpus;
+}
+
+Device choose_device(std::string_view text) {
+  if (text.empty()) return Device::preferred();
+  std::size_t number = 0;
+  if (const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+      error != std::errc{} || end != text.end()) {
+    return Device::open(text);
+  }
+  const std::vector<Device> gpus = numbered_gpus();
+  if (number >= gpus.size()) {
+    stop("--device: there is no GPU {}; this machine has {}. See `headrace devices`", number,
+         gpus.size());
+  }
+  return gpus[number];
+}
+
+void warn_of_ignored_tuning(Device device) {
+  for (const std::string& cause : tuning_status(device).ignored)
+    fmt::print(stderr, "headrace: warning: ignored {}\n", cause);
+}
+
+}  // namespace headrace::cli
