@@ -1,5 +1,6 @@
 add_library(dropin_common OBJECT common/call.cpp common/log.cpp common/run.cpp
                                  common/run_vectors.cpp)
+set_target_properties(dropin_common PROPERTIES UNITY_BUILD ON)
 target_include_directories(dropin_common PUBLIC .)
 target_link_libraries(dropin_common PUBLIC headrace fmt::fmt ${CMAKE_DL_LIBS})
 

@@ -26,6 +26,8 @@ function(add_library_objects name)
   target_compile_definitions(${name}
     PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}" CL_TARGET_OPENCL_VERSION=120 XXH_INLINE_ALL
     PUBLIC "HWY_DISABLED_TARGETS=(${disabled})" HWY_BROKEN_EMU128=0)
+  # Random values are the same bits everywhere, so no product is fused with a sum unless a file asks.
+  target_compile_options(${name} PRIVATE -ffp-contract=off)
   target_link_libraries(${name} PUBLIC fmt::fmt hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
   target_link_libraries(${name} PRIVATE nlohmann_json::nlohmann_json)
   target_precompile_headers(${name} PRIVATE ${common_headers})
@@ -52,24 +54,24 @@ if(HEADRACE_BUILD_TESTS)
   add_sanitized_objects(thread_objects thread)
 endif()
 
-# Following the scope of each vector would double the time that ASan takes to compile these.
+# Highway includes a file again for each instruction set, so the CPU's loops compile one by one.
 file(GLOB_RECURSE vector_code cpu/*.cpp)
+list(FILTER vector_code EXCLUDE REGEX "/tensor/(call|evaluator|linking|map|plan|reduce|scan).cpp$")
+list(REMOVE_ITEM sources ${vector_code})
+compile_by_folder(${sources})
+# Following the scope of each vector would double the time that ASan takes to compile them.
 set_source_files_properties(${vector_code} PROPERTIES COMPILE_FLAGS
   $<$<STREQUAL:$<TARGET_PROPERTY:NAME>,address_objects>:-fno-sanitize-address-use-after-scope>)
 
-# Highway includes a file again for each instruction set.
-list(FILTER sources EXCLUDE REGEX /src/cpu/)
-compile_by_folder(${sources})
+file(GLOB fills cpu/fill/*.cpp)
+list(REMOVE_ITEM vector_code ${fills})
+set_source_files_properties(${vector_code} PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 # These change no value. They let loops with a square root or a condition use vectors.
-set_source_files_properties(cpu/tensor/loops.cpp PROPERTIES
-                            COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
-# Random values are the same bits everywhere, so no product may be fused with a sum.
-file(GLOB fills CONFIGURE_DEPENDS cpu/fill/*.cpp ops/fill/*.cpp)
-set_source_files_properties(${fills} PROPERTIES
-                            COMPILE_OPTIONS "-ffp-contract=off;-fno-math-errno;-fno-trapping-math")
-# Hosts that guard against Spectre predict conditional jumps, but not a jump with several targets.
-set_source_files_properties(cpu/tensor/chain.cpp PROPERTIES COMPILE_OPTIONS -fno-jump-tables)
+set_property(SOURCE cpu/tensor/loops.cpp ${fills} APPEND PROPERTY
+             COMPILE_OPTIONS -fno-math-errno -fno-trapping-math)
 set_source_files_properties(cpu/tensor/loops.cpp ${fills} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+# Hosts that guard against Spectre predict conditional jumps, but not a jump with several targets.
+set_property(SOURCE cpu/tensor/chain.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-jump-tables)
 
 add_library(headrace SHARED)
 add_library(headrace::headrace ALIAS headrace)

@@ -11,15 +11,16 @@ target_compile_definitions(test_objects PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_precompile_headers(test_objects PRIVATE ${common_headers} <gmock/gmock.h> <rapidcheck.h>)
 target_link_libraries(test_objects PRIVATE headrace_objects GTest::gmock rapidcheck)
 use_unity_groups(test_objects)
+compile_by_folder(${sources})
 compile_together(level2 compile_test.cpp convert_test.cpp cuda_test.cpp launch_test.cpp
                  matvec_test.cpp opencl_borrowing_test.cpp queue_test.cpp shard_test.cpp
-                 solve_test.cpp tiling_test.cpp view_test.cpp)
+                 solve_test.cpp tiling_test.cpp update_test.cpp view_test.cpp)
 compile_together(expressions expression_test.cpp fold_test.cpp map_test.cpp results_test.cpp)
-compile_together(fills band_test.cpp generator_test.cpp random_matrix_test.cpp sequence_test.cpp)
-compile_together(tuning cache_instruction_test.cpp cache_policy_test.cpp tuning_file_test.cpp
-                 tuning_test.cpp)
-
-compile_together(faults fault_test.cpp kernel_cache_test.cpp scale_test.cpp)
+compile_together(fills band_test.cpp distribution_test.cpp generator_test.cpp random_matrix_test.cpp
+                 random_test.cpp sequence_test.cpp)
+compile_together(cpu cpu_dot_test.cpp cpu_rounding_test.cpp cpu_tensor_test.cpp cpu_test.cpp)
+compile_together(tuning cache_instruction_test.cpp cache_policy_test.cpp fault_test.cpp
+                 kernel_cache_test.cpp scale_test.cpp tuning_file_test.cpp tuning_test.cpp)
 
 # The same tests over each build of the library, whose inline functions come first and so win.
 foreach(build headrace address thread)
@@ -39,7 +40,7 @@ add_library(fake_gpu OBJECT EXCLUDE_FROM_ALL dropin/fake_gpu.cpp)
 
 # These need no OpenCL driver, and one takes time to load. conda-forge's hipRTC and PoCL also abort
 # when they share a process, as both set up the same LLVM.
-set(without_opencl Compiles.*:Hiprtc.*:*/cuda:*/hip)
+set(without_opencl Compiles.*:Hiprtc.*:Nvrtc.*:Cpu*:*/cpu:*/cuda:*/hip)
 set(on_opencl */opencl_*)
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 gtest_discover_tests(headrace_tests ${discovery} TEST_FILTER ${without_opencl}

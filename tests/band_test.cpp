@@ -171,19 +171,19 @@ TEST_P(Bands, BadArguments) {
       {i64, 0x1p63}, {boolean, 2}, {u4x2, 16},       {f16, 65520},
       {f32, 1e39},   {e4m3, 465},  {e4m3, INFINITY}, {f32, std::complex{1.0, 1.0}}};
   for (const auto& [type, value] : misfits)
-    EXPECT_THAT([&] { full(q, type, {1}, value); }, is_refused("does not fit")) << name_of(type);
-  EXPECT_THAT([&] { zeros(q, f32, {-1}); }, is_refused("zeros: shape = [-1]"));
-  EXPECT_THAT([&] { eye(q, f32, most_index, 2); }, is_refused("overflows"));
-  EXPECT_THAT([&] { eye(q, v); }, is_refused("needs rows and columns"));
-  EXPECT_THAT([&] { eye(q, i4x2, 2, 2); }, is_refused("two numbers", Error::Kind::unsupported));
-  EXPECT_THAT([&] { tril(q, x, x.transposed()); }, is_refused("shares elements with x"));
-  EXPECT_THAT([&] { triu(q, x, q.allocate(i32, {4, 4})); }, is_refused("out has type i32"));
-  EXPECT_THAT([&] { diag(q, v, least_index); }, is_refused("overflows"));
-  EXPECT_THAT([&] { diag(q, q.allocate(f32, {})); }, is_refused("a vector or a matrix"));
-  EXPECT_THAT([&] { meshgrid(q, {v, x}); }, is_refused("vectors[1] has shape [4, 4]"));
-  EXPECT_THAT([&] { meshgrid(q, {v, v}, {x, x}); }, is_refused("another grid"));
-  EXPECT_THAT([&] { meshgrid(q, std::vector(9, v)); }, is_refused("the limit is 8"));
-  EXPECT_THAT([&] { return Array<int>{x}; }, is_refused("must be contiguous i32"));
+    EXPECT_REFUSED([&] { full(q, type, {1}, value); }, "does not fit") << name_of(type);
+  EXPECT_REFUSED([&] { zeros(q, f32, {-1}); }, "zeros: shape = [-1]");
+  EXPECT_REFUSED([&] { eye(q, f32, most_index, 2); }, "overflows");
+  EXPECT_REFUSED([&] { eye(q, v); }, "needs rows and columns");
+  EXPECT_REFUSED([&] { eye(q, i4x2, 2, 2); }, "two numbers", Error::Kind::unsupported);
+  EXPECT_REFUSED([&] { tril(q, x, x.transposed()); }, "shares elements with x");
+  EXPECT_REFUSED([&] { triu(q, x, q.allocate(i32, {4, 4})); }, "out has type i32");
+  EXPECT_REFUSED([&] { diag(q, v, least_index); }, "overflows");
+  EXPECT_REFUSED([&] { diag(q, q.allocate(f32, {})); }, "a vector or a matrix");
+  EXPECT_REFUSED([&] { meshgrid(q, {v, x}); }, "vectors[1] has shape [4, 4]");
+  EXPECT_REFUSED([&] { meshgrid(q, {v, v}, {x, x}); }, "another grid");
+  EXPECT_REFUSED([&] { meshgrid(q, std::vector(9, v)); }, "the limit is 8");
+  EXPECT_REFUSED([&] { return Array<int>{x}; }, "must be contiguous i32");
 }
 
 }  // namespace

@@ -65,15 +65,15 @@ TEST(CachePolicy, NamesAreReadAsTheyAreWritten) {
     EXPECT_EQ(cache_policy_named(name_of(policy)), policy);
   EXPECT_EQ(cache_policy_named("bypass_l1"), bypass_l1);
   for (const std::string_view name : {std::string_view{"keep\0!", 6}, {"kee"}, {"keeps"}, {""}})
-    EXPECT_THAT([&] { cache_policy_named(name); }, is_refused("is not default, streaming"));
+    EXPECT_REFUSED([&] { cache_policy_named(name); }, "is not default, streaming");
 }
 
 TEST(CachePolicy, ANumberThatIsNoneIsRefused) {
   Queue queue{Device::open("cpu")};
   const auto bad = static_cast<CachePolicy>(5);
-  EXPECT_THAT([&] { queue.set_cache_policy(bad); }, is_refused("policy = 5"));
-  EXPECT_THAT([&] { with_policy(Array<float>(queue, {1}), bad); }, is_refused("policy = 5"));
-  EXPECT_THAT([&] { effect_of(bad, queue.device()); }, is_refused("policy = 5"));
+  EXPECT_REFUSED([&] { queue.set_cache_policy(bad); }, "policy = 5");
+  EXPECT_REFUSED([&] { with_policy(Array<float>(queue, {1}), bad); }, "policy = 5");
+  EXPECT_REFUSED([&] { effect_of(bad, queue.device()); }, "policy = 5");
 }
 
 TEST(CachePolicy, TheEnvironmentSetsThatOfNewQueues) {
@@ -81,8 +81,7 @@ TEST(CachePolicy, TheEnvironmentSetsThatOfNewQueues) {
   setenv("HEADRACE_CACHE_POLICY", "write-through", 1);
   EXPECT_EQ(Queue{cpu}.cache_policy(), write_through);
   setenv("HEADRACE_CACHE_POLICY", "fast", 1);
-  EXPECT_THAT([&] { return Queue{cpu}; },
-              is_refused("HEADRACE_CACHE_POLICY: cache policy \"fast\""));
+  EXPECT_REFUSED([&] { return Queue{cpu}; }, "HEADRACE_CACHE_POLICY: cache policy \"fast\"");
   unsetenv("HEADRACE_CACHE_POLICY");
   EXPECT_EQ(Queue{cpu}.cache_policy(), standard);
 }

@@ -127,7 +127,7 @@ TEST_P(Compiles, EveryProgram) {
       static_cast<Engine>(std::distance(types_of_target.begin(), types_of_target.find(GetParam())) %
                           4));
   EXPECT_GE(log.compiles, 25);
-  EXPECT_THAT([&] { compile("int broken = ;"); }, is_refused("broken", Error::Kind::driver));
+  EXPECT_REFUSED([&] { compile("int broken = ;"); }, "broken", Error::Kind::driver);
 }
 
 }  // namespace

@@ -24,9 +24,9 @@ TEST_P(Conversions, SmallCasesAreExact) {
 
 TEST_P(Conversions, BadArgumentsAreNamed) {
   const Array<float> a{queue(), {2, 3}};
-  EXPECT_THAT([&] { convert(queue(), full(a), transposed(full(a))); },
-              is_refused("source is 2 x 3, but target is 3 x 2"));
-  EXPECT_THAT([&] { convert(queue(), full(a), full(a)); }, is_refused("shares elements"));
+  EXPECT_REFUSED([&] { convert(queue(), full(a), transposed(full(a))); },
+                 "source is 2 x 3, but target is 3 x 2");
+  EXPECT_REFUSED([&] { convert(queue(), full(a), full(a)); }, "shares elements");
 }
 
 }  // namespace

@@ -52,14 +52,14 @@ TEST_F(Cuda, StreamOfAnotherContextIsRefused) {
   void* stream = nullptr;
   call("cuCtxCreate_v2", &own, 0U, 0);
   call("cuStreamCreate", &stream, 0U);
-  EXPECT_THAT([&] { Queue::borrow(Device::open("cuda:0"), stream); },
-              is_refused("not in the primary context", Error::Kind::unsupported));
+  EXPECT_REFUSED([&] { Queue::borrow(Device::open("cuda:0"), stream); },
+                 "not in the primary context", Error::Kind::unsupported);
   call("cuCtxDestroy_v2", own);
 }
 
 TEST(BorrowedQueue, NeedsABackEndWithStreams) {
-  EXPECT_THAT([] { Queue::borrow(Device::open("cpu"), nullptr); },
-              is_refused("device = cpu", Error::Kind::unsupported));
+  EXPECT_REFUSED([] { Queue::borrow(Device::open("cpu"), nullptr); }, "device = cpu",
+                 Error::Kind::unsupported);
 }
 
 }  // namespace

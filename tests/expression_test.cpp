@@ -233,7 +233,7 @@ TEST_F(Expressions, EveryPairOfTypesPromotes) {
       if (can_meet(first, second)) {
         EXPECT_EQ(call.map_fault(), "");
       } else {
-        EXPECT_THAT([&] { call.map_fault(); }, is_refused("u64"));
+        EXPECT_REFUSED([&] { call.map_fault(); }, "u64");
       }
     }
   }
@@ -272,7 +272,7 @@ TEST_F(Expressions, ANumberIsCheckedInEveryCall) {
   const auto x = array<std::int8_t>({1});
   const Map add{"x += step"};
   add(queue, {{"x", x}, {"step", 100}});
-  EXPECT_THAT([&] { add(queue, {{"x", x}, {"step", 300}}); }, is_refused("300"));
+  EXPECT_REFUSED([&] { add(queue, {{"x", x}, {"step", 300}}); }, "300");
   add(queue, {{"x", x}, {"step", -2}});
   EXPECT_THAT(x.download(queue), ElementsAre(99));
 }
@@ -329,12 +329,12 @@ TEST_F(Expressions, TypesThatMakeNoSenseAreRefusedWithACaret) {
 
 TEST_F(Expressions, LimitsAreRefusedByName) {
   EXPECT_EQ(result("y = 1;" + std::string(65536 - 6, ' ')), 1);
-  EXPECT_THAT([] { Map{"y = 1;" + std::string(65536 - 5, ' ')}; }, is_refused("65536"));
+  EXPECT_REFUSED([] { Map{"y = 1;" + std::string(65536 - 5, ' ')}; }, "65536");
   EXPECT_EQ(result("y = x" + repeated(" + x", 1000), {{"x", one(1)}}), 1001);
-  EXPECT_THAT([] { Map{"y = x" + repeated("+x", 30'000)}; }, is_refused("2048"));
+  EXPECT_REFUSED([] { Map{"y = x" + repeated("+x", 30'000)}; }, "2048");
   EXPECT_EQ(result("y = " + repeated("(", 60) + "1" + repeated(")", 60)), 1);
   for (const char* opening : {"(", "~", "abs(", "x?x:", "(i8)"}) {
-    EXPECT_THAT([&] { Map{"y = " + repeated(opening, 500) + "x"}; }, is_refused("64")) << opening;
+    EXPECT_REFUSED([&] { Map{"y = " + repeated(opening, 500) + "x"}; }, "64") << opening;
   }
   EXPECT_LT(refusal([] { Map{"y = " + repeated("(", 60'000)}; }).size(), 1000);
   // Written out, this would have 2^300 terms.
@@ -354,9 +354,9 @@ TEST_F(Expressions, ACallHasLimitedArraysNumbersAndFolds) {
     return result(text, arguments);
   };
   EXPECT_EQ(add_up(14, true), 15);
-  EXPECT_THAT([&] { add_up(15, true); }, is_refused("16"));
+  EXPECT_REFUSED([&] { add_up(15, true); }, "16");
   EXPECT_EQ(add_up(32, false), 33);
-  EXPECT_THAT([&] { add_up(33, false); }, is_refused("32"));
+  EXPECT_REFUSED([&] { add_up(33, false); }, "32");
 
   const auto x = array<float>({1, 2});
   const Array<float> y{queue, {}};
@@ -385,8 +385,8 @@ TEST_F(Expressions, BadArgumentsAreNamedAndNothingIsWritten) {
   Memory table = in.memory();
   table.indirect = true;
   const View batch{table, f32, 0, {1, 3}, {0, 1}};
-  EXPECT_THAT([&] { Map{copy}(queue, {{"target", out}, {"source", batch}}); },
-              is_refused("source", Error::Kind::unsupported));
+  EXPECT_REFUSED([&] { Map{copy}(queue, {{"target", out}, {"source", batch}}); }, "source",
+                 Error::Kind::unsupported);
   EXPECT_NE(map_refusal(copy, {{"source", in}}), "");
   EXPECT_THAT(map_refusal("y = index(1)", {{"y", out}}), HasSubstr("axis"));
   for (const Device device : Device::all()) {
@@ -464,7 +464,7 @@ TEST_F(Expressions, BadFoldsAreRefused) {
     EXPECT_NE(reduce_refusal(text, {{"x", x.slice(0, 0, 1, 1)}, {"y", y}}, {1}), "") << text;
   }
   const Scan running{"y = sum(x)"};
-  EXPECT_THAT([&] { running(queue, {{"x", y}, {"y", y}}, 1); }, is_refused("axis"));
+  EXPECT_REFUSED([&] { running(queue, {{"x", y}, {"y", y}}, 1); }, "axis");
   EXPECT_NE(refusal([&] { running(queue, {{"x", x}, {"y", y}}, 1); }), "");
   EXPECT_THAT(y.download(queue), Each(9));
 }

@@ -61,13 +61,13 @@ TEST(HostMemory, AtItsLimitRefusesArraysAndScratch) {
     rlim_t pages = 0;
     std::ifstream{"/proc/self/statm"} >> pages;
     const rlimit limit{pages * getpagesize() + (4 << 20), RLIM_INFINITY};
-    const auto is_full = is_refused("the host cannot allocate", Error::Kind::out_of_memory);
-    using Call = std::function<void()>;
+    const auto finds_no_room = [](const std::function<void()>& call) {
+      return is_refused(call, "the host cannot allocate", Error::Kind::out_of_memory);
+    };
     return setrlimit(RLIMIT_AS, &limit) == 0 &&
-           ::testing::Value(Call{[&] { queue.allocate(Type::u8, {64 << 20}); }}, is_full) &&
-           ::testing::Value(
-               Call{[&] { matvec(queue, 1, a, vectors.slice(0, n), 0, vectors.slice(n, n)); }},
-               is_full) &&
+           finds_no_room([&] { queue.allocate(Type::u8, {64 << 20}); }) && finds_no_room([&] {
+             matvec(queue, 1, a, vectors.slice(0, n), 0, vectors.slice(n, n));
+           }) &&
            sample_result(queue, "mirrored-product", 300) == expected;
   });
 }
@@ -146,13 +146,13 @@ TEST_P(Faults, QueueWorksAfterTheDeviceHasBeenFull) {
   const SampleCall large = sample_call(queue(), "mirrored-product", Type::f32, 30000);
   std::vector<View> all;
   for (Index bytes = Index{1} << 32; bytes >= 1 << 20; bytes /= 4) {
-    EXPECT_THAT(
+    EXPECT_REFUSED(
         [&] {
           while (true) all.push_back(queue().allocate(Type::u8, {bytes}));
         },
-        is_refused("out of memory", Error::Kind::out_of_memory));
+        "out of memory", Error::Kind::out_of_memory);
   }
-  EXPECT_THAT(large.run, is_refused("out of memory", Error::Kind::out_of_memory));
+  EXPECT_REFUSED(large.run, "out of memory", Error::Kind::out_of_memory);
   all.clear();
   large.run();
   EXPECT_EQ(sample_result(queue(), "mirrored-product", 300), expected);
@@ -188,7 +188,7 @@ TEST_P(Faults, EveryOperationRefusesEachOperandOfAnotherDevice) {
       std::vector<View> arrays;
       for (const Extents& shape : shapes)
         arrays.push_back((arrays.size() == stray ? host : q).allocate(Type::f32, shape));
-      EXPECT_THAT(std::bind_front(call, arrays), is_refused("is on cpu, but the queue is on"));
+      EXPECT_REFUSED(std::bind_front(call, arrays), "is on cpu, but the queue is on");
     }
   }
   EXPECT_EQ(sample_result(q, "map", 16), sample_result(host, "map", 16));

@@ -33,28 +33,28 @@ TEST(GeneratorState, IsRefusedIfDamaged) {
     return [text] { Generator::restore(text); };
   };
   for (std::size_t length = 0; length < version_1.size(); ++length)
-    EXPECT_THAT([&] { Generator::restore(version_1.substr(0, length)); }, is_refused("not JSON"));
-  EXPECT_THAT(with("18446744073709551615", "1.8446744073709552e19"), is_refused("\"seed\""));
-  EXPECT_THAT(with("18446744073709551615", "18446744073709551616"), is_refused("\"seed\""));
-  EXPECT_THAT(with("\"stream\":3", "\"stream\":-3"), is_refused("\"stream\""));
-  EXPECT_THAT(with("807", "808"), is_refused("past the stream's end"));
-  EXPECT_THAT(with("\"version\":1", "\"version\":2"), is_refused("has version 2"));
-  EXPECT_THAT(with("philox4x64-10", "mt19937"), is_refused("not one of philox4x32-10"));
-  EXPECT_THAT(with(version_1, "[1]"), is_refused("not a generator"));
-  EXPECT_THAT(with("{", std::string_view{"\xFF\xFE{\0", 4}), is_refused("UTF-16"));
-  EXPECT_THAT(with("{", std::string(5000, '[')), is_refused("the limit is 4096"));
+    EXPECT_REFUSED([&] { Generator::restore(version_1.substr(0, length)); }, "not JSON");
+  EXPECT_REFUSED(with("18446744073709551615", "1.8446744073709552e19"), "\"seed\"");
+  EXPECT_REFUSED(with("18446744073709551615", "18446744073709551616"), "\"seed\"");
+  EXPECT_REFUSED(with("\"stream\":3", "\"stream\":-3"), "\"stream\"");
+  EXPECT_REFUSED(with("807", "808"), "past the stream's end");
+  EXPECT_REFUSED(with("\"version\":1", "\"version\":2"), "has version 2");
+  EXPECT_REFUSED(with("philox4x64-10", "mt19937"), "not one of philox4x32-10");
+  EXPECT_REFUSED(with(version_1, "[1]"), "not a generator");
+  EXPECT_REFUSED(with("{", std::string_view{"\xFF\xFE{\0", 4}), "UTF-16");
+  EXPECT_REFUSED(with("{", std::string(5000, '[')), "the limit is 4096");
 }
 
 TEST(GeneratorState, StaysInItsStream) {
   Generator generator{1};
   generator.advance(most_index);
   generator.advance(-3);
-  EXPECT_THAT([&] { generator.advance(4); }, is_refused("leaves the stream"));
-  EXPECT_THAT([&] { generator.advance(-most_index); }, is_refused("leaves the stream"));
+  EXPECT_REFUSED([&] { generator.advance(4); }, "leaves the stream");
+  EXPECT_REFUSED([&] { generator.advance(-most_index); }, "leaves the stream");
   Queue queue{Device::open("cpu")};
-  EXPECT_THAT([&] { generator.raw(queue, queue.allocate(u8, {4})); }, is_refused("stream's end"));
+  EXPECT_REFUSED([&] { generator.raw(queue, queue.allocate(u8, {4})); }, "stream's end");
   EXPECT_EQ(generator.position(), most_index - 3);
-  EXPECT_THAT([] { Generator(1, {.position = -1}); }, is_refused("position = -1"));
+  EXPECT_REFUSED([] { Generator(1, {.position = -1}); }, "position = -1");
 }
 
 class Generators : public OnDevice {};
@@ -98,18 +98,18 @@ TEST_P(Generators, BadArgumentsWriteNothingAndKeepThePosition) {
   for (const auto& [type, distribution, message] : cases) {
     const View out = place(queue(), type, {{9}});
     const Bytes before = bytes_of(queue(), out);
-    EXPECT_THAT([&] { fill(generator, queue(), out, distribution); }, is_refused(message));
+    EXPECT_REFUSED([&] { fill(generator, queue(), out, distribution); }, message);
     EXPECT_EQ(bytes_of(queue(), out), before);
   }
   const View x = queue().allocate(f32, {4});
-  EXPECT_THAT([&] { generator.uniform(queue(), x.slice(0, 3, 0)); }, is_refused("may repeat"));
+  EXPECT_REFUSED([&] { generator.uniform(queue(), x.slice(0, 3, 0)); }, "may repeat");
   Memory fixed = x.memory();
   fixed.read_only = true;
-  EXPECT_THAT([&] { generator.raw(queue(), View(fixed, f32, 0, {4}, {1})); },
-              is_refused("out is read-only"));
+  EXPECT_REFUSED([&] { generator.raw(queue(), View(fixed, f32, 0, {4}, {1})); },
+                 "out is read-only");
   if (!queue().device().supports(f64)) {
-    EXPECT_THAT([&] { generator.normal(queue(), queue().allocate(i32, {4})); },
-                is_refused("f64", Error::Kind::unsupported));
+    EXPECT_REFUSED([&] { generator.normal(queue(), queue().allocate(i32, {4})); }, "f64",
+                   Error::Kind::unsupported);
   }
   generator.normal(queue(), queue().allocate(f32, {3, 0}));
   EXPECT_EQ(generator.position(), 0);

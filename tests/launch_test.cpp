@@ -117,7 +117,7 @@ TEST_F(Launches, QueueWorksAgainAfterItsScratchWasRefused) {
   product(queue, Type::c32, 1000)();
   const auto call = product(queue, Type::c32, 20000);
   log = {.is_out_of_memory = true};
-  EXPECT_THAT(call, is_refused("full", Error::Kind::out_of_memory));
+  EXPECT_REFUSED(call, "full", Error::Kind::out_of_memory);
   EXPECT_EQ(log.launches, 0);
   log = {};
   call();

@@ -16,7 +16,6 @@ using ::testing::FloatEq;
 using ::testing::IsNan;
 using Complex = std::complex<float>;
 
-constexpr float infinity = std::numeric_limits<float>::infinity();
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 
 long double magnitude(Wide value) { return std::abs(value.real()) + std::abs(value.imag()); }
@@ -277,9 +276,8 @@ TEST_P(Level1, BadArgumentsIncludeWideSumsWithoutF64) {
     EXPECT_THAT(result.download(queue()), ElementsAre(3));
     return;
   }
-  EXPECT_THAT(call, is_refused("does not support type f64", Error::Kind::unsupported));
-  EXPECT_THAT([&] { dsdot(queue(), x, y, result); },
-              is_refused("dsdot: ", Error::Kind::unsupported));
+  EXPECT_REFUSED(call, "does not support type f64", Error::Kind::unsupported);
+  EXPECT_REFUSED([&] { dsdot(queue(), x, y, result); }, "dsdot: ", Error::Kind::unsupported);
 }
 
 TEST_P(Level1, NormNeitherOverflowsNorUnderflows) {
@@ -289,8 +287,8 @@ TEST_P(Level1, NormNeitherOverflowsNorUnderflows) {
     const float unit = std::ldexp(1.F, exponent);
     EXPECT_FLOAT_EQ(result_of<float>(nrm2, std::vector{3 * unit, 0.F, -4 * unit, 0.F}), 5 * unit);
   }
-  EXPECT_EQ(result_of<float>(nrm2, std::vector{1.F, -infinity, 0.F, 1e30F}), infinity);
-  EXPECT_THAT(result_of<float>(nrm2, std::vector{1e30F, not_a_number, 0.F, infinity}), IsNan());
+  EXPECT_EQ(result_of<float>(nrm2, std::vector{1.F, -INFINITY, 0.F, 1e30F}), INFINITY);
+  EXPECT_THAT(result_of<float>(nrm2, std::vector{1e30F, not_a_number, 0.F, INFINITY}), IsNan());
 }
 
 TEST_P(Level1Cases, NormCoversTheWholeRange) {
@@ -319,13 +317,13 @@ TEST_P(Level1Cases, PlacesAreTheFirstOfTheirKind) {
 }
 
 TEST_P(Level1Cases, ScalingByZeroKeepsNan) {
-  const auto x = array<float>({not_a_number, infinity});
+  const auto x = array<float>({not_a_number, INFINITY});
   scal(queue(), 0, x);
   EXPECT_THAT(x.download(queue()), ElementsAre(IsNan(), IsNan()));
 }
 
 TEST_P(Level1Cases, WhatAddsNothingIgnoresNan) {
-  const auto x = array<float>({not_a_number, infinity});
+  const auto x = array<float>({not_a_number, INFINITY});
   const auto y = array<float>({1, 2});
   axpy(queue(), 0, x, y);
   axpy(queue(), array<float>({0}), x, y);
@@ -405,16 +403,16 @@ TEST_P(Level1, ModifiedRotationsThatDoNothingOrFail) {
 TEST_P(Level1, BadArgumentsAreNamedWithTheirRoutine) {
   Queue& q = queue();
   const Array<float> x{q, {4}}, y{q, {5}}, batch{q, {3, 4}}, one{q, {}};
-  EXPECT_THAT([&] { axpy(q, 1, x, y); }, is_refused("axpy: x has shape [4], but must be [5]"));
-  EXPECT_THAT([&] { scal(q, Complex{1, 2}, x); }, is_refused("scal: alpha = 1+2i is complex"));
-  EXPECT_THAT([&] { scal(q, y, batch); }, is_refused("alpha has shape [5], but must be [3]"));
-  EXPECT_THAT([&] { swap(q, batch, x); }, is_refused("y has shape [4], but must be [3, 4]"));
-  EXPECT_THAT([&] { asum(q, batch, one); }, is_refused("asum: x has shape [3, 4]"));
-  EXPECT_THAT([&] { iamax(q, x, one); }, is_refused("result has type f32, but must be i64"));
-  EXPECT_THAT([&] { rotm(q, x, x, x); }, is_refused("rotm: param has shape [4], but must be [5]"));
-  EXPECT_THAT([&] { nrm2(q, Array<int>{q, {4}}, one); }, is_refused("nrm2: x has type i32"));
-  EXPECT_THAT([&] { copy(q, y.slice(0, 4), y.slice(1, 4)); }, is_refused("copy: y "));
-  EXPECT_THAT([&] { dot(q, x, x, x.slice(1, 1)); }, is_refused("dot: result "));
+  EXPECT_REFUSED([&] { axpy(q, 1, x, y); }, "axpy: x has shape [4], but must be [5]");
+  EXPECT_REFUSED([&] { scal(q, Complex{1, 2}, x); }, "scal: alpha = 1+2i is complex");
+  EXPECT_REFUSED([&] { scal(q, y, batch); }, "alpha has shape [5], but must be [3]");
+  EXPECT_REFUSED([&] { swap(q, batch, x); }, "y has shape [4], but must be [3, 4]");
+  EXPECT_REFUSED([&] { asum(q, batch, one); }, "asum: x has shape [3, 4]");
+  EXPECT_REFUSED([&] { iamax(q, x, one); }, "result has type f32, but must be i64");
+  EXPECT_REFUSED([&] { rotm(q, x, x, x); }, "rotm: param has shape [4], but must be [5]");
+  EXPECT_REFUSED([&] { nrm2(q, Array<int>{q, {4}}, one); }, "nrm2: x has type i32");
+  EXPECT_REFUSED([&] { copy(q, y.slice(0, 4), y.slice(1, 4)); }, "copy: y ");
+  EXPECT_REFUSED([&] { dot(q, x, x, x.slice(1, 1)); }, "dot: result ");
 }
 
 ON_EVERY_DEVICE(Level1);

@@ -235,30 +235,30 @@ TEST_P(Matvec, BadArgumentsAreNamedAndNothingIsWritten) {
   };
   Memory constant = y.memory();
   constant.read_only = true;
-  EXPECT_THAT(call(1, a, ap, y), is_refused("matvec: x has shape [3], but the matrix needs [2]"));
-  EXPECT_THAT(call(1, a, array<C>({1, 1}), y), is_refused("x has type c32"));
-  EXPECT_THAT(call(C{1, 2}, a, x, y), is_refused("alpha = 1+2i is complex"));
-  EXPECT_THAT(call(x, a, x, y), is_refused("alpha has shape [2]"));
-  EXPECT_THAT(call(1, packed(ap, 2, upper), x, y), is_refused("symmetric() or hermitian()"));
-  EXPECT_THAT(call(1, a, x, y.slice(0, 2, 0)), is_refused("y is written, but has stride 0"));
-  EXPECT_THAT(call(1, a, x, View{constant, Type::f32, 0, {2}, {1}}), is_refused("y is read-only"));
-  EXPECT_THAT(call(1, a, y, y), is_refused("shares elements with x"));
-  EXPECT_THAT(call(1, a, x, ap.slice(1, 2)), is_refused("shares elements with a"));
-  EXPECT_THAT(call(y.slice(1, 1), a, x, y), is_refused("shares elements with alpha"));
+  EXPECT_REFUSED(call(1, a, ap, y), "matvec: x has shape [3], but the matrix needs [2]");
+  EXPECT_REFUSED(call(1, a, array<C>({1, 1}), y), "x has type c32");
+  EXPECT_REFUSED(call(C{1, 2}, a, x, y), "alpha = 1+2i is complex");
+  EXPECT_REFUSED(call(x, a, x, y), "alpha has shape [2]");
+  EXPECT_REFUSED(call(1, packed(ap, 2, upper), x, y), "symmetric() or hermitian()");
+  EXPECT_REFUSED(call(1, a, x, y.slice(0, 2, 0)), "y is written, but has stride 0");
+  EXPECT_REFUSED(call(1, a, x, View{constant, Type::f32, 0, {2}, {1}}), "y is read-only");
+  EXPECT_REFUSED(call(1, a, y, y), "shares elements with x");
+  EXPECT_REFUSED(call(1, a, x, ap.slice(1, 2)), "shares elements with a");
+  EXPECT_REFUSED(call(y.slice(1, 1), a, x, y), "shares elements with alpha");
   if (info().backend != Backend::cpu) {
     Queue host{Device::open("cpu")};
-    EXPECT_THAT(call(1, a, Array<float>{host, {2}}, y), is_refused("x is on cpu"));
+    EXPECT_REFUSED(call(1, a, Array<float>{host, {2}}, y), "x is on cpu");
   }
   if (!queue().device().supports(Type::f64)) {
     const auto wide = array<double>({1, 1});
-    EXPECT_THAT(call(1, symmetric(packed(wide, 1, upper)), wide.slice(0, 1), wide.slice(1, 1)),
-                is_refused("does not support type f64", Error::Kind::unsupported));
+    EXPECT_REFUSED(call(1, symmetric(packed(wide, 1, upper)), wide.slice(0, 1), wide.slice(1, 1)),
+                   "does not support type f64", Error::Kind::unsupported);
   }
   EXPECT_THAT(y.download(queue()), ElementsAre(7, 8));
-  EXPECT_THAT([&] { packed(ap, 3, upper); }, is_refused("n = 3 needs [6]"));
-  EXPECT_THAT([&] { packed(ap, -1, upper); }, is_refused("n = -1 is negative"));
-  EXPECT_THAT([&] { packed(ap, Index{1} << 32, upper); }, is_refused("overflows"));
-  EXPECT_THAT([&] { packed(ap.slice(2, 3, -1), 2, upper); }, is_refused("stride -1"));
+  EXPECT_REFUSED([&] { packed(ap, 3, upper); }, "n = 3 needs [6]");
+  EXPECT_REFUSED([&] { packed(ap, -1, upper); }, "n = -1 is negative");
+  EXPECT_REFUSED([&] { packed(ap, Index{1} << 32, upper); }, "overflows");
+  EXPECT_REFUSED([&] { packed(ap.slice(2, 3, -1), 2, upper); }, "stride -1");
 }
 
 }  // namespace

@@ -21,7 +21,6 @@ using Words = std::vector<std::uint32_t>;
 using Limits = std::numeric_limits<float>;
 using enum Type;
 
-constexpr float infinity = Limits::infinity();
 constexpr std::array narrow_types{e4m3, e5m2, tf32, i4x2, u4x2};
 
 /// A vector of `type` with the bytes of `values`.
@@ -70,7 +69,7 @@ int last_code(Type type) { return type == e4m3 ? 0x7E : 0x7C; }
 
 float value_of(Type type, int code) {
   if (code % 128 > last_code(type)) return Limits::quiet_NaN();
-  return by_formula(type, code) * (type == e5m2 && code % 128 == last_code(type) ? infinity : 1);
+  return by_formula(type, code) * (type == e5m2 && code % 128 == last_code(type) ? INFINITY : 1);
 }
 
 int nearest_code(Type type, float x) {
@@ -87,11 +86,11 @@ int nearest_code(Type type, float x) {
 
 /// The extremes of f32, and each of `middles` between its neighbours, with both signs.
 std::vector<float> with_neighbours(const std::vector<float>& middles) {
-  std::vector<float> reals{0, Limits::denorm_min(), Limits::min(), 1e5F, Limits::max(), infinity};
+  std::vector<float> reals{0, Limits::denorm_min(), Limits::min(), 1e5F, Limits::max(), INFINITY};
   for (const std::uint32_t nan : {0x7F800001U, 0x7FC00000U, 0x7FFFFFFFU})
     reals.push_back(std::bit_cast<float>(nan));
   for (const float x : middles)
-    reals.insert(reals.end(), {std::nextafter(x, 0.0F), x, std::nextafter(x, infinity)});
+    reals.insert(reals.end(), {std::nextafter(x, 0.0F), x, std::nextafter(x, INFINITY)});
   for (const float x : std::vector{reals}) reals.push_back(-x);
   return reals;
 }
@@ -125,7 +124,7 @@ float nearest_tf32(float x) {
   if (x == 0 || std::isinf(x)) return x;
   const double step = std::ldexp(1, std::max(std::ilogb(x), -126) - 10);
   const double nearest = std::rint(x / step) * step;
-  return std::abs(nearest) > Limits::max() ? std::copysign(infinity, x)
+  return std::abs(nearest) > Limits::max() ? std::copysign(INFINITY, x)
                                            : static_cast<float>(nearest);
 }
 
@@ -286,7 +285,7 @@ TEST_P(NarrowTypes, OneTypeCopiesItsBits) {
 
 TEST_P(NarrowTypes, SmallRealsAreHeldToFourBitsAndIntegersWrap) {
   const View reals =
-      array<float>({-infinity, -8.9F, -7.9F, -0.9F, Limits::quiet_NaN(), 6.9F, 8, 15.5F, 16, 300});
+      array<float>({-INFINITY, -8.9F, -7.9F, -0.9F, Limits::quiet_NaN(), 6.9F, 8, 15.5F, 16, 300});
   EXPECT_THAT(converted<std::uint8_t>(queue(), reals, i4x2),
               ElementsAre(0x88, 0x09, 0x60, 0x77, 0x77));
   EXPECT_THAT(converted<std::uint8_t>(queue(), reals, u4x2), ElementsAre(0, 0, 0x60, 0xF8, 0xFF));
@@ -321,8 +320,7 @@ TEST_P(NarrowTypes, ASourceMayRepeatItsElements) {
 TEST_P(NarrowTypes, BadArgumentsOfConvertAreNamed) {
   const auto made = [&](Type type, const Extents& shape) { return queue().allocate(type, shape); };
   const auto expect_refusal = [&](const View& source, const View& target, const char* text) {
-    EXPECT_THAT([&] { convert(queue(), source, target); },
-                is_refused(fmt::format("convert: {}", text)));
+    EXPECT_REFUSED([&] { convert(queue(), source, target); }, fmt::format("convert: {}", text));
   };
   const View bytes = made(u8, {8});
   expect_refusal(made(f32, {1}), bytes, "source has shape [1], but target has shape [8]");
@@ -331,8 +329,8 @@ TEST_P(NarrowTypes, BadArgumentsOfConvertAreNamed) {
   expect_refusal(made(c32, {8}), made(i4x2, {4}), "source has type c32");
   for (const Extents& shape : {Extents{}, Extents{4}, Extents{9}, Extents{1, 8}}) {
     expect_refusal(made(u8, shape), made(i4x2, {4}), "source has shape");
-    EXPECT_THAT([&] { convert(queue(), made(u4x2, {4}), made(f32, shape)); },
-                is_refused("target needs a last axis twice as long as that of source"));
+    EXPECT_REFUSED([&] { convert(queue(), made(u4x2, {4}), made(f32, shape)); },
+                   "target needs a last axis twice as long as that of source");
   }
   expect_refusal(made(u8, {}), made(i4x2, {}), "source has shape []");
 
@@ -346,8 +344,8 @@ TEST_P(NarrowTypes, BadArgumentsOfConvertAreNamed) {
   expect_refusal(made(u4x2, {2}), View{constant, f16, 0, {4}, {1}}, "target is read-only");
   EXPECT_NO_THROW(convert(queue(), made(f32, {3, 0}), made(i4x2, {3, 0})));
   if (queue().device().supports(f64)) return;
-  EXPECT_THAT([&] { convert(queue(), made(f64, {8}), bytes); },
-              is_refused("convert: source has type f64", Error::Kind::unsupported));
+  EXPECT_REFUSED([&] { convert(queue(), made(f64, {8}), bytes); }, "convert: source has type f64",
+                 Error::Kind::unsupported);
 }
 
 TEST_P(NarrowTypes, OtherOperationsRefuseThem) {
@@ -361,23 +359,22 @@ TEST_P(NarrowTypes, OtherOperationsRefuseThem) {
     const View images = made({1, 1, 2, 2});
     const View point = made({1, 1, 1, 1});
     const Array<float> reals{queue(), {4}};
-    const auto is_named = is_refused(fmt::format("has type {}", name_of(type)));
-    EXPECT_THAT([&] { axpy(queue(), 2, x, y); }, is_named);
-    EXPECT_THAT([&] { copy(queue(), x, reals); }, is_named);
-    EXPECT_THAT([&] { nrm2(queue(), x, Array<float>{queue(), {}}); }, is_named);
-    EXPECT_THAT([&] { matvec(queue(), 1, a, x, 0, y); }, is_named);
-    EXPECT_THAT([&] { matvec(queue(), triangle, x); }, is_named);
-    EXPECT_THAT([&] { solve(queue(), triangle, x); }, is_named);
-    EXPECT_THAT([&] { rank_update(queue(), 1, x, y, a); }, is_named);
-    EXPECT_THAT([&] { convert(queue(), triangle, a); }, is_named);
-    EXPECT_THAT([&] { max_pool(queue(), images, point, {.window = 2}); }, is_named);
-    EXPECT_THAT([&] { global_average_pool(queue(), images, point); }, is_named);
-    EXPECT_THAT([&] { convolve(queue(), images, images, point); }, is_named);
+    const std::string its_name = fmt::format("has type {}", name_of(type));
+    EXPECT_REFUSED([&] { axpy(queue(), 2, x, y); }, its_name);
+    EXPECT_REFUSED([&] { copy(queue(), x, reals); }, its_name);
+    EXPECT_REFUSED([&] { nrm2(queue(), x, Array<float>{queue(), {}}); }, its_name);
+    EXPECT_REFUSED([&] { matvec(queue(), 1, a, x, 0, y); }, its_name);
+    EXPECT_REFUSED([&] { matvec(queue(), triangle, x); }, its_name);
+    EXPECT_REFUSED([&] { solve(queue(), triangle, x); }, its_name);
+    EXPECT_REFUSED([&] { rank_update(queue(), 1, x, y, a); }, its_name);
+    EXPECT_REFUSED([&] { convert(queue(), triangle, a); }, its_name);
+    EXPECT_REFUSED([&] { max_pool(queue(), images, point, {.window = 2}); }, its_name);
+    EXPECT_REFUSED([&] { global_average_pool(queue(), images, point); }, its_name);
+    EXPECT_REFUSED([&] { convolve(queue(), images, images, point); }, its_name);
     if (!is_4_bit(type)) continue;
     const Map map{"y = x"};
-    const auto points_to_convert = is_refused("use convert");
-    EXPECT_THAT([&] { map(queue(), {{"x", x}, {"y", reals}}); }, points_to_convert);
-    EXPECT_THAT([&] { map(queue(), {{"x", reals}, {"y", y}}); }, points_to_convert);
+    EXPECT_REFUSED([&] { map(queue(), {{"x", x}, {"y", reals}}); }, "use convert");
+    EXPECT_REFUSED([&] { map(queue(), {{"x", reals}, {"y", y}}); }, "use convert");
   }
 }
 

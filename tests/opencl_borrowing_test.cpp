@@ -88,8 +88,8 @@ TEST_F(BorrowedOpenCl, QueuesOfOneContextShareTheirDevice) {
   EXPECT_NE(first.device(), own.device());
   EXPECT_EQ(opencl::borrow(static_cast<cl_command_queue>(own.native_handle())).device(),
             own.device());
-  EXPECT_THAT([&] { Queue::borrow(own.device(), first.native_handle()); },
-              is_refused("use opencl::borrow", Error::Kind::unsupported));
+  EXPECT_REFUSED([&] { Queue::borrow(own.device(), first.native_handle()); }, "use opencl::borrow",
+                 Error::Kind::unsupported);
 }
 
 TEST_F(BorrowedOpenCl, ContextsAreLeftToEndAndMayBeMadeAgain) {
@@ -113,24 +113,24 @@ TEST_F(BorrowedOpenCl, ContextsAreLeftToEndAndMayBeMadeAgain) {
     // The driver's threads drop their own references a little later.
     for (int tries = 0; tries < 500 && references() > before; ++tries) usleep(10'000);
     EXPECT_EQ(references(), before);
-    EXPECT_THAT([&] { Queue{*borrowed}; },
-                is_refused("ended with its last queue", Error::Kind::unavailable));
+    EXPECT_REFUSED([&] { Queue{*borrowed}; }, "ended with its last queue",
+                   Error::Kind::unavailable);
   }
 }
 
 TEST_F(BorrowedOpenCl, BadBuffersAreRefused) {
   Queue queue = opencl::borrow(new_queue().get());
   const auto constant = buffer({1, 2}, CL_MEM_READ_ONLY);
-  EXPECT_THAT([&] { opencl::view(queue, constant.get(), Type::f32, {2}, 4); },
-              is_refused("leaves its memory of 8"));
-  EXPECT_THAT([&] { zeros(queue, opencl::view(queue, constant.get(), Type::f32, {2})); },
-              is_refused("read-only"));
+  EXPECT_REFUSED([&] { opencl::view(queue, constant.get(), Type::f32, {2}, 4); },
+                 "leaves its memory of 8");
+  EXPECT_REFUSED([&] { zeros(queue, opencl::view(queue, constant.get(), Type::f32, {2})); },
+                 "read-only");
   context = new_context();
-  EXPECT_THAT([&] { opencl::view(queue, buffer({1}).get(), Type::f32, {1}); },
-              is_refused("another context"));
-  EXPECT_THAT([] { opencl::borrow(nullptr); }, is_refused("queue is null"));
-  EXPECT_THAT([&] { opencl::view(Queue{Device::open("cpu")}, constant.get(), Type::f32, {1}); },
-              is_refused("not on OpenCL"));
+  EXPECT_REFUSED([&] { opencl::view(queue, buffer({1}).get(), Type::f32, {1}); },
+                 "another context");
+  EXPECT_REFUSED([] { opencl::borrow(nullptr); }, "queue is null");
+  EXPECT_REFUSED([&] { opencl::view(Queue{Device::open("cpu")}, constant.get(), Type::f32, {1}); },
+                 "not on OpenCL");
 }
 
 TEST_F(BorrowedOpenCl, PointersOfUnifiedSharedMemory) {
@@ -138,10 +138,10 @@ TEST_F(BorrowedOpenCl, PointersOfUnifiedSharedMemory) {
   const float on_stack = 0;
   const auto view_stack = [&] { opencl::view_pointer(queue, &on_stack, Type::f32, {1}); };
   if (!driver::has_extension(device, "cl_intel_unified_shared_memory")) {
-    EXPECT_THAT(view_stack, is_refused("has no cl_intel_unified", Error::Kind::unsupported));
+    EXPECT_REFUSED(view_stack, "has no cl_intel_unified", Error::Kind::unsupported);
     GTEST_SKIP() << "the device has no unified shared memory";
   }
-  EXPECT_THAT(view_stack, is_refused("is not in the unified shared memory"));
+  EXPECT_REFUSED(view_stack, "is not in the unified shared memory");
   auto* const platform =
       driver::query_value<cl_platform_id>(cl().clGetDeviceInfo, device, CL_DEVICE_PLATFORM);
   const auto allocate = reinterpret_cast<decltype(&clDeviceMemAllocINTEL)>(
@@ -152,13 +152,13 @@ TEST_F(BorrowedOpenCl, PointersOfUnifiedSharedMemory) {
   all.upload(queue, std::vector<float>(8, 9));
   ones(queue, opencl::view_pointer(queue, memory + 1, Type::f32, {6}));
   EXPECT_THAT(all.download(queue), ElementsAre(9, 1, 1, 1, 1, 1, 1, 9));
-  EXPECT_THAT([&] { opencl::view_pointer(queue, memory + 1, Type::f32, {8}); },
-              is_refused("leaves its memory of 32"));
-  EXPECT_THAT(
+  EXPECT_REFUSED([&] { opencl::view_pointer(queue, memory + 1, Type::f32, {8}); },
+                 "leaves its memory of 32");
+  EXPECT_REFUSED(
       [&] {
         copy(queue, all.slice(0, 2), opencl::view_pointer(queue, memory + 1, Type::f32, {2}));
       },
-      is_refused("shares elements"));
+      "shares elements");
 }
 
 }  // namespace

@@ -13,9 +13,9 @@ using ::testing::ElementsAre;
 
 TEST(Devices, AreOpenedByName) {
   for (const Device device : Device::all()) EXPECT_EQ(Device::open(device.info().id), device);
-  EXPECT_THAT([] { Device::open("tpu:0"); }, is_refused("device 'tpu:0' is not known"));
-  EXPECT_THAT([] { Device::open("cpu:7"); }, is_refused("has cpu", Error::Kind::unavailable));
-  EXPECT_THAT([] { Device::open("hip:99"); }, is_refused("'hip:99'", Error::Kind::unavailable));
+  EXPECT_REFUSED([] { Device::open("tpu:0"); }, "device 'tpu:0' is not known");
+  EXPECT_REFUSED([] { Device::open("cpu:7"); }, "has cpu", Error::Kind::unavailable);
+  EXPECT_REFUSED([] { Device::open("hip:99"); }, "'hip:99'", Error::Kind::unavailable);
 }
 
 TEST(Devices, EnvironmentChoosesTheDefault) {
@@ -24,7 +24,7 @@ TEST(Devices, EnvironmentChoosesTheDefault) {
     EXPECT_EQ(Device::preferred(), device);
   }
   setenv("HEADRACE_DEVICE", "gpu", 1);
-  EXPECT_THAT(Device::preferred, is_refused("HEADRACE_DEVICE: device 'gpu'"));
+  EXPECT_REFUSED(Device::preferred, "HEADRACE_DEVICE: device 'gpu'");
   unsetenv("HEADRACE_DEVICE");
   const bool has_gpu = std::ranges::any_of(Device::all(), [](Device d) { return d.info().is_gpu; });
   EXPECT_TRUE(has_gpu ? Device::preferred().info().is_gpu : Device::preferred().info().id == "cpu");
@@ -39,10 +39,10 @@ TEST_P(Queues, CopyToAndFromSlices) {
   queue().upload(std::as_bytes(std::span{middle}), array.slice(1, 2));
   EXPECT_THAT(array.download(queue()), ElementsAre(1, 8, 9, 4));
   EXPECT_THAT(Array<float>::from(queue(), {}).download(queue()), ElementsAre());
-  EXPECT_THAT([&] { queue().upload(std::as_bytes(std::span{middle}), array); },
-              is_refused("upload: target has 16 bytes, but the host memory has 8"));
-  EXPECT_THAT([&] { queue().upload(std::as_bytes(std::span{middle}), array.slice(0, 2, 2)); },
-              is_refused("must be contiguous"));
+  EXPECT_REFUSED([&] { queue().upload(std::as_bytes(std::span{middle}), array); },
+                 "upload: target has 16 bytes, but the host memory has 8");
+  EXPECT_REFUSED([&] { queue().upload(std::as_bytes(std::span{middle}), array.slice(0, 2, 2)); },
+                 "must be contiguous");
 }
 
 TEST_P(Queues, SmallWorkIsDoneForAnotherQueueAfterAWait) {
@@ -102,8 +102,8 @@ TEST_P(Queues, EveryKernelAgreesWithTheCpu) {
 }
 
 TEST_P(Queues, RefuseMoreMemoryThanThereIs) {
-  EXPECT_THAT([&] { queue().allocate(Type::f32, {Index{1} << 50}); },
-              is_refused("needs 4503599627370496 bytes", Error::Kind::out_of_memory));
+  EXPECT_REFUSED([&] { queue().allocate(Type::f32, {Index{1} << 50}); },
+                 "needs 4503599627370496 bytes", Error::Kind::out_of_memory);
 }
 
 TEST_P(Queues, RoofKernelsTouchEveryBlock) {
@@ -144,8 +144,8 @@ TEST_P(Queues, RereadingReachesEveryPartOfTheSet) {
     EXPECT_THAT(found.download(queue()), ElementsAre(block >= 0 ? 1 : 0));
   }
   Timer timer{queue()};
-  EXPECT_THAT([&] { timer.reread(1000, 1); }, is_refused("set_bytes = 1000"));
-  EXPECT_THAT([&] { timer.reread(16384, 0); }, is_refused("passes = 0"));
+  EXPECT_REFUSED([&] { timer.reread(1000, 1); }, "set_bytes = 1000");
+  EXPECT_REFUSED([&] { timer.reread(16384, 0); }, "passes = 0");
 }
 
 TEST_P(Queues, TimerCallsTheWorkAsOftenAsAsked) {
@@ -154,7 +154,7 @@ TEST_P(Queues, TimerCallsTheWorkAsOftenAsAsked) {
   timer.seconds([&] { ++calls; });
   EXPECT_EQ(calls, 5);
   EXPECT_GT(timer.seconds(timer.roof(Traffic::copy, 1 << 20)), 0);
-  EXPECT_THAT([&] { return Timer(queue(), {.samples = 0}); }, is_refused("samples = 0"));
+  EXPECT_REFUSED([&] { return Timer(queue(), {.samples = 0}); }, "samples = 0");
 }
 
 }  // namespace

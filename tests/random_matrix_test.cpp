@@ -166,14 +166,12 @@ TEST(RandomMatrix, RefusesWhatCannotBeMade) {
   Queue queue{Device::open("cpu")};
   Generator generator;
   const Matrix stored = full(queue.allocate(c32, {3, 3}), upper);
-  EXPECT_THAT([&] { generator.positive_definite(queue, symmetric(stored)); },
-              is_refused("must be hermitian"));
-  EXPECT_THAT([&] { generator.positive_definite(queue, triangular(stored)); },
-              is_refused("must be hermitian"));
-  EXPECT_THAT([&] { generator.well_conditioned(queue, triangular(stored), 1); },
-              is_refused("spread = 1"));
-  EXPECT_THAT([&] { generator.uniform(queue, full(queue.allocate(i32, {3, 3}))); },
-              is_refused("i32"));
+  EXPECT_REFUSED([&] { generator.positive_definite(queue, symmetric(stored)); },
+                 "must be hermitian");
+  EXPECT_REFUSED([&] { generator.positive_definite(queue, triangular(stored)); },
+                 "must be hermitian");
+  EXPECT_REFUSED([&] { generator.well_conditioned(queue, triangular(stored), 1); }, "spread = 1");
+  EXPECT_REFUSED([&] { generator.uniform(queue, full(queue.allocate(i32, {3, 3}))); }, "i32");
   EXPECT_EQ(generator.position(), 0);
 }
 

@@ -29,7 +29,7 @@ TEST_F(Results, AreTheNamesThatAreNotReadAfterwards) {
   EXPECT_EQ(listed(Map{"y += x; z = x;"}.results({{"x", x}, {"y", wide}})),
             "y:f64[2,3] z:f32[2,3] ");
   EXPECT_EQ(listed(Map{"a *= 2; y = x;"}.results({{"x", x}, {"a", 1}})), "y:f32[3] ");
-  EXPECT_THAT([&] { Map{"y = x + b;"}.results({{"x", x}}); }, is_refused("no argument b"));
+  EXPECT_REFUSED([&] { Map{"y = x + b;"}.results({{"x", x}}); }, "no argument b");
 }
 
 TEST_F(Results, HaveTheTypesOfTheirValues) {
@@ -56,7 +56,7 @@ TEST_F(Results, OfFoldsLackOrKeepTheirAxes) {
   EXPECT_EQ(listed(stats.results(arguments, Extents{0, -1})), "s:u64[3] top:i64[3] ");
   EXPECT_EQ(listed(stats.results(arguments, Extents{1}, true)), "s:u64[2,1,4] top:i64[2,1,4] ");
   EXPECT_EQ(listed(Scan{"y = max(x);"}.results(arguments)), "y:u8[2,3,4] ");
-  EXPECT_THAT([&] { stats.results(arguments, Extents{3}); }, is_refused("axis = 3"));
+  EXPECT_REFUSED([&] { stats.results(arguments, Extents{3}); }, "axis = 3");
 }
 
 }  // namespace

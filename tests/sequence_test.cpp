@@ -117,23 +117,22 @@ TEST_P(Sequences, AnyViewHasTheDenseValues) {
 
 TEST_P(Sequences, BadArguments) {
   Queue& q = queue();
-  EXPECT_THAT([&] { arange(q, f32, 0, 1, 0); }, is_refused("step = 0"));
-  EXPECT_THAT([&] { arange(q, f32, 0, INFINITY); }, is_refused("stop = inf"));
-  EXPECT_THAT([&] { arange(q, f32, 0, 1, 1e-30); }, is_refused("overflow a 64-bit size"));
-  EXPECT_THAT([&] { arange(q, u8, 0, ~0ULL); }, is_refused("overflow a 64-bit size"));
-  EXPECT_THAT([&] { arange(q, i32, 0, 1, 0.5); }, is_refused("needs whole numbers"));
-  EXPECT_THAT([&] { arange(q, i8, 0, 300); }, is_refused("reach 299, which does not fit i8"));
-  EXPECT_THAT([&] { arange(q, f16, 0, 1e5, 1e3); }, is_refused("does not fit f16"));
-  EXPECT_THAT([&] { arange(q, q.allocate(f32, {5}), 0, 4); }, is_refused("give 4 values"));
-  EXPECT_THAT([&] { linspace(q, f32, 0, 1, -1); }, is_refused("count = -1"));
-  EXPECT_THAT([&] { linspace(q, f32, 0, INFINITY, 3); }, is_refused("not finite"));
-  EXPECT_THAT([&] { linspace(q, u8, -0.5, 1, 3); }, is_refused("does not fit u8"));
-  EXPECT_THAT([&] { linspace(q, f32, 0, std::complex{0.0, 1.0}, 3); }, is_refused("stop = 0+1i"));
-  EXPECT_THAT([&] { linspace(q, i64, 0, most_index, 3); }, is_refused("2^53"));
-  EXPECT_THAT([&] { linspace(q, u4x2, 0, 1, 3); },
-              is_refused("two numbers", Error::Kind::unsupported));
+  EXPECT_REFUSED([&] { arange(q, f32, 0, 1, 0); }, "step = 0");
+  EXPECT_REFUSED([&] { arange(q, f32, 0, INFINITY); }, "stop = inf");
+  EXPECT_REFUSED([&] { arange(q, f32, 0, 1, 1e-30); }, "overflow a 64-bit size");
+  EXPECT_REFUSED([&] { arange(q, u8, 0, ~0ULL); }, "overflow a 64-bit size");
+  EXPECT_REFUSED([&] { arange(q, i32, 0, 1, 0.5); }, "needs whole numbers");
+  EXPECT_REFUSED([&] { arange(q, i8, 0, 300); }, "reach 299, which does not fit i8");
+  EXPECT_REFUSED([&] { arange(q, f16, 0, 1e5, 1e3); }, "does not fit f16");
+  EXPECT_REFUSED([&] { arange(q, q.allocate(f32, {5}), 0, 4); }, "give 4 values");
+  EXPECT_REFUSED([&] { linspace(q, f32, 0, 1, -1); }, "count = -1");
+  EXPECT_REFUSED([&] { linspace(q, f32, 0, INFINITY, 3); }, "not finite");
+  EXPECT_REFUSED([&] { linspace(q, u8, -0.5, 1, 3); }, "does not fit u8");
+  EXPECT_REFUSED([&] { linspace(q, f32, 0, std::complex{0.0, 1.0}, 3); }, "stop = 0+1i");
+  EXPECT_REFUSED([&] { linspace(q, i64, 0, most_index, 3); }, "2^53");
+  EXPECT_REFUSED([&] { linspace(q, u4x2, 0, 1, 3); }, "two numbers", Error::Kind::unsupported);
   if (!has_f64()) {
-    EXPECT_THAT([&] { linspace(q, i32, 0, 1, 3); }, is_refused("f64", Error::Kind::unsupported));
+    EXPECT_REFUSED([&] { linspace(q, i32, 0, 1, 3); }, "f64", Error::Kind::unsupported);
   }
 }
 

@@ -27,8 +27,8 @@ TEST(Splits, CoverTheColumnsWithEqualBytes) {
   });
   EXPECT_THAT(split_packed(4, upper, 2), ElementsAre(ColumnRange{0, 3}, ColumnRange{3, 1}));
   EXPECT_THAT(split_packed(4, lower, 2), ElementsAre(ColumnRange{0, 1}, ColumnRange{1, 3}));
-  EXPECT_THAT([] { split_band(4, 0); }, is_refused("parts = 0"));
-  EXPECT_THAT([] { packed_size(4, upper, {3, 2}); }, is_refused("range = {3, 2} leaves the 4"));
+  EXPECT_REFUSED([] { split_band(4, 0); }, "parts = 0");
+  EXPECT_REFUSED([] { packed_size(4, upper, {3, 2}); }, "range = {3, 2} leaves the 4");
 }
 
 class Shards : public OnDevice {
@@ -94,16 +94,14 @@ TEST_P(Shards, HoldOnlyTheirOwnColumns) {
 
 TEST_P(Shards, BadArgumentsAreRefused) {
   const auto three = array<float>({1, 2, 3});
-  EXPECT_THAT([&] { packed_shard(three, 3, lower, {0, 2}); }, is_refused("needs [5]"));
-  EXPECT_THAT([&] { packed_shard(three, 3, lower, {-1, 1}); }, is_refused("range = {-1, 1}"));
-  EXPECT_THAT([&] { packed_shard(three, 3'000'000'000, upper, {0, 1}); }, is_refused("overflows"));
-  EXPECT_THAT([&] { columns_of(packed(three, 2, lower, row_major), {0, 1}); },
-              is_refused("row-major"));
+  EXPECT_REFUSED([&] { packed_shard(three, 3, lower, {0, 2}); }, "needs [5]");
+  EXPECT_REFUSED([&] { packed_shard(three, 3, lower, {-1, 1}); }, "range = {-1, 1}");
+  EXPECT_REFUSED([&] { packed_shard(three, 3'000'000'000, upper, {0, 1}); }, "overflows");
+  EXPECT_REFUSED([&] { columns_of(packed(three, 2, lower, row_major), {0, 1}); }, "row-major");
   const Shard a = packed_shard(three, 3, lower, {0, 1});
   const auto x = array<float>({1, 2, 3});
-  EXPECT_THAT([&] { matvec(queue(), 1, a, x, 0, three); }, is_refused("one triangle"));
-  EXPECT_THAT([&] { matvec(queue(), 1, symmetric(a), x, 0, three); },
-              is_refused("shares elements with a"));
+  EXPECT_REFUSED([&] { matvec(queue(), 1, a, x, 0, three); }, "one triangle");
+  EXPECT_REFUSED([&] { matvec(queue(), 1, symmetric(a), x, 0, three); }, "shares elements with a");
 }
 
 }  // namespace

@@ -39,10 +39,10 @@ TEST_P(Solves, LongBandsAndBigBatches) {
 TEST_P(Solves, BadArgumentsAreNamed) {
   const Array<float> a{queue(), {2, 2}};
   const Array<Float16> narrow{queue(), {3}};
-  EXPECT_THAT([&] { solve(queue(), full(a), Array<float>{queue(), {2}}); },
-              is_refused("solve: a must be triangular()"));
-  EXPECT_THAT([&] { solve(queue(), triangular(packed(narrow, 1, upper)), narrow.slice(2, 1)); },
-              is_refused("only products take", Error::Kind::unsupported));
+  EXPECT_REFUSED([&] { solve(queue(), full(a), Array<float>{queue(), {2}}); },
+                 "solve: a must be triangular()");
+  EXPECT_REFUSED([&] { solve(queue(), triangular(packed(narrow, 1, upper)), narrow.slice(2, 1)); },
+                 "only products take", Error::Kind::unsupported);
 }
 
 }  // namespace

@@ -70,17 +70,17 @@ TEST_P(Updates, BadArgumentsAreNamed) {
     return [=, this] { rank_update(queue(), alpha, in, matrix); };
   };
   const View column{a.memory(), Type::c32, 0, {3}, {3}};
-  EXPECT_THAT(call(C{1, 1}, x, hermitian(full(a, lower))), is_refused("alpha = 1+1i is complex"));
-  EXPECT_THAT(call(1, x, full(a)), is_refused("needs both x and y"));
-  EXPECT_THAT(call(1, x, triangular(full(a, lower))), is_refused("symmetric() or hermitian()"));
-  EXPECT_THAT(call(1, x, symmetric(band(a, 3, 1, lower))), is_refused("a is a band"));
-  EXPECT_THAT(call(1, column, symmetric(full(a, lower))), is_refused("shares elements with x"));
-  EXPECT_THAT(call(1, Array<C>{queue(), {2, 3}}, symmetric(full(a, lower))),
-              is_refused("a batch, but a is not one"));
-  EXPECT_THAT([&] { full(a.slice(0, 2, 2, 1)); }, is_refused("one stride must be 1"));
-  EXPECT_THAT([&] { full(a.slice(0, 2), upper); }, is_refused("needs a square"));
-  EXPECT_THAT([&] { band(a, 3, 3, 2, 1); }, is_refused("the band needs [3, 4]"));
-  EXPECT_THAT([&] { symmetric(full(a)); }, is_refused("names no triangle"));
+  EXPECT_REFUSED(call(C{1, 1}, x, hermitian(full(a, lower))), "alpha = 1+1i is complex");
+  EXPECT_REFUSED(call(1, x, full(a)), "needs both x and y");
+  EXPECT_REFUSED(call(1, x, triangular(full(a, lower))), "symmetric() or hermitian()");
+  EXPECT_REFUSED(call(1, x, symmetric(band(a, 3, 1, lower))), "a is a band");
+  EXPECT_REFUSED(call(1, column, symmetric(full(a, lower))), "shares elements with x");
+  EXPECT_REFUSED(call(1, Array<C>{queue(), {2, 3}}, symmetric(full(a, lower))),
+                 "a batch, but a is not one");
+  EXPECT_REFUSED([&] { full(a.slice(0, 2, 2, 1)); }, "one stride must be 1");
+  EXPECT_REFUSED([&] { full(a.slice(0, 2), upper); }, "needs a square");
+  EXPECT_REFUSED([&] { band(a, 3, 3, 2, 1); }, "the band needs [3, 4]");
+  EXPECT_REFUSED([&] { symmetric(full(a)); }, "names no triangle");
 }
 
 }  // namespace

@@ -32,17 +32,17 @@ TEST_F(Views, NoViewLeavesItsMemory) {
     return [=, this] { return View{twelve.memory(), Type::f32, offset, shape, strides}; };
   };
   EXPECT_EQ(view(44, {12}, {-1})().size(), 12);
-  EXPECT_THAT(view(4, {12}, {1}), is_refused("leaves its memory of 48 bytes"));
-  EXPECT_THAT(view(40, {12}, {-1}), is_refused("leaves its memory"));
-  EXPECT_THAT(view(0, {5}, {Index{1} << 60}), is_refused("leaves its memory"));
-  EXPECT_THAT(view(0, {-1}, {1}), is_refused("negative extent"));
-  EXPECT_THAT(view(0, {huge, 2}, {0, 0}), is_refused("overflows"));
-  EXPECT_THAT(view(0, {2, 2}, {1}), is_refused("differ in rank"));
-  EXPECT_THAT(view(2, {2}, {1}), is_refused("not a multiple of 4"));
-  EXPECT_THAT([&] { twelve.slice(2, 2); }, is_refused("leave an axis of 3 elements"));
-  EXPECT_THAT([&] { twelve.slice(1, 3, huge); }, is_refused("leave an axis"));
-  EXPECT_THAT([&] { twelve.slice(0, 1, 1, 2); }, is_refused("axis = 2"));
-  EXPECT_THAT([&] { View::borrow<float>(queue.device(), nullptr, {1}); }, is_refused("null"));
+  EXPECT_REFUSED(view(4, {12}, {1}), "leaves its memory of 48 bytes");
+  EXPECT_REFUSED(view(40, {12}, {-1}), "leaves its memory");
+  EXPECT_REFUSED(view(0, {5}, {Index{1} << 60}), "leaves its memory");
+  EXPECT_REFUSED(view(0, {-1}, {1}), "negative extent");
+  EXPECT_REFUSED(view(0, {huge, 2}, {0, 0}), "overflows");
+  EXPECT_REFUSED(view(0, {2, 2}, {1}), "differ in rank");
+  EXPECT_REFUSED(view(2, {2}, {1}), "not a multiple of 4");
+  EXPECT_REFUSED([&] { twelve.slice(2, 2); }, "leave an axis of 3 elements");
+  EXPECT_REFUSED([&] { twelve.slice(1, 3, huge); }, "leave an axis");
+  EXPECT_REFUSED([&] { twelve.slice(0, 1, 1, 2); }, "axis = 2");
+  EXPECT_REFUSED([&] { View::borrow<float>(queue.device(), nullptr, {1}); }, "null");
 }
 
 TEST_F(Views, ConstPointerGivesReadOnlyView) {

@@ -322,15 +322,14 @@ TEST_P(Windows, GlobalPoolingTakesWholeImages) {
 }
 
 TEST_P(Windows, NanWinsAMaxAndPaddingDoesNot) {
-  constexpr float infinity = std::numeric_limits<float>::infinity();
   const auto is_nan = ::testing::IsNan();
   Array<float> x{queue(), {1, 1, 1, 8}};
-  x.upload(queue(), std::array{-infinity, -infinity, -3.F, NAN, infinity, -2.F, -5.F, -4.F});
+  x.upload(queue(), std::array{-INFINITY, -INFINITY, -3.F, NAN, INFINITY, -2.F, -5.F, -4.F});
   const Array<float> y{queue(), {1, 1, 1, 4}};
   max_pool(queue(), x, y, {.window = {1, 3}, .stride = 2, .padding = {0, 1}});
-  EXPECT_THAT(y.download(queue()), ::testing::ElementsAre(-infinity, is_nan, is_nan, -2));
+  EXPECT_THAT(y.download(queue()), ::testing::ElementsAre(-INFINITY, is_nan, is_nan, -2));
   max_pool(queue(), x, y, {.window = {8, 3}, .stride = HeightWidth{8, 2}, .padding = {4, 1}});
-  EXPECT_THAT(y.download(queue()), ::testing::ElementsAre(-infinity, is_nan, is_nan, -2));
+  EXPECT_THAT(y.download(queue()), ::testing::ElementsAre(-INFINITY, is_nan, is_nan, -2));
 }
 
 TEST_P(Windows, BadArgumentsAreNamed) {
@@ -374,7 +373,7 @@ TEST_P(Windows, BadArgumentsAreNamed) {
       {convolving({.groups = 2, .bias = Array<float>{q, {3}}}), "bias has shape [3]"},
       {convolving({.groups = 2, .bias = View{y.memory(), Type::f32, 0, {4}, {1}}}),
        "y overlaps bias"}};
-  for (const auto& [refused, text] : calls) EXPECT_THAT(refused, is_refused(text));
+  for (const auto& [refused, text] : calls) EXPECT_REFUSED(refused, text);
   EXPECT_NO_THROW(pooling(x.slice(0, 0), y.slice(0, 0))());
 }
 

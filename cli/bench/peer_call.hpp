@@ -76,14 +76,15 @@ inline void require_classic(const Problem& problem) {
   }
 }
 
-/// Calls peer.bind_arguments(problem, tuple) with the routine's arguments in the peer's spelling.
+/// Calls peer.bind_arguments(problem, tuples...) with the routine's arguments in the peer's
+/// spelling.
 template <class Spelling, class T, class Real>
 std::function<void()> bind_routine(Spelling& peer, const Workload& workload, Factor<T> alpha,
                                    Factor<T> beta, Factor<Real> real_alpha) {
   const Problem& problem = workload.problem();
   const Routine& routine = *problem.routine;
   const auto bind = [&](const auto&... arguments) -> std::function<void()> {
-    return peer.bind_arguments(problem, std::tuple_cat(peer.spell(arguments)...));
+    return peer.bind_arguments(problem, peer.spell(arguments)...);
   };
   const Size m{problem.m}, n{problem.n}, k{problem.k}, kl{problem.kl}, ku{problem.ku};
   const DeviceOperand &a = workload.a(), &x = workload.x(), &y = workload.y();

@@ -40,10 +40,10 @@ class CblasPeer final : public Peer {
     return std::tuple{factor.value};
   }
 
-  std::function<void()> bind_arguments(const Problem& problem, const auto& arguments) const {
+  std::function<void()> bind_arguments(const Problem& problem, const auto&... arguments) const {
     return bind_function<void>(
         library_, fmt::format("cblas_{}{}", precision_letter(problem.type), problem.routine->name),
-        std::tuple_cat(std::tuple{cblas_column_major}, arguments));
+        std::tuple_cat(std::tuple{cblas_column_major}, arguments...));
   }
 
  private:

@@ -40,11 +40,11 @@ class ClblastPeer final : public Peer {
     return std::tuple{factor.value};
   }
 
-  std::function<void()> bind_arguments(const Problem& problem, const auto& arguments) {
+  std::function<void()> bind_arguments(const Problem& problem, const auto&... arguments) {
     void** const no_event = nullptr;
-    return bind_function<int>(
-        library_, fmt::format("CLBlast{}", capitalised_name(problem)),
-        std::tuple_cat(std::tuple{cblas_column_major}, arguments, std::tuple{&queue_, no_event}));
+    return bind_function<int>(library_, fmt::format("CLBlast{}", capitalised_name(problem)),
+                              std::tuple_cat(std::tuple{cblas_column_major}, arguments...,
+                                             std::tuple{&queue_, no_event}));
   }
 
  private:

@@ -69,11 +69,11 @@ struct VendorSpelling {
     }
   }
 
-  std::function<void()> bind_arguments(const Problem& problem, const auto& arguments) const {
+  std::function<void()> bind_arguments(const Problem& problem, const auto&... arguments) const {
     const auto bind = [&](auto... count) {
       return bind_function<int>(
           library, symbol_of(problem, is_cuda),
-          std::tuple_cat(std::tuple{handle}, arguments, std::tuple{count...}));
+          std::tuple_cat(std::tuple{handle}, arguments..., std::tuple{count...}));
     };
     if constexpr (batching == Batching::none) {
       return bind();

@@ -9,6 +9,7 @@
 
 #include "headrace/headrace.hpp"
 #include "support/level2_case.hpp"
+#include "support/refusal.hpp"
 
 namespace headrace::testing {
 
@@ -53,12 +54,5 @@ class OnDevice : public ::testing::TestWithParam<std::string> {
 #define ON_EVERY_DEVICE(Suite)                                                                 \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::headrace::testing::device_labels()), \
                            [](const auto& parameter) { return parameter.param; })
-
-/// Matches a callable that throws an Error of this kind, whose message holds `text`.
-inline auto is_refused(const std::string& text, Error::Kind kind = Error::Kind::invalid_argument) {
-  using namespace ::testing;
-  return Throws<Error>(
-      AllOf(Property(&Error::what, HasSubstr(text)), Property(&Error::kind, kind)));
-}
 
 }  // namespace headrace::testing

@@ -12,17 +12,18 @@
 namespace headrace::testing {
 namespace {
 
-using u64 = std::uint64_t;
 using u128 = __uint128_t;
 using Real = long double;
 
 FourWords philox(int width, int rounds, FourWords x, FourWords key) {
-  const u64 mask = ~u64{0} >> (64 - width);
+  const std::uint64_t mask = ~std::uint64_t{0} >> (64 - width);
   for (int round = 0; round < rounds; ++round) {
     const u128 p = u128{x[0]} * (width == 32 ? 0xD2511F53 : 0xD2E7470EE14C6C93);
     const u128 q = u128{x[2]} * (width == 32 ? 0xCD9E8D57 : 0xCA5A826395121157);
-    x = {static_cast<u64>(q >> width) ^ x[1] ^ key[0], static_cast<u64>(q) & mask,
-         static_cast<u64>(p >> width) ^ x[3] ^ key[1], static_cast<u64>(p) & mask};
+    x = {static_cast<std::uint64_t>(q >> width) ^ x[1] ^ key[0],
+         static_cast<std::uint64_t>(q) & mask,
+         static_cast<std::uint64_t>(p >> width) ^ x[3] ^ key[1],
+         static_cast<std::uint64_t>(p) & mask};
     key[0] = (key[0] + (0x9E3779B97F4A7C15 >> (64 - width))) & mask;
     key[1] = (key[1] + (0xBB67AE8584CAA73B >> (64 - width))) & mask;
   }
@@ -59,13 +60,13 @@ struct Draws {
   u128 of_part(u128 part) const {
     const int word = generator.engine() == Engine::philox4x64_10 ? 64 : 32;
     const int element = width * parts;
-    const u64 salt = (shares_pairs      ? element + 1
-                      : element == word ? 0
-                                        : element) *
-                     0xD1B54A32D192ED03;
-    const auto number = static_cast<u64>(part * width / (4 * word));
-    const u64 upper = generator.stream() ^ salt;
-    const u64 seed = generator.seed();
+    const std::uint64_t salt = (shares_pairs      ? element + 1
+                                : element == word ? 0
+                                                  : element) *
+                               0xD1B54A32D192ED03;
+    const auto number = static_cast<std::uint64_t>(part * width / (4 * word));
+    const std::uint64_t upper = generator.stream() ^ salt;
+    const std::uint64_t seed = generator.seed();
     const FourWords block =
         word == 64
             ? model_block(generator.engine(), {number + 1, salt, 0, 0}, {seed, generator.stream()})
@@ -140,13 +141,14 @@ struct Model {
     const int width = (count & (count - 1)) == 0 ? own : own <= 8 ? 32 : own <= 32 ? 64 : 128;
     const u128 drawn = draw(width);
     const u128 offset =
-        width < 128 ? drawn * count >> width
-                    : ((drawn >> 64) * count + (static_cast<u64>(drawn) * count >> 64)) >> 64;
+        width < 128
+            ? drawn * count >> width
+            : ((drawn >> 64) * count + (static_cast<std::uint64_t>(drawn) * count >> 64)) >> 64;
     return first + static_cast<Real>(offset);
   }
 
   Bounds operator()(Raw) const {
-    const auto bits = static_cast<u64>(draw(part_width(type)));
+    const auto bits = static_cast<std::uint64_t>(draw(part_width(type)));
     return exactly(value_of_part(type, type == Type::boolean ? bits >> 7
                                        : type == Type::tf32  ? bits >> 13 << 13
                                                              : bits));
@@ -187,15 +189,15 @@ struct Model {
     const int own = part_width(type);
     const int width = own == 64 || (own == 32 && !is_floating(type)) ? 64 : 32;
     const Draws draws{generator, width, parts_in(type), parts_in(type) == 1};
-    const auto radius_draw = static_cast<u64>(draws.of_part(part & ~u128{1}));
-    const auto angle_draw = static_cast<u64>(draws.of_part(part | 1));
+    const auto radius_draw = static_cast<std::uint64_t>(draws.of_part(part & ~u128{1}));
+    const auto angle_draw = static_cast<std::uint64_t>(draws.of_part(part | 1));
     const Real u = width == 64 ? std::fma(static_cast<double>(radius_draw), 0x1p-64, 0x1p-65)
                                : std::fma(static_cast<float>(radius_draw), 0x1p-32F, 0x1p-33F);
     const Real radius = std::sqrt(-2 * std::log(u)) * ((angle_draw & 2) != 0 ? -1 : 1);
-    const Real angle =
-        std::ldexp(value_of_part(width == 64 ? Type::i64 : Type::i32, (angle_draw & ~u64{3}) | 2),
-                   -width - 1) *
-        std::numbers::pi_v<Real>;
+    const Real angle = std::ldexp(value_of_part(width == 64 ? Type::i64 : Type::i32,
+                                                (angle_draw & ~std::uint64_t{3}) | 2),
+                                  -width - 1) *
+                       std::numbers::pi_v<Real>;
     const Real deviation = normal.stddev * radius *
                            (((angle_draw ^ part) & 1) != 0 ? std::sin(angle) : std::cos(angle));
     const Real error =
@@ -204,7 +206,7 @@ struct Model {
       const Real scale = std::ldexp(1.0L, is_floating(type) ? normal.bits.value_or(0) : 0);
       if (normal.bits || !is_floating(type)) value = std::rint(value * scale) / scale;
       if (is_floating(type)) return Ladder{type}.nearest(value);
-      const Real least = std::min<Real>(value_of_part(type, u64{1} << (own - 1)), 0);
+      const Real least = std::min<Real>(value_of_part(type, std::uint64_t{1} << (own - 1)), 0);
       return std::clamp(value, least,
                         type == Type::boolean ? 1 : least + std::ldexp(1.0L, own) - 1);
     };
