@@ -222,9 +222,7 @@ def test_rows_at_two_offsets_each_get_their_matrix():
 
 
 def test_all_suites_take_their_own_lines_and_peers():
-    rows = rows_of(
-        "--suite all --lines tbsv,scan,engines --array_mib 0.1 --peer -v 1 --verify_sample 16"
-    )
+    rows = rows_of("--suite all --lines tbsv,scan,engines --array_mib 0.1 --peer -v 1")
     assert {row["line"] for row in rows} == {"tbsv", "scan", "engines"}
     assert all(("peer_us" in row) == (row["line"] == "tbsv") for row in rows)
 
