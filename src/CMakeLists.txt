@@ -71,7 +71,8 @@ set_property(SOURCE cpu/tensor/loops.cpp ${fills} APPEND PROPERTY
              COMPILE_OPTIONS -fno-math-errno -fno-trapping-math)
 set_source_files_properties(cpu/tensor/loops.cpp ${fills} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 # Hosts that guard against Spectre predict conditional jumps, but not a jump with several targets.
-set_property(SOURCE cpu/tensor/chain.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-jump-tables)
+set_property(SOURCE cpu/tensor/real_chain.cpp cpu/tensor/integer_chain.cpp APPEND PROPERTY
+             COMPILE_OPTIONS -fno-jump-tables)
 
 add_library(headrace SHARED)
 add_library(headrace::headrace ALIAS headrace)

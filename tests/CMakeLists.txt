@@ -18,7 +18,8 @@ compile_together(level2 compile_test.cpp convert_test.cpp cuda_test.cpp launch_t
 compile_together(expressions expression_test.cpp fold_test.cpp map_test.cpp results_test.cpp)
 compile_together(fills band_test.cpp distribution_test.cpp generator_test.cpp random_matrix_test.cpp
                  random_test.cpp sequence_test.cpp)
-compile_together(cpu cpu_dot_test.cpp cpu_rounding_test.cpp cpu_tensor_test.cpp cpu_test.cpp)
+compile_together(cpu cpu_dot_test.cpp cpu_integer_test.cpp cpu_rounding_test.cpp
+                 cpu_tensor_test.cpp cpu_test.cpp)
 compile_together(tuning cache_instruction_test.cpp cache_policy_test.cpp fault_test.cpp
                  kernel_cache_test.cpp scale_test.cpp tuning_file_test.cpp tuning_test.cpp)
 

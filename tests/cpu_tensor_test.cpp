@@ -369,43 +369,6 @@ TEST(CpuExpressions, OutputsTooLargeForTheCachesMayStartAnywhere) {
   });
 }
 
-template <class T>
-void check_large_integer_maps() {
-  // Each row ends in a block that is not a whole pass of the loop.
-  static constexpr Index columns = 8256 / sizeof(T);
-  static constexpr Index rows = 1600;
-  const auto check = [](Queue& queue, const std::string& text, auto definition) {
-    const Array<T> x{queue, {rows, columns}}, y{queue, {rows, columns}}, b{queue, {rows, 1}};
-    T* const xs = elements_of<T>(x);
-    T* const bs = elements_of<T>(b);
-    for (Index k = 0; k < x.size(); ++k) xs[k] = static_cast<T>(k % 251 - 125);
-    std::iota(bs, bs + rows, static_cast<T>(-9));
-    Map{"y = " + text}(queue, {{"x", x}, {"b", b}, {"y", y}});
-    const T* const ys = elements_of<T>(y);
-    Index wrong = 0;
-    for (Index k = 0; k < y.size(); ++k) {
-      wrong += ys[k] != static_cast<T>(definition(xs[k], bs[k / columns]));
-    }
-    EXPECT_EQ(wrong, 0) << text << " in " << name_of(type_of<T>);
-  };
-  for_each_instruction_set([&](Queue& queue) {
-    check(queue, "x + b", std::plus{});
-    check(queue, "x - b", std::minus{});
-    check(queue, "x * b", std::multiplies{});
-    check(queue, "x & b", std::bit_and{});
-    check(queue, "x | b", std::bit_or{});
-    check(queue, "x ^ b", std::bit_xor{});
-    check(queue, "min(x, b)", [](T x, T b) { return std::min(x, b); });
-    check(queue, "max(x ^ b, b)", [](T x, T b) { return std::max(static_cast<T>(x ^ b), b); });
-  });
-}
-
-TEST(CpuExpressions, LoopsStreamLargeOutputsOfIntegers) {
-  check_large_integer_maps<std::uint8_t>();
-  check_large_integer_maps<std::int16_t>();
-  check_large_integer_maps<std::int64_t>();
-}
-
 TEST(CpuExpressions, ChainsStreamLargeOutputsOfHalves) {
   for_each_instruction_set([](Queue& queue) {
     // The last block ends with half of a wide pass.

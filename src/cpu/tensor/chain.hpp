@@ -1,6 +1,6 @@
 #pragma once
 
-// Plain arithmetic in one real type needs no pass over the block for each operation. A chain takes
+// Plain arithmetic in one type needs no pass over the block for each operation. A chain takes
 // a few vectors through all of them, and keeps the latest value in registers.
 
 #include <span>
@@ -10,16 +10,16 @@
 
 namespace headrace::cpu::tensor {
 
-/// How a place holds the chain's reals. In an f32 chain, a source, a target and the `a` of a link
+/// How a place holds the chain's values. In an f32 chain, a source, a target and the `a` of a link
 /// from `v_plus_a` to `max` may be halves.
-enum class Format : std::uint8_t { real, f16, bf16 };
+enum class Format : std::uint8_t { plain, f16, bf16 };
 
 /// Lane k is `k * size` bytes into the slot's block. A value that only the chain uses has size 0.
 struct Place {
   int slot = -1;
   std::uint8_t size = 0;
   bool is_uniform = false;
-  Format format = Format::real;
+  Format format = Format::plain;
 };
 
 /// Loads v if it has a source, changes it, and stores it if it has a target.
@@ -54,10 +54,19 @@ struct Link {
     // These store a + vi and v + ai in b.
     join_to_real,
     join_to_imaginary,
+    // Only integers. Their divisors and shift counts are uniform.
+    v_modulo_a,
+    shift_left,
+    shift_right,
+    bit_not,
+    bit_and,
+    bit_or,
+    bit_xor,
   };
 
   Kind kind = Kind::keep;
   Place source, a, b, target;
+  bool is_signed = false;  // of integers
 };
 
 struct Chain {
@@ -72,7 +81,8 @@ struct Chain {
   std::vector<Link> links;
 };
 
-/// A chain with no links, for f32 or f64, in the best instruction set.
-Chain empty_chain(Type type);
+/// Chains with no links in the best instruction set: for f32 or f64, and for integers of a size.
+Chain empty_real_chain(Type type);
+Chain empty_integer_chain(Index size);
 
 }  // namespace headrace::cpu::tensor

@@ -7,6 +7,7 @@
 
 #include "cpu/narrow.hpp"
 #include "cpu/tensor/functions.hpp"
+#include "cpu/tensor/quotients.hpp"
 #include "cpu/tensor/words.hpp"
 #include "expr/arithmetic.hpp"
 
@@ -33,6 +34,20 @@ HWY_INLINE T lane(const void* block, Index k) {
   return static_cast<const T*>(block)[k];
 }
 
+/// Before AVX-512, x86 converts 64-bit integers one by one, and then dividing them is quicker.
+template <class T>
+constexpr bool divides_by_reals =
+    std::is_integral_v<T> && (sizeof(T) < 8 || (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3));
+
+template <Op op, class T>
+HWY_INLINE T apply_one(T a, T b, T c = {}) {
+  if constexpr ((op == Op::divide || op == Op::remainder) && divides_by_reals<T>) {
+    return divide_by_reals<op>(a, b);
+  } else {
+    return expr::apply(op, a, b, c);
+  }
+}
+
 template <Op op, class T>
 void apply_all(void* result, const void* a, const void* b, const void* c, Index count) {
 #pragma omp simd
@@ -41,8 +56,8 @@ void apply_all(void* result, const void* a, const void* b, const void* c, Index 
       static_cast<std::uint8_t*>(result)[k] = expr::compare(op, lane<T>(a, k), lane<T>(b, k));
     } else {
       static_cast<T*>(result)[k] =
-          expr::apply(op, lane<T>(a, k), input_count(op) > 1 ? lane<T>(b, k) : T{},
-                      input_count(op) > 2 ? lane<T>(c, k) : T{});
+          apply_one<op>(lane<T>(a, k), input_count(op) > 1 ? lane<T>(b, k) : T{},
+                        input_count(op) > 2 ? lane<T>(c, k) : T{});
     }
   }
 }
@@ -60,7 +75,7 @@ void stream_all(void* result, const void* a, const void* b, Index count,
       std::array<T, width> values;
 #pragma omp simd
       for (Index i = 0; i < width; ++i) {
-        values[i] = expr::apply(op, lane<T>(a, k + i), lane<T>(b, k + i));
+        values[i] = apply_one<op>(lane<T>(a, k + i), lane<T>(b, k + i));
       }
       hn::Stream(hn::LoadU(d, values.data()), d, static_cast<T*>(result) + k);
     }
@@ -193,6 +208,8 @@ StreamingLoop streaming_loop(Op op) {
     case Op::add: return stream_all<Op::add, Unsigned<T>>;
     case Op::subtract: return stream_all<Op::subtract, Unsigned<T>>;
     case Op::multiply: return stream_all<Op::multiply, Unsigned<T>>;
+    case Op::divide: return stream_all<Op::divide, T>;
+    case Op::remainder: return stream_all<Op::remainder, T>;
     case Op::min: return stream_all<Op::min, T>;
     case Op::max: return stream_all<Op::max, T>;
     case Op::bit_and: return stream_all<Op::bit_and, Unsigned<T>>;

@@ -293,13 +293,15 @@ Plan::Plan(const expr::Program& program, OperandSet uniform) : uniform_operands{
   }
   if (sums.size() == 1 || contest) {
     std::vector<Instruction> code = first_result(program.term).code;
-    // Sums in strands widen halves as they load them.
-    if (!contest && code.size() > 1 && code[1].op == Op::convert &&
-        code[1].type == compute_type(code[0].type)) {
+    // Sums in strands widen halves and integers as they load them.
+    const bool adds_integers =
+        !contest && is_integer(code[0].type) && is_integer(program.fields[0]);
+    const Type wide = adds_integers ? program.fields[0] : compute_type(code[0].type);
+    if (!contest && code.size() > 1 && code[1].op == Op::convert && code[1].type == wide) {
       code.erase(code.begin() + 1);
     }
-    if (code.size() <= 2 && code[0].op == Op::operand &&
-        compute_type(code[0].type) == program.fields[0]) {
+    if (code.size() <= 2 && code[0].op == Op::operand && wide == program.fields[0] &&
+        (adds_integers || is_floating(wide))) {
       strand_loops = strand_loops_for(code.back().op, code[0].type);
       stranded = static_cast<int>(code[0].value);
     } else if (contest && adds_sizes_of_parts(code)) {

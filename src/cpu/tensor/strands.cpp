@@ -10,6 +10,7 @@
 
 #include "cpu/tensor/halves-inl.hpp"
 #include "cpu/tensor/row_sums-inl.hpp"
+#include "cpu/tensor/widening-inl.hpp"
 #include "cpu/vectors-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -26,7 +27,7 @@ constexpr Index reach = 1536;
 template <Op Form, class Stored>
 class Terms {
  public:
-  using T = Wide<Stored>;
+  using T = TermOf<Stored>;
   static constexpr hn::ScalableTag<T> d{};
   static constexpr Index line = line_bytes / sizeof(Stored);
 
@@ -38,13 +39,15 @@ class Terms {
   Index in_whole_lines() const { return count() / line * line; }
 
   HWY_INLINE auto vector(int strand, Index k) const {
-    const auto x = Vectors<T>::load(address(strand, k));
+    const auto x = load_terms(address(strand, k));
     if constexpr (Form == Op::add) return hn::Add(hn::Abs(x), Vectors<T>::swap(hn::Abs(x)));
-    return Form == Op::abs ? hn::Abs(x) : Form == Op::multiply ? hn::Mul(x, x) : x;
+    if constexpr (Form == Op::abs) return hn::Abs(x);
+    if constexpr (Form == Op::multiply) return hn::Mul(x, x);
+    return x;
   }
 
-  HWY_INLINE T one(int strand, Index k) const {
-    const T x = widen(*address(strand, k));
+  HWY_INLINE SumOf<Stored> one(int strand, Index k) const {
+    const SumOf<Stored> x = as_sum(*address(strand, k));
     if constexpr (Form == Op::add) return std::abs(x) + std::abs(*address(strand, k ^ 1));
     return Form == Op::operand ? x : expr::apply(Form, x, x);
   }
@@ -56,8 +59,7 @@ class Terms {
 
   template <Index Count>
   HWY_INLINE void prefetch_past(int strand, Index k, Index ahead) const {
-    if (prefetches_streams)
-      prefetch<Count * size>(reinterpret_cast<const std::byte*>(address(strand, k)) + ahead);
+    prefetch<Count * size>(reinterpret_cast<const std::byte*>(address(strand, k)) + ahead);
   }
 
   /// Calls step(k) for each vector of the whole lines from `first` to `end`.
@@ -67,7 +69,8 @@ class Terms {
     for (Index k = first; k < end;) {
       const Index ahead = ahead_of(k);
       for (const Index stop = k < turn ? std::min(turn, end) : end; k < stop; k += line) {
-        for (int s = 0; s < strand_count; ++s) prefetch_past<line>(s, k, ahead);
+        for (int s = 0; prefetches_streams && s < strand_count; ++s)
+          prefetch_past<line>(s, k, ahead);
         for (Index lane = 0; lane < line; lane += hn::MaxLanes(d)) step(k + lane);
       }
     }
@@ -85,7 +88,7 @@ class Terms {
   Strands strands_;
 };
 
-template <Op Form, class Stored, class T = Wide<Stored>>
+template <Op Form, class Stored, class T = SumOf<Stored>>
 HWY_FLATTEN void add_across(void* result, const Strands& strands) {
   constexpr hn::ScalableTag<T> d;
   const Terms<Form, Stored> terms{strands};
@@ -93,27 +96,32 @@ HWY_FLATTEN void add_across(void* result, const Strands& strands) {
   terms.for_each_vector(0, terms.in_whole_lines(), [&](Index k) HWY_ATTR {
     const auto four = hn::Add(hn::Add(terms.vector(0, k), terms.vector(1, k)),
                               hn::Add(terms.vector(2, k), terms.vector(3, k)));
-    hn::StoreU(hn::Add(hn::LoadU(d, sums + k), four), d, sums + k);
+    for_each_widened(four, [&](auto part, Index lane) HWY_ATTR {
+      hn::StoreU(hn::Add(hn::LoadU(d, sums + k + lane), part), d, sums + k + lane);
+    });
   });
   for (Index k = terms.in_whole_lines(); k < terms.count(); ++k) {
     sums[k] += (terms.one(0, k) + terms.one(1, k)) + (terms.one(2, k) + terms.one(3, k));
   }
 }
 
-template <Op Form, class Stored, class T = Wide<Stored>>
+template <Op Form, class Stored, class T = SumOf<Stored>>
 HWY_FLATTEN void add_along(void* result, Index step, const Strands& strands) {
   constexpr hn::ScalableTag<T> d;
-  constexpr Index leaf = 64 * hn::MaxLanes(d);
+  constexpr hn::ScalableTag<TermOf<Stored>> narrow;
+  constexpr Index leaf = 64 * hn::MaxLanes(narrow);
   const Terms<Form, Stored> terms{strands};
   const Index whole = terms.in_whole_lines();
-  const std::array zeros{hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
-  auto totals = zeros;
+  std::array totals{hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
   for (Index first = 0; first < whole; first += leaf) {
-    auto leaves = zeros;
+    std::array leaves{hn::Zero(narrow), hn::Zero(narrow), hn::Zero(narrow), hn::Zero(narrow)};
     terms.for_each_vector(first, std::min(whole, first + leaf), [&](Index k) HWY_ATTR {
       for (int s = 0; s < strand_count; ++s) leaves[s] = hn::Add(leaves[s], terms.vector(s, k));
     });
-    for (int s = 0; s < strand_count; ++s) totals[s] = hn::Add(totals[s], leaves[s]);
+    for (int s = 0; s < strand_count; ++s) {
+      for_each_widened(leaves[s],
+                       [&](auto part, Index) HWY_ATTR { totals[s] = hn::Add(totals[s], part); });
+    }
   }
   for (int s = 0; s < strand_count; ++s) {
     T rest = 0;
@@ -122,36 +130,41 @@ HWY_FLATTEN void add_along(void* result, Index step, const Strands& strands) {
   }
 }
 
-template <Index Length, Op Form, class Stored, class T = Wide<Stored>>
+template <Index Length, Op Form, class Stored, class T = SumOf<Stored>>
 HWY_INLINE void add_rows_of(T* sums, const Terms<Form, Stored>& terms) {
   constexpr hn::ScalableTag<T> d;
-  constexpr Index lanes = hn::MaxLanes(d);
+  constexpr hn::ScalableTag<TermOf<Stored>> narrow;
+  constexpr Index lanes = hn::MaxLanes(narrow);
   static_assert(short_row_group % lanes == 0);
   const Index rows = terms.count() / Length;
-  const auto add = [&](int s, Index row, Index ahead) HWY_ATTR {
-    terms.template prefetch_past<Length * lanes>(s, row * Length, ahead);
+  const auto add = [&](int s, Index row) HWY_ATTR {
     const auto load = [&](Index k) HWY_ATTR { return terms.vector(s, k); };
-    // As in any sum, adding the identity turns -0 into 0.
-    hn::StoreU(hn::Add(hn::Zero(d), row_sums<Length>(d, load, row * Length)), d,
-               sums + s * rows + row);
+    for_each_widened(row_sums<Length>(narrow, load, row * Length),
+                     [&](auto part, Index lane) HWY_ATTR {
+                       // As in any sum, adding the identity turns -0 into 0.
+                       hn::StoreU(hn::Add(hn::Zero(d), part), d, sums + s * rows + row + lane);
+                     });
   };
-  if constexpr (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3) {
-    // These strands lie end to end, and such cores read one long stream faster than four short.
+  if constexpr (prefetches_streams || !std::is_floating_point_v<Stored>) {
+    // These strands lie end to end. One long stream is faster than four short, but for f32 and f64
+    // on older cores.
     constexpr Index ahead = 8 << 10;
 #pragma GCC unroll 1
     for (int s = 0; s < strand_count; ++s) {
-      for (Index row = 0; row < rows; row += lanes) add(s, row, ahead);
+      for (Index row = 0; row < rows; row += lanes) {
+        terms.template prefetch_past<Length * lanes>(s, row * Length, ahead);
+        add(s, row);
+      }
     }
   } else {
     for (Index row = 0; row < rows; row += lanes) {
-      const Index ahead = terms.ahead_of(row * Length);
 #pragma GCC unroll 1
-      for (int s = 0; s < strand_count; ++s) add(s, row, ahead);
+      for (int s = 0; s < strand_count; ++s) add(s, row);
     }
   }
 }
 
-template <Op Form, class Stored, class T = Wide<Stored>>
+template <Op Form, class Stored, class T = SumOf<Stored>>
 HWY_FLATTEN void add_short_rows(void* result, Index length, const Strands& strands) {
   const Terms<Form, Stored> terms{strands};
   auto* const sums = static_cast<T*>(result);
@@ -199,7 +212,7 @@ const StrandLoops* loops() {
   static constexpr StrandLoops all = [] {
     StrandLoops made{add_across<Form, Stored>, add_along<Form, Stored>,
                      add_short_rows<Form, Stored>, nullptr, nullptr};
-    if constexpr (!is_narrow<Stored>) {
+    if constexpr (std::is_floating_point_v<Stored>) {
       made.find_least = find<Op::min, Form, Stored>;
       made.find_greatest = find<Op::max, Form, Stored>;
     }
@@ -224,6 +237,15 @@ constexpr StrandLoops complex_loops{nullptr, nullptr, nullptr, find<Op::min, Op:
 const StrandLoops* choose_strand_loops(Op op, Type type) {
   if (op == Op::add && type == Type::c32) return &complex_loops<float>;
   if (op == Op::add && type == Type::c64) return &complex_loops<double>;
+  if (is_integer(type) && op == Op::operand) {
+    return expr::with_arithmetic_type(type, []<class T>(T) -> const StrandLoops* {
+      if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, bool>) {
+        return nullptr;
+      } else {
+        return loops<Op::operand, std::conditional_t<sizeof(T) == 8, std::uint64_t, T>>();
+      }
+    });
+  }
   if (type == Type::f32) return loops_of<float>(op);
   if (type == Type::bf16) return loops_of<BFloat16>(op);
   if constexpr (has_f16_instructions) {

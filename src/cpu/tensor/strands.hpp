@@ -32,8 +32,9 @@ struct StrandLoops {
 };
 
 /// A term is `op` of an element, or of it and itself: `operand`, `abs` or `multiply`. Else null.
-/// `type` is the array's. Halves have f32 sums, and no loops to find extremes. Complex types have
-/// only those, for `add`: the sum of the absolute values of an element's parts.
+/// `type` is the array's. Halves have f32 sums, and no loops to find extremes. Nor have integers,
+/// whose sums are 64-bit and of `operand`. Complex types have only those loops, for `add`: the sum
+/// of the absolute values of an element's parts.
 const StrandLoops* strand_loops_for(expr::Op op, Type type);
 
 }  // namespace headrace::cpu::tensor

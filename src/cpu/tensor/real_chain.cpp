@@ -1,17 +1,13 @@
-#include "cpu/tensor/chain.hpp"
-
-#include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "cpu/prefetch.hpp"
-#include "cpu/range.hpp"
+#include "cpu/tensor/chain.hpp"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "cpu/tensor/chain.cpp"
+#define HWY_TARGET_INCLUDE "cpu/tensor/real_chain.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "cpu/tensor/chain-inl.hpp"
 #include "cpu/tensor/halves-inl.hpp"
 #include "cpu/vectors-inl.hpp"
 
@@ -21,23 +17,17 @@ namespace {
 
 using cpu::HWY_NAMESPACE::Vectors;
 
-/// How many vectors hold four cache lines of `Stored`, as far as there are registers. More lines at
-/// a time make bursts of prefetches, and fewer leave too many branches for each.
-template <class Stored>
-constexpr Index vectors_for = std::min<Index>(
-    8, 4 * line_bytes / (hn::MaxLanes(hn::ScalableTag<Wide<Stored>>{}) * sizeof(Stored)));
-
-/// The value v of a chain, in `Count` vectors, for the lanes from `first` on.
 template <class Real, Index Count>
-class Registers {
+class RealRegisters : public Registers<Real, Count> {
+  using Base = Registers<Real, Count>;
+  using Base::at, Base::each, Base::uniform_value;
+  using typename Base::Vector;
+
  public:
   static constexpr hn::ScalableTag<Real> d{};
-  static constexpr Index width = hn::MaxLanes(d);
-  static constexpr Index lanes = Count * width;
+  static constexpr Index width = Base::width;
 
-  HWY_INLINE explicit Registers(std::byte* const* slots) : slots_{slots} {}
-
-  HWY_INLINE void move_to(Index first) { first_ = first; }
+  HWY_INLINE explicit RealRegisters(std::byte* const* slots) : Base{slots} {}
 
   HWY_INLINE void follow(const Link& link) {
     using enum Link::Kind;
@@ -72,8 +62,8 @@ class Registers {
       case b_minus_vv: return fuse<vv_plus_b, Fusion::c_minus_ab>(link);
       case join_to_real: return join<true>(at(link.a), at(link.b));
       case join_to_imaginary: return join<false>(at(link.a), at(link.b));
+      default: __builtin_unreachable();
     }
-    __builtin_unreachable();
   }
 
   template <bool Streams>
@@ -82,28 +72,16 @@ class Registers {
       if constexpr (is_narrow<Stored>) {
 #pragma GCC unroll 4
         for (Index k = 0; k < Count; k += 2) {
-          write<Streams>(rounded_bits<Stored>(vectors_[k], vectors_[k + 1]), &to[k * width].bits);
+          Base::template write<Streams>(rounded_bits<Stored>(this->vector(k), this->vector(k + 1)),
+                                        &to[k * width].bits);
         }
       } else {
-        each([=](Vector v, Index k) HWY_ATTR {
-          write<Streams>(v, to + k);
-          return v;
-        });
+        this->template write_all<Streams>(to);
       }
     });
   }
 
  private:
-  using Vector = hn::Vec<hn::ScalableTag<Real>>;
-
-  HWY_INLINE Real uniform_value(Place place) const {
-    return *reinterpret_cast<Real*>(slots_[place.slot]);
-  }
-
-  HWY_INLINE Real* at(Place place) const {
-    return reinterpret_cast<Real*>(slots_[place.slot] + first_ * place.size);
-  }
-
   /// Calls use(the first element), with a pointer to the type that the place holds.
   template <class Use>
   HWY_INLINE void open_stored(Place place, const Use& use) const {
@@ -119,21 +97,8 @@ class Registers {
 
   HWY_INLINE void load(Place source) {
     open_stored(source, [&](const auto* from) HWY_ATTR {
-      each([=](Vector, Index k) HWY_ATTR { return Vectors<Real>::load(from + k); });
+      this->each([=](Vector, Index k) HWY_ATTR { return Vectors<Real>::load(from + k); });
     });
-  }
-
-  template <bool Streams, class Elements, class T>
-  static HWY_INLINE void write(Elements elements, T* to) {
-    constexpr hn::DFromV<Elements> tag;
-    Streams ? hn::Stream(elements, tag, to) : hn::StoreU(elements, tag, to);
-  }
-
-  /// Replaces each vector by change(vector, its first lane).
-  template <class Change>
-  HWY_INLINE void each(const Change& change) {
-#pragma GCC unroll 8
-    for (Index k = 0; k < Count; ++k) vectors_[k] = change(vectors_[k], k * width);
   }
 
   /// Calls use(read), where read(k) gives the vector at lane k of a place.
@@ -153,7 +118,7 @@ class Registers {
       return each([&](Vector v, Index) HWY_ATTR { return change(v, all); });
     }
     open_stored(place, [&](const auto* a) HWY_ATTR {
-      each([&](Vector v, Index k) HWY_ATTR { return change(v, Vectors<Real>::load(a + k)); });
+      this->each([&](Vector v, Index k) HWY_ATTR { return change(v, Vectors<Real>::load(a + k)); });
     });
   }
 
@@ -180,12 +145,12 @@ class Registers {
   HWY_INLINE void fuse(const Link& link) {
     if constexpr (Form == Link::Kind::vv_plus_b) {
       open(link.b, [&](auto b) HWY_ATTR {
-        each([&](Vector v, Index k) HWY_ATTR { return fused<Signs>(v, v, b(k)); });
+        this->each([&](Vector v, Index k) HWY_ATTR { return fused<Signs>(v, v, b(k)); });
       });
     } else {
       open(link.a, [&](auto a) HWY_ATTR {
         open(link.b, [&](auto b) HWY_ATTR {
-          each([&](Vector v, Index k) HWY_ATTR {
+          this->each([&](Vector v, Index k) HWY_ATTR {
             return Form == Link::Kind::va_plus_b ? fused<Signs>(v, a(k), b(k))
                                                  : fused<Signs>(a(k), b(k), v);
           });
@@ -228,49 +193,21 @@ class Registers {
       });
     }
   }
-
-  std::byte* const* slots_;
-  Index first_ = 0;
-  std::array<Vector, Count> vectors_{};
 };
-
-template <class Real, Index Count>
-HWY_FLATTEN void run_lanes(const Chain& chain, std::byte* const* slots, Range range,
-                           std::span<const Wanted> wanted, bool streams) {
-  constexpr Index lanes = Registers<Real, Count>::lanes;
-  constexpr Index bytes = lanes * sizeof(Real);
-  const std::span<const Link> links = chain.links;
-  const Link* const streamed = streams ? &links.back() : nullptr;
-  Registers<Real, Count> registers{slots};
-  for (Index first = range.first; first < range.end; first += lanes) {
-    for (const auto [start, size] : wanted) {
-      prefetch<bytes / 2>(start + first * size);
-      if (size < Index{sizeof(Real)}) continue;
-      prefetch<bytes / 2>(start + first * size + bytes / 2);
-      if (size > Index{sizeof(Real)}) prefetch<bytes>(start + first * size + bytes);
-    }
-    registers.move_to(first);
-    for (const Link& link : links) {
-      registers.follow(link);
-      if (link.target.slot < 0) continue;
-      &link == streamed ? registers.template store<true>(link.target)
-                        : registers.template store<false>(link.target);
-    }
-  }
-}
 
 template <class Real>
 void run_chain(const Chain& chain, std::byte* const* slots, Index count,
                std::span<const Wanted> wanted, bool streams) {
   Index done = 0;
-  if constexpr (std::is_same_v<Real, float> && vectors_for<Float16> > vectors_for<float>) {
+  if constexpr (std::is_same_v<Real, float> && vectors_for<float, Float16> > vectors_for<float>) {
     if (chain.reads_only_halves) {
-      done = count - count % Registers<float, vectors_for<Float16>>::lanes;
-      run_lanes<float, vectors_for<Float16>>(chain, slots, {0, done}, wanted, streams);
+      using WidePass = RealRegisters<float, vectors_for<float, Float16>>;
+      done = count - count % WidePass::lanes;
+      run_lanes<WidePass>(chain, slots, {0, done}, wanted, streams);
       if (done == count) return;
     }
   }
-  run_lanes<Real, vectors_for<Real>>(chain, slots, {done, count}, wanted, streams);
+  run_lanes<RealRegisters<Real, vectors_for<Real>>>(chain, slots, {done, count}, wanted, streams);
 }
 
 template <class Real>
@@ -282,7 +219,9 @@ Chain chain_of() {
 
 }  // namespace
 
-Chain choose_chain(Type type) { return type == Type::f64 ? chain_of<double>() : chain_of<float>(); }
+Chain choose_real_chain(Type type) {
+  return type == Type::f64 ? chain_of<double>() : chain_of<float>();
+}
 
 }  // namespace headrace::cpu::tensor::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -290,9 +229,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace headrace::cpu::tensor {
 
-HWY_EXPORT(choose_chain);
+HWY_EXPORT(choose_real_chain);
 
-Chain empty_chain(Type type) { return HWY_DYNAMIC_DISPATCH(choose_chain)(type); }
+Chain empty_real_chain(Type type) { return HWY_DYNAMIC_DISPATCH(choose_real_chain)(type); }
 
 }  // namespace headrace::cpu::tensor
 #endif
