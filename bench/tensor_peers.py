@@ -22,7 +22,15 @@ Work = Callable[[], object]
 EVICTION_BYTES = 256 << 20
 # A slow call is timed fewer times, to fit this.
 BUDGET_US = 500e3
-TYPES = {"u8": "uint8", "f16": "float16", "f32": "float32", "i64": "int64"}
+TYPES = {
+    "u8": "uint8",
+    "u64": "uint64",
+    "i16": "int16",
+    "i32": "int32",
+    "i64": "int64",
+    "f16": "float16",
+    "f32": "float32",
+}
 
 
 @dataclass
@@ -42,6 +50,8 @@ class Spec:
 
 
 def name_of(row: Row) -> str:
+    if "name" not in row and "expr" in row:
+        return f"{row['expr']}, {row['in']}" + (f", axes {row['axes']}" if row["axes"] else "")
     return str(row.get("name", row["function"]))
 
 
@@ -128,10 +138,18 @@ class Peer:
 
 
 class NumPy(Peer):
+    def start(self, device: str) -> None:
+        self.xp.seterr(divide="ignore")
+
     def works(self, row: Row, operands: dict[str, Any]) -> dict[str, Work]:
         xp = self.xp
-        x, y = (operands.get(name, self.eviction) for name in "xy")
+        a, b, x, y = (operands.get(name, self.eviction) for name in "abxy")
+        # Its quotients are C's, as no element is negative.
         return super().works(row, operands) | {
+            "y = (a*3 + b)*a - 7": lambda: xp.subtract((a * 3 + b) * a, 7, out=y),
+            "y = a / 7": lambda: xp.floor_divide(a, 7, out=y),
+            "y = (a*3 + b) % 11": lambda: xp.fmod(a * 3 + b, 11, out=y),
+            "y = a / b": lambda: xp.floor_divide(a, b, out=y),
             "axpy": lambda: xp.add(y, 0.5 * x, out=y),
             "scal": lambda: xp.multiply(x, -1, out=x),
             "copy": lambda: self.copy(y, x),
@@ -153,6 +171,8 @@ class Numexpr(Peer):
             "y = x": "x",
             "y = max(a*x + b, 0)": "where(a*x + b > 0, a*x + b, 0)",
             "y = tanh(a*v + b)*a": "tanh(a*v + b)*a",
+            "y = (a*3 + b)*a - 7": "(a*3 + b)*a - 7",
+            "y = (a*3 + b) % 11": "(a*3 + b) % 11",
             "y = sum(x)": f"sum(x, axis={axes})",
             "axpy": "y + a*x",
             "scal": "a*y",
@@ -164,7 +184,7 @@ class Numexpr(Peer):
         # It has no 1- or 2-byte types, no scans, and sums along one axis.
         if (
             not text
-            or "f32" not in row.get("in", "f32")
+            or not any(name in row.get("in", "f32") for name in ("f32", "i32", "i64"))
             or row["function"] == "scan"
             or "," in axes
         ):

@@ -27,7 +27,7 @@ from tensor_peers import name_of
 LEVEL1 = "-f axpy,scal,copy,swap,dot,nrm2,asum,iamax,rot -r s --alpha -1"
 SAMPLES = {"cuda": 7, "opencl": 7, "cpu": 5}
 PEERS = {"cuda": ["PyTorch", "CuPy", "torch.compile"], "opencl": [], "cpu": ["NumPy", "numexpr"]}
-PARTS = ["suite", "level1", "calls", "peers"]
+PARTS = ["suite", "level1", "integers", "calls", "peers"]
 # Calls so small that only their fixed costs show. A space in a text would need quotes.
 SMALL_CALLS = {
     "small map": "-f map --expr y=tanh(a*x+b)*x --in x=f32:1024 b=f32:1024 a=2.0 --out y=f32:1024",
@@ -38,7 +38,8 @@ SMALL_CALLS = {
 
 def line_of(row: Row) -> str:
     """Rows from outside the suite have no line."""
-    return str(row.get("line", "calls" if "host_us" in row else "level1"))
+    other = "calls" if "host_us" in row else "integers" if "expr" in row else "level1"
+    return str(row.get("line", other))
 
 
 def label(row: Row) -> str:
@@ -90,10 +91,13 @@ def score_opencl(card: Scorecard, rows: list[Row], cuda: list[Row]) -> None:
 
 
 def score_cpu(card: Scorecard, rows: list[Row]) -> None:
+    integers = on_lines(rows, "integers")
     for work, chosen in (
         ("arithmetic maps", [row for row in on_lines(rows, "map") if "tanh" not in row["expr"]]),
         ("sums", [row for row in on_lines(rows, "reduce") if "sum" in row["expr"]]),
         ("level 1", on_lines(rows, "level1")),
+        ("maps of integers", [row for row in integers if row["function"] == "map"]),
+        ("sums of integers", [row for row in integers if row["function"] == "reduce"]),
     ):
         card.each(f"cpu, {work}, share of the roof", chosen, roof_share, least=0.75)
         card.each(
@@ -123,6 +127,29 @@ def time_small_call(bench: Bench, device: str, flags: str) -> None:
         bench.run(flags, HEADRACE_KERNEL_CACHE=empty, CUDA_CACHE_DISABLE="1")
 
 
+def time_integers(bench: Bench, mib: float, common: str) -> None:
+    for name, size, total in (
+        ("u8", 1, "u64"),
+        ("i16", 2, "i64"),
+        ("i32", 4, "i64"),
+        ("i64", 8, "i64"),
+    ):
+        count = int(mib * 2**20) // size
+        columns = 1 << count.bit_length() // 2
+        rows = count // columns
+        matrix, row = f"{name}:{rows}x{columns}", f"{name}:{columns}"
+        for text, inputs in (
+            ("(a*3 + b)*a - 7", f"a={matrix} b={row}"),
+            ("a / 7", f"a={matrix}"),
+            ("(a*3 + b) % 11", f"a={matrix} b={row}"),
+            ("a / b", f"a={matrix} b={matrix}"),
+        ):
+            bench.run(f"-f map --expr 'y = {text}' --in {inputs} --out y={matrix} {common}")
+        for axes, shape in (("0,1", ""), ("1", f":{rows}"), ("0", f":{columns}")):
+            arrays = f"--in x={matrix} --out y={total}{shape} --axes {axes}"
+            bench.run(f"-f reduce --expr 'y = sum(x)' {arrays} {common}")
+
+
 def time_peer(bench: Bench, peer: str, device: str, samples: int, seconds: float) -> None:
     rows = [row for row in bench.rows if "by" not in row and line_of(row) != "calls"]
     bench.run_peer("tensor_peers.py", peer, device, rows, samples, seconds)
@@ -142,6 +169,8 @@ def steps_for(
     if "level1" in options.parts:
         blas = "" if kind == "opencl" else "--peer"
         steps["level 1"] = partial(bench.run, f"{LEVEL1} -n {int(mib * 2**18)} {blas} {common}")
+    if "integers" in options.parts and kind == "cpu":
+        steps["integers"] = partial(time_integers, bench, mib, common)
     if "calls" in options.parts and kind == "cuda":
         for name, flags in SMALL_CALLS.items():
             steps[name] = partial(time_small_call, bench, device, flags)
