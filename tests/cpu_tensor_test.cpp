@@ -427,5 +427,30 @@ TEST(CpuExpressions, StrandsAddUpDenseArraysInF32) {
   check_dense_sums<BFloat16>(4099, 4101, 0);
 }
 
+template <class C>
+void check_dense_complex_sums(Index rows, Index columns, int axis) {
+  std::vector<C> xs(rows * columns), sums(axis == 0 ? columns : rows);
+  std::minstd_rand random;
+  for (Index k = 0; k < rows * columns; ++k) {
+    xs[k] = C(static_cast<float>(random() % 16) - 7, static_cast<float>(k % 5));
+    sums[axis == 0 ? k % columns : k / columns] += xs[k];
+  }
+  for_each_instruction_set([&](Queue& queue) {
+    const Array<C> x{queue, {rows, columns}}, y{queue, {std::ssize(sums)}};
+    std::ranges::copy(xs, elements_of<C>(x));
+    Reduce{"y = sum(x);"}(queue, {{"x", x}, {"y", y}}, {axis});
+    EXPECT_TRUE(y.download(queue) == sums) << rows << " by " << columns;
+  });
+}
+
+TEST(CpuExpressions, StrandsAddUpBothPartsOfComplexNumbers) {
+  for (const auto& [rows, columns] : {std::pair{1, 50003}, {37, 1501}, {9, 5003}, {4099, 4}}) {
+    for (const int axis : {0, 1}) {
+      check_dense_complex_sums<std::complex<float>>(rows, columns, axis);
+      check_dense_complex_sums<std::complex<double>>(rows, columns, axis);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace headrace::testing

@@ -93,6 +93,30 @@ bool adds_sizes_of_parts(const std::vector<Instruction>& code) {
          is_size_of(0, Op::real_part) && is_size_of(1, Op::imaginary_part);
 }
 
+/// Whether the results are the two parts of a complex operand.
+bool splits_operand(const Routine& term) {
+  return term.code.size() == 3 && term.code[0].op == Op::operand &&
+         term.code[term.results[0]].op == Op::real_part &&
+         term.code[term.results[1]].op == Op::imaginary_part;
+}
+
+/// The function of its first operand that strands would fold, as strand_loops_for takes it.
+std::optional<Op> strand_form(const expr::Program& program, std::size_t sums, bool is_contest) {
+  if (sums == 2 && splits_operand(program.term)) return Op::operand;
+  if (sums != 1 && !is_contest) return {};
+  std::vector<Instruction> code = first_result(program.term).code;
+  if (is_contest && adds_sizes_of_parts(code)) return Op::add;
+  const Type field = program.fields[0];
+  const bool adds_integers = !is_contest && is_integer(code[0].type) && is_integer(field);
+  if (!adds_integers && (!is_floating(field) || compute_type(code[0].type) != field)) return {};
+  // Sums in strands widen halves and integers as they load them.
+  if (!is_contest && code.size() > 1 && code[1].op == Op::convert && code[1].type == field) {
+    code.erase(code.begin() + 1);
+  }
+  if (code.size() > 2 || code[0].op != Op::operand) return {};
+  return code.back().op;
+}
+
 /// Empty unless every field is a sum.
 std::vector<const Sums*> sums_of(const expr::Program& program) {
   const std::vector<Instruction>& code = program.combine.code;
@@ -291,23 +315,10 @@ Plan::Plan(const expr::Program& program, OperandSet uniform) : uniform_operands{
       place = static_cast<int>(places.value);
     }
   }
-  if (sums.size() == 1 || contest) {
-    std::vector<Instruction> code = first_result(program.term).code;
-    // Sums in strands widen halves and integers as they load them.
-    const bool adds_integers =
-        !contest && is_integer(code[0].type) && is_integer(program.fields[0]);
-    const Type wide = adds_integers ? program.fields[0] : compute_type(code[0].type);
-    if (!contest && code.size() > 1 && code[1].op == Op::convert && code[1].type == wide) {
-      code.erase(code.begin() + 1);
-    }
-    if (code.size() <= 2 && code[0].op == Op::operand && wide == program.fields[0] &&
-        (adds_integers || is_floating(wide))) {
-      strand_loops = strand_loops_for(code.back().op, code[0].type);
-      stranded = static_cast<int>(code[0].value);
-    } else if (contest && adds_sizes_of_parts(code)) {
-      strand_loops = strand_loops_for(Op::add, code[0].type);
-      stranded = static_cast<int>(code[0].value);
-    }
+  if (const std::optional<Op> form = strand_form(program, sums.size(), contest != nullptr)) {
+    const Instruction operand = first_result(program.term).code[0];
+    strand_loops = strand_loops_for(*form, operand.type);
+    stranded = static_cast<int>(operand.value);
   }
   // The blocks in use should fit the first cache together. A chain's own values have no blocks.
   const Code& main = fields.empty() ? finish : accumulate;

@@ -144,6 +144,8 @@ class Reducer {
  private:
   bool adds() const { return !call_.plan.sums.empty(); }
 
+  int last_field() const { return static_cast<int>(call_.plan.fields.size()) - 1; }
+
   /// Whether the plan's contest applies: of equal terms, the first that is read must win.
   bool can_hold_contest() const {
     Index reach = 0;
@@ -192,7 +194,10 @@ class Reducer {
     return is_middling ? Schedule::rows : Schedule::columns;
   }
 
-  bool fits_short_row_loops() const { return length_ == 2 || length_ == 4 || length_ == 8; }
+  bool fits_short_row_loops() const {
+    return call_.plan.strand_loops->add_short_rows &&
+           (length_ == 2 || length_ == 4 || length_ == 8);
+  }
 
   /// The lanes of a block of outputs and their terms. Strands need no room in the first cache, and
   /// memory is slow to start a stream, so sums of dense columns or short rows take more than usual.
@@ -308,6 +313,7 @@ class Reducer {
   /// Adds up the first of some dense rows, four at a time. Returns how many it has done.
   Index add_rows_in_strands(std::byte* sums, const Cursor& block) const {
     if (!adds() || !has_strands() || terms_.axes.size() > 1) return 0;
+    if (!call_.plan.strand_loops->add_along) return 0;
     const Index length = block.lanes() / strand_count;
     const Index size = call_.plan.fields[0].size;
     walk_strands(singles_, 0, length, block.offsets(), length_,
@@ -339,7 +345,6 @@ class Reducer {
 
   States add_products(const DotProduct& product, Evaluator& evaluator, const Offsets& origin,
                       Range range) const {
-    const int last_field = static_cast<int>(call_.plan.fields.size()) - 1;
     Tree tree{evaluator, 1};
     Cursor block{terms_, call_.term_inputs, range.first, origin};
     const auto first_of = [&](int k) {
@@ -347,7 +352,7 @@ class Reducer {
     };
     for (Index k = range.first; k < range.end; ++k, block.advance()) {
       const States sum = tree.growing_leaf();
-      product.add(product, evaluator.field(sum, 0), evaluator.field(sum, last_field), first_of(0),
+      product.add(product, evaluator.field(sum, 0), evaluator.field(sum, last_field()), first_of(0),
                   first_of(1), block.lanes());
     }
     return tree.root();
@@ -374,7 +379,9 @@ class Reducer {
     }
     const Index length = adds() ? strand_length(range) : 0;
     walk_strands(terms_, range.first, length, origin, count, [&](const Strands& strands, Index) {
-      call_.plan.strand_loops->add_across(evaluator.field(tree.growing_leaf(), 0), strands);
+      const States sums = tree.growing_leaf();
+      call_.plan.strand_loops->add_across(evaluator.field(sums, 0),
+                                          evaluator.field(sums, last_field()), strands);
     });
     range.first += strand_count * length;
     Cursor block{terms_, call_.term_inputs, range.first, origin};

@@ -52,6 +52,14 @@ class Terms {
     return Form == Op::operand ? x : expr::apply(Form, x, x);
   }
 
+  /// The sums over the strands.
+  HWY_INLINE auto across(Index k) const {
+    return hn::Add(hn::Add(vector(0, k), vector(1, k)), hn::Add(vector(2, k), vector(3, k)));
+  }
+  HWY_INLINE auto one_across(Index k) const {
+    return (one(0, k) + one(1, k)) + (one(2, k) + one(3, k));
+  }
+
   /// The bytes from term k to the one worth prefetching.
   Index ahead_of(Index k) const {
     return lead() * size + (k < count() - lead() ? 0 : strands_.gap);
@@ -89,19 +97,37 @@ class Terms {
 };
 
 template <Op Form, class Stored, class T = SumOf<Stored>>
-HWY_FLATTEN void add_across(void* result, const Strands& strands) {
+HWY_FLATTEN void add_across(void* result, void*, const Strands& strands) {
   constexpr hn::ScalableTag<T> d;
   const Terms<Form, Stored> terms{strands};
   auto* const sums = static_cast<T*>(result);
   terms.for_each_vector(0, terms.in_whole_lines(), [&](Index k) HWY_ATTR {
-    const auto four = hn::Add(hn::Add(terms.vector(0, k), terms.vector(1, k)),
-                              hn::Add(terms.vector(2, k), terms.vector(3, k)));
-    for_each_widened(four, [&](auto part, Index lane) HWY_ATTR {
+    for_each_widened(terms.across(k), [&](auto part, Index lane) HWY_ATTR {
       hn::StoreU(hn::Add(hn::LoadU(d, sums + k + lane), part), d, sums + k + lane);
     });
   });
   for (Index k = terms.in_whole_lines(); k < terms.count(); ++k) {
-    sums[k] += (terms.one(0, k) + terms.one(1, k)) + (terms.one(2, k) + terms.one(3, k));
+    sums[k] += terms.one_across(k);
+  }
+}
+
+template <class Real>
+HWY_FLATTEN void add_complex_across(void* real, void* imaginary, const Strands& strands) {
+  constexpr hn::ScalableTag<Real> d;
+  constexpr hn::Half<hn::ScalableTag<Real>> half;
+  const Terms<Op::operand, Real> parts{{strands.firsts, 2 * strands.count, strands.gap}};
+  const std::array sums{static_cast<Real*>(real), static_cast<Real*>(imaginary)};
+  parts.for_each_vector(0, parts.in_whole_lines(), [&](Index k) HWY_ATTR {
+    const auto pairs = parts.across(k);
+    for (const int part : {0, 1}) {
+      const auto twice =
+          part == 0 ? hn::ConcatEven(d, pairs, pairs) : hn::ConcatOdd(d, pairs, pairs);
+      Real* const to = sums[part] + k / 2;
+      hn::StoreU(hn::Add(hn::LoadU(half, to), hn::LowerHalf(half, twice)), half, to);
+    }
+  });
+  for (Index k = parts.in_whole_lines(); k < parts.count(); ++k) {
+    sums[k % 2][k / 2] += parts.one_across(k);
   }
 }
 
@@ -229,14 +255,16 @@ const StrandLoops* loops_of(Op op) {
 }
 
 template <class Real>
-constexpr StrandLoops complex_loops{nullptr, nullptr, nullptr, find<Op::min, Op::add, Real>,
-                                    find<Op::max, Op::add, Real>};
+constexpr StrandLoops complex_loops{add_complex_across<Real>, nullptr, nullptr,
+                                    find<Op::min, Op::add, Real>, find<Op::max, Op::add, Real>};
 
 }  // namespace
 
 const StrandLoops* choose_strand_loops(Op op, Type type) {
-  if (op == Op::add && type == Type::c32) return &complex_loops<float>;
-  if (op == Op::add && type == Type::c64) return &complex_loops<double>;
+  if (is_complex(type)) {
+    if (op != Op::add && op != Op::operand) return nullptr;
+    return type == Type::c32 ? &complex_loops<float> : &complex_loops<double>;
+  }
   if (is_integer(type) && op == Op::operand) {
     return expr::with_arithmetic_type(type, []<class T>(T) -> const StrandLoops* {
       if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, bool>) {

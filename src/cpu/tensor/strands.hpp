@@ -19,8 +19,8 @@ struct Strands {
 };
 
 struct StrandLoops {
-  /// Adds term k of every strand to sums[k].
-  void (*add_across)(void* sums, const Strands& strands);
+  /// Adds term k of every strand to sums[k]. Complex terms add their other part to `imaginary`.
+  void (*add_across)(void* sums, void* imaginary, const Strands& strands);
   /// sums[s * step] = the sum of strand s.
   void (*add_along)(void* sums, Index step, const Strands& strands);
   /// Adds up the rows of 2, 4 or 8 that make up each strand, and stores the sums end to end. Each
@@ -33,8 +33,8 @@ struct StrandLoops {
 
 /// A term is `op` of an element, or of it and itself: `operand`, `abs` or `multiply`. Else null.
 /// `type` is the array's. Halves have f32 sums, and no loops to find extremes. Nor have integers,
-/// whose sums are 64-bit and of `operand`. Complex types have only those loops, for `add`: the sum
-/// of the absolute values of an element's parts.
+/// whose sums are 64-bit and of `operand`. Complex types have `add_across` for `operand`, and find
+/// extremes of `add`: the sum of the absolute values of an element's parts.
 const StrandLoops* strand_loops_for(expr::Op op, Type type);
 
 }  // namespace headrace::cpu::tensor
