@@ -444,7 +444,8 @@ void check_dense_complex_sums(Index rows, Index columns, int axis) {
 }
 
 TEST(CpuExpressions, StrandsAddUpBothPartsOfComplexNumbers) {
-  for (const auto& [rows, columns] : {std::pair{1, 50003}, {37, 1501}, {9, 5003}, {4099, 4}}) {
+  for (const auto& [rows, columns] :
+       {std::pair{1, 50003}, {37, 1501}, {9, 5003}, {4099, 2}, {4099, 4}, {70001, 8}}) {
     for (const int axis : {0, 1}) {
       check_dense_complex_sums<std::complex<float>>(rows, columns, axis);
       check_dense_complex_sums<std::complex<double>>(rows, columns, axis);

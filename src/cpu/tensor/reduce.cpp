@@ -194,10 +194,7 @@ class Reducer {
     return is_middling ? Schedule::rows : Schedule::columns;
   }
 
-  bool fits_short_row_loops() const {
-    return call_.plan.strand_loops->add_short_rows &&
-           (length_ == 2 || length_ == 4 || length_ == 8);
-  }
+  bool fits_short_row_loops() const { return length_ == 2 || length_ == 4 || length_ == 8; }
 
   /// The lanes of a block of outputs and their terms. Strands need no room in the first cache, and
   /// memory is slow to start a stream, so sums of dense columns or short rows take more than usual.
@@ -250,7 +247,7 @@ class Reducer {
     }
     const States rows = evaluator.states(rows_states);
     if (schedule_ == Schedule::short_rows && adds()) {
-      if (add_short_rows_in_strands(evaluator.field(rows, 0), block)) return rows;
+      if (add_short_rows_in_strands(evaluator, rows, block)) return rows;
       const States terms = evaluator.read_terms(rows, block.offsets(), count * length_);
       evaluator.add_rows(rows, terms, count, length_);
       return rows;
@@ -324,7 +321,7 @@ class Reducer {
   }
 
   /// Adds up a block of short rows with each quarter as a strand, if it can.
-  bool add_short_rows_in_strands(std::byte* sums, const Cursor& block) const {
+  bool add_short_rows_in_strands(Evaluator& evaluator, States sums, const Cursor& block) const {
     if (!has_strands() || !fits_short_row_loops()) return false;
     if (block.lanes() % (strand_count * short_row_group) != 0) return false;
     const int operand = call_.plan.stranded;
@@ -335,7 +332,8 @@ class Reducer {
       strands.firsts[s] =
           call_.accesses[operand].first + (block.offsets()[operand] + s * count) * size;
     }
-    call_.plan.strand_loops->add_short_rows(sums, length_, strands);
+    call_.plan.strand_loops->add_short_rows(evaluator.field(sums, 0),
+                                            evaluator.field(sums, last_field()), length_, strands);
     return true;
   }
 

@@ -76,9 +76,10 @@ class Terms {
     const Index turn = count() - lead();
     for (Index k = first; k < end;) {
       const Index ahead = ahead_of(k);
+      // No core's own prefetcher follows a strand over its gap.
+      const bool prefetches = prefetches_streams || (k >= turn && strands_.gap != 0);
       for (const Index stop = k < turn ? std::min(turn, end) : end; k < stop; k += line) {
-        for (int s = 0; prefetches_streams && s < strand_count; ++s)
-          prefetch_past<line>(s, k, ahead);
+        for (int s = 0; prefetches && s < strand_count; ++s) prefetch_past<line>(s, k, ahead);
         for (Index lane = 0; lane < line; lane += hn::MaxLanes(d)) step(k + lane);
       }
     }
@@ -112,10 +113,15 @@ HWY_FLATTEN void add_across(void* result, void*, const Strands& strands) {
 }
 
 template <class Real>
+HWY_INLINE Terms<Op::operand, Real> parts_of(const Strands& numbers) {
+  return Terms<Op::operand, Real>{{numbers.firsts, 2 * numbers.count, numbers.gap}};
+}
+
+template <class Real>
 HWY_FLATTEN void add_complex_across(void* real, void* imaginary, const Strands& strands) {
   constexpr hn::ScalableTag<Real> d;
   constexpr hn::Half<hn::ScalableTag<Real>> half;
-  const Terms<Op::operand, Real> parts{{strands.firsts, 2 * strands.count, strands.gap}};
+  const auto parts = parts_of<Real>(strands);
   const std::array sums{static_cast<Real*>(real), static_cast<Real*>(imaginary)};
   parts.for_each_vector(0, parts.in_whole_lines(), [&](Index k) HWY_ATTR {
     const auto pairs = parts.across(k);
@@ -156,21 +162,12 @@ HWY_FLATTEN void add_along(void* result, Index step, const Strands& strands) {
   }
 }
 
-template <Index Length, Op Form, class Stored, class T = SumOf<Stored>>
-HWY_INLINE void add_rows_of(T* sums, const Terms<Form, Stored>& terms) {
-  constexpr hn::ScalableTag<T> d;
-  constexpr hn::ScalableTag<TermOf<Stored>> narrow;
-  constexpr Index lanes = hn::MaxLanes(narrow);
+/// Calls add(strand, row) for each vector of the sums of rows that have `Length` stored terms.
+template <Index Length, Op Form, class Stored, class Add>
+HWY_INLINE void for_each_vector_of_rows(const Terms<Form, Stored>& terms, const Add& add) {
+  constexpr Index lanes = hn::MaxLanes(hn::ScalableTag<TermOf<Stored>>{});
   static_assert(short_row_group % lanes == 0);
   const Index rows = terms.count() / Length;
-  const auto add = [&](int s, Index row) HWY_ATTR {
-    const auto load = [&](Index k) HWY_ATTR { return terms.vector(s, k); };
-    for_each_widened(row_sums<Length>(narrow, load, row * Length),
-                     [&](auto part, Index lane) HWY_ATTR {
-                       // As in any sum, adding the identity turns -0 into 0.
-                       hn::StoreU(hn::Add(hn::Zero(d), part), d, sums + s * rows + row + lane);
-                     });
-  };
   if constexpr (prefetches_streams || !std::is_floating_point_v<Stored>) {
     // These strands lie end to end. One long stream is faster than four short, but for f32 and f64
     // on older cores.
@@ -190,13 +187,61 @@ HWY_INLINE void add_rows_of(T* sums, const Terms<Form, Stored>& terms) {
   }
 }
 
+/// As in any sum, adding the identity turns -0 into 0.
+template <class Vector, class T>
+HWY_INLINE void store_sums(Vector sums, T* to) {
+  constexpr hn::ScalableTag<T> d;
+  hn::StoreU(hn::Add(hn::Zero(d), sums), d, to);
+}
+
+template <Index Length, Op Form, class Stored, class T = SumOf<Stored>>
+HWY_INLINE void add_rows_of(T* sums, const Terms<Form, Stored>& terms) {
+  constexpr hn::ScalableTag<TermOf<Stored>> narrow;
+  const Index rows = terms.count() / Length;
+  for_each_vector_of_rows<Length>(terms, [&](int s, Index row) HWY_ATTR {
+    const auto load = [&](Index k) HWY_ATTR { return terms.vector(s, k); };
+    for_each_widened(row_sums<Length>(narrow, load, row * Length),
+                     [&](auto part, Index lane)
+                         HWY_ATTR { store_sums(part, sums + s * rows + row + lane); });
+  });
+}
+
 template <Op Form, class Stored, class T = SumOf<Stored>>
-HWY_FLATTEN void add_short_rows(void* result, Index length, const Strands& strands) {
+HWY_FLATTEN void add_short_rows(void* result, void*, Index length, const Strands& strands) {
   const Terms<Form, Stored> terms{strands};
   auto* const sums = static_cast<T*>(result);
   if (length == 2) add_rows_of<2>(sums, terms);
   if (length == 4) add_rows_of<4>(sums, terms);
   if (length == 8) add_rows_of<8>(sums, terms);
+}
+
+template <Index Length, class Real>
+HWY_INLINE void add_complex_rows_of(void* real, void* imaginary,
+                                    const Terms<Op::operand, Real>& parts) {
+  constexpr hn::ScalableTag<Real> d;
+  constexpr Index lanes = hn::MaxLanes(d);
+  const Index rows = parts.count() / (2 * Length);
+  for_each_vector_of_rows<2 * Length>(parts, [&](int s, Index row) HWY_ATTR {
+    const auto reals = [&](Index k) HWY_ATTR {
+      return hn::ConcatEven(d, parts.vector(s, 2 * k + lanes), parts.vector(s, 2 * k));
+    };
+    const auto imaginaries = [&](Index k) HWY_ATTR {
+      return hn::ConcatOdd(d, parts.vector(s, 2 * k + lanes), parts.vector(s, 2 * k));
+    };
+    const auto real_sums = row_sums<Length>(d, reals, row * Length);
+    const auto imaginary_sums = row_sums<Length>(d, imaginaries, row * Length);
+    store_sums(real_sums, static_cast<Real*>(real) + s * rows + row);
+    store_sums(imaginary_sums, static_cast<Real*>(imaginary) + s * rows + row);
+  });
+}
+
+template <class Real>
+HWY_FLATTEN void add_complex_short_rows(void* real, void* imaginary, Index length,
+                                        const Strands& strands) {
+  const auto parts = parts_of<Real>(strands);
+  if (length == 2) add_complex_rows_of<2>(real, imaginary, parts);
+  if (length == 4) add_complex_rows_of<4>(real, imaginary, parts);
+  if (length == 8) add_complex_rows_of<8>(real, imaginary, parts);
 }
 
 template <Op Extreme, Op Form, class T>
@@ -255,7 +300,7 @@ const StrandLoops* loops_of(Op op) {
 }
 
 template <class Real>
-constexpr StrandLoops complex_loops{add_complex_across<Real>, nullptr, nullptr,
+constexpr StrandLoops complex_loops{add_complex_across<Real>, nullptr, add_complex_short_rows<Real>,
                                     find<Op::min, Op::add, Real>, find<Op::max, Op::add, Real>};
 
 }  // namespace

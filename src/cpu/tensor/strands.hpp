@@ -25,7 +25,7 @@ struct StrandLoops {
   void (*add_along)(void* sums, Index step, const Strands& strands);
   /// Adds up the rows of 2, 4 or 8 that make up each strand, and stores the sums end to end. Each
   /// strand has a multiple of `short_row_group` rows, and starts where the one before it ends.
-  void (*add_short_rows)(void* sums, Index length, const Strands& strands);
+  void (*add_short_rows)(void* sums, void* imaginary, Index length, const Strands& strands);
   /// A Contest for each strand and its own record. Returns a bit for each record that fell.
   unsigned (*find_least)(void* records, const Strands& strands);
   unsigned (*find_greatest)(void* records, const Strands& strands);
@@ -33,8 +33,8 @@ struct StrandLoops {
 
 /// A term is `op` of an element, or of it and itself: `operand`, `abs` or `multiply`. Else null.
 /// `type` is the array's. Halves have f32 sums, and no loops to find extremes. Nor have integers,
-/// whose sums are 64-bit and of `operand`. Complex types have `add_across` for `operand`, and find
-/// extremes of `add`: the sum of the absolute values of an element's parts.
+/// whose sums are 64-bit and of `operand`. Complex types have sums of `operand`, without
+/// `add_along`, and find extremes of `add`: the sum of the absolute values of an element's parts.
 const StrandLoops* strand_loops_for(expr::Op op, Type type);
 
 }  // namespace headrace::cpu::tensor
