@@ -93,6 +93,7 @@ class Folds : public OnDevice {
     check_reduce(type, {{m, n}}, {0});
     check_reduce(type, {{m / 4, 3, n}}, {0, 2});
     check_reduce(type, {{m * n + 7}, {}, {}, 3}, {0});
+    check_reduce(type, {{m / 4 + 1, 3, 2 * n + 1}, {}, {}, 2}, {0, 2});
     if (emulated()) return;
     check_reduce(type, {{m, n}, {}, {}, 1}, {1});
     check_reduce(type, {{2, m * n / 2}, {}, {}, 4}, {1});
@@ -208,10 +209,39 @@ TEST_P(Folds, LargeReductionsOfEveryLayout) {
   for (const Type type : {i8, f16, c64}) check_reductions(type, 144, 272);
 }
 
+TEST_P(Folds, LinesOfEveryAlignmentAreReducedWithTheirOtherOperands) {
+  if (is_twin()) GTEST_SKIP() << "too many programs";
+  const Shape shape{67, 2, 261};
+  for (const Shape& axes : {Shape{2}, Shape{0, 2}}) {
+    ExpressionCase call{queue(), shape};
+    const Term scale = call.input(i8, {{67, 1, 1}});
+    const Term x = call.input(i16, {shape, {}, {-1, 1, 1}, 3});
+    const Term alike = call.input(i8, {shape, {}, {-1, 1, 1}, 11});
+    const Term unlike = call.input(i16, {shape});
+    const Term term = operation("+", {operation("*", {scale, x}), operation("^", {alike, unlike})});
+    for (const std::string fold : {"sum", "argmin"}) {
+      const Term result = reduced(fold, term, shape, axes);
+      call.output(result.type, {without(shape, axes, false)}, result);
+    }
+    EXPECT_EQ(call.reduce_fault(axes), "");
+  }
+}
+
 TEST_P(Folds, LargeScansOfEveryLayout) {
   check_scans(f32, 400, 528);
   if (emulated()) return;
   for (const Type type : {u8, c64}) check_scans(type, 144, 272);
+}
+
+// With no other fold beside it, a sum takes its segments' totals in another order.
+TEST_P(Folds, LargeRunningSumsAreExact) {
+  if (emulated() && !is_twin()) GTEST_SKIP() << "its groups cannot wait";
+  for (const Shape& shape : {Shape{3, 20'001}, Shape{3, emulated() ? 16'385 : 1'100'003}}) {
+    ExpressionCase call{queue(), shape};
+    const Term result = scanned("sum", call.input(i32, {shape, {}, {}, 1}), shape, 1, exclusive);
+    call.output(result.type, {shape, {}, {}, 1}, result);
+    EXPECT_EQ(call.scan_fault(1, exclusive), "");
+  }
 }
 
 TEST_P(Folds, RandomReductionsMatchTheEvaluator) {
@@ -329,6 +359,18 @@ TEST_P(Folds, LargeUnalignedArraysAreScannedAndReduced) {
   Reduce{"right = sum(x == (index(0) + 1) * (index(1) % 7));"}(queue(),
                                                                {{"x", x}, {"right", right}});
   EXPECT_THAT(right.download(queue()), ElementsAre(rows * columns));
+}
+
+// From 128 MiB, a chained scan prefetches.
+TEST_P(Folds, LargeLinesAreScannedToTheirEnds) {
+  if (emulated()) GTEST_SKIP() << "too slow when emulated";
+  const Index length = 12'000'001;
+  const View x = queue().allocate(i32, {3, length});
+  full(queue(), x, 2);
+  Scan{"x = sum(x);"}(queue(), {{"x", x}}, 1);
+  const Array<std::int64_t> right{queue(), {}};
+  Reduce{"right = sum(x == 2 * index(1) + 2);"}(queue(), {{"x", x}, {"right", right}});
+  EXPECT_THAT(right.download(queue()), ElementsAre(3 * length));
 }
 
 TEST_P(Folds, ArgmaxCountsPast32Bits) {

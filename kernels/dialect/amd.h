@@ -13,6 +13,8 @@ FUNCTION unsigned float_to_half(float real) {
 
 FUNCTION void keep_loads_first(void) { asm volatile("" ::: "memory"); }
 
+FUNCTION void prefetch_line(GLOBAL const void* at) {}
+
 FUNCTION void pause_briefly(void) { __builtin_amdgcn_s_sleep(8); }
 
 enum { TEAMS_MAY_DIVERGE = 1 };

@@ -29,6 +29,10 @@ FUNCTION void keep_loads_first(void) {
   asm volatile("{ .reg .b32 lanes; activemask.b32 lanes; bar.warp.sync lanes; }" ::: "memory");
 }
 
+FUNCTION void prefetch_line(GLOBAL const void* at) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
+}
+
 #if NVIDIA_ARCHITECTURE >= 800
 #define COPIES_IN_BACKGROUND
 // Copies 4, 8 or 16 aligned bytes by the time that finish_copies returns.

@@ -25,6 +25,8 @@ FUNCTION unsigned float_to_half(float real) {
 
 FUNCTION void keep_loads_first(void) {}
 
+FUNCTION void prefetch_line(GLOBAL const void* at) {}
+
 FUNCTION void pause_briefly(void) { mem_fence(CLK_GLOBAL_MEM_FENCE); }
 
 // A sum across a team may be built on the group's barrier, which unrolling would multiply.

@@ -4,15 +4,24 @@
 // A group folds one split of the terms of a block of outputs. With one split that is the whole job;
 // with more, fold_splits combines their states in a fixed order.
 //
-// Constants: KEPT_RANK, and a thread's chunks in one step: OUTPUT_CHUNKS times TERM_CHUNKS.
+// A line runs along the first folded axis, whose extent counts only the terms in whole chunks.
+//
+// Constants: KEPT_RANK, and a thread's chunks in one step: OUTPUT_CHUNKS times TERM_CHUNKS. If
+// SHIFTED, each line's chunks start where operand LEADER is aligned.
 
 enum {
   OUTPUTS_PER_CHUNK = ACROSS ? VECTOR : 1,
   TERMS_PER_CHUNK = ACROSS ? 1 : VECTOR,
   STATES = OUTPUT_CHUNKS * OUTPUTS_PER_CHUNK,
   VECTOR_AXIS = ACROSS ? 0 : KEPT_RANK,
-  HAS_ENDS = TERMS_PER_CHUNK > 1 && RANK == KEPT_RANK + 1,
+  HAS_ONE_LINE = RANK == KEPT_RANK + 1,
+  HAS_ENDS = TERMS_PER_CHUNK > 1 && (HAS_ONE_LINE || SHIFTED),
 };
+
+// The terms before a line's first chunk. `line` may also be a whole number of chunks along it.
+FUNCTION int lead_of(ReduceSchedule s, Offsets line) {
+  return SHIFTED ? (int)((Coordinate)s.lead - line.of[LEADER]) & (VECTOR - 1) : (int)s.lead;
+}
 
 FUNCTION void fold_across_threads(Operands p, Role role, State* states, int count,
                                   LOCAL unsigned* workspace) {
@@ -35,39 +44,50 @@ FUNCTION State fold_chunk(Operands p, const Chunks* chunks, int e) {
 }
 
 // Adds chunks first, first + stride, ... that come before `end`. The first does.
-FUNCTION void fold_step(Operands p, const Memory* memories, const Offsets* outputs,
-                        Coordinate first, int stride, Coordinate end, State* states) {
+FUNCTION void fold_step(Operands p, ReduceSchedule s, const Memory* memories,
+                        const Offsets* outputs, Coordinate first, int stride, Coordinate end,
+                        State* states) {
   Chunks chunks[OUTPUT_CHUNKS][TERM_CHUNKS];
   UNROLL for (int t = 0; t < TERM_CHUNKS; ++t) {
     const Coordinate n = lesser(first + t * stride, end - 1) * TERMS_PER_CHUNK;
     UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {
-      load_chunks(p, memories, 0, TERM_INPUTS, moved_to_point(outputs[o], p, KEPT_RANK, RANK, n),
-                  p.axes[VECTOR_AXIS], VECTOR, &chunks[o][t]);
+      Offsets at = moved_to_point(outputs[o], p, KEPT_RANK, RANK, n);
+      if (HAS_ENDS) at = moved(at, p.axes[KEPT_RANK], lead_of(s, HAS_ONE_LINE ? outputs[o] : at));
+      load_chunks(p, memories, 0, TERM_INPUTS, at, p.axes[VECTOR_AXIS], VECTOR, &chunks[o][t]);
     }
   }
-  UNROLL for (int s = 0; s < STATES; ++s) {
+  UNROLL for (int k = 0; k < STATES; ++k) {
     // Adding a step's terms apart from the running state keeps rounding errors small.
-    State step = fold_chunk(p, &chunks[s / OUTPUTS_PER_CHUNK][0], s % OUTPUTS_PER_CHUNK);
+    State step = fold_chunk(p, &chunks[k / OUTPUTS_PER_CHUNK][0], k % OUTPUTS_PER_CHUNK);
     UNROLL for (int t = 1; t < TERM_CHUNKS; ++t) {
       const State more = combine(
-          p.scalars, step, fold_chunk(p, &chunks[s / OUTPUTS_PER_CHUNK][t], s % OUTPUTS_PER_CHUNK));
+          p.scalars, step, fold_chunk(p, &chunks[k / OUTPUTS_PER_CHUNK][t], k % OUTPUTS_PER_CHUNK));
       step = either(first + t * stride < end, more, step);
     }
-    states[s] = combine(p.scalars, states[s], step);
+    states[k] = combine(p.scalars, states[k], step);
   }
 }
 
-// The terms before and after the whole chunks, which `outputs` point to.
+// How many lines start before a chunk.
+FUNCTION Coordinate lines_before(Operands p, Coordinate chunk) {
+  return chunk == 0 ? 0 : HAS_ONE_LINE ? 1 : divided(chunk * VECTOR - 1, p.axes[KEPT_RANK]) + 1;
+}
+
+// The terms before and after the whole chunks, in the lines that start in chunks [begin, end).
 FUNCTION void fold_ends(Operands p, ReduceSchedule s, const Memory* memories, Role role,
-                        const Offsets* outputs, State* states) {
+                        const Offsets* outputs, Coordinate begin, Coordinate end, State* states) {
   const Axis axis = p.axes[KEPT_RANK];
-  const Coordinate body = (Coordinate)s.term_chunks * VECTOR;
-  ROLLED for (int k = role.place - (int)s.lead; k < (int)(axis.extent - s.lead - body);
-              k += role.places) {
-    const Coordinate n = k < 0 ? k : body + k;
+  const int slots = HAS_ONE_LINE ? (int)s.ends : 2 * VECTOR;
+  const Coordinate last = lines_before(p, end) * slots;
+  ROLLED for (Coordinate n = lines_before(p, begin) * slots + role.place; n < last;
+              n += role.places) {
+    const int slot = (int)(HAS_ONE_LINE ? n : n & (slots - 1));
     UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {
+      if (!HAS_ONE_LINE && slot >= s.ends) continue;
+      const Offsets line = moved_to_point(outputs[o], p, KEPT_RANK + 1, RANK, n / (2 * VECTOR));
+      const Coordinate place = slot < lead_of(s, line) ? slot : (Coordinate)axis.extent + slot;
       const Elements elements =
-          load_elements(p, memories, 0, TERM_INPUTS, moved(outputs[o], axis, n));
+          load_elements(p, memories, 0, TERM_INPUTS, moved(line, axis, place));
       states[o] = combine(p.scalars, states[o], term(p.scalars, elements));
     }
   }
@@ -101,7 +121,6 @@ void fold_terms(Operands p, ReduceSchedule s, GLOBAL unsigned* scratch, MEMORY_P
   UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {
     const Coordinate n = lesser(first_chunk + o * role.folds, (Coordinate)s.output_chunks - 1);
     outputs[o] = moved_to_point(no_offsets(), p, 0, KEPT_RANK, n * OUTPUTS_PER_CHUNK);
-    if (HAS_ENDS) outputs[o] = moved(outputs[o], p.axes[KEPT_RANK], (Coordinate)s.lead);
   }
 
   State states[STATES];
@@ -109,9 +128,9 @@ void fold_terms(Operands p, ReduceSchedule s, GLOBAL unsigned* scratch, MEMORY_P
   const Coordinate begin = (Coordinate)split * (Coordinate)s.split_length;
   const Coordinate end = lesser(begin + (Coordinate)s.split_length, (Coordinate)s.term_chunks);
   ROLLED for (Coordinate n = begin + role.place; n < end; n += TERM_CHUNKS * role.places) {
-    fold_step(p, memories, outputs, n, role.places, end, states);
+    fold_step(p, s, memories, outputs, n, role.places, end, states);
   }
-  if (HAS_ENDS && split == 0) fold_ends(p, s, memories, role, outputs, states);
+  if (HAS_ENDS) fold_ends(p, s, memories, role, outputs, begin, end, states);
   fold_across_threads(p, role, states, STATES, workspace);
 
   UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {

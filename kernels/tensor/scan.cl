@@ -7,7 +7,8 @@
 // totals of earlier groups. Two more leave out code, which is a third of the time to compile.
 // SEGMENTED: a line may have several segments. WHOLE_CHUNKS: no line ends inside a chunk.
 //
-// If SHIFTED, each line's places count from the aligned address before its first output.
+// If SHIFTED, each line's places count from the aligned address before its first output. ADDS: the
+// scan is chained and its fold is a sum, so a segment's total may be taken in any order.
 
 enum { VECTOR_AXIS = ACROSS ? 1 : 0 };
 
@@ -133,10 +134,12 @@ FUNCTION void scan_segment(Operands p, ScanSchedule s, const Memory* memories,
         totals[r] = combine(p.scalars, totals[r], terms.of[r][t]);
       }
     }
-    scan_across_threads(p, role, totals, starts, RUNS, workspace);
+    const int runs = ADDS && only_totals ? 1 : RUNS;
+    UNROLL for (int r = runs; r < RUNS; ++r) totals[0] = combine(p.scalars, totals[0], totals[r]);
+    scan_across_threads(p, role, totals, starts, runs, workspace);
     if (!ACROSS) {
       // The runs are parts of one line.
-      UNROLL for (int r = 1; r < RUNS; ++r) {
+      UNROLL for (int r = 1; r < runs; ++r) {
         starts[r] = combine(p.scalars, totals[0], starts[r]);
         totals[0] = combine(p.scalars, totals[0], totals[r]);
       }
@@ -144,7 +147,7 @@ FUNCTION void scan_segment(Operands p, ScanSchedule s, const Memory* memories,
     if (CHAINED && !only_totals) {
       carries[0] = look_back(p, s, scratch, line_chunk, segment, totals[0], workspace);
     }
-    UNROLL for (int r = 0; r < RUNS; ++r) {
+    UNROLL for (int r = 0; r < runs; ++r) {
       starts[r] = combine(p.scalars, carries[ACROSS ? r : 0], starts[r]);
     }
     UNROLL for (int e = 0; e < LINES_PER_CHUNK; ++e) {
@@ -163,6 +166,23 @@ FUNCTION void scan_segment(Operands p, ScanSchedule s, const Memory* memories,
   }
 }
 
+// One team asks the cache for the dense inputs of a chained scan's segment.
+FUNCTION void prefetch_segment(Operands p, ScanSchedule s, const Memory* memories,
+                               unsigned number) {
+  enum { LINE_BYTES = 128 };
+  if (thread_id() < GROUP_SIZE - LANES || number >= s.blocks * s.segments) return;
+  const Offsets line = moved_to_point(no_offsets(), p, 1, RANK, number / s.segments);
+  const Coordinate begin = (Coordinate)(number % s.segments) * (Coordinate)s.segment_length;
+  const Coordinate end = lesser(begin + (Coordinate)s.segment_length, (Coordinate)p.axes[0].extent);
+  UNROLL for (int k = 0; k < TERM_INPUTS; ++k) {
+    if (is_index(k) || p.axes[0].strides[k] != 1) continue;
+    const int apart = LINE_BYTES / max(bytes_of(k), 1);
+    ROLLED for (Coordinate n = begin + thread_id() % LANES * apart; n < end; n += LANES * apart) {
+      prefetch_line(address_of(p, memories, k, line.of[k] + n));
+    }
+  }
+}
+
 RESIDENT_KERNEL(GROUP_SIZE, RESIDENT_THREADS / GROUP_SIZE)
 void scan_lines(Operands p, ScanSchedule s, GLOBAL unsigned* scratch, MEMORY_PARAMETERS) {
   LOCAL_ARRAY unsigned workspace[GROUP_SIZE * RUNS * STATE_WORDS];
@@ -175,12 +195,17 @@ void scan_lines(Operands p, ScanSchedule s, GLOBAL unsigned* scratch, MEMORY_PAR
   // Groups draw their segments from a counter, so a group waits only for ones that have started.
   wait_for_previous_kernel();
   if (thread_id() == 0) ticket[0] = draw_ticket(scratch);
+  // Groups start in about the order of their tickets.
+  if (s.prefetches) prefetch_segment(p, s, memories, group_id() + s.lag);
   group_barrier();
   // To scan its own segment a group would wait for the slowest load of all its neighbours. So it
   // posts that one's total, and scans an earlier one, which is still in the cache.
-  ROLLED for (int pass = 0; pass < 2; ++pass) {
+  if (ADDS && ticket[0] < s.blocks * s.segments)
+    scan_segment(p, s, memories, scratch, ticket[0], true, workspace);
+  // Other folds compile one body for both passes.
+  ROLLED for (int pass = ADDS; pass < 2; ++pass) {
     const unsigned number = ticket[0] - pass * s.lag;
     if (number < s.blocks * s.segments)
-      scan_segment(p, s, memories, scratch, number, pass == 0, workspace);
+      scan_segment(p, s, memories, scratch, number, !ADDS && pass == 0, workspace);
   }
 }

@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
   Index outputs;
   Index output_chunks;
-  Index lead;  // terms before the first chunk
+  Index lead;  // terms before the first line's first chunk
+  Index ends;  // terms of a line that are in no chunk
   Index term_chunks;
   Index split_length;  // in chunks
   unsigned blocks;
@@ -41,4 +42,5 @@ typedef struct {
   int exclusive;
   int only_totals;  // of the segments, for a second launch to start from
   unsigned lag;  // in a chained scan, from the segment that a group totals to the one that it scans
+  int prefetches;
 } ScanSchedule;

@@ -148,6 +148,21 @@ struct Program {
 
   /// Of all the above. Equal programs share their compiled kernels.
   std::array<std::uint64_t, 2> fingerprint{};
+
+  /// Whether `combine` only adds each field of one state to that of the other.
+  bool only_adds() const {
+    for (std::size_t field = 0; field < fields.size(); ++field) {
+      const Instruction& sum = combine.code[combine.results[field]];
+      const auto adds = [&](std::size_t wanted) {
+        const auto is_wanted = [&](int k) {
+          return combine.code[k].op == Op::field && combine.code[k].value == wanted;
+        };
+        return is_wanted(sum.inputs[0]) || is_wanted(sum.inputs[1]);
+      };
+      if (sum.op != Op::add || !adds(field) || !adds(fields.size() + field)) return false;
+    }
+    return true;
+  }
 };
 
 }  // namespace headrace::expr

@@ -119,22 +119,9 @@ std::optional<Op> strand_form(const expr::Program& program, std::size_t sums, bo
 
 /// Empty unless every field is a sum.
 std::vector<const Sums*> sums_of(const expr::Program& program) {
-  const std::vector<Instruction>& code = program.combine.code;
   std::vector<const Sums*> sums;
-  for (const int result : program.combine.results) {
-    const Instruction& sum = code[result];
-    const auto adds_field = [&](std::size_t field) {
-      const auto is_field = [&](int k) {
-        return code[k].op == Op::field && code[k].value == field;
-      };
-      return is_field(sum.inputs[0]) || is_field(sum.inputs[1]);
-    };
-    if (sum.op != Op::add || !sums_for(sum.type) || !adds_field(sums.size()) ||
-        !adds_field(program.fields.size() + sums.size())) {
-      return {};
-    }
-    sums.push_back(sums_for(sum.type));
-  }
+  for (const Type field : program.fields) sums.push_back(sums_for(field));
+  if (!program.only_adds() || std::ranges::count(sums, nullptr) > 0) return {};
   return sums;
 }
 

@@ -17,7 +17,13 @@ struct ReduceShare {
   int vector = 1;
   int output_chunks = 1;
   int term_chunks = 1;
-  Index lead = 0;  // terms before the first chunk
+  Head head = {};  // of 0 or less: a line's first chunk starts that far after the line
+
+  /// The terms of a line that are in whole chunks, wherever it starts.
+  Index in_chunks(Index length) const {
+    return across ? length
+                  : (length - (head.leader ? vector - 1 : -head.elements)) / vector * vector;
+  }
 };
 
 /// Whether memory runs along the kept axes, for the term input that moves furthest.
@@ -33,48 +39,63 @@ bool runs_across(const Reduction& reduction) {
   return false;
 }
 
-/// How many terms of a long fold along one axis come before its first input is aligned.
-Index lead_of(const Walk& walk, const Reduction& reduction, int vector) {
-  const Axis& folded = reduction.folded.axes[0];
+/// The first term input that is dense along the lines.
+std::optional<int> leader_of(const Reduction& reduction) {
   const expr::Program& program = *reduction.bound.program;
   for (int k = 0; k < program.term_inputs; ++k) {
-    if (program.operands[k].is_index || folded.strides[k] != 1) continue;
-    const int boundary = folded.extent > Index{256} * vector ? walk.line_of(k) : vector;
-    return -walk.head_of(k, boundary) & (boundary - 1);
+    if (!program.operands[k].is_index && reduction.folded.axes[0].strides[k] == 1) return k;
   }
-  return 0;
+  return {};
+}
+
+/// Where chunks must start for some term input to move in vectors, if any can.
+std::optional<Head> head_for(const Walk& walk, const Reduction& reduction, bool across,
+                             int vector) {
+  const int along = across ? 0 : reduction.kept.rank;
+  const Index extent = walk.axis(along).extent;
+  const auto helps = [&](Head head) {
+    bool any = false;
+    for (int k = 0; k < reduction.bound.program->term_inputs; ++k)
+      any = any || walk.has_vectors(k, along, vector, head);
+    return any;
+  };
+  const std::optional<int> leader = across ? std::nullopt : leader_of(reduction);
+  const auto aligned_to = [&](int boundary) {
+    return -(-walk.head_of(*leader, boundary) & (boundary - 1));
+  };
+  const bool has_one_line = reduction.folded.rank == 1;
+  // The ends of shorter lines would cost more than their vectors gain.
+  const bool may_have_ends =
+      leader && extent > Index{16} * vector && (has_one_line || extent > 128);
+  if (may_have_ends && has_one_line) {
+    const Head head{aligned_to(extent > Index{256} * vector ? walk.line_of(*leader) : vector)};
+    if (helps(head)) return head;
+  }
+  if (extent % vector == 0 && helps({})) return Head{};
+  if (!may_have_ends) return {};
+  const Head shifted{aligned_to(vector), leader};
+  return helps(shifted) ? std::optional{shifted} : std::nullopt;
 }
 
 ReduceShare choose_share(const Walk& walk, const Reduction& reduction, const ReducePolicy& policy) {
   const expr::Program& program = *reduction.bound.program;
   ReduceShare share{.across = runs_across(reduction)};
-  const int along = share.across ? 0 : reduction.kept.rank;
   const int widest = walk.widest_vector(0, program.term_inputs);
   const int cost = 1 + cost_of(program.term) + cost_of(program.combine);
   const auto most_terms = static_cast<int>(power_of_two_below(std::clamp(512 / cost, 1, 32)));
   const auto most_states =
       static_cast<int>(power_of_two_below(std::clamp(16 / state_words(program), 1, 4)));
 
-  const Index extent = walk.axis(along).extent;
-  const auto has_loose_ends = [&](int vector) {
-    return vector > 1 && !share.across && reduction.folded.rank == 1 && extent > Index{16} * vector;
-  };
-  const auto lead_for = [&](int vector) {
-    return has_loose_ends(vector) ? lead_of(walk, reduction, vector) : 0;
-  };
-  const auto suits = [&](int vector) {
-    const Head head{-lead_for(vector)};
-    bool helps = false;
-    for (int k = 0; k < program.term_inputs; ++k)
-      helps = helps || walk.has_vectors(k, along, vector, head);
-    return helps && (extent % vector == 0 || has_loose_ends(vector));
-  };
   share.vector = std::min(widest, most_terms);
   if (share.across)
     share.vector = std::min({share.vector, most_states,
                              walk.widest_vector(0, static_cast<int>(program.operands.size()))});
-  while (share.vector > 1 && !suits(share.vector)) share.vector /= 2;
-  share.lead = lead_for(share.vector);
+  for (; share.vector > 1; share.vector /= 2) {
+    if (const auto head = head_for(walk, reduction, share.across, share.vector)) {
+      share.head = *head;
+      break;
+    }
+  }
 
   const int chunks =
       std::clamp(std::min(policy.bytes_per_step * widest / 16, most_terms) / share.vector, 1, 8);
@@ -90,8 +111,11 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
   ReduceSchedule schedule{};
   schedule.outputs = reduction.kept.size();
   schedule.output_chunks = schedule.outputs / (share.across ? share.vector : 1);
-  schedule.lead = share.lead;
-  schedule.term_chunks = (reduction.folded.size() - share.lead) / (share.across ? 1 : share.vector);
+  const Index length = reduction.folded.axes[0].extent;
+  const Index lines = reduction.folded.size() / std::max<Index>(length, 1);
+  schedule.lead = -share.head.elements;
+  schedule.ends = length - share.in_chunks(length);
+  schedule.term_chunks = lines * share.in_chunks(length) / (share.across ? 1 : share.vector);
   const Index group_size = policy.group_size;
   const Index loads = divide_up(schedule.term_chunks, share.term_chunks);
   const Index for_outputs = std::min(
@@ -140,18 +164,19 @@ ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Reduction& reduct
 }
 
 void run_reduce(GpuQueue& queue, const Reduction& reduction, const ReducePolicy& policy) {
-  static const Recipe& recipe =
-      tensor_recipe({"tensor/exchange.h", "tensor/reduce.cl"}, {"fold_terms", "fold_splits"},
-                    {"GROUP_SIZE", "ACROSS", "KEPT_RANK", "OUTPUT_CHUNKS", "TERM_CHUNKS"});
+  static const Recipe& recipe = tensor_recipe(
+      {"tensor/exchange.h", "tensor/reduce.cl"}, {"fold_terms", "fold_splits"},
+      {"GROUP_SIZE", "ACROSS", "KEPT_RANK", "OUTPUT_CHUNKS", "TERM_CHUNKS", "SHIFTED", "LEADER"});
   Walk walk{queue, reduction.bound, policy.cache};
   walk.add(reduction.kept);
   walk.add(reduction.folded);
   const ReduceShare share = choose_share(walk, reduction, policy);
   const ReduceSchedule schedule = plan(queue, reduction, policy, share);
-  const Kernels& kernels =
-      walk.kernels(recipe, share.across ? 0 : reduction.kept.rank, share.vector, {-share.lead},
-                   {policy.group_size, share.across, reduction.kept.rank, share.output_chunks,
-                    share.term_chunks});
+  walk.set_extent(reduction.kept.rank, share.in_chunks(reduction.folded.axes[0].extent));
+  const Kernels& kernels = walk.kernels(
+      recipe, share.across ? 0 : reduction.kept.rank, share.vector, share.head,
+      {policy.group_size, share.across, reduction.kept.rank, share.output_chunks, share.term_chunks,
+       share.head.leader.has_value(), share.head.leader.value_or(0)});
   const Index states = schedule.splits > 1 ? schedule.splits * schedule.outputs : 0;
   void* const scratch =
       states > 0 ? queue.scratch(states * state_words(*reduction.bound.program) * 4) : nullptr;

@@ -122,6 +122,7 @@ ScanPolicy choose_scan_policy(const GpuQueue& queue, const Scanning& scanning,
           .least_blocks = least_blocks,
           .resident_threads = std::max(settings.get(Knob::resident_threads, 1024), group_size),
           .lag = std::max(units * settings.get(Knob::lag_percent, 100) / 100, 1),
+          .prefetches = cell.size == tuning::Size::large,
           .cache = settings.cache};
 }
 
@@ -130,7 +131,7 @@ void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& polic
       tensor_recipe({"tensor/exchange.h", "tensor/scan_prefix.h", "tensor/scan.cl"},
                     {"scan_lines", "clear_mailbox"},
                     {"GROUP_SIZE", "ACROSS", "ITEMS", "RESIDENT_THREADS", "CHAINED", "WHOLE_TEAMS",
-                     "SEGMENTED", "WHOLE_CHUNKS", "SHIFTED"});
+                     "SEGMENTED", "WHOLE_CHUNKS", "SHIFTED", "ADDS"});
   Walk walk{queue, scanning.bound, policy.cache};
   walk.add(scanning.along);
   walk.add(scanning.lines);
@@ -164,13 +165,14 @@ void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& polic
                         .fast_shift = static_cast<int>(log2_floor(share.across ? folds : places)),
                         .exclusive = scanning.exclusive ? 1 : 0,
                         .only_totals = 1,
-                        .lag = static_cast<unsigned>(lag)};
+                        .lag = static_cast<unsigned>(lag),
+                        .prefetches = policy.prefetches ? 1 : 0};
   const bool whole_teams = !share.across && places >= queue.device().dialect().lanes;
   const bool whole_chunks = share.across || (!shifted && scanning.along.extent % share.vector == 0);
-  const Kernels& kernels =
-      walk.kernels(recipe, share.across ? 1 : 0, share.vector, share.head,
-                   {policy.group_size, share.across, share.items, policy.resident_threads, chained,
-                    whole_teams, segments > 1, whole_chunks, shifted});
+  const Kernels& kernels = walk.kernels(
+      recipe, share.across ? 1 : 0, share.vector, share.head,
+      {policy.group_size, share.across, share.items, policy.resident_threads, chained, whole_teams,
+       segments > 1, whole_chunks, shifted, chained && scanning.bound.program->only_adds()});
 
   const Index words = state_words(*scanning.bound.program);
   void* scratch = nullptr;
