@@ -7,17 +7,16 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 
 from hpmv_targets import SIZES
 from measure import DEFAULT_CLI, Bench, Row, Scorecard, finish, succeeds
 
-# A cold launch can be 0.9 us late for a whole run, which is 7% of the smallest row.
-ROUNDS = 3
+# A cold launch can be 0.9 us late for a whole run, which is 7% of the smallest row. None is early.
+ROUNDS = 5
 
 
-def median_times(runs: list[list[Row]]) -> list[float]:
-    return [median(row["us"] for row in rows) for rows in zip(*runs, strict=True)]
+def least_times(runs: list[list[Row]]) -> list[float]:
+    return [min(row["us"] for row in rows) for rows in zip(*runs, strict=True)]
 
 
 def tune(cli: Path, tuning: str, *flags: str) -> None:
@@ -38,7 +37,7 @@ def check_hpmv(bench: Bench, card: Scorecard, device: str, empty: str) -> None:
             for _ in range(ROUNDS)
             for folder in (tuned, empty)
         ]
-    own, shipped = median_times(runs[::2]), median_times(runs[1::2])
+    own, shipped = least_times(runs[::2]), least_times(runs[1::2])
     ratios = [a / b for a, b in zip(own, shipped, strict=True)]
     card.at_most("hpmv after tuning from the defaults, time over the shipped table's", 1.03, ratios)
 

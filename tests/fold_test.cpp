@@ -361,7 +361,7 @@ TEST_P(Folds, LargeUnalignedArraysAreScannedAndReduced) {
   EXPECT_THAT(right.download(queue()), ElementsAre(rows * columns));
 }
 
-// From 128 MiB, a chained scan prefetches.
+// From 128 MiB, a chained sum prefetches.
 TEST_P(Folds, LargeLinesAreScannedToTheirEnds) {
   if (emulated()) GTEST_SKIP() << "too slow when emulated";
   const Index length = 12'000'001;

@@ -196,7 +196,7 @@ void scan_lines(Operands p, ScanSchedule s, GLOBAL unsigned* scratch, MEMORY_PAR
   wait_for_previous_kernel();
   if (thread_id() == 0) ticket[0] = draw_ticket(scratch);
   // Groups start in about the order of their tickets.
-  if (s.prefetches) prefetch_segment(p, s, memories, group_id() + s.lag);
+  if (ADDS && s.prefetches) prefetch_segment(p, s, memories, group_id() + s.lag);
   group_barrier();
   // To scan its own segment a group would wait for the slowest load of all its neighbours. So it
   // posts that one's total, and scans an earlier one, which is still in the cache.

@@ -72,7 +72,12 @@ std::optional<Head> head_for(const Walk& walk, const Reduction& reduction, bool 
     if (helps(head)) return head;
   }
   if (extent % vector == 0 && helps({})) return Head{};
-  if (!may_have_ends) return {};
+  if (!may_have_ends || vector < 4) return {};
+  // Loads of 8 bytes that need no shift are faster than wider ones that do.
+  const auto narrower =
+      static_cast<int>(8 / size_of(reduction.bound.program->operands[*leader].type));
+  if (narrower < vector && extent % narrower == 0 && walk.has_vectors(*leader, along, narrower))
+    return {};
   const Head shifted{aligned_to(vector), leader};
   return helps(shifted) ? std::optional{shifted} : std::nullopt;
 }

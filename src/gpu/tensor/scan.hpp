@@ -12,7 +12,7 @@ struct ScanPolicy {
   int least_blocks;      // that are scanned whole, in one pass
   int resident_threads;  // on one compute unit, where the compiler takes that hint
   int lag;               // of a chained scan, in groups; a new value compiles nothing
-  bool prefetches;       // in a chained scan
+  bool prefetches;       // in a chained sum; other folds are bound by their instructions
   CachePolicy cache;
 };
 
