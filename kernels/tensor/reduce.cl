@@ -52,7 +52,7 @@ FUNCTION void fold_step(Operands p, ReduceSchedule s, const Memory* memories,
     const Coordinate n = lesser(first + t * stride, end - 1) * TERMS_PER_CHUNK;
     UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {
       Offsets at = moved_to_point(outputs[o], p, KEPT_RANK, RANK, n);
-      if (HAS_ENDS) at = moved(at, p.axes[KEPT_RANK], lead_of(s, HAS_ONE_LINE ? outputs[o] : at));
+      if (HAS_ENDS && !HAS_ONE_LINE) at = moved(at, p.axes[KEPT_RANK], lead_of(s, at));
       load_chunks(p, memories, 0, TERM_INPUTS, at, p.axes[VECTOR_AXIS], VECTOR, &chunks[o][t]);
     }
   }
@@ -75,7 +75,8 @@ FUNCTION Coordinate lines_before(Operands p, Coordinate chunk) {
 
 // The terms before and after the whole chunks, in the lines that start in chunks [begin, end).
 FUNCTION void fold_ends(Operands p, ReduceSchedule s, const Memory* memories, Role role,
-                        const Offsets* outputs, Coordinate begin, Coordinate end, State* states) {
+                        const Offsets* outputs, const int* skipped, Coordinate begin,
+                        Coordinate end, State* states) {
   const Axis axis = p.axes[KEPT_RANK];
   const int slots = HAS_ONE_LINE ? (int)s.ends : 2 * VECTOR;
   const Coordinate last = lines_before(p, end) * slots;
@@ -85,7 +86,8 @@ FUNCTION void fold_ends(Operands p, ReduceSchedule s, const Memory* memories, Ro
     UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {
       if (!HAS_ONE_LINE && slot >= s.ends) continue;
       const Offsets line = moved_to_point(outputs[o], p, KEPT_RANK + 1, RANK, n / (2 * VECTOR));
-      const Coordinate place = slot < lead_of(s, line) ? slot : (Coordinate)axis.extent + slot;
+      const int lead = HAS_ONE_LINE ? skipped[o] : lead_of(s, line);
+      const Coordinate place = slot - skipped[o] + (slot < lead ? 0 : (Coordinate)axis.extent);
       const Elements elements =
           load_elements(p, memories, 0, TERM_INPUTS, moved(line, axis, place));
       states[o] = combine(p.scalars, states[o], term(p.scalars, elements));
@@ -118,9 +120,13 @@ void fold_terms(Operands p, ReduceSchedule s, GLOBAL unsigned* scratch, MEMORY_P
   const Role role = role_of_thread(s.fast_shift, ACROSS);
   const Coordinate first_chunk = (Coordinate)block * OUTPUT_CHUNKS * role.folds + role.fold;
   Offsets outputs[OUTPUT_CHUNKS];
+  int skipped[OUTPUT_CHUNKS];
   UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {
     const Coordinate n = lesser(first_chunk + o * role.folds, (Coordinate)s.output_chunks - 1);
     outputs[o] = moved_to_point(no_offsets(), p, 0, KEPT_RANK, n * OUTPUTS_PER_CHUNK);
+    // A fold of one line skips its lead once, here. Doing so for each load costs registers.
+    skipped[o] = HAS_ENDS && HAS_ONE_LINE ? lead_of(s, outputs[o]) : 0;
+    outputs[o] = moved(outputs[o], p.axes[KEPT_RANK], skipped[o]);
   }
 
   State states[STATES];
@@ -130,7 +136,7 @@ void fold_terms(Operands p, ReduceSchedule s, GLOBAL unsigned* scratch, MEMORY_P
   ROLLED for (Coordinate n = begin + role.place; n < end; n += TERM_CHUNKS * role.places) {
     fold_step(p, s, memories, outputs, n, role.places, end, states);
   }
-  if (HAS_ENDS) fold_ends(p, s, memories, role, outputs, begin, end, states);
+  if (HAS_ENDS) fold_ends(p, s, memories, role, outputs, skipped, begin, end, states);
   fold_across_threads(p, role, states, STATES, workspace);
 
   UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {
