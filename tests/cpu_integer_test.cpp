@@ -194,8 +194,13 @@ void check_dense_integer_sums(Index rows, Index columns, int axis) {
 
 template <class... T>
 void check_dense_integer_sums() {
-  for (const auto& [rows, columns] :
-       {std::pair{9, 16001}, {1, 300007}, {4099, 2}, {4099, 4}, {4099, 8}, {301, 77}}) {
+  for (const auto& [rows, columns] : {std::pair{9, 16001},
+                                      {1, 300007},
+                                      {4099, 2},
+                                      {4099, 4},
+                                      {9001, 8},
+                                      {301, 77},
+                                      {250, 1030}}) {
     for (const int axis : {0, 1}) (check_dense_integer_sums<T>(rows, columns, axis), ...);
   }
 }

@@ -1,4 +1,5 @@
 #include <bit>
+#include <cstring>
 
 #include "cpu/tensor/folds.hpp"
 #include "cpu/tensor/workshop.hpp"
@@ -337,6 +338,29 @@ class Reducer {
     return true;
   }
 
+  /// Adds four runs of blocks of terms to the tree's leaves. `first_strand` is the first of them.
+  void add_columns_in_strands(Evaluator& evaluator, Tree& tree, const Offsets& origin, Index count,
+                              Range first_strand) const {
+    const Index length = first_strand.size();
+    const Index lanes = count * terms_.lanes();
+    walk_strands(terms_, first_strand.first, length, origin, count,
+                 [&](const Strands& strands, Index turn) {
+                   const StrandLoops& loops = *call_.plan.strand_loops;
+                   if (!loops.add_narrow_sums) {
+                     const States sums = tree.growing_leaf();
+                     return loops.add_across(evaluator.field(sums, 0),
+                                             evaluator.field(sums, last_field()), strands);
+                   }
+                   std::byte* const narrow = evaluator.field(evaluator.states(spare_states), 0);
+                   if (turn % narrow_turns == 0)
+                     std::memset(narrow, 0, static_cast<std::size_t>(4 * lanes));
+                   loops.add_across(narrow, nullptr, strands);
+                   if ((turn + 1) % narrow_turns == 0 || turn + 1 == length) {
+                     loops.add_narrow_sums(evaluator.field(tree.growing_leaf(), 0), narrow, lanes);
+                   }
+                 });
+  }
+
   bool is_in_place(int operand) const {
     return call_.accesses[operand].way == Access::Way::in_place;
   }
@@ -376,11 +400,7 @@ class Reducer {
       return sum;
     }
     const Index length = adds() ? strand_length(range) : 0;
-    walk_strands(terms_, range.first, length, origin, count, [&](const Strands& strands, Index) {
-      const States sums = tree.growing_leaf();
-      call_.plan.strand_loops->add_across(evaluator.field(sums, 0),
-                                          evaluator.field(sums, last_field()), strands);
-    });
+    add_columns_in_strands(evaluator, tree, origin, count, {range.first, range.first + length});
     range.first += strand_count * length;
     Cursor block{terms_, call_.term_inputs, range.first, origin};
     for (Index k = range.first; k < range.end; ++k, block.advance()) {

@@ -76,10 +76,9 @@ class Terms {
     const Index turn = count() - lead();
     for (Index k = first; k < end;) {
       const Index ahead = ahead_of(k);
-      // No core's own prefetcher follows a strand over its gap.
-      const bool prefetches = prefetches_streams || (k >= turn && strands_.gap != 0);
       for (const Index stop = k < turn ? std::min(turn, end) : end; k < stop; k += line) {
-        for (int s = 0; prefetches && s < strand_count; ++s) prefetch_past<line>(s, k, ahead);
+        for (int s = 0; prefetches_streams && s < strand_count; ++s)
+          prefetch_past<line>(s, k, ahead);
         for (Index lane = 0; lane < line; lane += hn::MaxLanes(d)) step(k + lane);
       }
     }
@@ -97,19 +96,23 @@ class Terms {
   Strands strands_;
 };
 
-template <Op Form, class Stored, class T = SumOf<Stored>>
+template <Op Form, class Stored, class T = TermOf<Stored>>
 HWY_FLATTEN void add_across(void* result, void*, const Strands& strands) {
   constexpr hn::ScalableTag<T> d;
   const Terms<Form, Stored> terms{strands};
   auto* const sums = static_cast<T*>(result);
   terms.for_each_vector(0, terms.in_whole_lines(), [&](Index k) HWY_ATTR {
-    for_each_widened(terms.across(k), [&](auto part, Index lane) HWY_ATTR {
-      hn::StoreU(hn::Add(hn::LoadU(d, sums + k + lane), part), d, sums + k + lane);
-    });
+    hn::StoreU(hn::Add(hn::LoadU(d, sums + k), terms.across(k)), d, sums + k);
   });
   for (Index k = terms.in_whole_lines(); k < terms.count(); ++k) {
-    sums[k] += terms.one_across(k);
+    sums[k] = static_cast<T>(sums[k] + terms.one_across(k));
   }
+}
+
+template <class Narrow>
+void add_narrow_sums(void* result, const void* narrow, Index count) {
+  auto* const sums = static_cast<std::uint64_t*>(result);
+  for (Index k = 0; k < count; ++k) sums[k] += as_sum(static_cast<const Narrow*>(narrow)[k]);
 }
 
 template <class Real>
@@ -283,6 +286,9 @@ const StrandLoops* loops() {
   static constexpr StrandLoops all = [] {
     StrandLoops made{add_across<Form, Stored>, add_along<Form, Stored>,
                      add_short_rows<Form, Stored>, nullptr, nullptr};
+    if constexpr (!std::is_same_v<TermOf<Stored>, SumOf<Stored>>) {
+      made.add_narrow_sums = add_narrow_sums<TermOf<Stored>>;
+    }
     if constexpr (std::is_floating_point_v<Stored>) {
       made.find_least = find<Op::min, Form, Stored>;
       made.find_greatest = find<Op::max, Form, Stored>;

@@ -10,7 +10,9 @@
 namespace headrace::cpu::tensor {
 
 inline constexpr int strand_count = 4;
-inline constexpr Index short_row_group = 16;
+inline constexpr Index short_row_group = 32;
+/// The most calls of `add_across` that narrow sums can take.
+inline constexpr Index narrow_turns = 32;
 
 struct Strands {
   std::array<const void*, strand_count> firsts;
@@ -29,6 +31,8 @@ struct StrandLoops {
   /// A Contest for each strand and its own record. Returns a bit for each record that fell.
   unsigned (*find_least)(void* records, const Strands& strands);
   unsigned (*find_greatest)(void* records, const Strands& strands);
+  /// If set, the sums of `add_across` have at most 4 bytes, and this adds them to whole ones.
+  void (*add_narrow_sums)(void* sums, const void* narrow, Index count) = nullptr;
 };
 
 /// A term is `op` of an element, or of it and itself: `operand`, `abs` or `multiply`. Else null.

@@ -23,10 +23,12 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <class Stored>
 using SumOf = std::conditional_t<std::is_integral_v<Stored>, std::uint64_t, Wide<Stored>>;
 
-/// What a few thousand elements can be added in.
+/// What 128 elements can be added in.
 template <class Stored>
-using TermOf = std::conditional_t<std::is_integral_v<Stored> && sizeof(Stored) <= 2, std::int32_t,
-                                  SumOf<Stored>>;
+using TermOf =
+    std::conditional_t<std::is_integral_v<Stored> && sizeof(Stored) <= 2,
+                       std::conditional_t<sizeof(Stored) == 1, std::int16_t, std::int32_t>,
+                       SumOf<Stored>>;
 
 template <class Stored>
 HWY_INLINE SumOf<Stored> as_sum(Stored element) {
@@ -53,15 +55,18 @@ HWY_INLINE auto load_terms(const Stored* from) {
 
 /// Calls use(sums, their first lane) for each vector of sums that a vector of terms becomes.
 template <class Vector, class Use>
-HWY_INLINE void for_each_widened(Vector terms, const Use& use) {
-  if constexpr (std::is_same_v<hn::TFromV<Vector>, std::int32_t>) {
+HWY_INLINE void for_each_widened(Vector terms, const Use& use, Index first = 0) {
+  using Lane = hn::TFromV<Vector>;
+  if constexpr (std::is_integral_v<Lane> && sizeof(Lane) < 8) {
     constexpr hn::Half<hn::DFromV<Vector>> half;
-    constexpr hn::ScalableTag<std::int64_t> longs;
-    constexpr hn::ScalableTag<std::uint64_t> sums;
-    use(hn::BitCast(sums, hn::PromoteTo(longs, hn::LowerHalf(half, terms))), 0);
-    use(hn::BitCast(sums, hn::PromoteTo(longs, hn::UpperHalf(half, terms))), hn::MaxLanes(half));
+    constexpr hn::ScalableTag<hwy::MakeWide<Lane>> wide;
+    for_each_widened(hn::PromoteTo(wide, hn::LowerHalf(half, terms)), use, first);
+    for_each_widened(hn::PromoteTo(wide, hn::UpperHalf(half, terms)), use,
+                     first + Index{hn::MaxLanes(half)});
+  } else if constexpr (std::is_integral_v<Lane>) {
+    use(hn::BitCast(hn::ScalableTag<std::uint64_t>{}, terms), first);
   } else {
-    use(terms, 0);
+    use(terms, first);
   }
 }
 
