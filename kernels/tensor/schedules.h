@@ -1,5 +1,5 @@
 // What the host passes to the kernels of expressions, besides their operands. The host compiles
-// this file too.
+// this file too. Mesa refuses a struct that ends in padding.
 
 // A row runs along axis 0, whose extent counts chunks. The first chunk starts `head` elements
 // before its row, where the memory is aligned.
@@ -42,5 +42,5 @@ typedef struct {
   int exclusive;
   int only_totals;  // of the segments, for a second launch to start from
   unsigned lag;  // in a chained scan, from the segment that a group totals to the one that it scans
-  int prefetches;
+  Index prefetches;
 } ScanSchedule;
