@@ -119,8 +119,8 @@ std::optional<Op> strand_form(const expr::Program& program, std::size_t sums, bo
 
 /// Empty unless every field is a sum.
 std::vector<const Sums*> sums_of(const expr::Program& program) {
-  std::vector<const Sums*> sums;
-  for (const Type field : program.fields) sums.push_back(sums_for(field));
+  std::vector<const Sums*> sums(program.fields.size());
+  std::ranges::transform(program.fields, sums.begin(), sums_for);
   if (!program.only_adds() || std::ranges::count(sums, nullptr) > 0) return {};
   return sums;
 }
