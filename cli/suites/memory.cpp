@@ -1,7 +1,9 @@
 #include "suites/memory.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
+#include <thread>
 
 #include "failure.hpp"
 
@@ -31,7 +33,13 @@ Roof RoofStore::provide(Traffic traffic, Index bytes) {
     if (roof.traffic == traffic && std::abs(roof.bytes - bytes) <= bytes / 16) return roof;
     held += roof.bytes;
   }
-  if (held > room_) roofs_.clear();
+  if (held > room_) {
+    roofs_.clear();
+    // A driver wipes freed memory in the background, which would slow the row and its roof alike.
+    constexpr double wiped_per_second = 100e9;
+    std::this_thread::sleep_for(
+        std::chrono::duration<double>{static_cast<double>(held - bytes) / wiped_per_second});
+  }
   roofs_.push_back({traffic, bytes, timer_.roof(traffic, bytes)});
   return roofs_.back();
 }
