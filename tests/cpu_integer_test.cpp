@@ -196,6 +196,7 @@ template <class... T>
 void check_dense_integer_sums() {
   for (const auto& [rows, columns] : {std::pair{9, 16001},
                                       {1, 300007},
+                                      {2, 600011},
                                       {4099, 2},
                                       {4099, 4},
                                       {9001, 8},

@@ -1,5 +1,6 @@
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #include "cpu/tensor/folds.hpp"
 #include "cpu/tensor/workshop.hpp"
@@ -338,10 +339,33 @@ class Reducer {
     return true;
   }
 
+  /// Whether the terms of one output are narrow integers that lie end to end.
+  bool is_one_run_of_integers(Index outputs) const {
+    return outputs == 1 && call_.plan.strand_loops->add_narrow_sums && terms_.axes.size() == 1 &&
+           terms_.axes[0].strides[call_.plan.stranded] == 1;
+  }
+
+  /// Integers need no tree, so each strand is added whole, in registers.
+  void add_run_of_integers(std::byte* total, const Offsets& origin, Range first_strand) const {
+    const int operand = call_.plan.stranded;
+    Strands strands{{}, first_strand.size() * terms_.lanes(), 0};
+    const Index first = origin[operand] + first_strand.first * terms_.lanes();
+    for (int s = 0; s < strand_count; ++s) {
+      strands.firsts[s] = call_.accesses[operand].first +
+                          (first + s * strands.count) * call_.plan.operands[operand].size;
+    }
+    std::array<std::uint64_t, strand_count> sums{};
+    call_.plan.strand_loops->add_along(sums.data(), 1, strands);
+    *reinterpret_cast<std::uint64_t*>(total) += std::reduce(sums.begin(), sums.end());
+  }
+
   /// Adds four runs of blocks of terms to the tree's leaves. `first_strand` is the first of them.
   void add_columns_in_strands(Evaluator& evaluator, Tree& tree, const Offsets& origin, Index count,
                               Range first_strand) const {
     const Index length = first_strand.size();
+    if (length > 0 && is_one_run_of_integers(count)) {
+      return add_run_of_integers(evaluator.field(tree.growing_leaf(), 0), origin, first_strand);
+    }
     const Index lanes = count * terms_.lanes();
     walk_strands(terms_, first_strand.first, length, origin, count,
                  [&](const Strands& strands, Index turn) {
