@@ -300,6 +300,17 @@ class Reducer {
     }
   }
 
+  /// Strands of `count` terms that lie end to end, from the element at `offset`.
+  Strands adjoining_strands(Index offset, Index count) const {
+    const int operand = call_.plan.stranded;
+    const Index size = call_.plan.operands[operand].size;
+    Strands strands{{}, count, 0};
+    for (int s = 0; s < strand_count; ++s) {
+      strands.firsts[s] = call_.accesses[operand].first + (offset + s * count) * size;
+    }
+    return strands;
+  }
+
   /// How many blocks each strand gets from a range of terms. They must meet short blocks together.
   Index strand_length(Range range) const {
     if (!has_strands()) return 0;
@@ -329,11 +340,8 @@ class Reducer {
     const int operand = call_.plan.stranded;
     const Index size = call_.plan.operands[operand].size;
     const Index count = block.lanes() / strand_count * length_;
-    Strands strands{{}, count, (outputs_.step(operand) - count) * size};
-    for (int s = 0; s < strand_count; ++s) {
-      strands.firsts[s] =
-          call_.accesses[operand].first + (block.offsets()[operand] + s * count) * size;
-    }
+    Strands strands = adjoining_strands(block.offsets()[operand], count);
+    strands.gap = (outputs_.step(operand) - count) * size;
     call_.plan.strand_loops->add_short_rows(evaluator.field(sums, 0),
                                             evaluator.field(sums, last_field()), length_, strands);
     return true;
@@ -347,13 +355,8 @@ class Reducer {
 
   /// Integers need no tree, so each strand is added whole, in registers.
   void add_run_of_integers(std::byte* total, const Offsets& origin, Range first_strand) const {
-    const int operand = call_.plan.stranded;
-    Strands strands{{}, first_strand.size() * terms_.lanes(), 0};
-    const Index first = origin[operand] + first_strand.first * terms_.lanes();
-    for (int s = 0; s < strand_count; ++s) {
-      strands.firsts[s] = call_.accesses[operand].first +
-                          (first + s * strands.count) * call_.plan.operands[operand].size;
-    }
+    const Index first = origin[call_.plan.stranded] + first_strand.first * terms_.lanes();
+    const Strands strands = adjoining_strands(first, first_strand.size() * terms_.lanes());
     std::array<std::uint64_t, strand_count> sums{};
     call_.plan.strand_loops->add_along(sums.data(), 1, strands);
     *reinterpret_cast<std::uint64_t*>(total) += std::reduce(sums.begin(), sums.end());
