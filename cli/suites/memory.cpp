@@ -35,7 +35,7 @@ Roof RoofStore::provide(Traffic traffic, Index bytes) {
   }
   if (held > room_) {
     roofs_.clear();
-    // A driver wipes freed memory in the background, which would slow the row and its roof alike.
+    // An H100 is slower just after a large free, probably while its driver wipes the memory.
     constexpr double wiped_per_second = 100e9;
     std::this_thread::sleep_for(
         std::chrono::duration<double>{static_cast<double>(held - bytes) / wiped_per_second});
