@@ -37,11 +37,14 @@ void ask_for_every_program(Queue& queue, Type type, Index byte_offset, bool is_f
     convert(queue, triangle, square);
     if (type != compute_type(type)) continue;
     rank_update(queue, 1, x, x, square);
+    rank_update(queue, 1, memory({2, 8}), hermitian(packed(memory({2, 36}), 8, upper)));
     rank_update(queue, 1, memory({9, 8}), hermitian(packed(memory({9, 36}), 8, upper)));
     solve(queue, triangle, x);
   }
   const Index n = 100000;
   matvec(queue, 1, hermitian(band(memory({n, 72}), n, 71, lower)), memory({n}), 0, memory({n}));
+  matvec(queue, 1, hermitian(packed(memory({999, 20100}), 200, lower)), memory({999, 200}), 0,
+         memory({999, 200}));
 }
 
 void ask_for_window_programs(Queue& queue, Type type) {

@@ -76,6 +76,34 @@ TEST_P(Matvec, LargeBatchesMatchTheDefinition) {
   });
 }
 
+// Too large for local memory, with members for a group each and for every size of stage.
+TEST_P(Matvec, BatchesOfPackedMatricesMatchTheDefinition) {
+  Coverage tried = coverage();
+  if (tried.types.size() > 1) tried.types.push_back(Type::bf16);
+  check_property(8, [&] {
+    Case c =
+        any_case(tried, {Structure::symmetric, Structure::hermitian, Structure::triangular}, 9);
+    c.a.storage = Storage::packed;
+    c.a.rows = c.a.columns = any_from(129, info().is_gpu ? 200 : 260);
+    c.setting.members =
+        any_from(4, 7) * std::min<Index>(info().compute_units, 132) + any_from(-1, 1);
+    RC_ASSERT(product_fault(queue(), c) == "");
+  });
+}
+
+// Too wide for local memory, and long enough that the tiles take in the diagonal.
+TEST_P(Matvec, BandsInTilesMatchTheDefinition) {
+  check_property(6, [&] {
+    Case c = any_case(coverage(),
+                      {Structure::symmetric, Structure::hermitian, Structure::triangular}, 9);
+    c.setting.members = std::min<Index>(c.setting.members, 2);
+    c.a.storage = Storage::band;
+    c.a.below = c.a.above = any_from(261, 330);
+    c.a.rows = c.a.columns = any_from(4097, 4300);
+    RC_ASSERT(product_fault(queue(), c) == "");
+  });
+}
+
 TEST_P(Matvec, NarrowTypesMatchTheDefinition) {
   Coverage tried = coverage();
   const bool is_emulated = tried.types.size() < 4;
@@ -87,6 +115,7 @@ TEST_P(Matvec, NarrowTypesMatchTheDefinition) {
 // Small enough for Oclgrind, and large enough for every schedule and a second tile in a panel.
 TEST_P(Matvec, EdgesOfTilesMatchTheDefinition) {
   check({.rows = 279});
+  check({.rows = 131}, 3);
   check({.storage = Storage::full, .structure = Structure::general, .rows = 2600, .columns = 3});
   check({.storage = Storage::band, .structure = Structure::triangular, .rows = 300, .below = 3});
   check({.storage = Storage::band, .structure = Structure::hermitian, .rows = 1100, .below = 71});

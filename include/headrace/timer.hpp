@@ -45,7 +45,7 @@ class HEADRACE_API Timer {
   Work reread(Index set_bytes, Index passes);
 
  private:
-  void evict_caches();
+  void evict_caches(int extra_launches);
 
   Queue queue_;
   TimerOptions options_;

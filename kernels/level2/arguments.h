@@ -65,6 +65,14 @@ typedef struct {
   unsigned per_rows;
 } SmallSchedule;
 
+// A group has one member. Its stage holds a panel of columns, x, the row sums, the column sums, and
+// then the teams' workspace.
+typedef struct {
+  int panel_size;  // in Elements, at most
+  int x_start;
+  int sums_start;
+} PackedSchedule;
+
 typedef struct {
   Shape shape;
   UpdateTerms terms;

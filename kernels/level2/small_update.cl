@@ -2,35 +2,41 @@
 //
 // Finding an element costs a square root, so a thread updates the same one in several members.
 //
-// Constants: GROUP_SIZE, MEMBERS_PER_THREAD, RESIDENT_GROUPS, IS_TRIANGLE, and HOST_ALPHA: alpha is
-// an argument, and not 0.
+// Constants: GROUP_SIZE, MEMBERS_PER_THREAD, RESIDENT_GROUPS, IS_TRIANGLE, IS_PACKED, and
+// HOST_ALPHA: alpha is an argument, and not 0.
 
 typedef struct {
+  Index position;
   int row;
   int column;
 } Cell;
 
-// Element e of an upper triangle, counting down its columns.
-FUNCTION Cell cell_in_triangle(int e) {
+// The column of element e of an upper triangle, counting down its columns.
+FUNCTION int column_in_triangle(int e) {
   const int guess = (int)((rough_square_root((float)(8 * e + 1)) - 1) / 2);
   const int start = guess * (guess + 1) / 2;
-  const int column = guess + (start + guess < e) - (start > e);
-  const Cell cell = {e - column * (column + 1) / 2, column};
-  return cell;
+  return guess + (start + guess < e) - (start > e);
 }
 
 // Element e of the `size` that are referenced.
 FUNCTION Cell find_cell(Shape shape, int size, int e) {
   const int rows = (int)shape.rows;
-  if (!IS_TRIANGLE) {
-    const Cell cell = {e % rows, e / rows};
-    return cell;
+  Cell cell;
+  if (IS_TRIANGLE) {
+    // A lower triangle is an upper one read backwards.
+    const bool is_lower = shape.below > 0;
+    const int upper = is_lower ? size - 1 - e : e;
+    const int column = column_in_triangle(upper);
+    const int row = upper - column * (column + 1) / 2;
+    cell.row = is_lower ? rows - 1 - row : row;
+    cell.column = is_lower ? rows - 1 - column : column;
+  } else {
+    cell.row = e % rows;
+    cell.column = e / rows;
   }
-  // A lower triangle is an upper one read backwards.
-  const bool is_lower = shape.below > 0;
-  const Cell upper = cell_in_triangle(is_lower ? size - 1 - e : e);
-  const Cell lower = {rows - 1 - upper.row, rows - 1 - upper.column};
-  return is_lower ? lower : upper;
+  // The load of a packed element need not wait for the square root.
+  cell.position = IS_PACKED ? e : column_start(shape, cell.column) + cell.row;
+  return cell;
 }
 
 // One element of `count` members. All the looks in tables come first, then all the loads.
@@ -39,13 +45,12 @@ FUNCTION void update_members(UpdateArguments p, int count, Index first_member, C
                              GLOBAL char* alpha_memory) {
   const int i = cell.row;
   const int j = cell.column;
-  const Index position = column_start(p.shape, j) + i;
   GLOBAL Value* a[MEMBERS_PER_THREAD];
   GLOBAL const char* x[MEMBERS_PER_THREAD];
   GLOBAL const char* y[MEMBERS_PER_THREAD];
   Value alpha[MEMBERS_PER_THREAD];
   UNROLL for (int m = 0; m < count; ++m) {
-    a[m] = matrix_at(a_memory, p.a, first_member + m) + position;
+    a[m] = matrix_at(a_memory, p.a, first_member + m) + cell.position;
     x[m] = member_at(x_memory, p.x, first_member + m);
     y[m] = IS_TRIANGLE && RANK == 1 ? x[m] : member_at(y_memory, p.y, first_member + m);
     alpha[m] = load_alpha(p, HOST_ALPHA ? 0 : alpha_memory, first_member + m);

@@ -7,10 +7,10 @@
 // If hermitian, the diagonal's imaginary part is not read, and becomes 0.
 
 typedef struct {
-  Index rank;
-  Index hermitian;
-  Index conjugate_rows;
-  Index conjugate_columns;
-  Index conjugate_alpha;
-  Index real_alpha;  // an alpha on the device has the real type
+  int rank;
+  int hermitian;
+  int conjugate_rows;
+  int conjugate_columns;
+  int conjugate_alpha;
+  int real_alpha;  // an alpha on the device has the real type
 } UpdateTerms;

@@ -18,6 +18,7 @@ using Coordinate = Index;
 #include "kernels/level2/update_terms.h"
 #include "kernels/level2/conversion_terms.h"
 #include "kernels/level2/arguments.h"
+#include "kernels/level2/single.h"
 #include "kernels/tensor/schedules.h"
 // clang-format on
 #undef FUNCTION

@@ -43,12 +43,14 @@ Timer::Timer(const Queue& queue, const TimerOptions& options)
 }
 
 // Evicts by reading: a write would leave dirty lines for the timed work to flush.
-void Timer::evict_caches() {
+void Timer::evict_caches(int extra_launches) {
   if (!eviction_buffer_) {
     eviction_buffer_ = filled_buffer(queue_, eviction_bytes(queue_.device().info()));
   }
-  queue_.impl().run(RoofPass{Traffic::read, blocks_in(*eviction_buffer_),
-                             eviction_buffer_->memory().handle, read_result_.memory().handle});
+  for (int left = extra_launches; left >= 0; --left) {
+    queue_.impl().run(RoofPass{Traffic::read, left > 0 ? 1 : blocks_in(*eviction_buffer_),
+                               eviction_buffer_->memory().handle, read_result_.memory().handle});
+  }
 }
 
 double Timer::seconds(const Work& work) { return compare({work}).front(); }
@@ -66,7 +68,8 @@ std::vector<double> Timer::compare(const std::vector<Work>& works) {
   }
   for (int round = 0; !options_.warm && round < options_.samples; ++round) {
     for (std::size_t k = 0; k < works.size(); ++k) {
-      evict_caches();
+      // A driver may start every fourth launch late, so no work may keep its place in that cycle.
+      evict_caches(k == 0 ? round % 4 : 0);
       samples[k].push_back(stream.time(works[k]));
     }
   }

@@ -31,6 +31,13 @@ class Builder {
       return make(out({n, 9}), [a = hermitian(packed(in({n, 45}), 9, triangle)), x = in({n, 9})](
                                    Queue& queue, const View& y) { matvec(queue, 1, a, x, 1, y); });
     }
+    if (kernel == "packed-product") {
+      const Index members = std::min<Index>(n, 400);
+      return make(out({members, 130}), [a = hermitian(packed(in({members, 8515}), 130, triangle)),
+                                        x = in({members, 130})](Queue& queue, const View& y) {
+        matvec(queue, 1, a, x, 1, y);
+      });
+    }
     if (kernel == "rank-update" || kernel == "small-update") {
       const bool is_small = kernel == "small-update";
       return make(out(is_small ? Extents{n, 45} : Extents{n * (n + 1) / 2}),
@@ -130,8 +137,8 @@ View parts_of(const View& view) {
 const std::vector<std::string_view>& sample_kernels() {
   static const auto kernels = [] {
     std::vector names(detail::tuning::family_names.begin(), detail::tuning::family_names.end());
-    names.insert(names.end(), {"small-product", "small-update", "solve", "conversion",
-                               "random-matrix", "pool", "convolution"});
+    names.insert(names.end(), {"small-product", "packed-product", "small-update", "solve",
+                               "conversion", "random-matrix", "pool", "convolution"});
     return names;
   }();
   return kernels;

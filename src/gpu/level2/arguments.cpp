@@ -45,6 +45,14 @@ ScalarPlace place_of(const ScalarOperand& scalar, Type type) {
   return place;
 }
 
+SingleVector single_of(const VectorOperand& vector) { return {vector.address.offset, vector.step}; }
+
+SingleScalar single_of(const ScalarOperand& scalar, Type type) {
+  SingleScalar single{scalar.address.offset, {}};
+  std::ranges::copy(place_of(scalar, type).words, single.words);
+  return single;
+}
+
 bool is_aligned(const GpuQueue& queue, const Address& address, Index bytes) {
   const Index position = position_of(queue.device().info(), address.handle, address.offset);
   return !address.indirect && ((position | address.member_stride) & (bytes - 1)) == 0;

@@ -17,6 +17,9 @@ detail::Place place_of(const detail::Address& address);
 detail::Place place_of(const detail::VectorOperand& vector);
 detail::ScalarPlace place_of(const detail::ScalarOperand& scalar, Type type);
 
+detail::SingleVector single_of(const detail::VectorOperand& vector);
+detail::SingleScalar single_of(const detail::ScalarOperand& scalar, Type type);
+
 /// Whether the address of every member is known to be a multiple of `bytes`.
 bool is_aligned(const GpuQueue& queue, const detail::Address& address, Index bytes);
 

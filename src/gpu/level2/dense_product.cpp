@@ -15,8 +15,15 @@ constexpr Index run_bytes = 16;
 
 const Recipe& dense_recipe() {
   static const Recipe& recipe =
-      level2_recipe({"level2/dense_product.cl"}, {"sum_chunks", "add_chunks"},
-                    {"BY_ROWS", "GROUP_SIZE", "COLUMNS", "VECTORS"});
+      level2_recipe({"level2/dense_chunk.h", "level2/dense_product.cl"},
+                    {"sum_chunks", "add_chunks"}, {"BY_ROWS", "GROUP_SIZE", "COLUMNS", "VECTORS"});
+  return recipe;
+}
+
+const Recipe& single_recipe() {
+  static const Recipe& recipe = level2_recipe(
+      {"level2/single.h", "level2/dense_chunk.h", "level2/single_dense_product.cl"},
+      {"multiply_single"}, {"BY_ROWS", "GROUP_SIZE", "COLUMNS", "VECTORS", "DOWN_SHIFT"});
   return recipe;
 }
 
@@ -49,16 +56,45 @@ std::optional<DensePolicy> one_wave_policy(const GpuQueue& queue, const Product&
                                            const Settings& settings) {
   const Index units = queue.device().info().compute_units;
   const Index column_bytes = product.shape.rows * size_of(product.type);
-  const Index down = power_of_two_above(divide_up(column_bytes, units * run_bytes));
-  if (!product.sums_rows() || product.members > 1 || product.shape.columns <= 1024 || down < 4 ||
-      down > 32 || column_bytes * product.shape.columns > units * (1536 << 10)) {
+  const Index columns = product.shape.columns;
+  Index down = power_of_two_above(divide_up(column_bytes, units * run_bytes));
+  const Index most_bytes = (size_of(product.type) > 2 ? 2048 : 1536) << 10;  // for one group
+  if (!product.sums_rows() || product.members > 1 || columns < 1024 || down < 4 || down > 32 ||
+      down * run_bytes * columns > most_bytes) {
     return std::nullopt;
   }
+  // Over a few steps, reading whole lines gains more than the idle units lose.
+  if (columns <= 2048) down = std::max<Index>(down, 8);
   DensePolicy policy{group_size_on(queue, settings.get(Knob::group_size, 512)),
                      settings.get(Knob::columns_per_step, 8), static_cast<int>(down), 0};
   if (policy.threads_down > policy.group_size) return std::nullopt;
   policy.steps = Step{product, policy}.count;
   return policy;
+}
+
+void run_single(GpuQueue& queue, const Product& product, const DensePolicy& policy,
+                Variant variant) {
+  static_assert(sizeof(SingleProduct) + 5 * sizeof(void*) <= PROMPT_ARGUMENT_BYTES);
+  const SingleProduct single{
+      .a_offset = product.a.offset,
+      .rows = product.shape.rows,
+      .columns = product.shape.columns,
+      .pitch = product.shape.pitch,
+      .x = single_of(product.x),
+      .y = single_of(product.y),
+      .alpha = single_of(product.alpha, product.type),
+      .beta = single_of(product.beta, product.type),
+      .narrow_x = product.x.narrow ? 1 : 0,
+      .narrow_y = product.y.narrow ? 1 : 0,
+      .sum = static_cast<int>(product.sums_rows() ? product.terms.rows : product.terms.columns),
+      .down_shift = static_cast<int>(log2_floor(policy.threads_down))};
+  // Short columns have many heights of group, which share a program.
+  const bool is_tall = single.rows * size_of(product.type) >= 1024;
+  variant.recipe = &single_recipe();
+  variant.constants[4] = is_tall ? single.down_shift : -1;
+  queue.launch(queue.kernels(variant)[0], {Step{product, policy}.blocks, policy.group_size, true},
+               single, product.a.handle, product.x.address.handle, product.y.address.handle,
+               product.alpha.address.handle, product.beta.address.handle);
 }
 
 }  // namespace
@@ -73,8 +109,14 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
   // OpenCL cannot state a register budget, and its compiler splits eight separate loads in two.
   const bool splits_loads = queue.device().info().backend == Backend::opencl &&
                             !product.sums_rows() && !has_vectors(queue, product);
+  // A unit holds three groups with four columns of c64, or four with two: just over one wave of the
+  // former is two full waves of the latter.
+  const Index outputs = product.outputs * product.members;
+  const bool overflows_wave =
+      element == 16 && !product.sums_rows() && outputs > 12 * units && outputs <= 16 * units;
   DensePolicy policy{group_size_on(queue, settings.get(Knob::group_size, 256)),
-                     settings.get(Knob::columns_per_step, splits_loads ? 2 : 4), 0, 0};
+                     settings.get(Knob::columns_per_step, splits_loads || overflows_wave ? 2 : 4),
+                     0, 0};
   // Two steps down a short column halve the work of adding across threads.
   const Index wanted = !product.sums_rows() && runs >= 16 && runs <= 32 ? runs / 2 : runs;
   policy.threads_down = static_cast<int>(std::min<Index>({wanted, 256, policy.group_size}));
@@ -100,15 +142,17 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
 }
 
 void run_dense_product(GpuQueue& queue, const Product& product, const DensePolicy& policy) {
-  const Kernels& kernels =
-      queue.kernels({.recipe = &dense_recipe(),
-                     .type = product.type,
-                     .access = access_of(queue, product),
-                     .constants = {product.sums_rows() ? 1 : 0, policy.group_size, policy.columns,
-                                   has_vectors(queue, product)}});
-
+  const Variant variant{.recipe = &dense_recipe(),
+                        .type = product.type,
+                        .access = access_of(queue, product),
+                        .constants = {product.sums_rows() ? 1 : 0, policy.group_size,
+                                      policy.columns, has_vectors(queue, product)}};
   const Step step{product, policy};
   const Index chunks = divide_up(step.count, policy.steps);
+  if (chunks == 1 && product.members == 1 && !variant.access.tables)
+    return run_single(queue, product, policy, variant);
+
+  const Kernels& kernels = queue.kernels(variant);
   const Index finish_outputs =
       std::max<Index>(policy.group_size / power_of_two_above(divide_up(chunks, 4)), 4);
   const Index finishing_groups = divide_up(product.outputs, finish_outputs);

@@ -4,8 +4,7 @@
 
 namespace headrace::gpu {
 
-/// How kernels/level2/dense_product.cl divides a product. The first three are powers of two, and
-/// a new value of the last two compiles nothing.
+/// How kernels/level2/dense_chunk.h divides a product. The first three are powers of two.
 struct DensePolicy {
   int group_size;
   int columns;       // a thread loads 16 bytes from each, together

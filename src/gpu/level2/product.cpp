@@ -1,6 +1,7 @@
 #include "gpu/level2/arguments.hpp"
 #include "gpu/level2/band_product.hpp"
 #include "gpu/level2/dense_product.hpp"
+#include "gpu/level2/packed_product.hpp"
 #include "gpu/level2/routines.hpp"
 #include "gpu/level2/small_product.hpp"
 #include "gpu/level2/tile_product.hpp"
@@ -35,7 +36,7 @@ void run_product(GpuQueue& queue, const detail::Product& product) {
   if (reads_matrix && !product.is_block && (!dense || product.members > 1)) {
     if (is_small(product) && try_small_product(queue, product, choose_small_policy(queue, product)))
       return;
-    if (try_band(queue, product)) return;
+    if (try_packed_product(queue, product) || try_band(queue, product)) return;
   }
   run_tuned(queue, family_of(product), product, [&](const Settings& settings) {
     const detail::Product tuned = with_tuned_policy(queue, product, settings);

@@ -15,7 +15,7 @@ const Recipe& tile_product_recipe() {
   static const Recipe& recipe = level2_recipe(
       {"level2/tile_product.cl"}, {"sum_tiles", "add_partials"},
       {"ROW_SUMS", "COLUMN_SUMS", "TEAMS_DOWN", "TEAMS_ACROSS", "ROWS_PER_LANE", "COLUMNS_PER_STEP",
-       "RESIDENT_GROUPS", "MAX_TILE_COLUMNS", "OUTPUTS_PER_GROUP", "SLICES"});
+       "RESIDENT_GROUPS", "MAX_TILE_COLUMNS", "OUTPUTS_PER_GROUP", "SLICES", "SHARED_DIAGONAL"});
   return recipe;
 }
 
@@ -42,10 +42,11 @@ TilePolicy long_column_policy(Type type, const Settings& settings) {
 /// For columns of a few hundred elements. Short teams meet the edges less often, and an output has
 /// only a few partial sums.
 TilePolicy short_column_policy(Type type) {
-  switch (compute_type(type)) {
-    case Type::f32: return {2, 2, 2, 8, 8, 128, 2};
-    case Type::c64: return {2, 4, 1, 4, 4, 128, 2};
-    default: return {1, 8, 2, 4, 4, 128, 2};
+  switch (size_of(type)) {
+    case 2: return {2, 2, 2, 8, 8, 128, 2, 128};
+    case 4: return {1, 4, 2, 8, 8, 128, 2, 64};
+    case 8: return {1, 4, 2, 4, 8, 128, 2, 64};
+    default: return {2, 4, 1, 4, 4, 128, 2, 64};
   }
 }
 
@@ -79,13 +80,31 @@ int choose_tile_columns(const DeviceInfo& info, const Product& product, const Ti
   return static_cast<int>(std::clamp<Index>(round_up(width, step), step, usual_width));
 }
 
+bool has_short_columns(const Product& product) {
+  const Shape& shape = product.shape;
+  return std::min(shape.rows, shape.below + shape.above) <= 1024 &&
+         product.outputs * product.members > 4096;
+}
+
+/// A diagonal that is left to the second kernel comes from memory again, 64 bytes for each column.
+/// So tiles with short columns take it in.
+Product with_diagonal_in_tiles(Product product) {
+  const Index rule = product.terms.diagonal;
+  if (rule == DIAGONAL_NONE || rule == DIAGONAL_UNIT || product.is_block ||
+      !has_short_columns(product)) {
+    return product;
+  }
+  product.shape.below = std::max<Index>(product.shape.below, 0);
+  product.shape.above = std::max<Index>(product.shape.above, 0);
+  product.terms.diagonal = DIAGONAL_NONE;
+  return product;
+}
+
 }  // namespace
 
 TilePolicy choose_tile_policy(const DeviceInfo& info, const driver::Dialect& dialect,
                               const Product& product, const Settings& settings) {
-  const Shape& shape = product.shape;
-  const bool short_columns = std::min(shape.rows, shape.below + shape.above) <= 1024 &&
-                             product.outputs * product.members > 4096;
+  const bool short_columns = has_short_columns(product);
   TilePolicy policy = short_columns ? short_column_policy(product.type)
                                     : long_column_policy(product.type, settings);
   const Index teams = std::max<Index>(std::min<Index>(256, info.max_group_size) / dialect.lanes, 1);
@@ -101,23 +120,25 @@ TilePolicy choose_tile_policy(const DeviceInfo& info, const driver::Dialect& dia
   const Index tile_rows = Index{policy.teams_down} * dialect.lanes * policy.rows_per_lane;
   const int columns =
       short_columns
-          ? (size_of(compute_type(product.type)) == 4 && shape.columns <= 1024 ? 64 : 128)
+          ? policy.tile_columns
           : settings.get(Knob::tile_columns, choose_tile_columns(info, product, policy, tile_rows));
   policy.tile_columns =
       static_cast<int>(round_up(columns, Index{policy.teams_across} * policy.columns_per_step));
   return policy;
 }
 
-void run_tile_product(GpuQueue& queue, const Product& product, const TilePolicy& policy) {
+void run_tile_product(GpuQueue& queue, const Product& given, const TilePolicy& policy) {
+  const Product product = with_diagonal_in_tiles(given);
+  const bool shares_diagonal = given.is_mirrored() && product.terms.diagonal == DIAGONAL_NONE;
   const int lanes = queue.device().dialect().lanes;
-  const Kernels& kernels =
-      queue.kernels({.recipe = &tile_product_recipe(),
-                     .type = product.type,
-                     .access = tiled(access_of(queue, product), product.shape, product.outputs),
-                     .constants = {product.sums_rows(), product.sums_columns(), policy.teams_down,
-                                   policy.teams_across, policy.rows_per_lane,
-                                   policy.columns_per_step, policy.resident_groups,
-                                   max_tile_columns, policy.outputs_per_group, policy.slices}});
+  const Kernels& kernels = queue.kernels(
+      {.recipe = &tile_product_recipe(),
+       .type = product.type,
+       .access = tiled(access_of(queue, product), product.shape, product.outputs),
+       .constants = {product.sums_rows(), product.sums_columns(), policy.teams_down,
+                     policy.teams_across, policy.rows_per_lane, policy.columns_per_step,
+                     policy.resident_groups, max_tile_columns, policy.outputs_per_group,
+                     policy.slices, static_cast<int>(shares_diagonal ? given.terms.diagonal : 0)}});
 
   const Index tile_rows = Index{lanes} * policy.rows_per_lane * policy.teams_down;
   const Tiling tiling = make_tiling(product.shape, tile_rows, policy.tile_columns);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "core/tiling.hpp"
 #include "gpu/level2/arguments.hpp"
@@ -11,14 +10,13 @@ namespace {
 
 using namespace detail;
 
-/// The constants of kernels/level2/tile_update.cl. The first four are powers of two.
+/// The constants of kernels/level2/update_tile.h. The first four are powers of two.
 struct TileUpdatePolicy {
   int group_size;
   int threads_down;
   int rows_per_thread;
   int columns_per_step;
   int resident_groups;  // on one compute unit, where the compiler takes that hint
-  int steps;            // across a tile; a new value compiles nothing
 };
 
 /// The constants of kernels/level2/small_update.cl.
@@ -28,18 +26,23 @@ struct SmallUpdatePolicy {
   int resident_groups;
 };
 
-const Recipe& tile_recipe() {
-  static const Recipe& recipe =
-      level2_recipe({"level2/update_element.h", "level2/tile_update.cl"}, {"update_tiles"},
-                    {"RANK", "GROUP_SIZE", "THREADS_DOWN", "ROWS_PER_THREAD", "COLUMNS_PER_STEP",
-                     "RESIDENT_GROUPS"});
-  return recipe;
+const Recipe& tile_recipe(bool is_single) {
+  const auto make = [](std::string_view file, const std::string& kernel) -> const Recipe& {
+    return level2_recipe(
+        {"level2/single.h", "level2/update_element.h", "level2/update_tile.h", file}, {kernel},
+        {"RANK", "GROUP_SIZE", "THREADS_DOWN", "ROWS_PER_THREAD", "COLUMNS_PER_STEP",
+         "RESIDENT_GROUPS", "ROW_SHIFT"});
+  };
+  static const Recipe& single = make("level2/single_update.cl", "update_single");
+  static const Recipe& batch = make("level2/tile_update.cl", "update_tiles");
+  return is_single ? single : batch;
 }
 
 const Recipe& small_recipe() {
-  static const Recipe& recipe = level2_recipe(
-      {"level2/update_element.h", "level2/small_update.cl"}, {"update_small"},
-      {"RANK", "GROUP_SIZE", "MEMBERS_PER_THREAD", "RESIDENT_GROUPS", "IS_TRIANGLE", "HOST_ALPHA"});
+  static const Recipe& recipe =
+      level2_recipe({"level2/update_element.h", "level2/small_update.cl"}, {"update_small"},
+                    {"RANK", "GROUP_SIZE", "MEMBERS_PER_THREAD", "RESIDENT_GROUPS", "IS_TRIANGLE",
+                     "IS_PACKED", "HOST_ALPHA"});
   return recipe;
 }
 
@@ -80,24 +83,17 @@ Update columns_as_members(Update update) {
 
 TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const Update& update,
                                            const Settings& settings) {
-  const int group_size = group_size_on(queue, settings.get(Knob::group_size, 256));
+  const bool is_rank1 = update.terms.rank == 1;
+  const int rows = (is_rank1 ? 16 : 32) / static_cast<int>(size_of(update.type));
   // Tall tiles write the longest runs, but a short matrix leaves much of them empty.
-  TileUpdatePolicy policy{
-      .group_size = group_size,
-      .threads_down = std::min(
-          settings.get(Knob::threads_down, update.shape.rows > 4000 ? 256 : 64), group_size),
-      .rows_per_thread =
-          settings.get(Knob::rows_per_thread, 32 / static_cast<int>(size_of(update.type))),
-      .columns_per_step = settings.get(Knob::columns_per_step, 2),
-      .resident_groups = settings.get(Knob::resident_groups, 3),
-      .steps = 1};
-  // A few waves of groups are faster as one. Edges add about an eighth to the tiles.
-  const double elements = referenced_elements(update.shape) * static_cast<double>(update.members);
-  const Index wave = queue.device().info().compute_units * policy.resident_groups * group_size *
-                     policy.rows_per_thread * policy.columns_per_step;
-  const double waves = std::ceil(elements * 9 / 8 / static_cast<double>(wave));
-  if (waves <= 4) policy.steps = static_cast<int>(waves);
-  return policy;
+  const auto down = static_cast<int>(power_of_two_above(
+      std::clamp<Index>(divide_up(update.shape.rows, rows), queue.device().dialect().lanes, 256)));
+  const int group_size = group_size_on(queue, settings.get(Knob::group_size, 256));
+  return {.group_size = group_size,
+          .threads_down = std::min(settings.get(Knob::threads_down, down), group_size),
+          .rows_per_thread = settings.get(Knob::rows_per_thread, rows),
+          .columns_per_step = settings.get(Knob::columns_per_step, 2),
+          .resident_groups = settings.get(Knob::resident_groups, is_rank1 ? 4 : 3)};
 }
 
 SmallUpdatePolicy choose_small_update_policy(const GpuQueue& queue, const Update& update) {
@@ -106,28 +102,43 @@ SmallUpdatePolicy choose_small_update_policy(const GpuQueue& queue, const Update
 }
 
 void run_update(GpuQueue& queue, const Update& update, const TileUpdatePolicy& policy) {
-  const Kernels& kernels = queue.kernels(
-      {.recipe = &tile_recipe(),
-       .type = update.type,
-       .access = tiled(access_of(queue, update), update.shape),
-       .constants = {static_cast<int>(update.terms.rank), policy.group_size, policy.threads_down,
-                     policy.rows_per_thread, policy.columns_per_step, policy.resident_groups}});
-  const Tiling tiling = make_tiling(
-      update.shape, Index{policy.threads_down} * policy.rows_per_thread,
-      Index{policy.steps} * policy.columns_per_step * policy.group_size / policy.threads_down);
+  const Tiling tiling =
+      make_tiling(update.shape, Index{policy.threads_down} * policy.rows_per_thread,
+                  Index{policy.columns_per_step} * policy.group_size / policy.threads_down);
+  const Access access = tiled(access_of(queue, update), update.shape);
+  const bool is_single = update.members == 1 && !access.tables;
+  const Kernels& kernels =
+      queue.kernels({.recipe = &tile_recipe(is_single),
+                     .type = update.type,
+                     .access = access,
+                     .constants = {update.terms.rank, policy.group_size, policy.threads_down,
+                                   policy.rows_per_thread, policy.columns_per_step,
+                                   policy.resident_groups, static_cast<int>(tiling.row_shift)}});
   const Index slots = slot_count(tiling);
-  launch_update(queue, kernels, {update.members * slots, policy.group_size}, update, tiling,
-                static_cast<unsigned>(slots));
+  const driver::Grid grid{update.members * slots, policy.group_size};
+  if (!is_single)
+    return launch_update(queue, kernels, grid, update, tiling, static_cast<unsigned>(slots));
+
+  static_assert(sizeof(SingleUpdate) + 4 * sizeof(void*) <= PROMPT_ARGUMENT_BYTES);
+  const SingleUpdate single{.a_offset = update.a.offset,
+                            .shape = update.shape,
+                            .terms = update.terms,
+                            .x = single_of(update.x),
+                            .y = single_of(update.y),
+                            .alpha = single_of(update.alpha, update.type),
+                            .slots_per_pair = tiling.slots_per_pair};
+  queue.launch(kernels[0], grid, single, update.a.handle, update.x.address.handle,
+               update.y.address.handle, update.alpha.address.handle);
 }
 
 void run_update(GpuQueue& queue, const Update& update, const SmallUpdatePolicy& policy) {
-  const Kernels& kernels =
-      queue.kernels({.recipe = &small_recipe(),
-                     .type = update.type,
-                     .access = access_of(queue, update),
-                     .constants = {static_cast<int>(update.terms.rank), policy.group_size,
-                                   policy.members_per_thread, policy.resident_groups,
-                                   is_triangle(update), update.alpha.address.handle == nullptr}});
+  const Kernels& kernels = queue.kernels(
+      {.recipe = &small_recipe(),
+       .type = update.type,
+       .access = access_of(queue, update),
+       .constants = {update.terms.rank, policy.group_size, policy.members_per_thread,
+                     policy.resident_groups, is_triangle(update), update.shape.curve != 0,
+                     update.alpha.address.handle == nullptr}});
   const auto size = static_cast<Index>(referenced_elements(update.shape));
   const Index threads = divide_up(update.members, policy.members_per_thread) * size;
   launch_update(queue, kernels, {divide_up(threads, policy.group_size), policy.group_size}, update,

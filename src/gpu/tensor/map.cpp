@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <vector>
 
 #include "core/index_math.hpp"
 #include "tuning/run.hpp"
@@ -17,6 +18,33 @@ int elements_per_thread(const expr::Program& program, int limit) {
       power_of_two_below(std::clamp(512 / std::max(cost_of(program.finish), 1), 1, limit)));
 }
 
+/// Whether every result needs all of `inputs`, which has a bit for each.
+bool always_needs(const expr::Routine& routine, unsigned inputs) {
+  std::vector<unsigned> needs;
+  for (const expr::Instruction& instruction : routine.code) {
+    unsigned own = instruction.op == expr::Op::operand ? 1U << instruction.value : 0;
+    for (int k = 0; k < input_count(instruction.op); ++k) own |= needs[instruction.inputs[k]];
+    needs.push_back(own);
+  }
+  return std::ranges::all_of(routine.results, [&](int k) { return (inputs & ~needs[k]) == 0; });
+}
+
+/// Whether a long map has enough loads in flight with one chunk of 8 bytes. More would cost the
+/// memory about 1%.
+bool suits_short_chunks(const Mapping& mapping, int widest) {
+  if (mapping.space.rank != 1 || cell_of(Family::map, mapping).size != tuning::Size::large)
+    return false;
+  const expr::Program& program = *mapping.bound.program;
+  unsigned streams = 0;
+  Index bytes = 0;
+  for (int k = 0; k < program.inputs; ++k) {
+    if (program.operands[k].is_index || mapping.space.axes[0].strides[k] == 0) continue;
+    streams |= 1U << k;
+    bytes += widest * size_of(program.operands[k].type);
+  }
+  return bytes >= 32 && always_needs(program.finish, streams);
+}
+
 void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& settings) {
   static const Recipe& recipe =
       tensor_recipe({"tensor/map.cl"}, {"map_chunks"}, {"GROUP_SIZE", "CHUNKS"});
@@ -26,14 +54,18 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   const int output = program.inputs;
   const int widest = walk.widest_vector(0, static_cast<int>(program.operands.size()));
   const int most = elements_per_thread(program, 32);
-  int vector = std::clamp(widest * settings.get(Knob::vector_bytes, 16) / 16, 1, most);
+  const bool is_short = suits_short_chunks(mapping, widest);
+  const bool has_one_output = std::ssize(program.operands) - output == 1;
+  const int usual_bytes = is_short ? 8 : 16;
+  int vector = std::clamp(widest * settings.get(Knob::vector_bytes, usual_bytes) / 16, 1, most);
   while (vector > 1 && !walk.has_vectors(output, 0, vector, {walk.head_of(output, vector)}))
     vector /= 2;
   // With one chunk, a swap stores to memory whose load is still in flight, which is slow.
-  const int bytes = settings.get(Knob::bytes_per_thread, 16) *
-                    (std::ssize(program.operands) - output > 1 ? 2 : 1);
+  const int bytes =
+      settings.get(Knob::bytes_per_thread, usual_bytes) * (has_one_output || is_short ? 1 : 2);
   const int chunks = std::clamp(std::min(bytes * widest / 16, most) / vector, 1, 8);
-  const int group_size = group_size_on(queue, settings.get(Knob::group_size, 256));
+  const int group_size =
+      group_size_on(queue, settings.get(Knob::group_size, is_short && !has_one_output ? 512 : 256));
 
   const Index length = walk.axis(0).extent;
   // Two teams that write one sector are slow, above all in place.

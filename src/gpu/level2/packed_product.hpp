@@ -1,0 +1,11 @@
+#pragma once
+
+#include "gpu/queue.hpp"
+
+namespace headrace::gpu {
+
+/// Runs nothing and returns false, unless this is a batch of packed matrices that gives every unit
+/// work with a group for each.
+bool try_packed_product(GpuQueue& queue, const detail::Product& product);
+
+}  // namespace headrace::gpu
