@@ -56,6 +56,25 @@ TEST_F(Launches, WarmCallOnlyLaunches) {
   }
 }
 
+TEST(LongMaps, TakeShortChunksOnlyWhereTheyKeepTheMemoryBusy) {
+  const auto bytes_per_thread = [](const std::string& text, double unit_gb_per_s) {
+    DriverLog log;
+    driver::Dialect dialect = driver::cuda_dialect;
+    dialect.memory_gb_per_s = 132 * unit_gb_per_s;
+    const auto device = compile_only_device(
+        dialect, [](const std::string& source) { return source; }, gpu::DiskCache{{}}, log);
+    Queue queue{Device{*device}};
+    const Index n = Index{1} << 26;
+    const auto array = [&] { return queue.allocate(Type::f32, {n}); };
+    Map{text}(queue, {{"a", array()}, {"b", array()}, {"y", array()}});
+    return 4 * n / (256 * log.groups);
+  };
+  EXPECT_EQ(bytes_per_thread("y = a + b", 25), 8);
+  EXPECT_EQ(bytes_per_thread("y = a + b", 36), 16);
+  EXPECT_EQ(bytes_per_thread("y = a + b", 0), 16);
+  EXPECT_EQ(bytes_per_thread("y = a; a = b", 25), 32);
+}
+
 TEST_F(Launches, ThreadsThatStartTogetherCompileEachKernelOnce) {
   const auto slowly = [](const std::string& source) {
     std::this_thread::sleep_for(std::chrono::milliseconds{20});

@@ -18,6 +18,8 @@ constexpr AttributeNumbers cuda_attribute_numbers{.clock_khz = 13,
                                                   .l2_bytes = 38,
                                                   .capability_major = 75,
                                                   .capability_minor = 76};
+constexpr int memory_clock_khz = 36;
+constexpr int memory_bus_bits = 37;
 
 // CUlaunchAttribute, set to CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION
 struct EarlyStartAttribute {
@@ -68,7 +70,15 @@ class CudaDevice final : public ModuleDevice {
         // Before 12.3 a graph cannot hold an early start.
         can_start_early_{info.compute_capability[0] >= 9 && driver_version >= 12030} {}
 
-  Dialect dialect() const override { return cuda_dialect; }
+  Dialect dialect() const override {
+    int khz = 0;
+    int bits = 0;
+    cuda_->device_attribute.unchecked(&khz, memory_clock_khz, ordinal_);
+    cuda_->device_attribute.unchecked(&bits, memory_bus_bits, ordinal_);
+    Dialect dialect = cuda_dialect;
+    dialect.memory_gb_per_s = 2e-6 * khz * bits / 8;  // two transfers in a clock
+    return dialect;
+  }
 
   std::unique_ptr<Stream> make_stream() override {
     retain_context();

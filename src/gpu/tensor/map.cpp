@@ -29,10 +29,13 @@ bool always_needs(const expr::Routine& routine, unsigned inputs) {
   return std::ranges::all_of(routine.results, [&](int k) { return (inputs & ~needs[k]) == 0; });
 }
 
-/// Whether a long map has enough loads in flight with one chunk of 8 bytes. More would cost the
-/// memory about 1%.
-bool suits_short_chunks(const Mapping& mapping, int widest) {
-  if (mapping.space.rank != 1 || cell_of(Family::map, mapping).size != tuning::Size::large)
+/// Whether a long map keeps the memory busy with one chunk of 8 bytes. On an H100, where a unit
+/// gets 25 GB/s, that is 1% faster than 16 bytes. On an H200, with 36, it is slower.
+bool suits_short_chunks(const GpuQueue& queue, const Mapping& mapping, int widest) {
+  const double rate = queue.device().dialect().memory_gb_per_s /
+                      static_cast<double>(queue.device().info().compute_units);
+  if (rate == 0 || rate > 28 || mapping.space.rank != 1 ||
+      cell_of(Family::map, mapping).size != tuning::Size::large)
     return false;
   const expr::Program& program = *mapping.bound.program;
   unsigned streams = 0;
@@ -54,7 +57,7 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   const int output = program.inputs;
   const int widest = walk.widest_vector(0, static_cast<int>(program.operands.size()));
   const int most = elements_per_thread(program, 32);
-  const bool is_short = suits_short_chunks(mapping, widest);
+  const bool is_short = suits_short_chunks(queue, mapping, widest);
   const bool has_one_output = std::ssize(program.operands) - output == 1;
   const int usual_bytes = is_short ? 8 : 16;
   int vector = std::clamp(widest * settings.get(Knob::vector_bytes, usual_bytes) / 16, 1, most);
