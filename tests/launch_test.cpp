@@ -56,6 +56,22 @@ TEST_F(Launches, WarmCallOnlyLaunches) {
   }
 }
 
+TEST(HipLaunches, StayUnderTheirLimitOfThreadsOrAreRefused) {
+  DriverLog log;
+  const auto device = compile_only_device(
+      driver::hip_dialect(64), [](const std::string& source) { return source; }, gpu::DiskCache{{}},
+      log);
+  Queue queue{Device{*device}};
+  const Index columns = Index{1} << 25;
+  rank_update(queue, 1, queue.allocate(Type::f32, {513}), queue.allocate(Type::f32, {columns}),
+              full(queue.allocate(Type::f32, {columns, 513}).transposed()));
+  EXPECT_EQ(log.groups, columns / 8);
+  const View y = queue.allocate(Type::f32, {Index{1} << 34});
+  const auto negate = [&] { Map{"y = -y"}(queue, {{"y", y}}); };
+  EXPECT_REFUSED(negate, "needs 4294967296 threads, but idle allows 4294967295",
+                 Error::Kind::unsupported);
+}
+
 TEST(LongMaps, TakeShortChunksOnlyWhereTheyKeepTheMemoryBusy) {
   const auto bytes_per_thread = [](const std::string& text, double unit_gb_per_s) {
     DriverLog log;

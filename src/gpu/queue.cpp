@@ -84,6 +84,11 @@ void GpuQueue::check(const driver::Grid& grid) const {
                  "the call needs {} groups of {} threads, but {} allows {} of {}", grid.groups,
                  grid.group_size, info.id, info.max_grid_size, info.max_group_size);
   }
+  const Index max_threads = device_->dialect().max_threads;
+  if (grid.groups * grid.group_size > max_threads) {
+    detail::fail(Error::Kind::unsupported, "the call needs {} threads, but {} allows {}",
+                 grid.groups * grid.group_size, info.id, max_threads);
+  }
 }
 
 void GpuQueue::launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& grid,

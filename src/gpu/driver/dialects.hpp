@@ -17,7 +17,8 @@ constexpr Dialect hip_dialect(int wavefront) {
           .lanes = wavefront,
           .shuffles = true,
           .groups_can_wait = true,
-          .hints = gpu::CacheHints::amd};
+          .hints = gpu::CacheHints::amd,
+          .max_threads = UINT32_MAX};
 }
 
 // NVIDIA's OpenCL lists no sub-group extension, but takes inline PTX.

@@ -26,7 +26,8 @@ struct Dialect {
   bool groups_can_wait = false;  // for results of groups that started before them
   int nvidia_architecture = 0;   // as in 900, for a compiler that does not tell its kernels
   gpu::CacheHints hints = gpu::CacheHints::none;
-  double memory_gb_per_s = 0;  // its peak, or 0 if that is unknown
+  Index max_threads = INT64_MAX;  // in one launch
+  double memory_gb_per_s = 0;     // its peak, or 0 if that is unknown
 };
 
 struct Argument {

@@ -50,8 +50,8 @@ struct Step {
   Index count;   // of steps that a block needs
 };
 
-/// For row sums of a middling matrix, where a second launch would cost too much: one large group
-/// on each unit, with whole rows. Nothing, if that would leave half of the units idle.
+/// For row sums of a middling matrix, where a second launch would cost too much: at most one large
+/// group on each unit, with whole rows. Nothing, for any other product.
 std::optional<DensePolicy> one_wave_policy(const GpuQueue& queue, const Product& product,
                                            const Settings& settings) {
   const Index units = queue.device().info().compute_units;

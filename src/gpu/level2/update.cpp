@@ -88,11 +88,15 @@ TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const Update& 
   // Tall tiles write the longest runs, but a short matrix leaves much of them empty.
   const auto down = static_cast<int>(power_of_two_above(
       std::clamp<Index>(divide_up(update.shape.rows, rows), queue.device().dialect().lanes, 256)));
+  // A device may limit the threads in a launch, and a tile may be mostly empty.
+  const bool is_near_limit =
+      referenced_elements(update.shape) * static_cast<double>(update.members) >
+      static_cast<double>(queue.device().dialect().max_threads) / 2;
   const int group_size = group_size_on(queue, settings.get(Knob::group_size, 256));
   return {.group_size = group_size,
           .threads_down = std::min(settings.get(Knob::threads_down, down), group_size),
           .rows_per_thread = settings.get(Knob::rows_per_thread, rows),
-          .columns_per_step = settings.get(Knob::columns_per_step, 2),
+          .columns_per_step = settings.get(Knob::columns_per_step, is_near_limit ? 8 : 2),
           .resident_groups = settings.get(Knob::resident_groups, is_rank1 ? 4 : 3)};
 }
 
