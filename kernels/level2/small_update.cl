@@ -2,55 +2,51 @@
 //
 // Finding an element costs a square root, so a thread updates the same one in several members.
 //
-// Constants: GROUP_SIZE, MEMBERS_PER_THREAD, RESIDENT_GROUPS, IS_TRIANGLE, IS_PACKED, and
-// HOST_ALPHA: alpha is an argument, and not 0.
+// Constants: GROUP_SIZE, MEMBERS_PER_THREAD, RESIDENT_GROUPS, IS_TRIANGLE; LOADS_EARLY: element e
+// lies at e, so its load need not wait for that root; and HOST_ALPHA: alpha is an argument, and not
+// 0.
 
 typedef struct {
-  Index position;
   int row;
   int column;
 } Cell;
 
-// The column of element e of an upper triangle, counting down its columns.
-FUNCTION int column_in_triangle(int e) {
+// Element e of an upper triangle, counting down its columns.
+FUNCTION Cell cell_in_triangle(int e) {
   const int guess = (int)((rough_square_root((float)(8 * e + 1)) - 1) / 2);
   const int start = guess * (guess + 1) / 2;
-  return guess + (start + guess < e) - (start > e);
+  const int column = guess + (start + guess < e) - (start > e);
+  const Cell cell = {e - column * (column + 1) / 2, column};
+  return cell;
 }
 
 // Element e of the `size` that are referenced.
 FUNCTION Cell find_cell(Shape shape, int size, int e) {
   const int rows = (int)shape.rows;
-  Cell cell;
-  if (IS_TRIANGLE) {
-    // A lower triangle is an upper one read backwards.
-    const bool is_lower = shape.below > 0;
-    const int upper = is_lower ? size - 1 - e : e;
-    const int column = column_in_triangle(upper);
-    const int row = upper - column * (column + 1) / 2;
-    cell.row = is_lower ? rows - 1 - row : row;
-    cell.column = is_lower ? rows - 1 - column : column;
-  } else {
-    cell.row = e % rows;
-    cell.column = e / rows;
+  if (!IS_TRIANGLE) {
+    const Cell cell = {e % rows, e / rows};
+    return cell;
   }
-  // The load of a packed element need not wait for the square root.
-  cell.position = IS_PACKED ? e : column_start(shape, cell.column) + cell.row;
-  return cell;
+  // A lower triangle is an upper one read backwards.
+  const bool is_lower = shape.below > 0;
+  const Cell upper = cell_in_triangle(is_lower ? size - 1 - e : e);
+  const Cell lower = {rows - 1 - upper.row, rows - 1 - upper.column};
+  return is_lower ? lower : upper;
 }
 
 // One element of `count` members. All the looks in tables come first, then all the loads.
-FUNCTION void update_members(UpdateArguments p, int count, Index first_member, Cell cell,
+FUNCTION void update_members(UpdateArguments p, int count, Index first_member, int e, Cell cell,
                              GLOBAL char* a_memory, GLOBAL char* x_memory, GLOBAL char* y_memory,
                              GLOBAL char* alpha_memory) {
   const int i = cell.row;
   const int j = cell.column;
+  const Index position = LOADS_EARLY ? e : column_start(p.shape, j) + i;
   GLOBAL Value* a[MEMBERS_PER_THREAD];
   GLOBAL const char* x[MEMBERS_PER_THREAD];
   GLOBAL const char* y[MEMBERS_PER_THREAD];
   Value alpha[MEMBERS_PER_THREAD];
   UNROLL for (int m = 0; m < count; ++m) {
-    a[m] = matrix_at(a_memory, p.a, first_member + m) + cell.position;
+    a[m] = matrix_at(a_memory, p.a, first_member + m) + position;
     x[m] = member_at(x_memory, p.x, first_member + m);
     y[m] = IS_TRIANGLE && RANK == 1 ? x[m] : member_at(y_memory, p.y, first_member + m);
     alpha[m] = load_alpha(p, HOST_ALPHA ? 0 : alpha_memory, first_member + m);
@@ -79,13 +75,14 @@ void update_small(UpdateArguments p, int size, GLOBAL char* a_memory, GLOBAL cha
   const Index first_member = set * MEMBERS_PER_THREAD;
   if (first_member >= p.members) return;
 
-  const Cell cell = find_cell(p.shape, size, (int)(thread - set * size));
+  const int e = (int)(thread - set * size);
+  const Cell cell = find_cell(p.shape, size, e);
   if (first_member + MEMBERS_PER_THREAD <= p.members) {
-    update_members(p, MEMBERS_PER_THREAD, first_member, cell, a_memory, x_memory, y_memory,
+    update_members(p, MEMBERS_PER_THREAD, first_member, e, cell, a_memory, x_memory, y_memory,
                    alpha_memory);
   } else {
     ROLLED for (Index member = first_member; member < p.members; ++member) {
-      update_members(p, 1, member, cell, a_memory, x_memory, y_memory, alpha_memory);
+      update_members(p, 1, member, e, cell, a_memory, x_memory, y_memory, alpha_memory);
     }
   }
 }

@@ -42,7 +42,7 @@ const Recipe& small_recipe() {
   static const Recipe& recipe =
       level2_recipe({"level2/update_element.h", "level2/small_update.cl"}, {"update_small"},
                     {"RANK", "GROUP_SIZE", "MEMBERS_PER_THREAD", "RESIDENT_GROUPS", "IS_TRIANGLE",
-                     "IS_PACKED", "HOST_ALPHA"});
+                     "LOADS_EARLY", "HOST_ALPHA"});
   return recipe;
 }
 
@@ -136,13 +136,16 @@ void run_update(GpuQueue& queue, const Update& update, const TileUpdatePolicy& p
 }
 
 void run_update(GpuQueue& queue, const Update& update, const SmallUpdatePolicy& policy) {
-  const Kernels& kernels = queue.kernels(
-      {.recipe = &small_recipe(),
-       .type = update.type,
-       .access = access_of(queue, update),
-       .constants = {update.terms.rank, policy.group_size, policy.members_per_thread,
-                     policy.resident_groups, is_triangle(update), update.shape.curve != 0,
-                     update.alpha.address.handle == nullptr}});
+  const Access access = access_of(queue, update);
+  // On an H100, early loads gain only after a look in a table, and never in f32.
+  const bool loads_early = update.shape.curve != 0 && access.tables && update.type != Type::f32;
+  const Kernels& kernels =
+      queue.kernels({.recipe = &small_recipe(),
+                     .type = update.type,
+                     .access = access,
+                     .constants = {update.terms.rank, policy.group_size, policy.members_per_thread,
+                                   policy.resident_groups, is_triangle(update), loads_early,
+                                   update.alpha.address.handle == nullptr}});
   const auto size = static_cast<Index>(referenced_elements(update.shape));
   const Index threads = divide_up(update.members, policy.members_per_thread) * size;
   launch_update(queue, kernels, {divide_up(threads, policy.group_size), policy.group_size}, update,
