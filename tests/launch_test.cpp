@@ -18,11 +18,10 @@ namespace fs = std::filesystem;
 class Launches : public ::testing::Test {
  protected:
   /// As a new process would: nothing is in memory.
-  Queue fresh_queue() {
+  Queue fresh_queue(const driver::Dialect& dialect = driver::cuda_dialect) {
     log = {};
     const auto compile = [](const std::string& source) { return source; };
-    devices.push_back(
-        compile_only_device(driver::cuda_dialect, compile, gpu::DiskCache{folder}, log));
+    devices.push_back(compile_only_device(dialect, compile, gpu::DiskCache{folder}, log));
     return Queue{Device{*devices.back()}};
   }
 
@@ -56,12 +55,8 @@ TEST_F(Launches, WarmCallOnlyLaunches) {
   }
 }
 
-TEST(HipLaunches, StayUnderTheirLimitOfThreadsOrAreRefused) {
-  DriverLog log;
-  const auto device = compile_only_device(
-      driver::hip_dialect(64), [](const std::string& source) { return source; }, gpu::DiskCache{{}},
-      log);
-  Queue queue{Device{*device}};
+TEST_F(Launches, StayUnderHipsLimitOfThreadsOrAreRefused) {
+  Queue queue = fresh_queue(driver::hip_dialect(64));
   const Index columns = Index{1} << 25;
   rank_update(queue, 1, queue.allocate(Type::f32, {513}), queue.allocate(Type::f32, {columns}),
               full(queue.allocate(Type::f32, {columns, 513}).transposed()));
@@ -72,14 +67,11 @@ TEST(HipLaunches, StayUnderTheirLimitOfThreadsOrAreRefused) {
                  Error::Kind::unsupported);
 }
 
-TEST(LongMaps, TakeShortChunksOnlyWhereTheyKeepTheMemoryBusy) {
-  const auto bytes_per_thread = [](const std::string& text, double unit_gb_per_s) {
-    DriverLog log;
+TEST_F(Launches, OfLongMapsTakeShortChunksOnlyWhereTheyKeepTheMemoryBusy) {
+  const auto bytes_per_thread = [&](const std::string& text, double unit_gb_per_s) {
     driver::Dialect dialect = driver::cuda_dialect;
     dialect.memory_gb_per_s = 132 * unit_gb_per_s;
-    const auto device = compile_only_device(
-        dialect, [](const std::string& source) { return source; }, gpu::DiskCache{{}}, log);
-    Queue queue{Device{*device}};
+    Queue queue = fresh_queue(dialect);
     const Index n = Index{1} << 26;
     const auto array = [&] { return queue.allocate(Type::f32, {n}); };
     Map{text}(queue, {{"a", array()}, {"b", array()}, {"y", array()}});

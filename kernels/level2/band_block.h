@@ -27,11 +27,6 @@ FUNCTION Block block_of_outputs(ProductArguments p, BandSchedule s, unsigned num
   return block;
 }
 
-FUNCTION Crew whole_group(void) {
-  const Crew crew = {thread_id(), GROUP_SIZE};
-  return crew;
-}
-
 // Where the block's element (0, 0) is, or would be.
 FUNCTION GLOBAL const Element* corner_of(ProductArguments p, Block block, GLOBAL char* a_memory,
                                          unsigned member) {

@@ -87,7 +87,7 @@ FUNCTION void sum_chunk(ProductArguments p, DenseSchedule s, GLOBAL char* a_memo
   wait_for_previous_kernel();
   let_next_kernel_start();
   // Neighbouring groups read neighbouring memory.
-  // Most calls need neither division.
+  // A single product needs neither division.
   const unsigned member = p.members > 1 ? group_id() / (s.blocks * s.chunks) : 0;
   const unsigned place = group_id() - member * s.blocks * s.chunks;
   unsigned block = place;

@@ -13,6 +13,7 @@ typedef struct {
   int x;
 } Panel;
 
+// column_start, in 32 bits.
 FUNCTION int packed_column(Shape shape, int j) {
   return j * (int)shape.pitch + (int)shape.curve * (j * (j - 1) >> 1);
 }
@@ -62,7 +63,7 @@ void multiply_packed(ProductArguments p, PackedSchedule s, GLOBAL char* a_memory
 
   const int n = (int)p.shape.rows;
   const bool is_lower = p.shape.curve < 0;
-  const Crew group = {thread_id(), GROUP_SIZE};
+  const Crew group = whole_group();
   GLOBAL const Element* const matrix = matrix_at(a_memory, p.a, group_id());
   const Value alpha = load_scalar(alpha_memory, p.alpha, group_id());
   LOCAL Value* const row_sums = stage + s.sums_start;

@@ -12,6 +12,11 @@ typedef struct {
   int threads;
 } Crew;
 
+FUNCTION Crew whole_group(void) {
+  const Crew crew = {thread_id(), GROUP_SIZE};
+  return crew;
+}
+
 // n / d, for n and d under 2^15, from d's reciprocal: 2^30 / d, rounded up.
 FUNCTION int quotient(int n, unsigned reciprocal) { return (int)high_product(4U * n, reciprocal); }
 

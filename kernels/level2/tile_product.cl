@@ -22,8 +22,8 @@ enum {
 // A lane's share of one step: rows row, row + LANES, ... of COLUMNS_PER_STEP columns from column c,
 // in the tile's coordinates. `a` is at `row` of column 0. A `whole` step needs no tests.
 FUNCTION void multiply_step(ProductArguments p, TileView view, bool whole, int row, int c,
-                            int diagonal, GLOBAL const Element* a, GLOBAL char* x,
-                            const Value* x_of_row, Value* row_sums, Value* column_sums) {
+                            GLOBAL const Element* a, GLOBAL char* x, const Value* x_of_row,
+                            Value* row_sums, Value* column_sums) {
   Value elements[COLUMNS_PER_STEP][ROWS_PER_LANE];
   Value x_of_column[COLUMNS_PER_STEP];
 
@@ -47,7 +47,8 @@ FUNCTION void multiply_step(ProductArguments p, TileView view, bool whole, int r
     UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
       // An absent element is skipped, not taken as 0: x may hold an infinity.
       const bool present = whole || holds(view, row + r * LANES, c + k);
-      const bool is_shared = SHARED_DIAGONAL && !whole && row + r * LANES == diagonal + c + k;
+      const bool is_shared =
+          SHARED_DIAGONAL && !whole && row + r * LANES == (int)view.diagonal + c + k;
       const Value element = is_shared && SHARED_DIAGONAL == DIAGONAL_REAL
                                 ? from_real(real_of(elements[k][r]))
                                 : elements[k][r];
@@ -92,7 +93,7 @@ void sum_tiles(ProductArguments p, TileSchedule s, GLOBAL char* a_memory, GLOBAL
   const int across = thread_id() / LANES / TEAMS_DOWN;
   const int top = down * TEAM_ROWS;
   const int row = top + thread_id() % LANES;
-  const int diagonal = (int)(tile.column - tile.row);
+  const int diagonal = (int)view.diagonal;
   GLOBAL const Element* const a = matrix_at(a_memory, p.a, member) + view.origin + row;
   GLOBAL char* const x = member_at(x_memory, p.x, member);
   GLOBAL const char* const x_by_row = vector_from(x, p.x, s.row_shift + tile.row);
@@ -113,9 +114,9 @@ void sum_tiles(ProductArguments p, TileSchedule s, GLOBAL char* a_memory, GLOBAL
     const bool meets_diagonal =
         SHARED_DIAGONAL && diagonal + c < top + TEAM_ROWS && diagonal + c + COLUMNS_PER_STEP > top;
     if (holds_block(view, top, TEAM_ROWS, c, COLUMNS_PER_STEP) && !meets_diagonal) {
-      multiply_step(p, view, true, row, c, diagonal, a, x_by_column, x_of_row, row_sums, sums);
+      multiply_step(p, view, true, row, c, a, x_by_column, x_of_row, row_sums, sums);
     } else if (meets_block(view, top, TEAM_ROWS, c, COLUMNS_PER_STEP)) {
-      multiply_step(p, view, false, row, c, diagonal, a, x_by_column, x_of_row, row_sums, sums);
+      multiply_step(p, view, false, row, c, a, x_by_column, x_of_row, row_sums, sums);
     } else {
       UNROLL for (int k = 0; k < COLUMNS_PER_STEP; ++k) sums[k] = zero();
     }

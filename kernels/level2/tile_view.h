@@ -1,8 +1,9 @@
 // A tile in its own coordinates, which are small enough for 32-bit arithmetic.
 
 typedef struct {
-  Index origin;      // of the tile's first row in its first column
-  Coordinate pitch;  // from the first column to the second
+  Index origin;         // of the tile's first row in its first column
+  Coordinate pitch;     // from the first column to the second
+  Coordinate diagonal;  // the row where it meets the first column
   int curve;
   int rows;
   int columns;
@@ -11,16 +12,16 @@ typedef struct {
 } TileView;
 
 FUNCTION TileView view_of_tile(Shape shape, Tile tile) {
-  const Coordinate diagonal = tile.column - tile.row;
   const Coordinate far = 1 << 20;
   TileView view;
   view.origin = column_start(shape, tile.column) + tile.row;
   view.pitch = shape.pitch + shape.curve * tile.column;
+  view.diagonal = tile.column - tile.row;
   view.curve = (int)shape.curve;
   view.rows = (int)tile.rows;
   view.columns = (int)tile.columns;
-  view.first = (int)later(diagonal - shape.above, -far);
-  view.end = (int)earlier(diagonal + shape.below + 1, far);
+  view.first = (int)later(view.diagonal - shape.above, -far);
+  view.end = (int)earlier(view.diagonal + shape.below + 1, far);
   return view;
 }
 

@@ -47,7 +47,7 @@ FUNCTION void update_tile(UpdateArguments p, unsigned member, Tile tile, GLOBAL 
   const int row = top + thread_id() % LANES;
   const int c = thread_id() / THREADS_DOWN * COLUMNS_PER_STEP;
   if (top >= view.rows || c >= view.columns) return;
-  const int diagonal = (int)later(earlier(tile.column - tile.row, 1 << 20), -(1 << 20));
+  const int diagonal = (int)later(earlier(view.diagonal, 1 << 20), -(1 << 20));
   GLOBAL Value* const a = matrix_at(a_memory, p.a, member) + view.origin + row;
   GLOBAL char* const x = member_at(x_memory, p.x, member);
   GLOBAL char* const y = member_at(y_memory, p.y, member);

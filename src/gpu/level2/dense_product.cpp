@@ -72,8 +72,8 @@ std::optional<DensePolicy> one_wave_policy(const GpuQueue& queue, const Product&
   return policy;
 }
 
-void run_single(GpuQueue& queue, const Product& product, const DensePolicy& policy,
-                Variant variant) {
+void launch_single(GpuQueue& queue, const Kernels& kernels, const driver::Grid& grid,
+                   const Product& product, int down_shift) {
   static_assert(sizeof(SingleProduct) + 5 * sizeof(void*) <= PROMPT_ARGUMENT_BYTES);
   const SingleProduct single{
       .a_offset = product.a.offset,
@@ -87,14 +87,9 @@ void run_single(GpuQueue& queue, const Product& product, const DensePolicy& poli
       .narrow_x = product.x.narrow ? 1 : 0,
       .narrow_y = product.y.narrow ? 1 : 0,
       .sum = static_cast<int>(product.sums_rows() ? product.terms.rows : product.terms.columns),
-      .down_shift = static_cast<int>(log2_floor(policy.threads_down))};
-  // Short columns have many heights of group, which share a program.
-  const bool is_tall = single.rows * size_of(product.type) >= 1024;
-  variant.recipe = &single_recipe();
-  variant.constants[4] = is_tall ? single.down_shift : -1;
-  queue.launch(queue.kernels(variant)[0], {Step{product, policy}.blocks, policy.group_size, true},
-               single, product.a.handle, product.x.address.handle, product.y.address.handle,
-               product.alpha.address.handle, product.beta.address.handle);
+      .down_shift = down_shift};
+  queue.launch(kernels[0], grid, single, product.a.handle, product.x.address.handle,
+               product.y.address.handle, product.alpha.address.handle, product.beta.address.handle);
 }
 
 }  // namespace
@@ -142,24 +137,30 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
 }
 
 void run_dense_product(GpuQueue& queue, const Product& product, const DensePolicy& policy) {
-  const Variant variant{.recipe = &dense_recipe(),
-                        .type = product.type,
-                        .access = access_of(queue, product),
-                        .constants = {product.sums_rows() ? 1 : 0, policy.group_size,
-                                      policy.columns, has_vectors(queue, product)}};
   const Step step{product, policy};
   const Index chunks = divide_up(step.count, policy.steps);
-  if (chunks == 1 && product.members == 1 && !variant.access.tables)
-    return run_single(queue, product, policy, variant);
+  const auto down_shift = static_cast<int>(log2_floor(policy.threads_down));
+  const Access access = access_of(queue, product);
+  const bool is_single = chunks == 1 && product.members == 1 && !access.tables;
+  // Short columns have many heights of group, which share a program.
+  const bool fixes_height = is_single && product.shape.rows * size_of(product.type) >= 1024;
+  const Kernels& kernels =
+      queue.kernels({.recipe = is_single ? &single_recipe() : &dense_recipe(),
+                     .type = product.type,
+                     .access = access,
+                     .constants = {product.sums_rows() ? 1 : 0, policy.group_size, policy.columns,
+                                   has_vectors(queue, product), fixes_height ? down_shift : -1}});
+  if (is_single)
+    return launch_single(queue, kernels, {step.blocks, policy.group_size, true}, product,
+                         down_shift);
 
-  const Kernels& kernels = queue.kernels(variant);
   const Index finish_outputs =
       std::max<Index>(policy.group_size / power_of_two_above(divide_up(chunks, 4)), 4);
   const Index finishing_groups = divide_up(product.outputs, finish_outputs);
   const DenseSchedule schedule{.chunk_length = static_cast<int>(policy.steps * step.terms),
                                .blocks = static_cast<unsigned>(step.blocks),
                                .chunks = static_cast<unsigned>(chunks),
-                               .down_shift = static_cast<int>(log2_floor(policy.threads_down)),
+                               .down_shift = down_shift,
                                .finish_shift = static_cast<int>(log2_floor(finish_outputs)),
                                .finishing_groups = static_cast<unsigned>(finishing_groups)};
   const Index groups = product.members * step.blocks * chunks;
