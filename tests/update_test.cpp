@@ -32,6 +32,16 @@ TEST_P(Updates, LargeBatchesMatchTheDefinition) {
   });
 }
 
+TEST_P(Updates, LongColumnsMatchTheDefinition) {
+  check_property(12, [&] {
+    Case c = any_case(coverage(), {Structure::general}, 5);
+    c.a.storage = Storage::full;
+    (c.a.layout == column_major ? c.a.rows : c.a.columns) = any_from(4000, 9000);
+    RC_ASSERT(update_fault(queue(), c) == "");
+  });
+  EXPECT_EQ(update_fault(queue(), {.setting = {Type::c32}, .a = {.rows = 2311}}), "");
+}
+
 // From 2^29 a program needs 64-bit coordinates. The gap between the columns is never touched.
 TEST_P(Updates, ColumnsFarApart) {
   constexpr Index leading = Index{1} << 29;

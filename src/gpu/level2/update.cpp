@@ -84,25 +84,36 @@ Update columns_as_members(Update update) {
 TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const Update& update,
                                            const Settings& settings) {
   const bool is_rank1 = update.terms.rank == 1;
-  const int rows = (is_rank1 ? 16 : 32) / static_cast<int>(size_of(update.type));
-  // Tall tiles write the longest runs, but a short matrix leaves much of them empty.
-  const auto down = static_cast<int>(power_of_two_above(
-      std::clamp<Index>(divide_up(update.shape.rows, rows), queue.device().dialect().lanes, 256)));
+  const auto element = static_cast<int>(size_of(update.type));
   // A device may limit the threads in a launch, and a tile may be mostly empty.
   const bool is_near_limit =
       referenced_elements(update.shape) * static_cast<double>(update.members) >
       static_cast<double>(queue.device().dialect().max_threads) / 2;
+  // Tall tiles write the longest runs, but a short matrix leaves much of them empty. The tallest
+  // has no registers to spare, so tuned settings adjust the other.
+  const bool is_tall = update.shape.rows * element >= (is_rank1 ? 16 : 64) << 10 &&
+                       !is_near_limit && settings.values == Settings{}.values;
+  const int rows = (is_tall ? 64 : 16 * update.terms.rank) / element;
+  const int columns = is_near_limit ? 8 : (is_tall ? 1 : 2);
+  const auto down = static_cast<int>(power_of_two_above(
+      std::clamp<Index>(divide_up(update.shape.rows, rows), queue.device().dialect().lanes, 256)));
   const int group_size = group_size_on(queue, settings.get(Knob::group_size, 256));
   return {.group_size = group_size,
           .threads_down = std::min(settings.get(Knob::threads_down, down), group_size),
           .rows_per_thread = settings.get(Knob::rows_per_thread, rows),
-          .columns_per_step = settings.get(Knob::columns_per_step, is_near_limit ? 8 : 2),
+          .columns_per_step = settings.get(Knob::columns_per_step, columns),
           .resident_groups = settings.get(Knob::resident_groups, is_rank1 ? 4 : 3)};
 }
 
 SmallUpdatePolicy choose_small_update_policy(const GpuQueue& queue, const Update& update) {
   const bool is_light = update.type == Type::f32 && update.terms.rank == 1;
-  return {group_size_on(queue, 256), update.type == Type::c64 ? 2 : 4, is_light ? 8 : 4};
+  const auto element = static_cast<int>(size_of(update.type));
+  const auto member_bytes = static_cast<Index>(referenced_elements(update.shape)) * element;
+  int members = update.type == Type::c64 ? 2 : 4;
+  // Where members begin inside a cache line, an H100 is faster with fewer, most of all in OpenCL.
+  if (member_bytes % 128 != 0 && !access_of(queue, update).tables)
+    members = is_light ? 3 : 16 / element;
+  return {group_size_on(queue, 256), members, is_light ? 8 : 4};
 }
 
 void run_update(GpuQueue& queue, const Update& update, const TileUpdatePolicy& policy) {
