@@ -16,7 +16,7 @@ constexpr Index guard_bytes = 4096;
 /// In MiB, the largest first. Below `large` the best tile changes within a size class.
 std::vector<double> trial_mib(tuning::Size size) {
   if (size == tuning::Size::small) return {5, 1.9, 0.7};
-  if (size == tuning::Size::medium) return {90, 39, 17};
+  if (size == tuning::Size::medium) return {101, 57, 32, 18, 10};
   return {700, 200};
 }
 
