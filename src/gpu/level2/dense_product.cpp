@@ -101,9 +101,13 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
   const Index runs =
       power_of_two_above(divide_up(product.shape.rows * size_of(product.type), run_bytes));
   const Index element = size_of(product.type);
-  // OpenCL cannot state a register budget, and its compiler splits eight separate loads in two.
-  const bool splits_loads = queue.device().info().backend == Backend::opencl &&
-                            !product.sums_rows() && !has_vectors(queue, product);
+  const Index bytes = product.members * product.shape.columns * product.shape.rows * element;
+  const bool is_long = bytes > units * (768 << 10);
+  const bool is_opencl = queue.device().info().backend == Backend::opencl;
+  // OpenCL cannot state a register budget, and its compiler splits eight separate loads in two. In
+  // a long call two columns are faster with vectors too.
+  const bool splits_loads =
+      is_opencl && !product.sums_rows() && (is_long || !has_vectors(queue, product));
   // A unit holds three groups with four columns of c64, or four with two: just over one wave of the
   // former is two full waves of the latter.
   const Index outputs = product.outputs * product.members;
@@ -117,17 +121,18 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
   policy.threads_down = static_cast<int>(std::min<Index>({wanted, 256, policy.group_size}));
   const auto groups = [&] { return Step{product, policy}.blocks * product.members; };
   // A second launch costs as much as reading this much.
-  const Index bytes = product.members * product.shape.columns * product.shape.rows * element;
   const bool is_small = bytes <= units * (320 << 10);
   while (product.sums_rows() && policy.threads_down > (is_small ? 2 : 32) &&
          groups() < (is_small ? 3 * units / 2 : 32 * units)) {
     policy.threads_down /= 2;
   }
   const Index needed = Step{product, policy}.count;
-  // In a long call, a last wave that is not full costs more than a second launch.
-  const bool has_enough_groups =
-      !product.sums_rows() && groups() >= (bytes > units * (768 << 10) ? 32 : 3) * units;
-  const bool is_one_chunk = needed <= (is_small ? 32 : has_enough_groups ? 16 : 6);
+  // In a long call, a last wave that is not full costs more than a second launch. In OpenCL that
+  // launch costs more, as it cannot overlap the first.
+  const Index enough_groups = (is_long ? (is_opencl ? 12 : 32) : 3) * units;
+  const bool has_enough_groups = !product.sums_rows() && groups() >= enough_groups;
+  const Index longest = is_opencl && is_long ? 32 : 16;
+  const bool is_one_chunk = needed <= (is_small ? 32 : has_enough_groups ? longest : 6);
   // Short chunks end together, but the partial sums of a large matrix must stay in the cache.
   const Index fewest = product.sums_rows() && bytes > units * (6 << 20) ? 8 : 4;
   const Index most = std::clamp<Index>(std::max(needed / 1024, std::min<Index>(needed / 256, 16)),
