@@ -106,16 +106,16 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
   const bool is_opencl = queue.device().info().backend == Backend::opencl;
   // OpenCL cannot state a register budget, and its compiler splits eight separate loads in two. In
   // a long call two columns are faster with vectors too.
-  const bool splits_loads =
+  const bool wants_few_loads =
       is_opencl && !product.sums_rows() && (is_long || !has_vectors(queue, product));
   // A unit holds three groups with four columns of c64, or four with two: just over one wave of the
   // former is two full waves of the latter.
   const Index outputs = product.outputs * product.members;
   const bool overflows_wave =
       element == 16 && !product.sums_rows() && outputs > 12 * units && outputs <= 16 * units;
-  DensePolicy policy{group_size_on(queue, settings.get(Knob::group_size, 256)),
-                     settings.get(Knob::columns_per_step, splits_loads || overflows_wave ? 2 : 4),
-                     0, 0};
+  DensePolicy policy{
+      group_size_on(queue, settings.get(Knob::group_size, 256)),
+      settings.get(Knob::columns_per_step, wants_few_loads || overflows_wave ? 2 : 4), 0, 0};
   // Two steps down a short column halve the work of adding across threads.
   const Index wanted = !product.sums_rows() && runs >= 16 && runs <= 32 ? runs / 2 : runs;
   policy.threads_down = static_cast<int>(std::min<Index>({wanted, 256, policy.group_size}));

@@ -24,6 +24,7 @@ struct SmallUpdatePolicy {
   int group_size;
   int members_per_thread;
   int resident_groups;
+  bool loads_early;
 };
 
 const Recipe& tile_recipe(bool is_single) {
@@ -105,15 +106,17 @@ TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const Update& 
           .resident_groups = settings.get(Knob::resident_groups, is_rank1 ? 4 : 3)};
 }
 
-SmallUpdatePolicy choose_small_update_policy(const GpuQueue& queue, const Update& update) {
+SmallUpdatePolicy choose_small_update_policy(const GpuQueue& queue, const Update& update,
+                                             bool has_tables) {
   const bool is_light = update.type == Type::f32 && update.terms.rank == 1;
   const auto element = static_cast<int>(size_of(update.type));
   const auto member_bytes = static_cast<Index>(referenced_elements(update.shape)) * element;
   int members = update.type == Type::c64 ? 2 : 4;
   // Where members begin inside a cache line, an H100 is faster with fewer, most of all in OpenCL.
-  if (member_bytes % 128 != 0 && !access_of(queue, update).tables)
-    members = is_light ? 3 : 16 / element;
-  return {group_size_on(queue, 256), members, is_light ? 8 : 4};
+  if (member_bytes % 128 != 0 && !has_tables) members = is_light ? 3 : 16 / element;
+  // Early loads gain there only after a look in a table, and never in f32.
+  const bool loads_early = update.shape.curve != 0 && has_tables && update.type != Type::f32;
+  return {group_size_on(queue, 256), members, is_light ? 8 : 4, loads_early};
 }
 
 void run_update(GpuQueue& queue, const Update& update, const TileUpdatePolicy& policy) {
@@ -146,16 +149,15 @@ void run_update(GpuQueue& queue, const Update& update, const TileUpdatePolicy& p
                update.y.address.handle, update.alpha.address.handle);
 }
 
-void run_update(GpuQueue& queue, const Update& update, const SmallUpdatePolicy& policy) {
+void run_small_updates(GpuQueue& queue, const Update& update) {
   const Access access = access_of(queue, update);
-  // On an H100, early loads gain only after a look in a table, and never in f32.
-  const bool loads_early = update.shape.curve != 0 && access.tables && update.type != Type::f32;
+  const SmallUpdatePolicy policy = choose_small_update_policy(queue, update, access.tables);
   const Kernels& kernels =
       queue.kernels({.recipe = &small_recipe(),
                      .type = update.type,
                      .access = access,
                      .constants = {update.terms.rank, policy.group_size, policy.members_per_thread,
-                                   policy.resident_groups, is_triangle(update), loads_early,
+                                   policy.resident_groups, is_triangle(update), policy.loads_early,
                                    update.alpha.address.handle == nullptr}});
   const auto size = static_cast<Index>(referenced_elements(update.shape));
   const Index threads = divide_up(update.members, policy.members_per_thread) * size;
@@ -171,7 +173,7 @@ void run_update(GpuQueue& queue, const Update& update) {
   const Update batch = is_flat ? columns_as_members(update) : update;
   if (batch.members >= 8 && batch.shape.rows <= 512 &&
       referenced_elements(batch.shape) <= (1 << 18)) {
-    run_update(queue, batch, choose_small_update_policy(queue, batch));
+    run_small_updates(queue, batch);
   } else {
     run_tuned(queue, Family::rank_update, update, [&](const Settings& settings) {
       run_update(queue, with_tuned_policy(queue, update, settings),
