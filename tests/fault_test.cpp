@@ -8,6 +8,7 @@
 #include <future>
 #include <latch>
 
+#include "support/clean_exit.hpp"
 #include "support/devices.hpp"
 #include "support/failing_new.hpp"
 #include "support/sample_calls.hpp"
@@ -17,12 +18,6 @@ namespace {
 
 std::vector<std::byte> sample_result(Queue& queue, std::string_view kernel, Index side) {
   return result_of(queue, sample_call(queue, kernel, Type::f32, side));
-}
-
-/// In a new process, as this one may have threads.
-void expect_clean_exit(const std::function<bool()>& child) {
-  GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(std::exit(child() ? 0 : 1), ::testing::ExitedWithCode(0), "");
 }
 
 TEST(HostMemory, MayRunOutAtAnyAllocationOfAnyCall) {

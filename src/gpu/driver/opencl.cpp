@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "gpu/driver/opencl_api.hpp"
+#include "gpu/driver/opencl_exit.hpp"
 #include "gpu/driver/opencl_stream.hpp"
 
 namespace headrace::driver {
@@ -29,6 +30,8 @@ class OpenClModule final : public Module {
   }
 
   std::shared_ptr<void> kernel(const std::string& name) const override {
+    // A compiler makes its static objects on first use, and by now it has run.
+    std::call_once(first_kernel_, finish_before_present_statics);
     return create("create a kernel", opencl().clCreateKernel, opencl().clReleaseKernel,
                   program_.get(), name.c_str());
   }
@@ -57,6 +60,7 @@ class OpenClModule final : public Module {
  private:
   Owned<cl_program> program_;
   cl_device_id device_;
+  mutable std::once_flag first_kernel_;
 };
 
 /// A device in a context: its own, or `borrowed`, which it holds only while it has a stream.

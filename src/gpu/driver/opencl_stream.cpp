@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "gpu/driver/opencl_exit.hpp"
+
 namespace headrace::driver {
 namespace {
 
@@ -33,9 +35,11 @@ OpenClStream::OpenClStream(Owned<cl_context> context, Owned<cl_command_queue> qu
       is_in_order_{!has_property(queue_.get(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)},
       has_clock_{has_property(queue_.get(), CL_QUEUE_PROFILING_ENABLE) &&
                  query_value<std::size_t>(opencl().clGetDeviceInfo, device_of(queue_.get()),
-                                          CL_DEVICE_PROFILING_TIMER_RESOLUTION) > 0} {}
+                                          CL_DEVICE_PROFILING_TIMER_RESOLUTION) > 0} {
+  if (owner_ == Owner::library) finish_at_exit(queue_);
+}
 
-// A driver's threads may still be compiling or running when the process exits, and crash it.
+// `exit` cannot wait for a queue that has gone.
 // NOLINTNEXTLINE(bugprone-exception-escape)
 OpenClStream::~OpenClStream() {
   if (owner_ == Owner::library) finish();
