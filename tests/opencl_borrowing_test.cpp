@@ -1,5 +1,6 @@
-#include "gpu/driver/opencl_api.hpp"
+#include "gpu/driver/opencl_stream.hpp"
 #include "support/devices.hpp"
+#include "support/opencl_function.hpp"
 
 namespace headrace::testing {
 namespace {
@@ -14,9 +15,7 @@ class BorrowedOpenCl : public ::testing::Test {
     if (const std::string why = why_absent(Backend::opencl); !why.empty())
       LEAVE_WITHOUT("opencl", why);
     const Queue own{Device::open("opencl:0")};
-    device = driver::query_value<cl_device_id>(cl().clGetCommandQueueInfo,
-                                               static_cast<cl_command_queue>(own.native_handle()),
-                                               CL_QUEUE_DEVICE);
+    device = driver::device_of(static_cast<cl_command_queue>(own.native_handle()));
     context = new_context();
   }
 
@@ -41,8 +40,6 @@ class BorrowedOpenCl : public ::testing::Test {
   cl_device_id device = nullptr;
   Owned<cl_context> context;
 };
-
-#define OPENCL_FUNCTION(name) cl().library.require<decltype(::name)>(#name)
 
 TEST_F(BorrowedOpenCl, WorkRunsBetweenTheApplicationsEvents) {
   for (const cl_command_queue_properties order : {0, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE}) {

@@ -4,9 +4,10 @@
 
 #include <thread>
 
-#include "gpu/driver/opencl_api.hpp"
+#include "gpu/driver/opencl_stream.hpp"
 #include "support/clean_exit.hpp"
 #include "support/devices.hpp"
+#include "support/opencl_function.hpp"
 
 namespace headrace::testing {
 namespace {
@@ -22,11 +23,8 @@ class OpenClExit : public ::testing::Test {
   static void queue_work_behind_gate() {
     static Queue& queue = *new Queue{Device::open("opencl:0")};
     static const View& x = *new View{zeros(queue, Type::f32, {4})};
-    auto* const context = driver::query_value<cl_context>(
-        driver::opencl().clGetCommandQueueInfo,
-        static_cast<cl_command_queue>(queue.native_handle()), CL_QUEUE_CONTEXT);
-    gate = driver::opencl().library.require<decltype(clCreateUserEvent)>("clCreateUserEvent")(
-        context, nullptr);
+    auto* const context = driver::context_of(static_cast<cl_command_queue>(queue.native_handle()));
+    gate = OPENCL_FUNCTION(clCreateUserEvent)(context, nullptr);
     opencl::wait_for(queue, std::array{gate});
     Map{"x = x + 1"}(queue, {{"x", x}});
     done = opencl::mark(queue);
@@ -35,8 +33,7 @@ class OpenClExit : public ::testing::Test {
   static void open_gate_soon() {
     std::thread{[] {
       std::this_thread::sleep_for(std::chrono::milliseconds{200});
-      driver::opencl().library.require<decltype(clSetUserEventStatus)>("clSetUserEventStatus")(
-          gate, CL_COMPLETE);
+      OPENCL_FUNCTION(clSetUserEventStatus)(gate, CL_COMPLETE);
     }}.detach();
   }
 
