@@ -70,7 +70,7 @@ void ask_for_expression_programs(Queue& queue, Type type) {
   Map{"y = x"}(queue,
                {{"x", queue.allocate(Type::e4m3, {64})}, {"y", queue.allocate(Type::e5m2, {64})}});
   Reduce{"y = var(x)"}(queue, {{"x", x}, {"y", array({64})}}, {1});
-  Scan{"y = sum(x)"}(queue, {{"x", x}, {"y", y}}, 1);
+  for (const int axis : {0, 1}) Scan{"y = sum(x)"}(queue, {{"x", x}, {"y", y}}, axis);
 }
 
 void ask_for_fill_programs(Queue& queue, Type type, Engine engine) {

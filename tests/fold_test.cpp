@@ -230,7 +230,7 @@ TEST_P(Folds, LinesOfEveryAlignmentAreReducedWithTheirOtherOperands) {
 TEST_P(Folds, LargeScansOfEveryLayout) {
   check_scans(f32, 400, 528);
   if (emulated()) return;
-  for (const Type type : {u8, c64}) check_scans(type, 144, 272);
+  for (const Type type : {u8, f16, c64}) check_scans(type, 144, 272);
 }
 
 // With no other fold beside it, a sum takes its segments' totals in another order.
@@ -241,6 +241,20 @@ TEST_P(Folds, LargeRunningSumsAreExact) {
     const Term result = scanned("sum", call.input(i32, {shape, {}, {}, 1}), shape, 1, exclusive);
     call.output(result.type, {shape, {}, {}, 1}, result);
     EXPECT_EQ(call.scan_fault(1, exclusive), "");
+  }
+}
+
+// Each place takes the latest mark, so any two terms that change places can change a result.
+TEST_P(Folds, LongScansKeepTheOrderOfTheirTerms) {
+  if (emulated() && !is_twin()) GTEST_SKIP() << "its groups cannot wait";
+  const Index length = emulated() ? 40'000 : 3'000'001;
+  for (const Type type : emulated() ? std::vector{i16} : std::vector{i16, i32, i64}) {
+    const View x = queue().allocate(type, {length});
+    Map{"x = index() % 211 == 0 ? index() / 211 + 1 : 0;"}(queue(), {{"x", x}});
+    Scan{"x = fold(x, 0, a, b, b != 0 ? b : a);"}(queue(), {{"x", x}}, 0);
+    const Array<std::int64_t> right{queue(), {}};
+    Reduce{"right = sum(x == index() / 211 + 1);"}(queue(), {{"x", x}, {"right", right}});
+    EXPECT_THAT(right.download(queue()), ElementsAre(length)) << name_of(type);
   }
 }
 

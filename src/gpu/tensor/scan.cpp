@@ -23,8 +23,18 @@ struct ScanShare {
   int vector = 1;
   int items = 1;
   Head head = {};  // has a leader if lines start between aligned chunks
+  bool whole_chunks = false;
 
+  bool shifted() const { return head.leader.has_value(); }
   int terms_of_a_line() const { return across ? items : items * vector; }
+};
+
+/// How groups share the lines.
+struct Division {
+  Index line_chunks;
+  Index places;  // threads on each line
+  Index blocks;  // of the lines that a group scans together
+  Index steps;   // along a whole line
 };
 
 /// Whether memory runs across the lines, and not along them.
@@ -65,8 +75,8 @@ ScanShare choose_share(const Walk& walk, const Scanning& scanning, const ScanPol
       power_of_two_below(std::max(std::min(512 / cost, policy.words_per_thread / words), 1)));
   const auto most_runs = static_cast<int>(power_of_two_below(std::clamp(16 / words, 1, 8)));
 
-  share.vector = std::min({walk.widest_vector(0, static_cast<int>(program.operands.size())), 4,
-                           most_terms, share.across ? most_runs : 4});
+  share.vector = std::min({walk.widest_vector(0, static_cast<int>(program.operands.size())),
+                           most_terms, share.across ? std::min(most_runs, 4) : 16});
   for (; share.vector > 1; share.vector /= 2) {
     if (walk.has_vectors(output, along, share.vector) &&
         (!share.across || lines.extent % share.vector == 0))
@@ -81,6 +91,8 @@ ScanShare choose_share(const Walk& walk, const Scanning& scanning, const ScanPol
   share.items = std::min(most_terms / share.vector, share.across ? 16 : most_runs);
   // Threads that took several chunks of a short line would read far apart.
   if (!share.across && scanning.along.extent <= Index{8} * share.vector) share.items = 1;
+  share.whole_chunks =
+      share.across || (!share.shifted() && scanning.along.extent % share.vector == 0);
   return share;
 }
 
@@ -100,8 +112,93 @@ Index choose_places(const GpuQueue& queue, const Scanning& scanning, const ScanP
   return std::max(for_few_lines, std::min({useful, filling, group_size / narrowest}));
 }
 
+Division divide(const GpuQueue& queue, const Scanning& scanning, const ScanPolicy& policy,
+                const ScanShare& share) {
+  const Index line_chunks = scanning.lines.size() / (share.across ? share.vector : 1);
+  const Index places = choose_places(queue, scanning, policy, share, line_chunks);
+  const Index length = scanning.along.extent + (share.shifted() ? share.vector - 1 : 0);
+  return {.line_chunks = line_chunks,
+          .places = places,
+          .blocks = divide_up(line_chunks, policy.group_size / places),
+          .steps = divide_up(length, places * share.terms_of_a_line())};
+}
+
+/// The fields that both kernels read.
+ScanSchedule schedule_of(const Scanning& scanning, const ScanShare& share, const Division& division,
+                         Index segment_steps) {
+  ScanSchedule schedule{};
+  schedule.line_chunks = division.line_chunks;
+  schedule.head = share.head.elements;
+  schedule.segment_length = segment_steps * division.places * share.terms_of_a_line();
+  schedule.blocks = static_cast<unsigned>(division.blocks);
+  schedule.segments = static_cast<unsigned>(divide_up(division.steps, segment_steps));
+  schedule.exclusive = scanning.exclusive ? 1 : 0;
+  return schedule;
+}
+
 Index mailbox_entries(Index segments, Index group_size) {
   return segments > 1 ? segments + mailbox_entries(divide_up(segments, group_size), group_size) : 0;
+}
+
+void run_chained(GpuQueue& queue, Walk& walk, const Scanning& scanning, const ScanPolicy& policy,
+                 const ScanShare& share, const Division& division) {
+  static const Recipe& recipe = tensor_recipe(
+      {"tensor/exchange.h", "tensor/scan_step.h", "tensor/group_scan.h", "tensor/mailbox.h",
+       "tensor/chained_scan.cl"},
+      {"scan_chained", "clear_mailbox"},
+      {"GROUP_SIZE", "ACROSS", "ITEMS", "WHOLE_CHUNKS", "SHIFTED", "RESIDENT_THREADS", "ADDS"});
+  const expr::Program& program = *scanning.bound.program;
+  const Index segments = division.blocks * division.steps;
+  const Index lag = std::min<Index>(policy.lag, segments);
+  const driver::Grid grid{segments + lag, policy.group_size, true};
+  queue.check(grid);
+  ScanSchedule schedule = schedule_of(scanning, share, division, 1);
+  schedule.entries_per_line = mailbox_entries(division.steps, policy.group_size);
+  schedule.lag = static_cast<unsigned>(lag);
+  schedule.prefetches = policy.prefetches ? 1 : 0;
+  const Kernels& kernels =
+      walk.kernels(recipe, 0, share.vector, share.head,
+                   {policy.group_size, false, share.items, share.whole_chunks, share.shifted(),
+                    policy.resident_threads, program.only_adds()});
+  const Index size =
+      mailbox_start + division.line_chunks * schedule.entries_per_line * state_words(program);
+  void* const mailbox = queue.scratch(size * Index{sizeof(Index)});
+  queue.launch(kernels[1], {divide_up(size, policy.group_size), policy.group_size}, size, mailbox);
+  walk.launch(kernels[0], grid, schedule, mailbox);
+}
+
+void run_in_steps(GpuQueue& queue, Walk& walk, const Scanning& scanning, const ScanPolicy& policy,
+                  const ScanShare& share, const Division& division) {
+  static const Recipe& recipe =
+      tensor_recipe({"tensor/exchange.h", "tensor/scan_step.h", "tensor/scan.cl"}, {"scan_lines"},
+                    {"GROUP_SIZE", "ACROSS", "ITEMS", "WHOLE_CHUNKS", "SHIFTED", "RESIDENT_THREADS",
+                     "WHOLE_TEAMS", "SEGMENTED"});
+  // Too few blocks are cut into segments, which cost a second reading.
+  const Index units = queue.device().info().compute_units;
+  const Index wanted = division.blocks >= policy.least_blocks || division.steps <= 4
+                           ? 1
+                           : std::min(16 * units / division.blocks, 16 * division.places);
+  const Index segment_steps = divide_up(division.steps, wanted);
+  const Index segments = divide_up(division.steps, segment_steps);
+  const driver::Grid grid{division.blocks * segments, policy.group_size};
+  queue.check(grid);
+  ScanSchedule schedule = schedule_of(scanning, share, division, segment_steps);
+  schedule.fast_shift = static_cast<int>(
+      log2_floor(share.across ? policy.group_size / division.places : division.places));
+  const bool whole_teams = !share.across && division.places >= queue.device().dialect().lanes;
+  const Kernels& kernels =
+      walk.kernels(recipe, share.across ? 1 : 0, share.vector, share.head,
+                   {policy.group_size, share.across, share.items, share.whole_chunks,
+                    share.shifted(), policy.resident_threads, whole_teams, segments > 1});
+  void* totals = nullptr;
+  if (segments > 1) {
+    totals =
+        queue.scratch(segments * scanning.lines.size() * state_words(*scanning.bound.program) * 4);
+    schedule.only_totals = 1;
+    walk.launch(kernels[0], grid, schedule, totals);
+    schedule.only_totals = 0;
+  }
+  walk.launch(kernels[0], grid, schedule, totals);
 }
 
 }  // namespace
@@ -116,8 +213,10 @@ ScanPolicy choose_scan_policy(const GpuQueue& queue, const Scanning& scanning,
   const int least_blocks = is_wide ? units * 3 / 4 : units;
   const int wide = scanning.lines.size() * size_of(cell.type) / 1024 >= least_blocks ? 1024 : 512;
   const int group_size = group_size_on(queue, is_wide ? wide : settings.get(Knob::group_size, 256));
+  // Where states are wider than elements, a step needs more of them to move as many bytes.
+  const bool widens = Index{4} * state_words(*scanning.bound.program) > size_of(cell.type);
   return {.group_size = group_size,
-          .words_per_thread = settings.get(Knob::bytes_per_thread, 64) / 4,
+          .words_per_thread = settings.get(Knob::bytes_per_thread, widens ? 128 : 64) / 4,
           .bytes_across = is_wide ? wide : 128,
           .least_blocks = least_blocks,
           .resident_threads = std::max(settings.get(Knob::resident_threads, 1024), group_size),
@@ -127,66 +226,16 @@ ScanPolicy choose_scan_policy(const GpuQueue& queue, const Scanning& scanning,
 }
 
 void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& policy) {
-  static const Recipe& recipe =
-      tensor_recipe({"tensor/exchange.h", "tensor/scan_prefix.h", "tensor/scan.cl"},
-                    {"scan_lines", "clear_mailbox"},
-                    {"GROUP_SIZE", "ACROSS", "ITEMS", "RESIDENT_THREADS", "CHAINED", "WHOLE_TEAMS",
-                     "SEGMENTED", "WHOLE_CHUNKS", "SHIFTED", "ADDS"});
   Walk walk{queue, scanning.bound, policy.cache};
   walk.add(scanning.along);
   walk.add(scanning.lines);
   const ScanShare share = choose_share(walk, scanning, policy);
-  const Index line_chunks = scanning.lines.size() / (share.across ? share.vector : 1);
-  const Index places = choose_places(queue, scanning, policy, share, line_chunks);
-  const Index folds = policy.group_size / places;
-  const Index blocks = divide_up(line_chunks, folds);
-  const Index step = places * share.terms_of_a_line();
-  const bool shifted = share.head.leader.has_value();
-  const Index steps = divide_up(scanning.along.extent + (shifted ? share.vector - 1 : 0), step);
-
-  // Too few blocks are cut into segments, which cost a second reading unless groups can wait.
-  const Index units = queue.device().info().compute_units;
-  const bool chained = is_chained(queue, scanning) && steps > 1;
-  const Index wanted = chained ? steps
-                       : blocks >= policy.least_blocks || steps <= 4
-                           ? 1
-                           : std::min(16 * units / blocks, 16 * places);
-  const Index segment_steps = divide_up(steps, std::min(wanted, steps));
-  const Index segments = divide_up(steps, segment_steps);
-  const Index lag = chained ? std::min<Index>(policy.lag, blocks * segments) : 0;
-  const driver::Grid grid{blocks * segments + lag, policy.group_size, chained};
-  queue.check(grid);
-  ScanSchedule schedule{.line_chunks = line_chunks,
-                        .head = share.head.elements,
-                        .segment_length = segment_steps * step,
-                        .entries_per_line = mailbox_entries(segments, policy.group_size),
-                        .blocks = static_cast<unsigned>(blocks),
-                        .segments = static_cast<unsigned>(segments),
-                        .fast_shift = static_cast<int>(log2_floor(share.across ? folds : places)),
-                        .exclusive = scanning.exclusive ? 1 : 0,
-                        .only_totals = 1,
-                        .lag = static_cast<unsigned>(lag),
-                        .prefetches = policy.prefetches ? 1 : 0};
-  const bool whole_teams = !share.across && places >= queue.device().dialect().lanes;
-  const bool whole_chunks = share.across || (!shifted && scanning.along.extent % share.vector == 0);
-  const Kernels& kernels = walk.kernels(
-      recipe, share.across ? 1 : 0, share.vector, share.head,
-      {policy.group_size, share.across, share.items, policy.resident_threads, chained, whole_teams,
-       segments > 1, whole_chunks, shifted, chained && scanning.bound.program->only_adds()});
-
-  const Index words = state_words(*scanning.bound.program);
-  void* scratch = nullptr;
-  if (chained) {
-    const Index size = mailbox_start + line_chunks * schedule.entries_per_line * words;
-    scratch = queue.scratch(size * Index{sizeof(Index)});
-    queue.launch(kernels[1], {divide_up(size, policy.group_size), policy.group_size}, size,
-                 scratch);
-  } else if (segments > 1) {
-    scratch = queue.scratch(segments * scanning.lines.size() * words * 4);
-    walk.launch(kernels[0], grid, schedule, scratch);
+  const Division division = divide(queue, scanning, policy, share);
+  if (is_chained(queue, scanning) && division.steps > 1) {
+    run_chained(queue, walk, scanning, policy, share, division);
+  } else {
+    run_in_steps(queue, walk, scanning, policy, share, division);
   }
-  schedule.only_totals = 0;
-  walk.launch(kernels[0], grid, schedule, scratch);
 }
 
 }  // namespace headrace::gpu

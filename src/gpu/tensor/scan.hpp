@@ -4,7 +4,7 @@
 
 namespace headrace::gpu {
 
-/// How kernels/tensor/scan.cl divides a scan. The first three are powers of two.
+/// How the kernels divide a scan. The first three are powers of two.
 struct ScanPolicy {
   int group_size;
   int words_per_thread;  // of states, in one step
@@ -12,7 +12,7 @@ struct ScanPolicy {
   int least_blocks;      // that are scanned whole, in one pass
   int resident_threads;  // on one compute unit, where the compiler takes that hint
   int lag;               // of a chained scan, in groups; a new value compiles nothing
-  bool prefetches;       // in a chained sum; other folds are bound by their instructions
+  bool prefetches;       // in a chained scan
   CachePolicy cache;
 };
 
