@@ -373,9 +373,14 @@ TEST_P(Folds, LargeUnalignedArraysAreScannedAndReduced) {
   Reduce{"right = sum(x == (index(0) + 1) * (index(1) % 7));"}(queue(),
                                                                {{"x", x}, {"right", right}});
   EXPECT_THAT(right.download(queue()), ElementsAre(rows * columns));
+  const Array<std::int64_t> sums{queue(), {columns}};
+  Reduce{"sums = sum(x);"}(queue(), {{"x", x}, {"sums", sums}}, {0});
+  std::vector<std::int64_t> expected(columns);
+  for (Index j = 0; j < columns; ++j) expected[j] = rows * (rows + 1) / 2 * (j % 7);
+  EXPECT_TRUE(sums.download(queue()) == expected);
 }
 
-// From 128 MiB, a chained sum prefetches.
+// From 128 MiB, a chained scan prefetches.
 TEST_P(Folds, LargeLinesAreScannedToTheirEnds) {
   if (emulated()) GTEST_SKIP() << "too slow when emulated";
   const Index length = 12'000'001;

@@ -17,7 +17,8 @@ struct ReduceShare {
   int vector = 1;
   int output_chunks = 1;
   int term_chunks = 1;
-  Head head = {};  // of 0 or less: a line's first chunk starts that far after the line
+  Head head = {};     // of 0 or less: a line's first chunk starts that far after the line
+  bool wide = false;  // a group has four times the columns, and a step twice the loads
 
   /// The terms of a line that are in whole chunks, wherever it starts.
   Index in_chunks(Index length) const {
@@ -102,8 +103,11 @@ ReduceShare choose_share(const Walk& walk, const Reduction& reduction, const Red
     }
   }
 
+  // Unaligned rows are read by elements. Wide groups share fewer sectors with their neighbours.
+  share.wide = policy.widens_groups && share.across && share.vector == 1 && widest >= 4;
   const int chunks =
-      std::clamp(std::min(policy.bytes_per_step * widest / 16, most_terms) / share.vector, 1, 8);
+      std::clamp(std::min(policy.bytes_per_step * widest / 16, most_terms) / share.vector, 1,
+                 share.wide ? 16 : 8);
   // Where a team covers a fold in one load, a thread has several folds.
   const bool is_short = !share.across && reduction.folded.size() <= Index{32} * share.vector;
   (is_short ? share.output_chunks : share.term_chunks) =
@@ -130,10 +134,11 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
   Index places =
       std::max(group_size / for_outputs,
                std::min<Index>(for_terms, std::max<Index>(32, power_of_two_above(loads / 4))));
+  const int threads_across = policy.threads_across * (share.wide ? 4 : 1);
   if (share.across)
-    places = std::max(group_size / for_outputs,
-                      std::min(power_of_two_above(loads / 4),
-                               std::max<Index>(group_size / policy.threads_across, 1)));
+    places = std::max(
+        group_size / for_outputs,
+        std::min(power_of_two_above(loads / 4), std::max<Index>(group_size / threads_across, 1)));
   const Index folds = group_size / places;
   const Index blocks = divide_up(schedule.output_chunks, folds * share.output_chunks);
 
@@ -141,7 +146,8 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
   const Index needed = divide_up(loads, places);
   const Index filling =
       std::max<Index>(needed * blocks / (4 * queue.device().info().compute_units), 2);
-  const Index most = std::max<Index>(std::min<Index>(policy.steps, filling), needed >> 16);
+  const Index steps = policy.steps / (share.wide ? 2 : 1);
+  const Index most = std::max<Index>(std::min(steps, filling), needed >> 16);
   const Index splits = needed <= 2 * most ? 1 : divide_up(needed, most);
   schedule.split_length = divide_up(needed, splits) * places * share.term_chunks;
   queue.check({blocks * splits, policy.group_size});
@@ -157,14 +163,15 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
 
 ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Reduction& reduction,
                                   const Settings& settings) {
+  const bool is_large = tuning::cell_of(Family::reduce, reduction).size == tuning::Size::large;
   // Groups that live briefly end together. They pay where a split leaves only a few words to fold.
-  const bool is_brief = tuning::cell_of(Family::reduce, reduction).size == tuning::Size::large &&
-                        !runs_across(reduction) && suits_large_groups(queue) &&
+  const bool is_brief = is_large && !runs_across(reduction) && suits_large_groups(queue) &&
                         state_words(*reduction.bound.program) <= 4;
   return {.group_size = group_size_on(queue, settings.get(Knob::group_size, is_brief ? 512 : 256)),
           .bytes_per_step = settings.get(Knob::bytes_per_thread, 64),
           .steps = settings.get(Knob::steps, is_brief ? 4 : 16),
           .threads_across = settings.get(Knob::threads_across, 32),
+          .widens_groups = is_large,
           .cache = settings.cache};
 }
 

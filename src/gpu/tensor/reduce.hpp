@@ -10,6 +10,7 @@ struct ReducePolicy {
   int bytes_per_step;  // that a thread loads of its largest input, if the expression is short
   int steps;           // of a thread, where there is enough work
   int threads_across;  // on neighbouring outputs, where those are neighbours in memory
+  bool widens_groups;  // where rows of short elements are not aligned
   CachePolicy cache;
 };
 
