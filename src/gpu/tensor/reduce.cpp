@@ -18,7 +18,7 @@ struct ReduceShare {
   int output_chunks = 1;
   int term_chunks = 1;
   Head head = {};     // of 0 or less: a line's first chunk starts that far after the line
-  bool wide = false;  // a group has four times the columns, and a step twice the loads
+  bool wide = false;  // a group has twice the columns, and a step twice the loads
 
   /// The terms of a line that are in whole chunks, wherever it starts.
   Index in_chunks(Index length) const {
@@ -134,7 +134,7 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
   Index places =
       std::max(group_size / for_outputs,
                std::min<Index>(for_terms, std::max<Index>(32, power_of_two_above(loads / 4))));
-  const int threads_across = policy.threads_across * (share.wide ? 4 : 1);
+  const int threads_across = policy.threads_across * (share.wide ? 2 : 1);
   if (share.across)
     places = std::max(
         group_size / for_outputs,
@@ -171,7 +171,9 @@ ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Reduction& reduct
           .bytes_per_step = settings.get(Knob::bytes_per_thread, 64),
           .steps = settings.get(Knob::steps, is_brief ? 4 : 16),
           .threads_across = settings.get(Knob::threads_across, 32),
-          .widens_groups = is_large,
+          // Short folds would waste the loads of a longer step, and wide states its registers.
+          .widens_groups = is_large && reduction.folded.size() >= 64 &&
+                           state_words(*reduction.bound.program) <= 2,
           .cache = settings.cache};
 }
 
