@@ -16,7 +16,8 @@ SIZES = range(20480, 0, -2048)
 
 def sweep(bench: Bench, device: str, flags: str = "", extra: int = 0) -> list[Row]:
     sizes = ",".join(str(n + extra) for n in SIZES)
-    return bench.run(f"-f hpmv -r c,z --uplo L,U -n {sizes} --device {device} {flags}")
+    # A late launch adds 5% or more to the shortest rows, and can win a median of ten samples.
+    return bench.run(f"-f hpmv -r c,z --uplo L,U -n {sizes} -i 41 --device {device} {flags}")
 
 
 def check_roof(bench: Bench, card: Scorecard, device: str) -> None:
