@@ -55,6 +55,8 @@ FUNCTION void scan_segment(Operands p, ScanSchedule s, const Memory* memories,
   const State before = look_back(p, s, scratch, line, segment, total, workspace);
   UNROLL for (int r = 0; r < RUNS; ++r) starts[r] = combine(p.scalars, before, starts[r]);
   store_results(p, s, memories, role_in_line(), stretch, begin_of(s, segment), &terms, starts);
+  // Not every group comes here, so PoCL would take one thread's way through the stores for all.
+  if (!TEAMS_MAY_DIVERGE) group_barrier();
 }
 
 RESIDENT_KERNEL(GROUP_SIZE, RESIDENT_THREADS / GROUP_SIZE)
