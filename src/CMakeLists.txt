@@ -12,7 +12,14 @@ foreach(name kernels tables)
 endforeach()
 add_custom_target(embedded_files DEPENDS embedded_kernels.cpp embedded_tables.cpp)
 
+# A binary that links this cannot be forked while one of its static variables is half made.
+add_library(fork_safe_statics STATIC core/fork_safe_statics.cpp)
+target_include_directories(fork_safe_statics PRIVATE .)
+target_link_options(fork_safe_statics INTERFACE LINKER:--undefined=__wrap___cxa_guard_acquire
+  LINKER:--wrap=__cxa_guard_acquire,--wrap=__cxa_guard_release,--wrap=__cxa_guard_abort)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/fork_safe_statics.cpp$")
 
 # The CPU code keeps vectors in structs, which SVE and RVV forbid, and needs two lanes for a complex
 # number, so its last resort is Highway's emulated 128-bit vector, not its scalar.
@@ -29,7 +36,7 @@ function(add_library_objects name)
   # Random values are the same bits everywhere, so no product is fused with a sum unless a file asks.
   target_compile_options(${name} PRIVATE -ffp-contract=off)
   target_link_libraries(${name} PUBLIC fmt::fmt hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
-  target_link_libraries(${name} PRIVATE nlohmann_json::nlohmann_json)
+  target_link_libraries(${name} PRIVATE nlohmann_json::nlohmann_json PUBLIC fork_safe_statics)
   target_precompile_headers(${name} PRIVATE ${common_headers})
   use_unity_groups(${name})
 endfunction()

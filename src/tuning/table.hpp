@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 
+#include "core/fork.hpp"
 #include "headrace/queue.hpp"
 #include "headrace/tuning.hpp"
 #include "tuning/file.hpp"
@@ -42,7 +42,7 @@ class Table {
   };
 
   std::map<Cell, Row> rows_;
-  mutable std::mutex status_mutex_;
+  mutable ForkSafeMutex status_mutex_;
   mutable TuningStatus status_;
 };
 
