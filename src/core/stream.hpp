@@ -36,6 +36,9 @@ class Stream : public Interface {
 
   virtual void* native_handle() const = 0;
 
+  /// Whether the stream is recording a CUDA or HIP graph now.
+  virtual bool is_capturing() { return false; }
+
   /// While the stream records a graph, memory that lives as long as that graph; else null.
   /// One recording gets the same memory again for as long as it is large enough.
   virtual void* scratch_for_capture(Index /*bytes*/) { return nullptr; }

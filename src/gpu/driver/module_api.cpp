@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -94,17 +95,15 @@ class ModuleStream final : public Stream {
     std::get_deleter<ReleaseMemory>(memory)->may_be_in_use = false;
   }
 
+  bool is_capturing() override { return current_capture().has_value(); }
+
   void* scratch_for_capture(Index bytes) override {
-    if (!stream_) return nullptr;  // the null stream cannot be captured
-    const Current current{*device_};
-    int status = 0;
-    std::uint64_t capture = 0;
-    void* graph = nullptr;
-    api_->capture_info(stream_.get(), &status, &capture, &graph, nullptr, nullptr);
-    if (status != capture_is_active) return nullptr;
-    if (capture != capture_ || !capture_scratch_.memory || capture_scratch_.bytes < bytes) {
-      capture_scratch_ = device_->graph_memory().lend(*device_, graph, bytes);
-      capture_ = capture;
+    const std::optional<Capture> capture = current_capture();
+    if (!capture) return nullptr;
+    if (capture->id != capture_ || !capture_scratch_.memory || capture_scratch_.bytes < bytes) {
+      const Current current{*device_};
+      capture_scratch_ = device_->graph_memory().lend(*device_, capture->graph, bytes);
+      capture_ = capture->id;
     }
     return capture_scratch_.memory;
   }
@@ -158,6 +157,21 @@ class ModuleStream final : public Stream {
   void* native_handle() const override { return stream_.get(); }
 
  private:
+  struct Capture {
+    std::uint64_t id = 0;
+    void* graph = nullptr;
+  };
+
+  std::optional<Capture> current_capture() {
+    if (!stream_) return std::nullopt;  // the null stream cannot be captured
+    const Current current{*device_};
+    int status = 0;
+    Capture capture;
+    api_->capture_info(stream_.get(), &status, &capture.id, &capture.graph, nullptr, nullptr);
+    if (status != capture_is_active) return std::nullopt;
+    return capture;
+  }
+
   std::shared_ptr<void> make_event(unsigned flags = 0) {
     void* event = nullptr;
     api_->create_event(&event, flags);
@@ -189,7 +203,7 @@ ModuleDevice::ModuleDevice(const ModuleApi& api, RuntimeCompiler compiler, Devic
 }
 
 std::string ModuleDevice::compiler_identity() const {
-  return info_.driver + " " + info_.architecture;
+  return fmt::format("{} {}", info_.driver, fmt::join(compiler_.options(info_.architecture), " "));
 }
 
 std::unique_ptr<Module> ModuleDevice::compile(const std::string& source) {

@@ -15,13 +15,23 @@ const OpenClApi& opencl() {
 
 namespace {
 
+std::string build_options(cl_device_id device) {
+  // With warnings on, some compilers print to the application's stderr.
+  std::string options = "-w";
+  const auto f32_abilities = query_value<cl_device_fp_config>(opencl().clGetDeviceInfo, device,
+                                                              CL_DEVICE_SINGLE_FP_CONFIG);
+  // Without it a division may be 2.5 ulp off, and a square root 3.
+  if ((f32_abilities & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0)
+    options += " -cl-fp32-correctly-rounded-divide-sqrt";
+  return options;
+}
+
 class OpenClModule final : public Module {
  public:
   OpenClModule(Owned<cl_program> program, cl_device_id device)
       : program_{std::move(program)}, device_{device} {
-    // With warnings on, some compilers print to the application's stderr.
-    const cl_int status =
-        opencl().clBuildProgram(program_.get(), 1, &device, "-w", nullptr, nullptr);
+    const cl_int status = opencl().clBuildProgram(program_.get(), 1, &device,
+                                                  build_options(device).c_str(), nullptr, nullptr);
     if (status != CL_SUCCESS) {
       detail::fail(
           Error::Kind::driver, "OpenCL cannot build a program (error {}): {}", status,
@@ -73,7 +83,9 @@ class OpenClDevice final : public Device {
 
   DeviceInfo info() const override { return info_; }
   Dialect dialect() const override { return choose_opencl_dialect(device_); }
-  std::string compiler_identity() const override { return info_.driver + " " + info_.name; }
+  std::string compiler_identity() const override {
+    return fmt::format("{} {} {}", info_.driver, info_.name, build_options(device_));
+  }
   bool is_borrowed() const override { return borrowed_ != nullptr; }
 
   std::unique_ptr<Module> compile(const std::string& source) override {

@@ -1,5 +1,6 @@
 #include "gpu/driver/runtime_compiler.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <utility>
@@ -60,6 +61,14 @@ std::string RuntimeCompiler::fetch(void* program, const std::string& what) const
   return call("Get" + what, program, output.data()) == 0 ? output : std::string{};
 }
 
+// By default both compilers round division and square roots correctly, and keep subnormals.
+std::vector<std::string> RuntimeCompiler::options(const std::string& architecture) const {
+  std::vector<std::string> chosen{vocabulary_.architecture_option + architecture, "-std=c++17"};
+  // It leaves out texture functions and the like. Not every NVRTC 12 has the option.
+  if (vocabulary_.prefix == "nvrtc" && version_numbers()[0] >= 13) chosen.emplace_back("--minimal");
+  return chosen;
+}
+
 std::string RuntimeCompiler::compile(const std::string& source,
                                      const std::string& architecture) const {
   void* program = nullptr;
@@ -71,12 +80,10 @@ std::string RuntimeCompiler::compile(const std::string& source,
   const auto destroy = [this](void* created) { call("DestroyProgram", &created); };
   const std::unique_ptr<void, decltype(destroy)> owner{program, destroy};
 
-  const std::string target = vocabulary_.architecture_option + architecture;
-  std::vector options{target.c_str(), "-std=c++17"};
-  // It leaves out texture functions and the like. Not every NVRTC 12 has the option.
-  if (vocabulary_.prefix == "nvrtc" && version_numbers()[0] >= 13) options.push_back("--minimal");
-  const int status =
-      call("CompileProgram", program, static_cast<int>(options.size()), options.data());
+  const std::vector<std::string> chosen = options(architecture);
+  std::vector<const char*> words(chosen.size());
+  std::ranges::transform(chosen, words.begin(), &std::string::c_str);
+  const int status = call("CompileProgram", program, static_cast<int>(words.size()), words.data());
   const std::string form = architecture.starts_with("compute_") ? "PTX" : vocabulary_.code;
   std::string code = status == 0 ? fetch(program, form) : "";
   if (code.empty()) {

@@ -18,6 +18,9 @@ class RuntimeCompiler {
   /// As in "nvrtc 13.0".
   std::string version() const;
 
+  /// All that compile() tells the compiler.
+  std::vector<std::string> options(const std::string& architecture) const;
+
   /// Machine code for an architecture such as "sm_90" or "gfx942"; PTX for "compute_90".
   std::string compile(const std::string& source, const std::string& architecture) const;
 
