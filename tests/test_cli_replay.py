@@ -46,6 +46,7 @@ headrace bench -f hpmv -r c --uplo L -n 20 --beta 1 --incy -2
 ./rocblas-bench -f scal --a_type f64_c --b_type f64_r -n 9 --alpha 2 --atomics_not_allowed
 ./rocblas-bench -f scal --a_type f64_c --b_type f64_r -n 9 --alpha 2 --atomics_not_allowed
 """
+SCANNED = [str(1024 * k) for k in range(1, 9)]
 
 
 @pytest.fixture
@@ -103,11 +104,24 @@ def test_a_suite_is_a_cross_product(bench):
             "stride_x",
             ["10"],
         ),
+        ("function: asum, shapes: {scan: [1024..8192..1024], N: -999}", "n", SCANNED),
+        (
+            "function: symv, scan: [3, 5], N: [[-999]], lda: 9, incy: -999",
+            "n lda incy",
+            ["3 9 3", "5 9 5"],
+        ),
+        ("function: ASUM, scan: [-999], N: 4", "n", ["4"]),
         ("function: spr_strided_batched, N: 4, batch_count: 1, stride_a: 0", "stride_a", ["10"]),
     ],
 )
 def test_a_suite_s_forms(bench, test, names, rows):
     assert columns(bench("--yaml", suite_of(test)), names) == rows
+
+
+def test_an_empty_range_gives_no_rows_and_a_warning(bench):
+    done = bench("--yaml", suite_of("function: asum, N: [8..1..16, 3]"))
+    assert columns(done, "n") == ["3"]
+    assert "in:3: the range 8..1..16 is empty" in done.stderr
 
 
 def test_a_bare_include_is_found_above(tmp_path):
@@ -193,6 +207,28 @@ def test_skipping_every_call_fails(bench, test, reason):
     assert (done.returncode, done.stdout) == (1, "")
     assert reason in done.stderr
     assert "nothing to run" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("key", "flag", "value", "reason"),
+    [
+        ("lda", "--lda", 1073741825, "lda is past 2^28"),
+        ("N", "-n", 2147483649, "a size is past 2^28"),
+        ("KL", "--kl", 2**63 - 1, "a size is past 2^28"),
+        ("incx", "--incx", -(2**32), "an increment is past 2^28"),
+        ("batch_count", "--batch_count", 2**31, "batch_count is past 2^28"),
+        ("stride_a", "--stride_a", 2**62, "it fits in no memory"),
+    ],
+)
+def test_a_row_past_a_limit_is_skipped(bench, key, flag, value, reason):
+    test = "function: gbmv_strided_batched, M: 3, N: 4, KL: 1, KU: 1, batch_count: 2"
+    line = "rocblas-bench -f gbmv_strided_batched -m 3 -n 4 --kl 1 --ku 1 --batch_count 2"
+    for done in (
+        bench("--yaml", suite_of(f"<<: {{{test}}}, {key}: {value}", test)),
+        bench("--replay", f"{line} {flag} {value}\n{line}"),
+    ):
+        assert columns(done, "m n") == ["3 4"]
+        assert f"skipped gbmv_strided_batched f32_r: {reason} (1 call(s)" in done.stderr
 
 
 @pytest.mark.parametrize(

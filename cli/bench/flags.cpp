@@ -10,8 +10,6 @@
 namespace headrace::cli {
 namespace {
 
-// With these limits no count of bytes overflows.
-constexpr Index max_size = Index{1} << 28;
 constexpr Index max_sizes = 100'000;
 
 Index parse_size(std::string_view flag, std::string_view text) {

@@ -9,6 +9,9 @@
 
 namespace headrace::cli {
 
+/// With sizes, increments and counts up to this, no count of bytes overflows.
+inline constexpr Index max_size = Index{1} << 28;
+
 std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// Sizes and first:last:step ranges, between commas.

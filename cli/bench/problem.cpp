@@ -118,7 +118,7 @@ Problem checked(Problem problem) {
   constexpr Index max_elements = Index{1} << 56;
   const Index stride = std::max({problem.a().stride, problem.x().stride, problem.y().stride});
   if (stride > max_elements / std::max<Index>(problem.batch_count, 1)) {
-    stop("{} does not fit in memory", describe(problem));
+    throw PastLimit{describe(problem) + " does not fit in memory"};
   }
   return problem;
 }

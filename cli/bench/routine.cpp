@@ -1,6 +1,7 @@
 #include "bench/routine.hpp"
 
 #include <array>
+#include <cctype>
 #include <string>
 
 #include "failure.hpp"
@@ -75,7 +76,10 @@ bool Routine::takes(Type type) const {
 std::span<const Routine> level1_routines() { return level1_table; }
 std::span<const Routine> level2_routines() { return routines; }
 
-std::optional<Function> find_function(std::string_view name) {
+std::optional<Function> find_function(std::string_view text) {
+  std::string name{text};
+  for (char& letter : name)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   for (const auto& table : {level1_routines(), level2_routines()}) {
     for (const Routine& routine : table) {
       if (!name.starts_with(routine.name)) continue;

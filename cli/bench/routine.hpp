@@ -77,7 +77,7 @@ struct Function {
 std::span<const Routine> level1_routines();
 std::span<const Routine> level2_routines();
 
-std::optional<Function> find_function(std::string_view name);
+std::optional<Function> find_function(std::string_view text);
 
 /// The same, but stops unless it can be run.
 Function parse_function(std::string_view name);

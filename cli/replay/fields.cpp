@@ -88,9 +88,14 @@ Call to_call(const std::string& place, TestValues values, const TestValues& defa
       values[n] = nullptr;
     }
   }
+  const Node* scanned = values[key_number("scan")];
   for (std::size_t number = 0; number < test_keys.size(); ++number) {
     const TestKey& key = test_keys[number];
     if (values[number] == nullptr) continue;
+    // rocBLAS's way to vary several sizes together.
+    if (scanned != nullptr && key.form == Form::whole && values[number]->text == "-999") {
+      values[number] = scanned;
+    }
     if (key.name == "stride_scale") call.stride_scale = number_in<double>(key, *values[number]);
     if (key.flag.empty()) continue;
     const std::string value = flag_value(key, *values[number], types);

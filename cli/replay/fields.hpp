@@ -48,6 +48,7 @@ inline constexpr auto test_keys = std::to_array<TestKey>({
     {"lda", "--lda", Form::whole},
     {"precision", "-r", Form::type},
     {"rocblas_function", "", Form::name},
+    {"scan", "", Form::whole},
     {"stride_a", "--stride_a", Form::whole},
     {"stride_scale", "", Form::real},
     {"stride_x", "--stride_x", Form::whole},

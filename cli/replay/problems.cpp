@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <utility>
 
 #include "bench/flags.hpp"
@@ -60,6 +61,19 @@ bool has_negative_size(const BenchOptions& flags) {
                              is_negative);
 }
 
+void skip_if_past_limits(const BenchOptions& flags) {
+  const auto check = [](std::string_view name, Index value) {
+    if (value > max_size || value < -max_size) throw Skipped{fmt::format("{} is past 2^28", name)};
+  };
+  for (const std::string& sizes : {flags.m, flags.n, flags.k, flags.kl, flags.ku}) {
+    check("a size", std::strtoll(sizes.c_str(), nullptr, 10));
+  }
+  check("lda", flags.problem.lda.value_or(0));
+  check("an increment", flags.problem.incx);
+  check("an increment", flags.problem.incy);
+  check("batch_count", flags.problem.batch_count);
+}
+
 std::optional<Index> stride_for(std::optional<Index> given, Index smallest, double scale,
                                 Index members) {
   if (smallest == 0) return {};
@@ -84,6 +98,7 @@ std::vector<Problem> problems_of(BenchOptions flags, double stride_scale,
   clear_unused_flags(function, flags);
   if (expects_illegal_sizes && has_negative_size(flags))
     throw Skipped{"a size is negative or not given"};
+  skip_if_past_limits(flags);
   if (flags.problem.incx == 0 || flags.problem.incy == 0) throw Skipped{"an increment is 0"};
   for (const double part : {flags.alpha[0], flags.alpha[1], flags.beta[0], flags.beta[1]}) {
     if (!std::isfinite(part)) throw Skipped{"a scalar is not finite"};

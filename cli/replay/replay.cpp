@@ -110,6 +110,8 @@ class Plan {
       }
     } catch (const Skipped& reason) {
       skip(call, fmt::format("{} {}", flags.functions, flags.precisions), reason.what());
+    } catch (const PastLimit&) {
+      skip(call, fmt::format("{} {}", flags.functions, flags.precisions), "it fits in no memory");
     }
   }
 

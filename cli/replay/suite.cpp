@@ -6,6 +6,7 @@
 #include <cctype>
 #include <charconv>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "replay/fields.hpp"
@@ -36,12 +37,12 @@ std::optional<Range> range_in(const Node& node) {
     const auto [end, error] = std::from_chars(rest.begin(), rest.end(), part);
     rest = {end, rest.end()};
     if (error != std::errc{}) break;
-    if (rest.empty() && parts[0] <= parts[1] && parts[2] > 0)
-      return Range{parts[0], parts[1], parts[2]};
+    if (rest.empty() && parts[2] > 0) return Range{parts[0], parts[1], parts[2]};
     if (!rest.starts_with("..")) break;
     rest.remove_prefix(2);
   }
-  stop_at(*node.place, fmt::format("'{}' is not a range first..last..step that rises", node.text));
+  stop_at(*node.place,
+          fmt::format("'{}' is not a range first..last..step with a step above 0", node.text));
 }
 
 /// A part of a suite, or null if it is absent or empty.
@@ -182,6 +183,11 @@ class Expander {
       }
       const std::optional<Range> range = range_in(*value);
       if (!range) continue;
+      // rocBLAS and hipBLAS pass over such a range too.
+      if (range->first > range->last && visit_ && empty_ranges_.insert(value).second) {
+        fmt::print(stderr, "headrace: warning: {}: the range {} is empty\n", *value->place,
+                   printable(value->text));
+      }
       for (std::int64_t number = range->first; number <= range->last;) {
         const Node scalar{.place = value->place, .text = std::to_string(number)};
         values[key] = &scalar;
@@ -234,6 +240,7 @@ class Expander {
   std::vector<std::string_view> keys_;
   std::vector<DictionaryList> lists_;
   TestValues defaults_;
+  std::set<const Node*> empty_ranges_;
 };
 
 }  // namespace
