@@ -6,7 +6,7 @@ import xml.etree.ElementTree as xml
 from html.parser import HTMLParser
 
 import pytest
-from programs import CLI, output_of, run
+from programs import CLI, SOURCE, output_of, run
 
 BANNER = """Query device success: there are 1 devices
 Device ID 0 : Card B ------------------------
@@ -123,6 +123,41 @@ def test_routine_and_type_without_their_columns(report):
     assert (row[0], row[-1]) == ("unnamed routine", "98.9 (its own)")
 
 
+@pytest.mark.parametrize(
+    ("function", "elements"), [("trmv", 75), ("tpmv", 75), ("trsv", 75), ("tpsv", 75), ("tbsv", 39)]
+)
+def test_a_triangles_size_may_be_under_m(report, function, elements):
+    log = "function,a_type,uplo,Trans A,diag,M,K,lda,incx,hipblas-GB/s,hipblas-us,\n"
+    [row] = report({"log": f"{log}{function},f32_r,U,T,N,10,1,10,1,1, 2,\n"}).rows
+    assert ("transA=T diag=N n=10" in row[1], row[2]) == (True, f"{4 * elements} B")
+
+
+def test_rows_that_differ_in_lda_are_not_repeats(report):
+    rows = own_rows(function="hemv", lda=2000) + own_rows(function="hemv", lda=2048)
+    labels = [text for text in report({"a.json": rows}).texts if text.startswith("Headrace ·")]
+    assert {"Headrace · Card A · lda=2000", "Headrace · Card A · lda=2048"} <= set(labels)
+
+
+def test_a_chart_has_literal_colours(report, tmp_path):
+    report({"a.json": own_rows()}, "--svg", "charts")
+    for chart in (tmp_path / "charts/hpmv-f32_c.svg", SOURCE / "docs/hpmv.svg"):
+        style = xml.parse(chart).find("{*}style").text
+        assert "var(" not in style and ".line.c0{stroke:#1668c7}" in style.split("@media")[0]
+
+
+@pytest.mark.parametrize("lines", [1, 2], ids=["bars", "lines"])
+def test_a_row_above_its_roof_is_marked_and_explained(report, lines):
+    def page_of(**changes):
+        return report({"a.json": "".join(own_rows(**changes).splitlines(True)[:lines])})
+
+    page = page_of(roof_us=5, warm=True)
+    causes = [row[-1] == "warm caches may hold its operands" for row in page.rows]
+    assert causes == [True, False][:lines]
+    assert page.html.count("<circle") == 2  # the row's, and the legend's
+    assert "1 row beat the roof" in page.html and "Above the roof, which is" in page.html
+    assert "Above the roof" not in page_of().html
+
+
 def test_a_routine_that_headrace_lacks_needs_no_rate(report):
     page = report({"log": "function,a_type,M,N,hipblas-GB/s,hipblas-us,\ngemm,f32_r,8,8,-5, 20,\n"})
     assert page.rows == [["gemm f32_r", "m=8 n=8", "20.0"]] and "svg" not in page.tags
@@ -220,10 +255,11 @@ def test_names_stay_text(report, tmp_path):
         (LOG.replace("L,2000", '"L,2000'), "bad:10: a quote is not closed"),
         (LOG[:-3], "bad:10: the last figure may be cut short"),
         ("function;a_type;N;us\ndot;s;8;1.234\n", "bad:2: us is '1.234', whose mark may be"),
+        ("function;a_type;N;us\ndot;s;8.000;1.5\n", "bad:2: n is '8.000', whose mark may be"),
         (own_rows()[:-9], "bad:2: the object that starts here is cut short"),
         (own_rows(gb_per_s=1), "bad:1: gb_per_s is 1, but bytes and us give 995"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_bad_file_is_named_and_nothing_is_written(report, tmp_path, text, message):
     assert message in report({"good": LOG, "bad": text}, "--svg", "c", "-o", "p.html", status=1)

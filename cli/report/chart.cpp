@@ -167,13 +167,17 @@ std::string colour_key(const std::string& series, const Sample& sample) {
 struct Curve {
   std::size_t colour = 0;
   std::map<double, std::vector<double>> values_by_size;
+  std::map<double, std::vector<double>> shares_by_size;  ///< of the roof
 };
 
 void add_series(const Groups<Curve>& curves, bool are_roofs, Chart& chart) {
   for (const auto& [label, curve] : curves) {
     chart.series.push_back({label, curve.colour, are_roofs, {}});
     for (const auto& [size, values] : curve.values_by_size) {
-      chart.series.back().points.push_back({size, median(values)});
+      const auto shares = curve.shares_by_size.find(size);
+      const bool is_above =
+          shares != curve.shares_by_size.end() && is_above_roof(median(shares->second));
+      chart.series.back().points.push_back({size, median(values), is_above});
     }
   }
 }
@@ -254,8 +258,11 @@ class Planner {
     std::map<std::string, std::size_t> colours;
     for (const Sample& sample : samples) {
       const Row& row = *sample.row;
+      const auto full_label = [&](const std::string& series) {
+        return joined({series, text_of(sample.settings)}, " · ");
+      };
       const auto add_rate = [&](const std::string& series, double us) {
-        const std::string label = joined({series, text_of(sample.settings)}, " · ");
+        const std::string label = full_label(series);
         rates[label].values_by_size[sample.size].push_back(row.gb_per_s(us));
         colours.try_emplace(colour_key(series, sample), rates.place_of(label));
         return rates[label].colour = rates.place_of(label);
@@ -263,6 +270,7 @@ class Planner {
       const std::size_t colour = add_rate(label_of(row), row.us);
       for (const auto& [name, us] : row.peers) add_rate(sources_[row.source].label(name), us);
       if (!row.roof_us) continue;
+      rates[full_label(label_of(row))].shares_by_size[sample.size].push_back(*row.roof_us / row.us);
       // These hardly change the bytes, so their lines share a roof.
       Settings settings = sample.settings;
       std::erase_if(settings, [](const Setting& setting) {

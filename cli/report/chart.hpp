@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "report/results.hpp"
@@ -17,6 +16,7 @@ inline constexpr std::size_t palette_size = 8;
 struct Point {
   double size = 0;
   double value = 0;
+  bool is_above_roof = false;
 };
 
 struct Series {
@@ -46,9 +46,10 @@ struct Chart {
 /// Those of one section are together.
 std::vector<Chart> charts_of(const Results& results);
 
-/// An <svg> element, which needs `chart_style` around it unless it stands alone.
+/// An <svg> element, which needs chart_style() around it unless it stands alone.
 std::string svg_of(const Chart& chart, bool stands_alone);
 
-extern const std::string_view chart_style;
+/// With literal colours, since most programs that draw SVG know no CSS variables.
+std::string chart_style();
 
 }  // namespace headrace::cli::report

@@ -106,7 +106,9 @@ std::optional<double> parse_number(std::string_view text, DecimalMark mark) {
 }
 
 std::string field_name(std::string_view heading) {
-  return joined(words_of(lower_case(heading), " -_"), "_");
+  const std::string name = joined(words_of(lower_case(heading), " -_"), "_");
+  // The tools write transA and transB as one word.
+  return name == "trans_a" ? "transa" : name == "trans_b" ? "transb" : name;
 }
 
 bool Record::has(std::string_view name) const {

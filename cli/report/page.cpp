@@ -12,21 +12,23 @@ namespace headrace::cli::report {
 namespace {
 
 constexpr std::string_view page_style = R"(
-:root{color-scheme:light dark;--page:#f4f6f9}
-@media (prefers-color-scheme:dark){:root{--page:#0e1218}}
+:root{color-scheme:light dark;--page:#f4f6f9;--card:#fff;--ink:#1b2430;--soft:#5a6675;
+--rule:#e2e6ec;--link:#1668c7;--wrong:#c8323f}
+@media (prefers-color-scheme:dark){:root{--page:#0e1218;--card:#171d26;--ink:#e6ebf2;--soft:#9ba8b8;
+--rule:#2c3644;--link:#5aa7ff;--wrong:#ff7782}}
 *{box-sizing:border-box}
 body{margin:0 auto;padding:28px 14px 48px;max-width:1140px;background:var(--page);color:var(--ink);
 font:15px/1.5 system-ui,"Segoe UI",Roboto,Helvetica,Arial,sans-serif;overflow-wrap:anywhere}
 h1{margin:0;font-size:28px;line-height:1.2}h2{margin:36px 0 12px;font-size:20px}
 h3{margin:0;font-size:16px}p{margin:6px 0;max-width:80ch;color:var(--soft)}
-nav{display:flex;flex-wrap:wrap;gap:4px 18px;margin-top:16px}a{color:var(--c0)}
+nav{display:flex;flex-wrap:wrap;gap:4px 18px;margin-top:16px}a{color:var(--link)}
 .cards{display:grid;gap:14px;grid-template-columns:repeat(auto-fill,minmax(min(100%,400px),1fr))}
 .tiles{display:grid;gap:14px;grid-template-columns:repeat(auto-fit,minmax(160px,1fr));margin:20px 0}
 .cards>*,.tiles>*,.rows{background:var(--card);border:1px solid var(--rule);border-radius:10px}
 .tiles>*,article{padding:14px 16px}.tiles p,article p{font-size:13px;margin:0}
 .tiles b{font-size:24px;line-height:1.4}figure{margin:0;break-inside:avoid}svg{display:block}
 dl{display:grid;grid-template-columns:auto 1fr;gap:2px 18px;margin:10px 0;font-size:14px}
-dt{color:var(--soft);overflow-wrap:normal}dd{margin:0}.wrong{color:var(--c7);font-weight:600}
+dt{color:var(--soft);overflow-wrap:normal}dd{margin:0}.wrong{color:var(--wrong);font-weight:600}
 .rows{overflow:auto;max-height:85vh}
 table{width:100%;border-collapse:collapse;font-size:13px;font-variant-numeric:tabular-nums}
 th,td{padding:5px 10px;text-align:right;white-space:nowrap;border-bottom:1px solid var(--rule)}
@@ -92,6 +94,11 @@ std::string summary(const Results& results) {
   html += tile("Rows", std::to_string(results.rows.size()),
                checked == 0 ? "" : fmt::format("{} checked, {} wrong", checked, wrong));
   html += "</div>\n";
+  if (const auto above = std::ranges::count_if(results.rows, &Row::is_above_roof); above > 0) {
+    html += element("p", counted(above, "row") +
+                             " beat the roof, which is a measured kernel and not a bound. The "
+                             "table gives the likeliest cause.");
+  }
   if (wrong == 0) return html;
   return html + fmt::format("<p class=\"wrong\">{} gave a wrong result: see the table.</p>\n",
                             counted(wrong, "row"));
@@ -128,7 +135,7 @@ std::string devices(const Results& results) {
 }
 
 constexpr std::array headings{"Work",    "Problem",  "Bytes",    "Time, µs", "GB/s",
-                              "Of roof", "Peer, µs", "Speed-up", "Check"};
+                              "Of roof", "Peer, µs", "Speed-up", "Check",    "Above the roof"};
 
 std::array<std::string, headings.size()> cells_of(const Row& row) {
   std::vector<std::string> peers;
@@ -137,6 +144,7 @@ std::array<std::string, headings.size()> cells_of(const Row& row) {
     peers.push_back(name + ' ' + figure(us));
     gains.push_back(figure(us / row.us) + "×");
   }
+  const bool is_warm = std::ranges::count(row.method, "warm", &Setting::name) > 0;
   const char* check = row.is_correct.value_or(false) ? "right" : "wrong";
   return {work_of(row),
           joined({text_of(row.problem), text_of(row.method)}, " "),
@@ -146,7 +154,8 @@ std::array<std::string, headings.size()> cells_of(const Row& row) {
           row.roof_us ? fmt::format("{:.0f}%", 100 * *row.roof_us / row.us) : "",
           joined(peers, ", "),
           joined(gains, ", "),
-          row.is_correct ? check : ""};
+          row.is_correct ? check : "",
+          row.is_above_roof() ? std::string{why_above_roof(row.bytes.value_or(0), is_warm)} : ""};
 }
 
 /// It leaves out the columns that no row fills.
@@ -220,7 +229,7 @@ std::string page_of(const std::string& title, const Results& results,
 {6}{7}{8}</body>
 </html>
 )",
-                     escaped(title), chart_style, page_style, summary(results), method(results),
+                     escaped(title), chart_style(), page_style, summary(results), method(results),
                      links, sections, devices(results), table(results));
 }
 

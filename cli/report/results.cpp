@@ -139,6 +139,19 @@ void make_labels_distinct(Results& results) {
       [](Source& source, std::size_t k) { source.file += fmt::format(" #{}", k + 1); });
 }
 
+/// Rows of one problem with different pitches are not repeats of one measurement.
+void show_layouts_that_differ(std::vector<Row>& rows) {
+  const auto key_of = [](const Row& row) {
+    return fmt::format("{} {} {} {}", row.source, row.function, row.type, text_of(row.problem));
+  };
+  std::map<std::string, std::set<std::string>> layouts;
+  for (const Row& row : rows) layouts[key_of(row)].insert(text_of(row.layout));
+  for (Row& row : rows) {
+    if (layouts[key_of(row)].size() > 1)
+      row.method.insert(row.method.end(), row.layout.begin(), row.layout.end());
+  }
+}
+
 }  // namespace
 
 std::string Source::label(const std::string& library) const {
@@ -171,6 +184,7 @@ Results read_results(const std::vector<std::string>& paths) {
     source.label_has_file = true;
   }
   make_labels_distinct(results);
+  show_layouts_that_differ(results.rows);
   for (const DeviceDetails& device : listed) {
     const auto uses_it = [&](const Source& source) {
       return source.device.id == device.id && source.device.name == device.name;

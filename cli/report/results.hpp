@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/above_roof.hpp"
 #include "report/input.hpp"
 
 namespace headrace::cli::report {
@@ -50,6 +51,7 @@ struct Row {
   std::string name;
   Settings problem;  ///< rows with the same one did the same work
   Settings method;   ///< how it was run and timed
+  Settings layout;   ///< joins `method` where nothing else tells two rows apart
   double us = 0;
   std::optional<double> bytes;
   bool has_true_bytes = true;
@@ -58,6 +60,7 @@ struct Row {
   std::optional<bool> is_correct;
 
   double gb_per_s(double time_us) const { return bytes.value_or(0) / time_us / 1e3; }
+  bool is_above_roof() const { return roof_us && cli::is_above_roof(*roof_us / us); }
 };
 
 struct Results {

@@ -27,6 +27,12 @@ std::optional<double> time_in(const Record& record, std::string_view name) {
 std::optional<Index> whole(const Record& record, std::string_view name, Index least = 0) {
   const std::optional<double> value = record.number(name);
   if (!value) return {};
+  const std::string cell = record.text(name);
+  if (mark_shown_by(cell) == DecimalMark::unknown &&
+      cell.find(static_cast<char>(record.mark)) != npos) {
+    stop("{} is '{}', whose mark may be for decimals or for thousands; write it with none", name,
+         cell);
+  }
   if (*value != std::floor(*value) || *value < static_cast<double>(least) || *value >= 0x1p31) {
     stop("{} is {}, not a whole number from {} to 2^31 - 1", name, record.text(name), least);
   }
@@ -114,8 +120,9 @@ Problem problem_of(const Record& record, const Function& function, Type type) {
   problem.batching = function.batching;
   problem.type = type;
   problem.m = size("m", routine.is_general());
-  problem.n =
-      size(routine.name == "tbmv" && !record.has("n") ? "m" : "n", !routine.makes_rotation());
+  // Some versions of both tools write a triangle's size under M.
+  const bool n_is_m = routine.has_uplo() && record.text("n").empty() && record.has("m");
+  problem.n = size(n_is_m ? "m" : "n", !routine.makes_rotation());
   problem.k = size("k", is_band && !routine.is_general());
   problem.kl = size("kl", is_band && routine.is_general());
   problem.ku = size("ku", is_band && routine.is_general());
@@ -171,13 +178,17 @@ void read_blas(const Record& record, const std::string& file, Row& row,
     if (row.type.empty() && is_single(above->precision)) row.type = above->precision;
   }
   if (row.function.empty() || row.type.empty()) name_from_file(record, file, row, notes);
-  const std::optional<Function> function = runnable_function(lower_case(row.function));
+  const std::optional<Function> function = runnable_function(row.function);
   const std::optional<Type> type = find_precision(row.type);
   if (type) row.type = precision_name(*type);
   if (function && type) {
     const Problem problem = problem_of(record, *function, *type);
     row.function = function_name(problem);
     row.problem = settings_of(problem, record);
+    for (const char* name : {"lda", "stride_a", "stride_x", "stride_y"}) {
+      if (const auto value = record.number(name))
+        row.layout.push_back({name, fmt::format("{}", *value)});
+    }
     if (!row.bytes) row.bytes = static_cast<double>(true_bytes(problem));
     return;
   }

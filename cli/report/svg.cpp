@@ -11,25 +11,27 @@
 
 namespace headrace::cli::report {
 
-const std::string_view chart_style = R"(
-:root{--card:#fff;--ink:#1b2430;--soft:#5a6675;--rule:#e2e6ec;--c0:#1668c7;--c1:#d95f0e;
---c2:#0c8a67;--c3:#b5439b;--c4:#9a7b00;--c5:#6a51c9;--c6:#1395b0;--c7:#c8323f}
-@media (prefers-color-scheme:dark){:root{--card:#171d26;--ink:#e6ebf2;--soft:#9ba8b8;
---rule:#2c3644;--c0:#5aa7ff;--c1:#ff9d52;--c2:#3ccf9f;--c3:#ee8ad7;--c4:#e0c341;--c5:#ab98ff;
---c6:#55d3ea;--c7:#ff7782}}
-.chart{font:13px system-ui,"Segoe UI",Roboto,Helvetica,Arial,sans-serif;fill:var(--ink)}
-.chart .card{fill:var(--card)}.chart .soft{fill:var(--soft)}.chart .track{fill:var(--rule)}
-.chart .title{font-size:16px;font-weight:600}
-.chart .end{text-anchor:end}.chart .middle{text-anchor:middle}
-.chart .grid{stroke:var(--rule)}.chart .axis{stroke:var(--soft)}
-.chart .tick{stroke:var(--ink);stroke-width:2}.chart .mark{fill:currentColor}
-.chart .line{fill:none;stroke:currentColor;stroke-width:2;stroke-linejoin:round}
-.chart .roof{stroke-width:1.5;stroke-dasharray:5 4;opacity:.75}
-.c0{color:var(--c0)}.c1{color:var(--c1)}.c2{color:var(--c2)}.c3{color:var(--c3)}
-.c4{color:var(--c4)}.c5{color:var(--c5)}.c6{color:var(--c6)}.c7{color:var(--c7)}
-)";
-
 namespace {
+
+struct Theme {
+  const char* card;
+  const char* ink;
+  const char* soft;
+  const char* rule;
+  std::array<const char*, palette_size> series;
+};
+
+std::string colour_rules(const Theme& theme) {
+  std::string css = fmt::format(
+      ".chart{{fill:{1}}}.chart .card{{fill:{0}}}.chart .soft{{fill:{2}}}.chart "
+      ".track{{fill:{3}}}\n"
+      ".chart .grid{{stroke:{3}}}.chart .axis{{stroke:{2}}}.chart .tick{{stroke:{1}}}\n",
+      theme.card, theme.ink, theme.soft, theme.rule);
+  for (std::size_t k = 0; k < palette_size; ++k) {
+    css += fmt::format(".mark.c{0}{{fill:{1}}}.line.c{0}{{stroke:{1}}}\n", k, theme.series[k]);
+  }
+  return css;
+}
 
 constexpr double width = 480;
 constexpr double margin = 16;
@@ -107,6 +109,7 @@ class Drawing {
     paragraph(margin, joined({chart.subtitle, meaning}, " · "), "soft", 60);
     chart.bars.empty() ? draw_lines() : draw_bars();
     draw_legend();
+    if (has_ring_) explain_rings();
   }
 
   std::string svg(bool stands_alone) const {
@@ -119,7 +122,7 @@ class Drawing {
     return fmt::format(
         "{} xmlns=\"http://www.w3.org/2000/svg\" width=\"{}\" height=\"{}\">\n<style>{}</style>\n"
         "<rect class=\"card\" width=\"100%\" height=\"100%\" rx=\"8\"/>\n{}</svg>\n",
-        svg, 1.25 * width, 1.25 * height, chart_style, body_);
+        svg, 1.25 * width, 1.25 * height, chart_style(), body_);
   }
 
  private:
@@ -156,6 +159,13 @@ class Drawing {
                          y, markers[colour % markers.size()], mark_style(colour), escaped(tip));
   }
 
+  /// Marks a value that is above its roof.
+  void ring(double x, double y) {
+    body_ +=
+        fmt::format("<circle cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"6.5\" class=\"tick ring\"/>\n", x, y);
+    has_ring_ = true;
+  }
+
   static std::string mark_style(std::size_t colour) {
     return fmt::format("mark c{}", colour % palette_size);
   }
@@ -171,7 +181,7 @@ class Drawing {
     SizeAxis sizes;
     double highest = chart_.is_speed_up ? 1 : 1e-9;
     for (const Series& series : chart_.series) {
-      for (const auto& [size, value] : series.points) {
+      for (const auto& [size, value, is_above] : series.points) {
         sizes = {std::min(sizes.least, size), std::max(sizes.most, size)};
         highest = std::max(highest, value);
       }
@@ -195,13 +205,14 @@ class Drawing {
     if (chart_.is_speed_up) rule(left, y_of(1), across, 0, "axis roof");
     for (const Series& series : chart_.series) {
       std::string path;
-      for (const auto& [size, value] : series.points) {
+      for (const auto& [size, value, is_above] : series.points) {
         path += fmt::format("{}{:.1f} {:.1f}", path.empty() ? 'M' : 'L', x_of(size), y_of(value));
       }
       if (series.points.size() == 1) path += "m-8 0h16";
       body_ += fmt::format("<path d=\"{}\" class=\"{}\"/>\n", path, line_style(series));
-      if (series.is_roof || series.points.size() > max_marked_points) continue;
-      for (const auto& [size, value] : series.points) {
+      for (const auto& [size, value, is_above] : series.points) {
+        if (is_above) ring(x_of(size), y_of(value));
+        if (series.is_roof || series.points.size() > max_marked_points) continue;
         marker(x_of(size), y_of(value), series.colour,
                fmt::format("{}={:.0f}: {}", chart_.size_name, size, value_text(value)));
       }
@@ -225,6 +236,8 @@ class Drawing {
       text(width - margin - 46, y_, figure(bar.value) + (chart_.is_speed_up ? "×" : ""), "end");
       if (bar.roof && *bar.roof > 0) {
         text(width - margin, y_, fmt::format("{:.0f}%", 100 * bar.value / *bar.roof), "soft end");
+        if (is_above_roof(bar.value / *bar.roof))
+          ring(margin + across * bar.value / highest, y_ - 5);
       }
     }
     y_ += 10;
@@ -249,12 +262,45 @@ class Drawing {
               "", 55);
   }
 
+  void explain_rings() {
+    ring(margin + 12, y_ + line_height - 4.5);
+    paragraph(margin + 32,
+              "Above the roof, which is a measured kernel: noise, warm caches, the cost of a small "
+              "call, or accesses that suit the memory better",
+              "", 55);
+  }
+
   const Chart& chart_;
+  bool has_ring_ = false;
   std::string body_;
   double y_ = 12;
 };
 
 }  // namespace
+
+std::string chart_style() {
+  constexpr Theme light{
+      "#fff",
+      "#1b2430",
+      "#5a6675",
+      "#e2e6ec",
+      {"#1668c7", "#d95f0e", "#0c8a67", "#b5439b", "#9a7b00", "#6a51c9", "#1395b0", "#c8323f"}};
+  constexpr Theme dark{
+      "#171d26",
+      "#e6ebf2",
+      "#9ba8b8",
+      "#2c3644",
+      {"#5aa7ff", "#ff9d52", "#3ccf9f", "#ee8ad7", "#e0c341", "#ab98ff", "#55d3ea", "#ff7782"}};
+  return R"(
+.chart{font-size:13px;font-family:system-ui,"Segoe UI",Roboto,Helvetica,Arial,"DejaVu Sans",sans-serif}
+.chart .title{font-size:16px;font-weight:600}
+.chart .end{text-anchor:end}.chart .middle{text-anchor:middle}
+.chart .tick{stroke-width:2}.chart .ring{fill:none;stroke-width:1.2}
+.chart .line{fill:none;stroke-width:2;stroke-linejoin:round}
+.chart .roof{stroke-width:1.5;stroke-dasharray:5 4;opacity:.75}
+)" + colour_rules(light) +
+         "@media (prefers-color-scheme:dark){\n" + colour_rules(dark) + "}\n";
+}
 
 std::string svg_of(const Chart& chart, bool stands_alone) {
   return Drawing{chart}.svg(stands_alone);
