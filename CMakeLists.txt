@@ -37,6 +37,7 @@ function(set_library_version target)
 endfunction()
 
 add_subdirectory(src)
+add_subdirectory(reference)
 add_subdirectory(cli)
 add_subdirectory(dropin)
 if(HEADRACE_BUILD_PYTHON)

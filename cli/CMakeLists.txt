@@ -11,7 +11,7 @@ add_executable(headrace_cli ${sources})
 target_include_directories(headrace_cli PRIVATE .)
 target_include_directories(headrace_cli SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
 target_link_libraries(headrace_cli PRIVATE
-  headrace_objects CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads ${YAML_LIBRARY})
+  headrace_objects headrace_reference CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads ${YAML_LIBRARY})
 set_target_properties(headrace_cli PROPERTIES OUTPUT_NAME headrace INSTALL_RPATH "$ORIGIN/../lib")
 # Most files only read flags, print, and call other libraries. The rest are timed, or check results.
 target_compile_options(headrace_cli PRIVATE -O1)

@@ -142,6 +142,10 @@ def test_a_batch_that_the_peer_lacks_has_no_peer_figure():
     assert batch["peer_us"] is None
 
 
+def test_scal_by_1_has_no_peer_figure():
+    assert rows_of("-f scal --peer")[0]["peer_us"] is None
+
+
 def test_a_slow_peer_is_timed_less_but_still_has_a_figure():
     (row,) = rows_of("-f spmv -n 9 --peer --peer_ms 0")
     assert row["peer_us"] > 0

@@ -45,17 +45,63 @@ def test_a_call_is_checked_and_its_bytes_are_counted(flags, moved):
     assert min(row["us"], row["roof_us"], row["first_call_us"], row["host_us"]) > 0
 
 
-def test_another_device_is_checked_against_the_cpu():
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-f map --expr 'y = floor(4096*exp(x)) + (sqrt(x)*sqrt(x) == x)'"
+        " --in x=f32:9999 --out y=f32:9999",
+        "-f map --expr 'y = (x + 1e4) - 1e4 + exp(x) - 1 - x' --in x=f32:9999 --out y=f16:9999",
+        "-f map --expr 'i16 t = -k*k; t >>= 2; y = t % 7 ? (u8)t ^ 0x55 : !k'"
+        " --in k=i8:999 --out y=i64:999",
+        "-f map --expr 'y = k/2.5 + pow(z, 2i) + index(-1)'"
+        " --in k=i16:9x1 z=c32:99 --out y=c32:9x99",
+        "-f reduce --expr 'y = var(x, 1); z = argmin(cos(9*x))'"
+        " --in x=f64:3x70001 --out y=f64:3 z=i64:3 --axes 1",
+        "-f reduce --expr 'y = fold(x, 0, a, b, hypot(a, b)) + prod(x + 0.5)'"
+        " --in x=f32:99 --out y=f32",
+        "-f scan --expr 'y = sum(x - 0.5); z = all(x < 0.999)'"
+        " --in x=f32:200001 --out y=f32:200001 z=bool:200001",
+    ],
+)
+def test_a_sound_device_passes_whatever_the_text_does_to_rounding(flags):
+    [row] = rows_of(flags)
+    assert row["error"] <= row["tolerance"]
+
+
+def is_found_wrong(flags, **options):
+    done = run(CLI, "bench", *QUICK, "-v", 1, *flags.split(), **options)
+    return done.returncode == 1 and "wrong result" in done.stderr
+
+
+@pytest.mark.parametrize(("form", "out"), [("reduce", "i32"), ("scan", "i32:9999")])
+def test_the_cpus_folds_can_be_found_wrong(form, out):
+    # This fold is not associative, so each order of terms has a result of its own.
+    assert is_found_wrong(f"-f {form} --expr y=fold(x,0,a,b,3*a+b) --in x=i32:9999 --out y={out}")
+
+
+def test_the_cpus_maps_can_be_found_wrong(tmp_path):
+    source, library = tmp_path / "erf.cpp", tmp_path / "erf.so"
+    source.write_text(
+        'extern "C" double erf(double);\nextern "C" float erff(float x) { return 1.0001 * erf(x); }'
+    )
+    output_of("c++", "-shared", "-fPIC", "-fno-builtin", source, "-o", library)
+    flags = "-f map --expr y=erf(x) --in x=f32:999 --out y=f32:999"
+    assert is_found_wrong(flags, env={"LD_PRELOAD": library})
+    assert not is_found_wrong(flags)
+
+
+def test_another_device_is_checked():
     absent = json.loads(output_of(CLI, "devices", "--format", "json"))["absent"]
     if "opencl" in absent:
         leave_without("opencl", absent["opencl"])
     [row] = rows_of("--suite tensor --match 'add row f32 odd' --array_mib 1 --device opencl:0")
     assert (row["device"], row["error"]) == ("opencl:0", 0)
 
-    # This fold is not associative, so each device has a result of its own.
-    flags = "-f reduce --expr y=fold(x,0,a,b,3*a+b) --in x=i32:9999 --out y=i32 --device opencl:0"
-    done = run(CLI, "bench", *QUICK, "-v", 1, *flags.split())
-    assert (done.returncode, "wrong result" in done.stderr) == (1, True)
+
+def test_a_table_marks_a_row_above_its_roof():
+    # The roof reads all of x, and this pooling reads four elements of it.
+    row = bench("-f pool --in x=f32:1x1x4096x4096 --window 2 --stride 4096").splitlines()[-1]
+    assert row.endswith("above the roof: warm caches may hold its operands")
 
 
 def test_text_stays_text():

@@ -97,7 +97,8 @@ void print_table_row(const BenchOptions& options, Device device, const Result& r
     fmt::print(" {:>12} {:>8}", "-", "-");
   }
   if (result.errors) fmt::print(" {:>9.1e}", result.errors->largest());
-  fmt::print("{}\n", cache_cells(result.cache, device));
+  fmt::print("{}{}\n", cache_cells(result.cache, device),
+             roof_note(options, true_bytes(problem), result.roof_seconds / result.seconds));
 }
 
 }  // namespace

@@ -86,7 +86,9 @@ Result Runner::measure_level1(const Problem& problem) {
   const VectorWorkload workload{queue_, problem};
   Timer::Work peer_call;
   try {
-    if (peer_) peer_call = peer_->bind_level1(workload);
+    // Some peers return at once from scal by 1, which is no time to compare with.
+    const bool is_idle = problem.routine->level1 == Level1::scal && problem.alpha == 1.0;
+    if (peer_ && !is_idle) peer_call = peer_->bind_level1(workload);
   } catch (const PeerLacks&) {
     peer_call = nullptr;  // libraries differ in what they have of level 1
   }

@@ -15,15 +15,26 @@ std::vector<std::byte> download(Queue& queue, const Fill& fill, const Memory& bl
   return bytes;
 }
 
-std::vector<std::byte> expected_in_memory(Queue& host, const Fill& fill, Index first, Index count) {
-  if (!fill.is_transposed) return fill.expected(host, first, count);
-  std::vector<std::byte> bytes;
-  for (Index place = first; place < first + count; ++place) {
-    const std::vector<std::byte> element =
-        fill.expected(host, place % fill.side * fill.side + place / fill.side, 1);
-    bytes.insert(bytes.end(), element.begin(), element.end());
+/// The reference knows a normal only to within rounding, and a NaN not by its bits. Every device
+/// must also give the CPU's bits.
+bool has_cpus_bits(Queue& host, const Fill& fill, Index element, const std::byte* found) {
+  const View drawn = host.allocate(fill.type, {1});
+  fill.draw(host, drawn, element);
+  host.wait();
+  return std::memcmp(drawn.memory().handle, found, size_of(fill.type)) == 0;
+}
+
+bool is_right(Queue& host, const Fill& fill, Index position, const std::byte* found) {
+  const Index element =
+      fill.is_transposed ? position % fill.side * fill.side + position / fill.side : position;
+  bool is_pinned = true;
+  for (int part = 0; part < reference::parts_in(fill.type); ++part) {
+    const reference::Bounds bounds = fill.expected(element, part);
+    const std::uint64_t bits = reference::part_at(fill.type, found, part);
+    if (!bounds.hold(reference::value_of_part(fill.type, bits))) return false;
+    is_pinned = is_pinned && bounds.least == bounds.most;
   }
-  return bytes;
+  return is_pinned || has_cpus_bits(host, fill, element, found);
 }
 
 }  // namespace
@@ -42,9 +53,8 @@ Comparison compare_samples(Queue& queue, const Fill& fill, const Memory& block, 
       first = std::clamp<Index>(first / fill.side * (fill.side + 1) - length / 2, 0, last_start);
     }
     const std::vector<std::byte> found = download(queue, fill, block, first, length);
-    const std::vector<std::byte> expected = expected_in_memory(host, fill, first, length);
     for (Index k = 0; k < length; ++k) {
-      if (std::memcmp(&found[k * width], &expected[k * width], width) != 0) ++comparison.wrong;
+      if (!is_right(host, fill, first + k, &found[k * width])) ++comparison.wrong;
     }
     comparison.checked += length;
   }

@@ -6,8 +6,6 @@
 #include <cmath>
 #include <utility>
 
-#include "headrace/convert.hpp"
-
 namespace headrace::cli {
 namespace {
 
@@ -55,17 +53,17 @@ Complex defined_value(const Fill& fill, Index index) {
   return is_floating(fill.type) ? point : std::floor(point.real());
 }
 
-void set_by_definition(Queue& host, const Fill& fill, const View& out, Index first) {
-  std::vector<double> parts;
-  for (Index index = first; index < first + out.size(); ++index) {
-    const Complex value = defined_value(fill, index);
-    parts.push_back(value.real());
-    if (is_complex(fill.type)) parts.push_back(value.imag());
-    if (is_4_bit(fill.type)) parts.push_back(value.real());
+reference::Distribution distribution_of(const Fill& fill) {
+  const int count = whole_numbers(fill.type);
+  switch (fill.pattern) {
+    case Pattern::uniform: return uniform_for(fill.type);
+    case Pattern::uniform_bits: return Uniform{-1, 1, is_8_bit_real(fill.type) ? 2 : 5};
+    case Pattern::integers_pow2: return Integers{.high = count};
+    case Pattern::integers_other: return Integers{.high = count - 1};
+    case Pattern::normal: return normal_for(fill.type);
+    case Pattern::bernoulli: return reference::Bernoulli{0.3};
+    default: return reference::Raw{};
   }
-  const Index count = is_complex(fill.type) ? 2 * out.size() : out.size();
-  convert(host, View::borrow(host.device(), parts.data(), {parts.size()}),
-          View{out.memory(), real_type(fill.type), out.byte_offset(), {count}, {1}});
 }
 
 }  // namespace
@@ -105,18 +103,7 @@ View Fill::view_in(const Memory& block) const {
 void Fill::draw(Queue& queue, const View& out, Index first) const {
   Generator source = generator;
   source.advance(first);
-  const int count = whole_numbers(type);
-  switch (pattern) {
-    case Pattern::uniform: return source.uniform(queue, out, uniform_for(type));
-    case Pattern::uniform_bits:
-      return source.uniform(queue, out,
-                            {.low = -1, .high = 1, .bits = is_8_bit_real(type) ? 2 : 5});
-    case Pattern::integers_pow2: return source.integers(queue, out, {.high = count});
-    case Pattern::integers_other: return source.integers(queue, out, {.high = count - 1});
-    case Pattern::normal: return source.normal(queue, out, normal_for(type));
-    case Pattern::bernoulli: return source.bernoulli(queue, out, 0.3);
-    default: return source.raw(queue, out);
-  }
+  reference::fill(source, queue, out, distribution_of(*this));
 }
 
 void Fill::run(Queue& queue, const View& input, const View& out) const {
@@ -132,22 +119,19 @@ void Fill::run(Queue& queue, const View& input, const View& out) const {
   }
 }
 
-std::vector<std::byte> Fill::expected(Queue& host, Index first, Index count) const {
-  const View elements = host.allocate(type, {count});
+reference::Bounds Fill::expected(Index element, int part) const {
+  if (has_input()) {
+    const Index diagonal = element % side - element / side;
+    if (pattern == Pattern::tril ? diagonal > 0 : diagonal < 0) return {0, 0};
+  }
   if (is_random() || has_input()) {
-    draw(host, elements, first);
-  } else {
-    set_by_definition(host, *this, elements, first);
+    return random_part(generator, type, distribution_of(*this),
+                       element * reference::parts_in(type) + part);
   }
-  std::vector<std::byte> bytes(count * size_of(type));
-  host.download(elements, bytes);
-  for (Index k = 0; has_input() && k < count; ++k) {
-    const Index diagonal = (first + k) % side - (first + k) / side;
-    if (pattern == Pattern::tril ? diagonal > 0 : diagonal < 0) {
-      std::fill_n(&bytes[k * size_of(type)], size_of(type), std::byte{0});
-    }
-  }
-  return bytes;
+  const Complex exact = defined_value(*this, element);
+  const reference::Wide value = reference::converted({exact}, Type::f64, type).value;
+  const reference::Real number = part == 1 && is_complex(type) ? value.imag() : value.real();
+  return {number, number};
 }
 
 }  // namespace headrace::cli

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bench/bench.hpp"
-#include "headrace/random.hpp"
+#include "reference/random.hpp"
 
 namespace headrace::cli {
 
@@ -61,8 +61,8 @@ struct Fill {
   /// The call that is timed. Only tril and triu use `input`.
   void run(Queue& queue, const View& input, const View& out) const;
 
-  /// What `count` elements of the output should be, from `first` and last axis fastest.
-  std::vector<std::byte> expected(Queue& host, Index first, Index count) const;
+  /// What one part of the output should be. Elements are counted with the last axis fastest.
+  reference::Bounds expected(Index element, int part) const;
 };
 
 /// The rows of the speed table that the flags leave and the device can run.

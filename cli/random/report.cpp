@@ -63,7 +63,8 @@ void print_table(const BenchOptions& options, Device device, const Fill& fill,
   if (result.comparison) fmt::print(" {:>6}", result.comparison->wrong);
   for (const double seconds : result.curand_seconds)
     fmt::print(" {:>19.1f}", gb_per_s(fill, seconds));
-  fmt::print("{}\n", cache_cells(result.cache, device));
+  fmt::print("{}{}\n", cache_cells(result.cache, device),
+             roof_note(options, fill.bytes_moved(), result.roof_seconds / result.seconds));
 }
 
 }  // namespace

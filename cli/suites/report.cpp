@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "common/above_roof.hpp"
+
 namespace headrace::cli {
 namespace {
 
@@ -36,6 +38,12 @@ void print_fields(const BenchOptions& options, const Json& row, bool first, Quot
   } else {
     print_csv(row, first, quotes);
   }
+}
+
+std::string roof_note(const BenchOptions& options, Index bytes, double share) {
+  if (!is_above_roof(share)) return "";
+  return fmt::format("  above the roof: {}",
+                     why_above_roof(static_cast<double>(bytes), options.timer.warm));
 }
 
 void print_table_title(const BenchOptions& options, Device device) {

@@ -11,6 +11,9 @@ enum class Quotes : std::uint8_t { on_all_text, where_needed };
 void print_fields(const BenchOptions& options, const Json& row, bool first,
                   Quotes quotes = Quotes::on_all_text);
 
+/// The end of a table's row: empty unless the row is above its roof.
+std::string roof_note(const BenchOptions& options, Index bytes, double share);
+
 /// The line above a table, which says where and how its rows are timed.
 void print_table_title(const BenchOptions& options, Device device);
 

@@ -3,237 +3,186 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
-#include <cstring>
 
-#include "headrace/array.hpp"
+#include "reference/expression.hpp"
+#include "reference/window.hpp"
 
 namespace headrace::cli {
 namespace {
 
-constexpr Index parts_checked = 3;
+using reference::Number;
+using reference::Real;
+using reference::Wide;
 
-/// The shape that a call runs over. Outputs that differ along a free axis share no work.
-struct Space {
-  Shape shape;
-  std::vector<bool> is_free;
-  Index terms = 1;  ///< in one output, at most
-};
+/// The reference adds up about this many terms for one output array, or a few whole lines.
+constexpr Index term_budget = 1 << 22;
 
-struct Box {
-  Shape first;
-  Shape shape;
-};
-
-bool is_window(const Task& task) {
-  return task.function == Family::pool || task.function == Family::conv;
+/// An array as it was before the call.
+reference::Operand operand_of(const Tensor& tensor, std::size_t place, Index offset) {
+  const std::vector<std::byte> bytes = make_pattern(tensor.type, place);
+  std::vector<Wide> pattern(std::min(pattern_bytes / size_of(tensor.type), offset + tensor.size()));
+  for (Index k = 0; k < std::ssize(pattern); ++k) {
+    pattern[k] = reference::element_at(tensor.type, bytes.data(), k);
+  }
+  const auto element = [pattern = std::move(pattern), offset](Index position) {
+    return pattern[(offset + position) % pattern.size()];
+  };
+  return {tensor.name, tensor.type, element, tensor.shape, tensor.strides()};
 }
 
-Space window_space(const Task& task) {
-  const Tensor& x = task.tensors[0];
-  Space space{x.shape, {true, false, false, false}};
+reference::Operand operand_of(const NamedNumber& number) {
+  reference::Operand operand{.name = number.name, .is_weak = true};
+  std::visit(
+      [&]<class T>(const T& value) {
+        if constexpr (Element<T>) {
+          operand.type = type_of<T>;
+          operand.element = [wide = Wide(value)](Index) { return wide; };
+        }
+      },
+      number.value);
+  return operand;
+}
+
+/// Up to `count` indices, evenly spaced from the first to the last.
+std::vector<Shape> spread_over(const Shape& shape, Index count) {
+  const Index size = reference::count_of(shape);
+  std::vector<Shape> indices(std::min(size, std::max<Index>(count, 2)));
+  const Real step = static_cast<Real>(size - 1) / std::max<Index>(std::ssize(indices) - 1, 1);
+  for (Index k = 0; k < std::ssize(indices); ++k) {
+    indices[k] = reference::index_of(std::llround(k * step), shape);
+  }
+  return indices;
+}
+
+std::vector<Shape> choose_indices(const Task& task, Shape shape, Index terms, Index samples) {
+  const Index lines = std::max<Index>(term_budget / std::max<Index>(terms, 1), 4);
+  if (task.function != Family::scan) return spread_over(shape, std::min(samples, lines));
+  Index axis = task.axes.value_or(Shape{-1})[0];
+  if (axis < 0) axis += std::ssize(shape);
+  shape[axis] = 1;
+  const std::vector<Shape> starts = spread_over(shape, std::min(samples / 32, lines));
+  std::vector<Shape> indices;
+  for (const Shape& start : starts) {
+    for (const Shape& place : spread_over({terms}, samples / std::ssize(starts))) {
+      indices.emplace_back(start)[axis] = place[0];
+    }
+  }
+  return indices;
+}
+
+reference::Window window_of(const Task& task) {
+  using enum reference::Window::Kind;
+  const Shape& x = task.tensors[0].shape;
+  const HeightWidth image{x[2], x[3]};
   if (task.function == Family::conv) {
     const Shape& weights = task.tensors[1].shape;
-    space.terms = weights[1] * weights[2] * weights[3];
-  } else {
-    const HeightWidth window = task.pool.window;
-    space.terms = task.flags.pool.starts_with("global") ? x.shape[2] * x.shape[3]
-                                                        : window.height * window.width;
+    const ConvolutionOptions& options = task.convolution;
+    return {.kind = convolution,
+            .image = image,
+            .size = {weights[2], weights[3]},
+            .stride = options.stride,
+            .padding = options.padding,
+            .dilation = options.dilation,
+            .group_inputs = weights[1],
+            .group_outputs = weights[0] / options.groups};
   }
-  return space;
+  const auto kind = task.flags.pool.ends_with("max") ? max : average;
+  if (task.flags.pool.starts_with("global")) return {kind, image, image};
+  const PoolOptions& pool = task.pool;
+  return {kind, image, pool.window, pool.stride.value_or(pool.window), pool.padding};
 }
 
-Space space_of(const Task& task) {
-  if (is_window(task)) return window_space(task);
-  const bool reduces = task.function == Family::reduce;
-  std::size_t rank = 0;
-  for (const Tensor& tensor : task.tensors) rank = std::max(rank, tensor.shape.size());
-  Space space{Shape(rank, 1), std::vector(rank, !reduces || task.axes)};
-  // A part has other indices than the whole. And only the text says whether an input that lacks
-  // axes is inside the folds.
-  bool has_parts = task.flags.expr.find("index") == std::string::npos;
-  for (const Tensor& tensor : task.tensors) {
-    const std::size_t missing = rank - tensor.shape.size();
-    if (reduces && missing > 0) {
-      has_parts &= tensor.is_written || tensor.size() == 1;
-      continue;
-    }
-    for (std::size_t axis = missing; axis < rank; ++axis) {
-      if (tensor.shape[axis - missing] != 1) space.shape[axis] = tensor.shape[axis - missing];
-    }
-  }
-  for (const Index axis : task.axes.value_or(Shape{})) {
-    space.is_free[axis < 0 ? axis + rank : axis] = false;
-  }
-  for (std::size_t axis = 0; axis < rank; ++axis) {
-    if (!space.is_free[axis]) space.terms *= space.shape[axis];
-  }
-  if (!has_parts) space.is_free.assign(rank, false);
-  return space;
-}
-
-/// Boxes from the first corner to the last, each whole along the axes that are not free.
-std::vector<Box> choose_boxes(const Space& space, Index outputs) {
-  Box box{Shape(space.shape.size()), space.shape};
-  Index room = std::min(outputs, std::max<Index>(4, (1 << 20) / std::max<Index>(space.terms, 1)));
-  for (Index axis = std::ssize(box.shape) - 1; axis >= 0; --axis) {
-    if (!space.is_free[axis]) continue;
-    box.shape[axis] = std::min(box.shape[axis], room);
-    room /= std::max<Index>(box.shape[axis], 1);
-  }
-  if (box.shape == space.shape) return {box};
-  std::vector boxes(parts_checked, box);
-  for (Index k = 0; k < parts_checked; ++k) {
-    for (std::size_t axis = 0; axis < box.shape.size(); ++axis) {
-      boxes[k].first[axis] = (space.shape[axis] - box.shape[axis]) * k / (parts_checked - 1);
-    }
-  }
-  return boxes;
-}
-
-/// The elements of an array that a box needs or makes.
-struct Part {
-  Tensor dense;   ///< a copy of them, in the same order
-  Shape strides;  ///< in the whole array
-  Index first = 0;
-
-  /// Where element k of the copy lies in the whole.
-  Index position(Index k) const {
-    Index place = first;
-    for (auto axis = dense.order.rbegin(); axis != dense.order.rend(); ++axis) {
-      place += k % dense.shape[*axis] * strides[*axis];
-      k /= dense.shape[*axis];
-    }
-    return place;
-  }
-
-  /// The copy is made of runs of this many neighbours.
-  Index run() const {
-    Index length = 1;
-    for (auto axis = dense.order.rbegin(); axis != dense.order.rend(); ++axis) {
-      if (strides[*axis] == length) length *= dense.shape[*axis];
-    }
-    return length;
-  }
-};
-
-Part part_of(const Task& task, const Tensor& tensor, const Space& space, const Box& box) {
-  Part part{tensor, tensor.strides(), task.offset};
-  if (is_window(task) && tensor.name != "x" && tensor.name != "y") return part;
-  const bool lacks_folded =
-      task.function == Family::reduce && tensor.shape.size() < space.shape.size();
-  Index own = std::ssize(tensor.shape) - 1;
-  for (Index axis = std::ssize(space.shape) - 1; axis >= 0 && own >= 0; --axis) {
-    if (space.is_free[axis] && tensor.shape[own] != 1) {
-      part.dense.shape[own] = box.shape[axis];
-      part.first += box.first[axis] * part.strides[own];
-    }
-    if (space.is_free[axis] || !lacks_folded) --own;
-  }
-  return part;
-}
-
-void copy_from_pattern(const Part& part, const std::vector<std::byte>& pattern,
-                       const View& target) {
-  if (target.size() == 0) return;
-  auto* const bytes = static_cast<std::byte*>(target.memory().handle);
-  const Index size = size_of(target.type());
-  const Index run = part.run() * size;
-  const Index pieces = (run - 1) / pattern_bytes + 1;
-  const Index all_pieces = target.size() * size / run * pieces;
-#pragma omp parallel for if (part.dense.bytes() > 1 << 22)
-  for (Index k = 0; k < all_pieces; ++k) {
-    const Index start = k / pieces * run + k % pieces * pattern_bytes;
-    const Index length = std::min(pattern_bytes, run - k % pieces * pattern_bytes);
-    const Index phase = part.position(start / size) * size % pattern_bytes;
-    const Index head = std::min(length, pattern_bytes - phase);
-    std::memcpy(bytes + start, &pattern[phase], head);
-    std::memcpy(bytes + start + head, pattern.data(), length - head);
-  }
-}
-
-/// The largest difference, over the largest size in `want`. Integers must be equal.
-double relative_error(Queue& host, const View& got, const View& want) {
-  if (!is_floating(got.type())) {
-    const Array<bool> differs{host, {}};
-    Reduce{"differs = any(got != want)"}(host,
-                                         {{"got", got}, {"want", want}, {"differs", differs}});
-    return differs.download(host)[0] ? INFINITY : 0;
-  }
-  const Array<double> error{host, {}};
-  Reduce{
-      "worst = max(got == want || isnan(got) && isnan(want) ? 0 : f64(abs(got - want)));"
-      "scale = max(isfinite(want) ? f64(abs(want)) : 0);"
-      "error = worst == 0 ? 0 : isnan(worst) ? inf : worst / scale;"}(
-      host, {{"got", got}, {"want", want}, {"error", error}});
-  return error.download(host)[0];
-}
-
-/// For the types that are rounded after their arithmetic.
-double last_place_of(Type type) {
-  switch (type) {
-    case Type::f16:
-    case Type::tf32: return 0x1p-10;
-    case Type::bf16: return 0x1p-7;
-    case Type::e4m3: return 0x1p-3;
-    case Type::e5m2: return 0x1p-2;
-    default: return 0;
-  }
+/// `operands` are x, then a convolution's weights and bias, and last y.
+Number window_output(const reference::Window& window,
+                     const std::vector<reference::Operand>& operands, const Shape& index) {
+  const auto images = [&](std::size_t k) {
+    return [&, k](const reference::ImageIndex& at) {
+      return operands[k][{at.begin(), at.end()}].real();
+    };
+  };
+  const Real bias = operands.size() == 4 ? operands[2][{index[1]}].real() : 0;
+  const auto [value, scale] =
+      window_at(window, images(0), images(1), bias, {index[0], index[1], index[2], index[3]});
+  return reference::converted({value, 8 * FLT_EPSILON * scale}, Type::f64, operands.back().type);
 }
 
 double tolerance_of(const Task& task, Type output, Index terms) {
   const bool all_double = std::ranges::none_of(task.tensors, [](const Tensor& tensor) {
     return size_of(real_type(tensor.type)) < (is_floating(tensor.type) ? 8 : 4);
   });
-  return last_place_of(output) +
+  // Such a type is rounded once more, after the arithmetic.
+  const Real last_place = compute_type(output) != output ? reference::spacing_at(1, output) : 0;
+  return static_cast<double>(last_place) +
          (all_double ? DBL_EPSILON : FLT_EPSILON) * (64 + std::sqrt(terms) / 4);
 }
 
-View element(const View& view, Index position) {
-  return {view.memory(), view.type(), position * size_of(view.type()), {1}, {1}};
+/// The distance as a share of the element's size. Where the text magnifies rounding, the size grows
+/// until the tolerance covers the reference's slack.
+double error_of(Type type, Wide found, const Number& expected, double tolerance) {
+  const auto apart = [](Real a, Real b) {
+    return a == b || (std::isnan(a) && std::isnan(b)) ? 0 : a - b;
+  };
+  const Wide want = expected.value;
+  const Real distance =
+      std::hypot(apart(found.real(), want.real()), apart(found.imag(), want.imag()));
+  if (distance == 0 || std::isinf(expected.slack)) return 0;
+  if (!is_floating(type)) return distance <= expected.slack ? 0 : INFINITY;
+  const Real error = distance / std::max(std::abs(want), 1.01L * expected.slack / tolerance);
+  return std::isnan(error) ? INFINITY : static_cast<double>(error);
 }
 
-std::span<std::byte> host_bytes(const View& view, Index k) {
-  const Index size = size_of(view.type());
-  return {static_cast<std::byte*>(view.memory().handle) + k * size, static_cast<std::size_t>(size)};
+Wide download_element(Queue& queue, View view, const Shape& index) {
+  for (int axis = 0; axis < view.rank(); ++axis) view = view.slice(index[axis], 1, 1, axis);
+  std::vector<std::byte> bytes(size_of(view.type()));
+  queue.download({view.memory(), view.type(), view.byte_offset(), {1}, {1}}, bytes);
+  return reference::element_at(view.type(), bytes.data(), 0);
 }
 
 }  // namespace
 
-Deviation Checker::check(Queue& queue, const Task& task, const std::vector<View>& views) {
-  const Space space = space_of(task);
-  const Index per_box = samples_ / parts_checked + 2;
-  const std::vector<Box> boxes = choose_boxes(space, is_window(task) ? 1 : per_box);
-  std::vector<std::vector<std::byte>> patterns;
-  patterns.reserve(views.size());
-  for (const View& view : views) patterns.push_back(make_pattern(view.type(), patterns.size()));
-  Deviation worst{0, tolerance_of(task, task.tensors.back().type, space.terms)};
-  for (const Box& box : boxes) {
-    std::vector<Part> parts;
-    std::vector<View> copies;
-    for (std::size_t k = 0; k < views.size(); ++k) {
-      parts.push_back(part_of(task, task.tensors[k], space, box));
-      copies.push_back(store_.provide(k, parts[k].dense, 0));
-      copy_from_pattern(parts[k], patterns[k], copies[k]);
+Deviation check_outputs(Queue& queue, const Task& task, const std::vector<View>& views,
+                        Index samples) {
+  std::vector<reference::Operand> operands;
+  operands.reserve(task.tensors.size() + task.numbers.size());
+  for (const Tensor& tensor : task.tensors) {
+    operands.push_back(operand_of(tensor, operands.size(), task.offset));
+  }
+  for (const NamedNumber& number : task.numbers) operands.push_back(operand_of(number));
+
+  Deviation worst;
+  const auto check = [&](std::size_t output, Index terms, const auto& evaluate) {
+    const Type type = views[output].type();
+    const double tolerance = tolerance_of(task, type, terms);
+    if (worst.error == 0) worst.tolerance = tolerance;
+    const std::vector<Shape> indices = choose_indices(task, operands[output].shape, terms, samples);
+    const std::vector<Number> expected = evaluate(indices);
+    for (std::size_t k = 0; k < indices.size(); ++k) {
+      const Wide found = download_element(queue, views[output], indices[k]);
+      const double error = error_of(type, found, expected[k], tolerance);
+      if (error / tolerance > worst.error / worst.tolerance) worst = {error, tolerance};
     }
-    task.bind(copies)(host_);
-    host_.wait();
-    for (std::size_t k = 0; k < views.size(); ++k) {
-      const Index size = copies[k].size();
-      const Index count = std::min(size, per_box * parts_checked / std::ssize(boxes));
-      if (!task.tensors[k].is_written || count == 0) continue;
-      const View got = host_.allocate(views[k].type(), {count});
-      const View want = host_.allocate(views[k].type(), {count});
-      const double step =
-          static_cast<double>(size - 1) / static_cast<double>(std::max<Index>(count - 1, 1));
-      for (Index j = 0; j < count; ++j) {
-        const Index place = std::llround(static_cast<double>(j) * step);
-        queue.download(element(views[k], parts[k].position(place)), host_bytes(got, j));
-        host_.download(element(copies[k], place), host_bytes(want, j));
-      }
-      const Deviation own{relative_error(host_, got, want),
-                          tolerance_of(task, got.type(), space.terms)};
-      if (own.error / own.tolerance > worst.error / worst.tolerance) worst = own;
-    }
+  };
+  if (task.function == Family::pool || task.function == Family::conv) {
+    const reference::Window window = window_of(task);
+    const Index terms = window.group_inputs * window.size.height * window.size.width;
+    check(views.size() - 1, terms, [&](const std::vector<Shape>& indices) {
+      std::vector<Number> numbers(indices.size());
+      std::ranges::transform(indices, numbers.begin(), [&](const Shape& index) {
+        return window_output(window, operands, index);
+      });
+      return numbers;
+    });
+    return worst;
+  }
+  const reference::Expression expression{
+      task.flags.expr,
+      operands,
+      {task.function == Family::reduce, task.axes, task.flags.exclusive ? exclusive : inclusive}};
+  for (std::size_t k = 0; k < views.size(); ++k) {
+    if (!task.tensors[k].is_written) continue;
+    check(k, expression.terms(), [&](const std::vector<Shape>& indices) {
+      return expression.evaluate(operands[k], indices);
+    });
   }
   return worst;
 }

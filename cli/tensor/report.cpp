@@ -87,7 +87,8 @@ void print_table(const BenchOptions& options, Device device, const Task& task,
              result.seconds * 1e6, gb_per_s(task, result), result.roof_seconds / result.seconds,
              result.first_call_seconds * 1e3);
   if (result.deviation) fmt::print(" {:>9.1e}", result.deviation->error);
-  fmt::print("{}\n", cache_cells(result.cache, device));
+  fmt::print("{}{}\n", cache_cells(result.cache, device),
+             roof_note(options, bytes_of(task), result.roof_seconds / result.seconds));
 }
 
 }  // namespace

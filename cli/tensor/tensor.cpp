@@ -44,8 +44,7 @@ class TensorRunner {
         queue_{device},
         timer_{queue_, options.timer},
         roofs_{timer_, device.info()},
-        store_{queue_},
-        checker_{options.verify_sample > 0 ? options.verify_sample : default_samples} {}
+        store_{queue_} {}
 
   Device device() const { return queue_.device(); }
 
@@ -66,7 +65,8 @@ class TensorRunner {
       unused.wait();
     });
     result.scratch_bytes = unused.scratch_bytes();
-    if (options_.verify != 0) result.deviation = checker_.check(queue_, task, views);
+    const Index samples = options_.verify_sample > 0 ? options_.verify_sample : default_samples;
+    if (options_.verify != 0) result.deviation = check_outputs(queue_, task, views, samples);
 
     const Timer::Work work = [&] { call(queue_); };
     const std::vector<double> seconds = timer_.compare({work, roof.work});
@@ -101,7 +101,6 @@ class TensorRunner {
   Timer timer_;
   RoofStore roofs_;
   ArrayStore store_;
-  Checker checker_;
 };
 
 std::vector<Task> choose_rows(const BenchOptions& options, const TensorOptions& tensor,
