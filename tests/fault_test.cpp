@@ -21,7 +21,7 @@ std::vector<std::byte> sample_result(Queue& queue, std::string_view kernel, Inde
 }
 
 TEST(HostMemory, MayRunOutAtAnyAllocationOfAnyCall) {
-  if (!FailingNew::works()) GTEST_SKIP() << "a sanitizer has replaced new";
+  if (!FailingNew::works()) LEAVE_WITHOUT("no-sanitizer", "a sanitizer has replaced new");
   const Device cpu = Device::open("cpu");
   int failures = 0;
   for (const std::string_view kernel : sample_kernels()) {
@@ -46,7 +46,7 @@ TEST(HostMemory, MayRunOutAtAnyAllocationOfAnyCall) {
 }
 
 TEST(HostMemory, AtItsLimitRefusesArraysAndScratch) {
-  if (!FailingNew::works()) GTEST_SKIP() << "a sanitizer needs its address space";
+  if (!FailingNew::works()) LEAVE_WITHOUT("no-sanitizer", "a sanitizer needs its address space");
   expect_clean_exit([] {
     Queue queue{Device::open("cpu")};
     const auto expected = sample_result(queue, "mirrored-product", 300);
@@ -136,7 +136,7 @@ TEST_P(Faults, ProcessMayExitWithWorkInFlight) {
 
 TEST_P(Faults, QueueWorksAfterTheDeviceHasBeenFull) {
   if (info().backend != Backend::cuda && info().backend != Backend::hip)
-    GTEST_SKIP() << "its driver takes memory only when it is first used";
+    LEAVE_WITHOUT("gpu", "its driver takes memory only when it is first used");
   const auto expected = sample_result(queue(), "mirrored-product", 300);
   const SampleCall large = sample_call(queue(), "mirrored-product", Type::f32, 30000);
   std::vector<View> all;
@@ -154,7 +154,7 @@ TEST_P(Faults, QueueWorksAfterTheDeviceHasBeenFull) {
 }
 
 TEST_P(Faults, EveryOperationRefusesEachOperandOfAnotherDevice) {
-  if (info().backend == Backend::cpu) GTEST_SKIP() << "the other devices try this pair";
+  if (info().backend == Backend::cpu) LEAVE_WITHOUT("gpu", "the CPU is the other device");
   using Arrays = const std::vector<View>&;
   Queue& q = queue();
   const std::vector<std::pair<std::vector<Extents>, std::function<void(Arrays)>>> calls{

@@ -84,50 +84,60 @@ class Folds : public OnDevice {
   }
 
   /// One case for each schedule. m and n are multiples of 16.
-  void check_reductions(Type type, Index m, Index n) {
-    check_reduce(type, {{m * n}}, {0});
-    if (is_twin()) return;
-    check_reduce(type, {{m + 1, n + 3}, {}, {}, 1}, {1});
-    check_reduce(type, {{m * n / 4, 4}}, {1});
-    check_reduce(type, {{m * n / 4, 4}}, {0});
-    check_reduce(type, {{m, n}}, {0});
-    check_reduce(type, {{m / 4, 3, n}}, {0, 2});
-    check_reduce(type, {{m * n + 7}, {}, {}, 3}, {0});
-    check_reduce(type, {{m / 4 + 1, 3, 2 * n + 1}, {}, {}, 2}, {0, 2});
-    if (emulated()) return;
-    check_reduce(type, {{m, n}, {}, {}, 1}, {1});
-    check_reduce(type, {{2, m * n / 2}, {}, {}, 4}, {1});
-    check_reduce(type, {{m, n}}, {1});
-    check_reduce(type, {{3, m * n / 4 + 1}}, {1});
-    check_reduce(type, {{3, m * n / 4 + 1}}, {0});
-    check_reduce(type, {{m * n / 4 + 1, 3}}, {0});
-    check_reduce(type, {{m * n / 4 + 1, 3}}, {1});
-    check_reduce(type, {{m + 1, n + 3}}, {0});
-    check_reduce(type, {{m, n}, {1, 0}}, {0, 1});
-    check_reduce(type, {{m, n}, {1, 0}, {-1, 2}}, {1});
-    check_reduce(type, {{5, m, n / 4}, {}, {1, -1, 1}}, {1});
+  void check_reductions(Type type, Index m, Index n, std::size_t step) {
+    struct Case {
+      Placement x;
+      Shape axes;
+    };
+    const std::vector<Case> cases{{{{m * n}}, {0}},
+                                  {{{m + 1, n + 3}, {}, {}, 1}, {1}},
+                                  {{{m * n / 4, 4}}, {1}},
+                                  {{{m * n / 4, 4}}, {0}},
+                                  {{{m, n}}, {0}},
+                                  {{{m / 4, 3, n}}, {0, 2}},
+                                  {{{m * n + 7}, {}, {}, 3}, {0}},
+                                  {{{m / 4 + 1, 3, 2 * n + 1}, {}, {}, 2}, {0, 2}},
+                                  {{{m, n}, {}, {}, 1}, {1}},
+                                  {{{2, m * n / 2}, {}, {}, 4}, {1}},
+                                  {{{m, n}}, {1}},
+                                  {{{3, m * n / 4 + 1}}, {1}},
+                                  {{{3, m * n / 4 + 1}}, {0}},
+                                  {{{m * n / 4 + 1, 3}}, {0}},
+                                  {{{m * n / 4 + 1, 3}}, {1}},
+                                  {{{m + 1, n + 3}}, {0}},
+                                  {{{m, n}, {1, 0}}, {0, 1}},
+                                  {{{m, n}, {1, 0}, {-1, 2}}, {1}},
+                                  {{{5, m, n / 4}, {}, {1, -1, 1}}, {1}}};
+    for (const Case& c : sampled(cases, is_twin() ? cases.size() : step))
+      check_reduce(type, c.x, c.axes);
   }
 
-  void check_scans(Type type, Index m, Index n) {
-    check_scan(type, {{m * n}}, 0, inclusive);
-    if (is_twin()) return;
-    check_scan(type, {{m * n / 16, 13}, {}, {}, 1}, 1, exclusive);
-    check_scan(type, {{m * n / 4, 4}}, 0, exclusive);
-    check_scan(type, {{m, n}}, 0, inclusive);
-    check_scan(type, {{5, m * n / 8 - 1}, {}, {}, 1}, 1, inclusive, 1);
-    if (emulated()) return;
-    check_scan(type, {{m * n}, {}, {}, 3}, 0, exclusive, 3);
-    check_scan(type, {{m * n / 256, 256}, {}, {}, 2}, 1, inclusive, 1);
-    check_scan(type, {{3, 4095}}, 1, exclusive);
-    check_scan(type, {{m * n + 7}, {}, {}, 3}, 0, exclusive);
-    check_scan(type, {{m * n}, {}, {-1}}, 0, inclusive);
-    check_scan(type, {{m, n}}, 1, inclusive);
-    check_scan(type, {{m * n / 4, 4}}, 1, inclusive);
-    check_scan(type, {{3, m * n / 4 + 1}}, 1, exclusive);
-    check_scan(type, {{3, m * n / 4 + 1}}, 0, inclusive);
-    check_scan(type, {{m + 1, n + 3}}, 0, exclusive);
-    check_scan(type, {{m, n}, {1, 0}}, 1, inclusive);
-    check_scan(type, {{5, m, n / 4}, {}, {1, -1, 1}}, 1, exclusive);
+  void check_scans(Type type, Index m, Index n, std::size_t step) {
+    struct Case {
+      Placement x;
+      int axis;
+      Prefix prefix;
+      Index y_offset = 0;
+    };
+    const std::vector<Case> cases{{{{m * n}}, 0, inclusive},
+                                  {{{m * n / 16, 13}, {}, {}, 1}, 1, exclusive},
+                                  {{{m * n / 4, 4}}, 0, exclusive},
+                                  {{{m, n}}, 0, inclusive},
+                                  {{{5, m * n / 8 - 1}, {}, {}, 1}, 1, inclusive, 1},
+                                  {{{m * n}, {}, {}, 3}, 0, exclusive, 3},
+                                  {{{m * n / 256, 256}, {}, {}, 2}, 1, inclusive, 1},
+                                  {{{3, 4095}}, 1, exclusive},
+                                  {{{m * n + 7}, {}, {}, 3}, 0, exclusive},
+                                  {{{m * n}, {}, {-1}}, 0, inclusive},
+                                  {{{m, n}}, 1, inclusive},
+                                  {{{m * n / 4, 4}}, 1, inclusive},
+                                  {{{3, m * n / 4 + 1}}, 1, exclusive},
+                                  {{{3, m * n / 4 + 1}}, 0, inclusive},
+                                  {{{m + 1, n + 3}}, 0, exclusive},
+                                  {{{m, n}, {1, 0}}, 1, inclusive},
+                                  {{{5, m, n / 4}, {}, {1, -1, 1}}, 1, exclusive}};
+    for (const Case& c : sampled(cases, is_twin() ? cases.size() : step))
+      check_scan(type, c.x, c.axis, c.prefix, c.y_offset);
   }
 
   /// An array of the whole shape, or that times one that broadcasts.
@@ -191,22 +201,21 @@ class Folds : public OnDevice {
   }
 
   bool has_room_for(Index bytes) {
-    return !emulated() && info().max_allocation_bytes >= bytes && info().memory_bytes >= 2 * bytes;
+    return info().max_allocation_bytes >= bytes && info().memory_bytes >= 2 * bytes;
   }
 };
 ON_EVERY_DEVICE(Folds);
 
-TEST_P(Folds, SmallReductionsOfEveryLayout) { check_reductions(f32, 32, 80); }
+TEST_P(Folds, SmallReductionsOfEveryLayout) { check_reductions(f32, 32, 80, 2); }
 
 TEST_P(Folds, SmallScansOfEveryLayout) {
   if (is_twin()) GTEST_SKIP() << "too many programs";
-  check_scans(f32, 32, 80);
+  check_scans(f32, 32, 80, 3);
 }
 
 TEST_P(Folds, LargeReductionsOfEveryLayout) {
-  check_reductions(f32, 400, 528);
-  if (emulated()) return;
-  for (const Type type : {i8, f16, c64}) check_reductions(type, 144, 272);
+  check_reductions(f32, 400, 528, 1);
+  for (const Type type : {i8, f16, c64}) check_reductions(type, 144, 272, 10);
 }
 
 TEST_P(Folds, LinesOfEveryAlignmentAreReducedWithTheirOtherOperands) {
@@ -228,14 +237,12 @@ TEST_P(Folds, LinesOfEveryAlignmentAreReducedWithTheirOtherOperands) {
 }
 
 TEST_P(Folds, LargeScansOfEveryLayout) {
-  check_scans(f32, 400, 528);
-  if (emulated()) return;
-  for (const Type type : {u8, f16, c64}) check_scans(type, 144, 272);
+  check_scans(f32, 400, 528, 1);
+  for (const Type type : {u8, f16, c64}) check_scans(type, 144, 272, 9);
 }
 
 // With no other fold beside it, a sum takes its segments' totals in another order.
 TEST_P(Folds, LargeRunningSumsAreExact) {
-  if (emulated() && !is_twin()) GTEST_SKIP() << "its groups cannot wait";
   for (const Shape& shape : {Shape{3, 20'001}, Shape{3, emulated() ? 16'385 : 1'100'003}}) {
     ExpressionCase call{queue(), shape};
     const Term result = scanned("sum", call.input(i32, {shape, {}, {}, 1}), shape, 1, exclusive);
@@ -246,7 +253,6 @@ TEST_P(Folds, LargeRunningSumsAreExact) {
 
 // Each place takes the latest mark, so any two terms that change places can change a result.
 TEST_P(Folds, LongScansKeepTheOrderOfTheirTerms) {
-  if (emulated() && !is_twin()) GTEST_SKIP() << "its groups cannot wait";
   const Index length = emulated() ? 40'000 : 3'000'001;
   for (const Type type : emulated() ? std::vector{i16} : std::vector{i16, i32, i64}) {
     const View x = queue().allocate(type, {length});
@@ -259,15 +265,13 @@ TEST_P(Folds, LongScansKeepTheOrderOfTheirTerms) {
 }
 
 TEST_P(Folds, RandomReductionsMatchTheEvaluator) {
-  if (emulated()) return check_random_reductions(is_twin() ? 2000 : 1000, 1, 100'000);
-  check_random_reductions(0, 200, 600);
-  check_random_reductions(1000, 30, 150'000);
+  check_random_reductions(is_twin() ? 200 : 0, emulated() ? 1 : 200, 600);
+  check_random_reductions(is_twin() ? 2000 : 1000, emulated() ? 1 : 30, 150'000);
 }
 
 TEST_P(Folds, RandomScansMatchTheEvaluator) {
-  if (emulated()) GTEST_SKIP() << "too many programs";
-  check_random_scans(0, 200, 600);
-  check_random_scans(1000, 30, 150'000);
+  check_random_scans(is_twin() ? 200 : 0, emulated() ? 1 : 200, 600);
+  check_random_scans(is_twin() ? 2000 : 1000, emulated() ? 1 : 30, 150'000);
 }
 
 // The rows have: ties far apart; two NaNs after the extremes; only -inf; only NaN.
@@ -294,7 +298,6 @@ TEST_P(Folds, ExtremesTakeTheFirstTieAndTheFirstNan) {
       scan.output(result.type, {shape, order}, scanned(fold, x, shape, 1, exclusive));
     }
     EXPECT_EQ(reduce.reduce_fault({1}), "");
-    if (emulated()) break;
     EXPECT_EQ(scan.scan_fault(1, exclusive), "");
   }
 }
@@ -327,7 +330,7 @@ TEST_P(Folds, AScanInPlaceGivesTheSameBitsTwice) {
 }
 
 TEST_P(Folds, AReductionGivesTheSameBitsTwice) {
-  if (emulated()) GTEST_SKIP() << "too many programs";
+  if (is_twin()) GTEST_SKIP() << "too many programs";
   const View x{uniform(1'000'000).memory(), f32, 0, {1000, 1000}, {1000, 1}};
   const Reduce spread{"y = sum(x) + var(x)"};
   for (const Extents& axes : {Extents{0}, Extents{1}, Extents{0, 1}}) {
@@ -340,7 +343,7 @@ TEST_P(Folds, AReductionGivesTheSameBitsTwice) {
 }
 
 TEST_P(Folds, VarianceSurvivesALargeMean) {
-  if (emulated()) GTEST_SKIP() << "too many programs";
+  if (is_twin()) GTEST_SKIP() << "too many programs";
   std::vector<float> values(100'000, 10'000);
   for (std::size_t k = 0; k < values.size(); k += 2) values[k] += 2;
   const Array<float> y{queue(), {}};
@@ -350,7 +353,8 @@ TEST_P(Folds, VarianceSurvivesALargeMean) {
 
 TEST_P(Folds, ASumOfTwoToThe28IsGoodToSixDigits) {
   constexpr Index side = Index{1} << 14;
-  if (!has_room_for(4 * side * side)) GTEST_SKIP() << "too large";
+  if (is_twin()) GTEST_SKIP() << "its device runs this";
+  if (!has_room_for(4 * side * side)) LEAVE_WITHOUT("gpu", "it takes 1 GiB");
   const Array<float> row = uniform(side);
   const Array<float> x{queue(), {side, side}};
   const Array<float> y{queue(), {}};
@@ -382,7 +386,6 @@ TEST_P(Folds, LargeUnalignedArraysAreScannedAndReduced) {
 
 // From 128 MiB, a chained scan prefetches.
 TEST_P(Folds, LargeLinesAreScannedToTheirEnds) {
-  if (emulated()) GTEST_SKIP() << "too slow when emulated";
   const Index length = 12'000'001;
   const View x = queue().allocate(i32, {3, length});
   full(queue(), x, 2);
@@ -394,7 +397,7 @@ TEST_P(Folds, LargeLinesAreScannedToTheirEnds) {
 
 TEST_P(Folds, ArgmaxCountsPast32Bits) {
   constexpr Index size = (Index{1} << 32) + 8;
-  if (!has_room_for(size)) GTEST_SKIP() << "too large";
+  if (emulated() || !has_room_for(size)) LEAVE_WITHOUT("gpu", "it takes 4 GiB");
   const bool is_cpu = info().backend == Backend::cpu;
   const View x = is_cpu ? untouched_zeros(queue().device(), size) : queue().allocate(u8, {size});
   if (!is_cpu) Map{"x = 0"}(queue(), {{"x", x}});

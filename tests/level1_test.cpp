@@ -229,12 +229,12 @@ class Level1 : public OnDevice {
   }
 };
 
-/// The same, on the devices that compile quickly.
+/// The same, but not on a twin.
 class Level1Cases : public Level1 {
  protected:
   void SetUp() override {
     Level1::SetUp();
-    if (!IsSkipped() && !HasFailure() && is_emulated()) GTEST_SKIP() << "the device is emulated";
+    if (!IsSkipped() && !HasFailure() && is_twin()) GTEST_SKIP() << "its device runs this";
   }
 };
 
@@ -266,7 +266,7 @@ TEST_P(Level1, AgreesWithTheDefinition) {
 }
 
 TEST_P(Level1, BadArgumentsIncludeWideSumsWithoutF64) {
-  if (is_twin()) GTEST_SKIP() << "the device's twin runs this";
+  if (is_twin()) GTEST_SKIP() << "its device runs this";
   const auto x = array<float>({0x1p20F, 1, -0x1p20F});
   const auto y = array<float>({0x1p20F, 1, 0x1p20F});
   const auto result = array<float>({0});
@@ -281,7 +281,7 @@ TEST_P(Level1, BadArgumentsIncludeWideSumsWithoutF64) {
 }
 
 TEST_P(Level1, NormNeitherOverflowsNorUnderflows) {
-  if (is_twin()) GTEST_SKIP() << "the device's twin runs this";
+  if (is_twin()) GTEST_SKIP() << "its device runs this";
   EXPECT_FLOAT_EQ(result_of<float>(nrm2, std::vector{1e20F, 0.F, 0.F, 0.F}), 1e20F);
   for (int exponent = -124; exponent <= 125; exponent += 3) {
     const float unit = std::ldexp(1.F, exponent);
@@ -391,7 +391,7 @@ TEST_P(Level1Cases, ModifiedRotationsClearYAndKeepScalesInRange) {
 }
 
 TEST_P(Level1, ModifiedRotationsThatDoNothingOrFail) {
-  if (is_twin()) GTEST_SKIP() << "the device's twin runs this";
+  if (is_twin()) GTEST_SKIP() << "its device runs this";
   const auto d1 = array<float>({1, -1}), d2 = array<float>({0, 1}), x1 = array<float>({2, 2});
   Array<float> param{queue(), {2, 5}};
   param.upload(queue(), std::vector(10, 7.F));

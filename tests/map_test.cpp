@@ -175,23 +175,29 @@ class Maps : public OnDevice {
   }
 
   /// One case for each schedule. m and n are multiples of 16.
-  void check_layouts(Type type, Index m, Index n) {
-    check_sum(type, {{m * n}}, {{m * n}}, {{m * n}});
-    check_sum(type, {{m * n + 3}, {}, {}, 3}, {{m * n + 3}, {}, {}, 1}, {{m * n + 3}, {}, {-1}});
-    check_sum(type, {{m, n}}, {{m, 1}}, {{n}});
-    check_sum(type, {{m, n}}, {{m, n}, {1, 0}}, {{m, n}});
+  void check_layouts(Type type, Index m, Index n, std::size_t step) {
+    struct Case {
+      Placement y;
+      Placement a;
+      Placement b;
+    };
     const Shape odd{3, m / 2 + 1, n / 2 + 3};
-    check_sum(type, {odd, {0, 2, 1}}, {odd}, {{odd[1], 1}});
-    if (emulated()) return;
-    check_sum(type, {{m * n + 5}}, {{m * n + 5}}, {{}});
-    check_sum(type, {{m * n}, {}, {}, 21}, {{m * n}, {}, {}, 5}, {{m * n}});
-    check_sum(type, {{m * n + 5}, {}, {}, 1}, {{m * n + 5}, {}, {}, 1}, {{m * n + 5}, {}, {}, 1});
-    check_sum(type, {{m + 1, n - 1}}, {{m + 1, n - 1}}, {{n - 1}});
-    check_sum(type, {{m * n / 4, 3}}, {{m * n / 4, 3}}, {{3}});
-    check_sum(type, {{m * n / 4, 3}}, {{m * n / 4, 3}, {1, 0}}, {{m * n / 4, 1}});
-    check_sum(type, {{3, m * n / 4}}, {{3, m * n / 4}, {1, 0}}, {{3, 1}});
-    check_sum(type, {{m, n}, {}, {2, -1}}, {{m, n}, {1, 0}, {-1, 1}, 5}, {{m, n}, {}, {0, 2}});
-    check_sum(type, {odd}, {odd, {2, 0, 1}}, {odd, {0, 2, 1}});
+    const std::vector<Case> cases{
+        {{{m * n}}, {{m * n}}, {{m * n}}},
+        {{{m * n + 3}, {}, {}, 3}, {{m * n + 3}, {}, {}, 1}, {{m * n + 3}, {}, {-1}}},
+        {{{m, n}}, {{m, 1}}, {{n}}},
+        {{{m, n}}, {{m, n}, {1, 0}}, {{m, n}}},
+        {{odd, {0, 2, 1}}, {odd}, {{odd[1], 1}}},
+        {{{m * n + 5}}, {{m * n + 5}}, {{}}},
+        {{{m * n}, {}, {}, 21}, {{m * n}, {}, {}, 5}, {{m * n}}},
+        {{{m * n + 5}, {}, {}, 1}, {{m * n + 5}, {}, {}, 1}, {{m * n + 5}, {}, {}, 1}},
+        {{{m + 1, n - 1}}, {{m + 1, n - 1}}, {{n - 1}}},
+        {{{m * n / 4, 3}}, {{m * n / 4, 3}}, {{3}}},
+        {{{m * n / 4, 3}}, {{m * n / 4, 3}, {1, 0}}, {{m * n / 4, 1}}},
+        {{{3, m * n / 4}}, {{3, m * n / 4}, {1, 0}}, {{3, 1}}},
+        {{{m, n}, {}, {2, -1}}, {{m, n}, {1, 0}, {-1, 1}, 5}, {{m, n}, {}, {0, 2}}},
+        {{odd}, {odd, {2, 0, 1}}, {odd, {0, 2, 1}}}};
+    for (const Case& c : sampled(cases, step)) check_sum(type, c.y, c.a, c.b);
   }
 
   void check_random_cases(int first_seed, int cases, Index most) {
@@ -270,11 +276,10 @@ TEST_P(Maps, ComplexFunctionsMatchTheirDefinitions) {
 }
 
 TEST_P(Maps, EveryTypeConvertsToEveryOther) {
-  if (emulated()) GTEST_SKIP() << "too many programs";
   std::vector<Type> types = info().types;
   std::erase_if(types, detail::is_encoded);
   const Shape shape{std::ssize(awkward_integers)};
-  for (const Type from : types) {
+  for (const Type from : sampled(types, 4)) {
     ExpressionCase call{queue(), shape};
     const Term x = call.input(from, {shape}, cast(from, {"", i64, awkward_integers}).values);
     for (const Type type : types) {
@@ -284,19 +289,17 @@ TEST_P(Maps, EveryTypeConvertsToEveryOther) {
   }
 }
 
-TEST_P(Maps, SmallCasesOfEveryLayout) { check_layouts(f32, 48, 80); }
+TEST_P(Maps, SmallCasesOfEveryLayout) { check_layouts(f32, 48, 80, 3); }
 
 TEST_P(Maps, LargeCasesOfEveryLayout) {
-  check_layouts(f32, 272, 400);
-  if (emulated()) return;
-  for (const Type type : {u8, bf16, c64}) check_layouts(type, 144, 272);
+  check_layouts(f32, 272, 400, 1);
+  for (const Type type : {u8, bf16, c64}) check_layouts(type, 144, 272, 7);
 }
 
 // Their tiles are made of squares of 4 x 4 or 2 x 2 elements, where sizes and addresses allow.
 TEST_P(Maps, ShortTypesAreTransposedInWords) {
   check_sum(u8, {{3, 136, 540}}, {{3, 136, 540}, {0, 2, 1}}, {{136, 1}});
   check_sum(f16, {{70, 262}, {}, {}, 1}, {{70, 262}, {1, 0}}, {{70, 262}});
-  if (emulated()) return;
   check_sum(u8, {{134, 72}}, {{134, 72}, {1, 0}}, {{134, 72}, {1, 0}});
   check_sum(u8, {{136, 72}}, {{136, 72}, {1, 0}, {}, 2}, {{72}});
   check_sum(i16, {{600, 8}, {}, {-1, 2}}, {{600, 8}, {1, 0}}, {{600, 8}, {}, {1, -1}});

@@ -235,10 +235,12 @@ TEST_P(Matvec, QueuesOnSeparateThreadsGiveTheSameBits) {
 
 // 46342 is the first n whose n(n+1) passes 2^31; at 65536 so does the number of elements.
 TEST_P(Matvec, IndicesPast32Bits) {
-  if (info().backend != Backend::cpu && !info().is_gpu) GTEST_SKIP() << "too slow when emulated";
+  if (info().backend != Backend::cpu && !info().is_gpu)
+    LEAVE_WITHOUT("gpu", "too slow when emulated");
   for (const Index n : {46342, 65536}) {
     const Index size = n * (n + 1) / 2;
-    if (2 * size * size_of(Type::f32) > info().max_allocation_bytes) GTEST_SKIP() << "too large";
+    if (2 * size * size_of(Type::f32) > info().max_allocation_bytes)
+      LEAVE_WITHOUT("memory", "too large");
     const std::vector<float> ones(Index{1} << 22, 1);
     const Array<float> ap{queue(), {size}};
     for (Index first = 0; first < size; first += std::ssize(ones)) {

@@ -300,7 +300,6 @@ TEST_P(NarrowTypes, PairsArePackedInAnyLayout) {
   check_packing(queue(), i4x2, i8, aligned);
   check_packing(queue(), u4x2, i8, aligned);
   check_packing(queue(), i4x2, u8, {{3, 50}, {1, -3}, {101, 1}, 32});
-  if (info().backend == Backend::opencl) return;
   check_packing(queue(), u4x2, u8, {{200}, {1}, {1}, 33});
   check_packing(queue(), u4x2, u8, {{3, 50}, {60, 1}, {1, -3}, 400});
   check_packing(queue(), i4x2, i8, {{1, 3, 50}, {7, -1, 4}, {7, -102, 1}, 400});
@@ -343,9 +342,10 @@ TEST_P(NarrowTypes, BadArgumentsOfConvertAreNamed) {
   constant.read_only = true;
   expect_refusal(made(u4x2, {2}), View{constant, f16, 0, {4}, {1}}, "target is read-only");
   EXPECT_NO_THROW(convert(queue(), made(f32, {3, 0}), made(i4x2, {3, 0})));
-  if (queue().device().supports(f64)) return;
-  EXPECT_REFUSED([&] { convert(queue(), made(f64, {8}), bytes); }, "convert: source has type f64",
-                 Error::Kind::unsupported);
+  if (!queue().device().supports(f64)) {
+    EXPECT_REFUSED([&] { convert(queue(), made(f64, {8}), bytes); }, "convert: source has type f64",
+                   Error::Kind::unsupported);
+  }
 }
 
 TEST_P(NarrowTypes, OtherOperationsRefuseThem) {

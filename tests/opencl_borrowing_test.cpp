@@ -136,7 +136,7 @@ TEST_F(BorrowedOpenCl, PointersOfUnifiedSharedMemory) {
   const auto view_stack = [&] { opencl::view_pointer(queue, &on_stack, Type::f32, {1}); };
   if (!driver::has_extension(device, "cl_intel_unified_shared_memory")) {
     EXPECT_REFUSED(view_stack, "has no cl_intel_unified", Error::Kind::unsupported);
-    GTEST_SKIP() << "the device has no unified shared memory";
+    LEAVE_WITHOUT("usm", "the device has no unified shared memory");
   }
   EXPECT_REFUSED(view_stack, "is not in the unified shared memory");
   auto* const platform =

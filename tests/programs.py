@@ -1,5 +1,6 @@
 """Runs the programs that the build made."""
 
+import importlib.util
 import os
 import subprocess
 from pathlib import Path
@@ -27,7 +28,18 @@ def output_of(*command, **options):
     return done.stdout
 
 
+def is_required(need):
+    return need in os.environ.get("HEADRACE_TEST_REQUIRE", "").split(",")
+
+
 def leave_without(need, reason):
-    if need in os.environ.get("HEADRACE_TEST_REQUIRE", "").split(","):
+    if is_required(need):
         pytest.fail(reason)
-    pytest.skip(reason)
+    pytest.skip(f"[needs {need}] {reason}")
+
+
+def import_or_leave(name):
+    """For a package that CI lacks."""
+    if not importlib.util.find_spec(name):
+        leave_without(name, f"{name} is not installed")
+    return importlib.import_module(name)

@@ -88,11 +88,10 @@ TEST_P(Queues, EachCallSeesAllOfTheOneBefore) {
 
 // The least that takes a GPU's sanitizer through every family.
 TEST_P(Queues, EveryKernelAgreesWithTheCpu) {
-  if (!info().is_gpu && detail::environment_variable("HEADRACE_TEST_FULL").empty())
-    GTEST_SKIP() << "HEADRACE_TEST_FULL is not set";
+  if (GetParam().ends_with("wave64")) GTEST_SKIP() << "its device runs this";
   Queue host{Device::open("cpu")};
   for (const std::string_view kernel : sample_kernels()) {
-    for (int variant = 0; variant < 4; ++variant) {
+    for (const int variant : sampled(std::vector{0, 1, 2, 3}, 4)) {
       const auto result = [&](Queue& q) {
         return result_of(q, sample_call(q, kernel, Type::f32, 1100 + variant, variant));
       };

@@ -189,7 +189,7 @@ TEST_P(Random, SmallChecksums) {
 
 TEST_P(Random, Checksums) {
   if (is_twin()) GTEST_SKIP() << "fills use no team";
-  if (!queue().device().supports(f64)) GTEST_SKIP() << "no f64";
+  if (!queue().device().supports(f64)) LEAVE_WITHOUT("f64", "no f64");
   expect_pinned(queue(), 100'003,
                 {{philox4x32_10, u32, Raw{}, 0x726B4271AA5799E6},
                  {philox4x32_10, f32, Uniform{}, 0x8021B656FA79ABBE},
@@ -209,7 +209,7 @@ TEST_P(Random, Checksums) {
 }
 
 TEST_P(Random, ChecksumOfEveryTypeAndDistribution) {
-  if (is_emulated()) GTEST_SKIP() << "too many programs for an emulated device";
+  if (is_emulated()) LEAVE_WITHOUT("gpu", "its one checksum takes about 100 programs");
   const auto check = [](Queue& queue) {
     std::uint64_t sum = 0;
     int turn = 0;

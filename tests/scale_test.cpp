@@ -119,13 +119,14 @@ class AtScale : public OnDevice {
 ON_EVERY_DEVICE(AtScale);
 
 TEST_P(AtScale, AMillionMixedCallsLeaveMemoryLevel) {
-  if (info().backend == Backend::opencl && !info().is_gpu) GTEST_SKIP() << "too slow when emulated";
+  if (info().backend == Backend::opencl && !info().is_gpu)
+    LEAVE_WITHOUT("gpu", "too slow when emulated");
   MixedCalls calls{queue()};
   calls.make(100'000);
   const auto state = device_state();
   const Index scratch = queue().scratch_bytes();
   const double before = host_bytes_in_use();
-  if (before == 0) GTEST_SKIP() << "a sanitizer has replaced malloc";
+  if (before == 0) LEAVE_WITHOUT("no-sanitizer", "a sanitizer has replaced malloc");
   calls.make(1'000'000);
   EXPECT_NEAR(host_bytes_in_use(), before, 500'000) << "half a byte for each call";
   EXPECT_EQ(device_state(), state);
@@ -133,7 +134,7 @@ TEST_P(AtScale, AMillionMixedCallsLeaveMemoryLevel) {
 }
 
 TEST_P(AtScale, HpmvOfOrder100000) {
-  if (!has_room(48)) GTEST_SKIP() << "it needs a GPU with 48 GiB";
+  if (!has_room(48)) LEAVE_WITHOUT("gpu", "it needs a GPU with 48 GiB");
   using Complex = std::complex<float>;
   constexpr Index n = 100'000;
   const Array<Complex> ap{queue(), {n * (n + 1) / 2}}, x{queue(), {n}}, y{queue(), {n}};
@@ -159,7 +160,7 @@ TEST_P(AtScale, HpmvOfOrder100000) {
 }
 
 TEST_P(AtScale, FillsPast32Bits) {
-  if (!has_room(8)) GTEST_SKIP() << "it needs a GPU with 8 GiB";
+  if (!has_room(8)) LEAVE_WITHOUT("gpu", "it needs a GPU with 8 GiB");
   Queue host{Device::open("cpu")};
   const Array<std::uint8_t> x{queue(), {past_32_bits}}, expected{host, {64}};
   full(queue(), x, 7);
@@ -173,7 +174,7 @@ TEST_P(AtScale, FillsPast32Bits) {
 }
 
 TEST_P(AtScale, ExpressionsPast32Bits) {
-  if (!has_room(18)) GTEST_SKIP() << "it needs a GPU with 18 GiB";
+  if (!has_room(18)) LEAVE_WITHOUT("gpu", "it needs a GPU with 18 GiB");
   const Array<std::uint8_t> x{queue(), {past_32_bits}};
   const Array<std::uint32_t> running{queue(), {past_32_bits}};
   const Array<Index> folds{queue(), {2}};

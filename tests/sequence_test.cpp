@@ -63,7 +63,7 @@ TEST_P(Sequences, ArangeHasItsLength) {
 }
 
 TEST_P(Sequences, DoublesAreNumPys) {
-  if (!has_f64()) GTEST_SKIP() << "no f64";
+  if (!has_f64()) LEAVE_WITHOUT("f64", "no f64");
   Queue& q = queue();
   EXPECT_EQ(parts(linspace(q, f64, 0, 1, 11))[3], 0.30000000000000004);
   const Parts line = parts(linspace(q, f64, -7.3, 11.1, 1000));
@@ -80,7 +80,7 @@ TEST_P(Sequences, DoublesAreNumPys) {
 
 // Most chunks of these are one value, and are not computed in full.
 TEST_P(Sequences, ShortTypesAreRoundedFromDoubles) {
-  if (!has_f64()) GTEST_SKIP() << "no f64";
+  if (!has_f64()) LEAVE_WITHOUT("f64", "no f64");
   Queue host{Device::open("cpu")};
   constexpr Index count = 300'001;
   for (const Type type : {u8, f16, e4m3}) {
@@ -94,7 +94,7 @@ TEST_P(Sequences, ShortTypesAreRoundedFromDoubles) {
 }
 
 TEST_P(Sequences, AnyViewHasTheDenseValues) {
-  if (!has_f64()) GTEST_SKIP() << "no f64";
+  if (!has_f64()) LEAVE_WITHOUT("f64", "no f64");
   Queue host{Device::open("cpu")};
   check_property(info().backend == Backend::cpu ? 1000
                  : coverage().types.size() < 4  ? 5

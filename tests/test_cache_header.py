@@ -29,7 +29,7 @@ def clang():
 @pytest.fixture
 def nvcc():
     if not shutil.which("nvcc"):
-        pytest.skip("nvcc is not installed")
+        leave_without("nvcc", "nvcc is not installed")
     return ["nvcc", "-Werror", "all-warnings"]
 
 

@@ -18,7 +18,7 @@ def gpu():
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     if not shutil.which("nvcc"):
-        pytest.skip("nvcc is not installed")
+        leave_without("nvcc", "nvcc is not installed")
     path = tmp_path_factory.mktemp("cuda") / "program"
     output_of("nvcc", "-std=c++20", "-O1", PROGRAMS / "cublas_program.cu", "-lcublas", "-o", path)
     return path
@@ -53,6 +53,6 @@ def test_cuda_program_agrees_with_cublas(program, part):
 )
 def test_python_package(package, served):
     if not importlib.util.find_spec(package):
-        pytest.skip(f"{package} is not installed")
+        leave_without(package, f"{package} is not installed")
     done = preloaded(sys.executable, PROGRAMS / f"{package}_program.py")
     assert logged_routines(done.stderr) == served

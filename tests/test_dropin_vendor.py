@@ -59,7 +59,7 @@ def prototypes(text):
 def test_signatures_are_those_of_the_cublas_header():
     header = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include/cublas_api.h")
     if not header.exists():
-        pytest.skip("the cuBLAS header is not installed")
+        leave_without("cuda", "the cuBLAS header is not installed")
     theirs = prototypes(header.read_text())
     ours = prototypes("".join(path.read_text() for path in BUILD.glob("dropin/cublas_*.cpp")))
     assert len(ours) == len(exports("cublas")) - 1
@@ -162,9 +162,9 @@ def test_a_rotation_of_host_numbers_is_made_on_the_host(play):
     assert play(f"{numbers}; {check}")[0] == [{"status 0"}]
 
 
+# cuBLAS has no batches in level 1.
+@pytest.mark.parametrize("play", ["hipblas"], indirect=True)
 def test_strided_batches_are_one_launch(play):
-    if play.vendor == "cublas":
-        pytest.skip("cuBLAS has no batches in level 1")
     vectors = "c_void_p(0x200000), 1, ctypes.c_int64(60), c_void_p(0x300000), 1, ctypes.c_int64(70)"
     calls, log = play(f"call('SaxpyStridedBatched', 50, ONE, {vectors}, 9)")
     assert calls == [launched("(nil)")]

@@ -52,7 +52,7 @@ def test_level_1(device, letter, tmp_path):
     env = {"HEADRACE_DEVICE": device, "HEADRACE_LOG": "bench"}
     if device == "opencl" and not FULL:
         # Each program's kernels take a minute to compile.
-        pytest.skip("HEADRACE_TEST_FULL is not set")
+        leave_without("full", "HEADRACE_TEST_FULL is not set")
     for name, passes in (
         (f"xblat1{letter}", 13 if letter in "sd" else 10),
         (f"x{letter}cblat1", 10),
@@ -67,7 +67,7 @@ def test_level_1(device, letter, tmp_path):
 def level_2_input(name, letter, device):
     # The library's own tests give an emulated device the other types.
     if device == "opencl" and letter != "c" and not FULL:
-        pytest.skip("HEADRACE_TEST_FULL is not set")
+        leave_without("full", "HEADRACE_TEST_FULL is not set")
     text = installed(name).read_text()
     if FULL or device == "cpu":
         return text

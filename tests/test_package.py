@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 
-import pytest
 from programs import BUILD, SOURCE, leave_without, output_of, run
 
 HPMV = "(1,1)\n(1,2)\n"
@@ -19,7 +18,7 @@ def away(*command, **options):
     """Runs where the checkout and the build are empty folders."""
     hide = 'mount -t tmpfs none "$1" && mount -t tmpfs none "$2" && shift 2 && exec "$@"'
     if run("unshare", "-rm", "true").returncode != 0:
-        pytest.skip("this user cannot make a mount namespace")
+        leave_without("namespaces", "this user cannot make a mount namespace")
     env = {"HEADRACE_DEVICE": "cpu", "PYTHONPATH": ""}
     hidden = "unshare", "-rm", "sh", "-c", hide, "sh", BUILD, SOURCE
     return output_of(*hidden, *command, cwd="/", env=env | options.pop("env", {}), **options)
@@ -109,8 +108,9 @@ def test_pip_installs_the_wheel(tmp_path):
     check_python_package(python)
 
 
-@pytest.mark.skipif("HEADRACE_TEST_FULL" not in os.environ, reason="compiles everything again")
 def test_pip_installs_from_a_git_url(tmp_path):
+    if "HEADRACE_TEST_FULL" not in os.environ:
+        leave_without("full", "it compiles everything again")
     output_of("python3", "-m", "venv", tmp_path)
     output_of(tmp_path / "bin/pip", "install", f"git+file://{SOURCE}")
     check_python_package(tmp_path / "bin/python")

@@ -45,7 +45,7 @@ TEST_P(Updates, LongColumnsMatchTheDefinition) {
 // From 2^29 a program needs 64-bit coordinates. The gap between the columns is never touched.
 TEST_P(Updates, ColumnsFarApart) {
   constexpr Index leading = Index{1} << 29;
-  if (info().max_allocation_bytes <= 4 * (leading + 100)) GTEST_SKIP() << "too large";
+  if (info().max_allocation_bytes <= 4 * (leading + 100)) LEAVE_WITHOUT("memory", "too large");
   const Array<float> a{queue(), {leading + 100}};
   std::vector<float> column(100, 1);
   for (const Index j : {0, 1}) {

@@ -3,14 +3,13 @@
 import array
 import inspect
 
+import array_api_strict as xp
 import headrace as hr
 import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-
-xp = pytest.importorskip("array_api_strict")
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 REALS = ["float32", "float64"]

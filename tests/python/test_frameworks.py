@@ -5,7 +5,7 @@ import contextlib
 import headrace as hr
 import numpy as np
 import pytest
-from programs import leave_without
+from programs import import_or_leave, leave_without
 
 double = hr.Map("y = 2 * x;")
 slow_double = hr.Map("y = 2 * x + 0 * tan(sin(cos(tan(sin(cos(f64(index())))))));")
@@ -41,7 +41,7 @@ def test_pytorch_explains_a_tensor_that_it_will_not_share(torch):
 
 
 def test_jax_arrays_are_only_read():
-    jax = pytest.importorskip("jax")
+    jax = import_or_leave("jax")
     x = ones = jax.numpy.ones((2048, 2048))
     for _ in range(8):
         x = x @ ones / 2048 + 1
@@ -77,7 +77,7 @@ class PyTorch:
 
 class CuPy:
     def __init__(self):
-        self.library = pytest.importorskip("cupy")
+        self.library = import_or_leave("cupy")
         self.sleep = self.library.RawKernel(
             'extern "C" __global__ void sleep() { for (int k = 50; k--;) __nanosleep(500000); }',
             "sleep",

@@ -20,7 +20,7 @@ bool is_required(const std::string& need);
 #define LEAVE_WITHOUT(need, reason)                                 \
   do {                                                              \
     if (::headrace::testing::is_required(need)) FAIL() << (reason); \
-    GTEST_SKIP() << (reason);                                       \
+    GTEST_SKIP() << "[needs " << (need) << "] " << (reason);        \
   } while (false)
 
 /// Every device present, as in "opencl_0"; the name of each absent back end; and, for OpenCL that
@@ -42,6 +42,15 @@ class OnDevice : public ::testing::TestWithParam<std::string> {
     return {coverage().types.back(), members, false, coverage().shifts[0]};
   }
 
+  /// Of cases that each need a program: all, but every `step`th on a device that compiles slowly.
+  template <class T>
+  std::vector<T> sampled(const std::vector<T>& cases, std::size_t step) {
+    if (info().backend != Backend::opencl || info().is_gpu) return cases;
+    std::vector<T> taken;
+    for (std::size_t k = samples_++ % step; k < cases.size(); k += step) taken.push_back(cases[k]);
+    return taken;
+  }
+
   template <class T>
   Array<T> array(const std::vector<T>& values) {
     return Array<T>::from(queue(), values);
@@ -49,6 +58,7 @@ class OnDevice : public ::testing::TestWithParam<std::string> {
 
  private:
   std::optional<Queue> queue_;
+  std::size_t samples_ = 0;  // successive samples start at different cases
 };
 
 #define ON_EVERY_DEVICE(Suite)                                                                 \
