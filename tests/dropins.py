@@ -1,8 +1,10 @@
 """What the tests of the drop-in libraries share."""
 
+import os
 import re
+from pathlib import Path
 
-from programs import BUILD, SOURCE, output_of
+from programs import BUILD, SOURCE, leave_without, output_of
 
 PROGRAMS = SOURCE / "tests/dropin"
 
@@ -36,7 +38,17 @@ def exports(name):
 
 
 def logged_routines(log):
-    return {line.split()[3] for line in log.splitlines() if line.startswith("headrace bench")}
+    """Those that Headrace ran. A call that was passed on is followed by a comment."""
+    return set(re.findall(r"(?m)^headrace bench -f (\w+) .*$(?!\n# \w+ passed on)", log))
+
+
+def python_of(environment, need):
+    """One of those that ./dev makes."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    python = cache / "headrace-dev" / environment / "bin/python"
+    if not python.exists():
+        leave_without(need, f"./dev has not made {python}")
+    return python
 
 
 def build_fake_driver(path):

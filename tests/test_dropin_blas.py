@@ -1,6 +1,7 @@
 """What Netlib's programs do not try of libheadrace_blas.so."""
 
 import pytest
+from dropins import library
 from programs import BUILD, CLI, leave_without, output_of, run
 
 PROGRAM = BUILD / "bin/blas_program"
@@ -71,3 +72,17 @@ def test_warm_calls_on_the_cpu_do_not_allocate():
     first, second = numbers("warm_calls")
     assert first > 0
     assert second == 0
+
+
+def test_ilp64_names_take_sizes_and_strides_past_32_bits():
+    assert numbers("long_operands") == [2**31 + 5, 13, 13, 12]
+
+
+@pytest.mark.parametrize("behind", [None, "libblas.so.3"])
+def test_children_forked_during_a_call_can_call(behind):
+    env = {"LD_PRELOAD": f"{library('blas')} {behind}"} if behind else {}
+    for _ in range(5):
+        done = run(PROGRAM, "forks", env=env | {"HEADRACE_DEVICE": "", "OMP_NUM_THREADS": 2})
+        if "cannot be preloaded" in done.stderr:
+            leave_without("netlib", done.stderr)
+        assert done.stdout == "30", done.stderr

@@ -62,7 +62,7 @@ def test_signatures_are_those_of_the_cublas_header():
         leave_without("cuda", "the cuBLAS header is not installed")
     theirs = prototypes(header.read_text())
     ours = prototypes("".join(path.read_text() for path in BUILD.glob("dropin/cublas_*.cpp")))
-    assert len(ours) == len(exports("cublas")) - 1
+    assert len(ours) == len(exports("cublas"))
     assert ours == {name: theirs[name] for name in ours}
 
 

@@ -25,7 +25,7 @@ def installed(name):
 def run_over_headrace(program, text, folder, **env):
     # The reference libraries, since an optimised LAPACK need not call BLAS by its symbols.
     reference = f"{installed('blas/libblas.so.3').parent}:{program.parent}"
-    env |= {"LD_PRELOAD": library("blas"), "LD_LIBRARY_PATH": reference}
+    env |= {"LD_PRELOAD": library("blas"), "LD_LIBRARY_PATH": reference, "HEADRACE_SERVE": "all"}
     done = run(program, input=text, cwd=folder, env=env)
     assert done.returncode == 0, done.stdout + done.stderr[-2000:]
     return done
@@ -43,8 +43,12 @@ def device(request):
 def test_exports_are_levels_1_and_2_and_nothing_else():
     names = [letter + name for letter in "sdcz" for name in routines(letter)]
     names += [name for letter in "sdcz" for name in level_1(letter)] + ["dsdot", "sdsdot"]
-    cblas = {f"cblas_{name}" + "_sub" * name.endswith(("dotu", "dotc")) for name in names}
-    assert exports("blas") == {f"{name}_" for name in names} | cblas
+    cblas = [f"cblas_{name}" + "_sub" * name.endswith(("dotu", "dotc")) for name in names]
+    fortran_forms = "{}_", "scipy_{}_", "{}_64_", "scipy_{}_64_", "{}_64"
+    cblas_forms = "{}", "scipy_{}", "{}64_", "scipy_{}64_", "{}_64"
+    expected = {form.format(name) for form in fortran_forms for name in names}
+    expected |= {form.format(name) for form in cblas_forms for name in cblas}
+    assert exports("blas") == expected
 
 
 @pytest.mark.parametrize("letter", "sdcz")
@@ -122,3 +126,4 @@ def test_lapack_reaches_the_preloaded_routines(tmp_path):
         installed("lapack/xlintstd"), text, tmp_path, HEADRACE_DEVICE="cpu", HEADRACE_LOG="bench"
     )
     assert logged_routines(done.stderr) >= {"gemv", "gbmv", "spmv", "spr", "tbsv", "tpsv", "scal"}
+    assert "passed on" not in done.stderr

@@ -56,7 +56,7 @@ def test_cmake_finds_an_install(tmp_path):
     assert away(build / "example_hpmv") == HPMV
     check_command(prefix / "bin/headrace")
     for name in "blas", "cublas", "hipblas":
-        (dropin,) = prefix.rglob(f"libheadrace_{name}.so.0.1")
+        (dropin,) = prefix.rglob(f"libheadrace_{name}_server.so.*")
         assert f"libheadrace.so.0.1 => {dropin.parent}" in away("ldd", dropin)
 
 

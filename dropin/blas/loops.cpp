@@ -91,7 +91,7 @@ struct Typed {
   }
 
   void find_place(Real sign) const {
-    int place = 0, found = 1;
+    Index place = 0, found = 1;
     Real best = -std::numeric_limits<Real>::infinity();
     each(0, [&](T x) {
       const Real size = sign * magnitude(x);
@@ -100,7 +100,7 @@ struct Typed {
       best = size;
       found = place;
     });
-    number<int>(1) = found;
+    number<Index>(1) = found;
   }
 
   bool run() const {

@@ -1,7 +1,9 @@
-#include "blas/serve.hpp"
+// The server of the BLAS drop-in.
 
+#include <omp.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -9,23 +11,20 @@
 
 #include "blas/loops.hpp"
 #include "blas/staging.hpp"
-#include "blas/xerbla.hpp"
+#include "common/environment.hpp"
 #include "common/log.hpp"
 #include "common/run.hpp"
+#include "common/server.hpp"
 #include "headrace/error.hpp"
 
 namespace headrace::dropin {
 namespace {
 
-constexpr int cblas_row_major = 101;
-constexpr int cblas_column_major = 102;
-
 /// Up to this length a plain loop has finished before the library has checked its arguments.
 constexpr Index short_vector = 256;
 
 Device chosen_device() {
-  const char* const id = std::getenv("HEADRACE_DEVICE");
-  return id && *id != '\0' ? Device::preferred() : Device::open("cpu");
+  return environment("HEADRACE_DEVICE").empty() ? Device::open("cpu") : Device::preferred();
 }
 
 struct Worker {
@@ -51,14 +50,29 @@ Worker& this_threads_worker() {
   return *worker;
 }
 
-void compute(Worker& worker, const auto& call) {
+/// Lowers the thread's OpenMP count for a time. The program may use that count too.
+class ThreadLimit {
+ public:
+  explicit ThreadLimit(int most) {
+    if (most > 0) omp_set_num_threads(std::min(most, before_));
+  }
+  ~ThreadLimit() { omp_set_num_threads(before_); }
+  ThreadLimit(const ThreadLimit&) = delete;
+  ThreadLimit& operator=(const ThreadLimit&) = delete;
+
+ private:
+  int before_ = omp_get_max_threads();
+};
+
+void compute(Worker& worker, const auto& call, const Terms& terms) {
   if (worker.is_host) {
     try {
+      const ThreadLimit limit{terms.threads};
       return run(worker.queue, call);
     } catch (const Error& error) {
       // Programs get away with more than the library takes: an output that overlaps an input, or a
       // null pointer that alpha = 0 leaves unread. Copies have neither fault.
-      if (error.kind() != Error::Kind::invalid_argument) throw;
+      if (terms.may_decline || error.kind() != Error::Kind::invalid_argument) throw;
     }
   }
   worker.staging.run_on_copies(worker.queue, call);
@@ -86,52 +100,46 @@ void give_empty_result(const VectorCall& call) {
   }
 }
 
-void serve(const Call& call) noexcept {
-  try {
-    log_call(call);
-    if (!call.does_nothing()) compute(this_threads_worker(), call);
-  } catch (const std::exception& error) {
-    abort_for(call.routine->name, error);
-  }
+void run_call(const Call& call, const Terms& terms) {
+  if (!call.does_nothing()) compute(this_threads_worker(), call, terms);
 }
 
-/// Options are numbered in the order of `letters`, from `first`. Either case will do.
-int option_for(int letter, std::string_view letters, int first) {
-  const std::size_t found = letters.find(static_cast<char>(letter & ~('a' - 'A')));
-  return found == std::string_view::npos ? option::invalid : first + static_cast<int>(found);
+void run_call(const VectorCall& call, const Terms& terms) {
+  if (call.is_empty()) return give_empty_result(call);
+  Worker& worker = this_threads_worker();
+  const bool suits_loop =
+      (worker.is_host && call.n <= short_vector) || needs_order(call) || adds_nothing(call);
+  if (suits_loop && terms.may_decline) {
+    throw Error{Error::Kind::unsupported, "only a plain loop would serve it"};
+  }
+  if (!suits_loop || !run_in_loop(call)) compute(worker, call, terms);
+}
+
+void log(const Call& call) { log_call(call); }
+void log(const VectorCall& call) {
+  if (!call.is_empty()) log_call(call);
+}
+
+// The CPU refuses a call, or fails to find its scratch, before it writes anything.
+template <class AnyCall>
+bool serve(const AnyCall& call, const Terms& terms) noexcept {
+  try {
+    log(call);
+    if (terms.passed_on) {
+      log_declined(call.routine->name, terms.passed_on);
+      return false;
+    }
+    run_call(call, terms);
+    return true;
+  } catch (const std::exception& error) {
+    if (!terms.may_decline) abort_for(call.routine->name, error);
+    log_declined(call.routine->name, error.what());
+    return false;
+  }
 }
 
 }  // namespace
 
-void serve_blas(const VectorCall& call) noexcept {
-  if (call.is_empty()) return give_empty_result(call);
-  try {
-    log_call(call);
-    Worker& worker = this_threads_worker();
-    const bool suits_loop =
-        (worker.is_host && call.n <= short_vector) || needs_order(call) || adds_nothing(call);
-    if (!suits_loop || !run_in_loop(call)) compute(worker, call);
-  } catch (const std::exception& error) {
-    abort_for(call.routine->name, error);
-  }
-}
-
-void serve_fortran(Call& call) {
-  for (const Argument argument : call.routine->arguments) {
-    if (argument == Argument::uplo) call.uplo = option_for(call.uplo, "UL", option::upper);
-    if (argument == Argument::diag) call.diag = option_for(call.diag, "NU", option::non_unit);
-    if (argument == Argument::trans)
-      call.trans = option_for(call.trans, "NTC", option::no_transpose);
-  }
-  if (const int position = call.first_invalid()) return report_to_fortran(call, position);
-  serve(call);
-}
-
-void serve_cblas(int layout, Call& call) {
-  if (layout != cblas_row_major && layout != cblas_column_major) return report_to_cblas(call, 1);
-  call.layout = layout == cblas_row_major ? row_major : column_major;
-  if (const int position = call.first_invalid()) return report_to_cblas(call, position + 1);
-  serve(call);
-}
+extern "C" HEADRACE_API const BlasServer headrace_server{serve<VectorCall>, serve<Call>};
 
 }  // namespace headrace::dropin

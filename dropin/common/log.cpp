@@ -3,20 +3,13 @@
 #include <fmt/format.h>
 
 #include <cstdio>
-#include <cstdlib>
 #include <string>
 #include <utility>
 
+#include "common/environment.hpp"
+
 namespace headrace::dropin {
 namespace {
-
-bool is_logging() {
-  static const bool logging = [] {
-    const char* const value = std::getenv("HEADRACE_LOG");
-    return value && std::string_view{value} == "bench";
-  }();
-  return logging;
-}
 
 /// The call that does the same work on the same memory, conjugations apart. The benchmark, like
 /// hipblas-bench, has no flag for the layout.

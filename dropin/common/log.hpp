@@ -13,7 +13,7 @@ namespace headrace::dropin {
 void log_call(const Call& call);
 void log_call(const VectorCall& call);
 
-/// Prints, as a shell comment, why a call was left to the vendor's library.
+/// Prints, as a shell comment, why a call was left to the program's own library.
 void log_declined(std::string_view routine, std::string_view reason);
 
 }  // namespace headrace::dropin

@@ -1,7 +1,12 @@
 // Calls libheadrace_blas.so as the only BLAS, with no xerbla. Its argument names what to try.
 
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <complex>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <new>
@@ -34,6 +39,14 @@ double cblas_ddot(int n, const double* x, int incx, const double* y, int incy);
 double cblas_dnrm2(int n, const double* x, int incx);
 std::size_t cblas_idamax(int n, const double* x, int incx);
 int idamax_(const int* n, const double* x, const int* incx);
+void cblas_dspmv(int layout, int uplo, int n, double alpha, const double* ap, const double* x,
+                 int incx, double beta, double* y, int incy);
+
+using Wide = std::int64_t;
+Wide isamax_64_(const Wide* n, const float* x, const Wide* incx);
+float cblas_sdot_64(Wide n, const float* x, Wide incx, const float* y, Wide incy);
+void scipy_cblas_sgemv64_(int layout, int trans, Wide m, Wide n, float alpha, const float* a,
+                          Wide lda, const float* x, Wide incx, float beta, float* y, Wide incy);
 }
 
 namespace {
@@ -123,6 +136,52 @@ void warm_calls() {
   }
 }
 
+/// Pages that are only read take no memory.
+void long_operands() {
+  const Wide n = (Wide{1} << 31) + 5, one = 1;
+  const std::size_t bytes = n * sizeof(float);
+  void* const pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) std::abort();
+  madvise(pages, bytes, MADV_HUGEPAGE);
+  auto* const x = static_cast<float*>(pages);
+  x[0] = 2;
+  x[n - 1] = 3;
+  std::printf("%jd ", std::intmax_t{isamax_64_(&n, x, &one)});
+  float long_column = 0, far_columns = 0;
+  scipy_cblas_sgemv64_(by_columns, transposed, n, 1, 1, x, n, x, 1, 0, &long_column, 1);
+  scipy_cblas_sgemv64_(by_columns, plain, 1, 2, 1, x, n - 1, x, 1 - n, 0, &far_columns, 1);
+  print({cblas_sdot_64(n, x, 1, x, 1), long_column, far_columns});
+}
+
+/// Prints how many children got their product right. The first fork races with the first call.
+void forks() {
+  constexpr int n = 600;
+  const std::vector<double> ones(n * (n + 1) / 2, 1);
+  const auto is_right = [&] {
+    std::vector<double> y(n);
+    cblas_dspmv(by_columns, upper, n, 1, ones.data(), ones.data(), 1, 0, y.data(), 1);
+    return y == std::vector<double>(n, n);
+  };
+  const std::jthread caller{[&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) is_right();
+  }};
+  int right = 0;
+  for (int turn = 0; turn < 30; ++turn) {
+    if (turn == 20) is_right();  // Now this thread has an OpenMP team to lose.
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(10);
+      _exit(is_right() ? 0 : 1);
+    }
+    int status = 1;
+    waitpid(child, &status, 0);
+    if (status != 0) break;
+    ++right;
+  }
+  std::printf("%d", right);
+}
+
 }  // namespace
 
 // Inlined, these look to g++ like a mismatch of malloc and delete.
@@ -142,6 +201,8 @@ int main(int argc, char** argv) {
   if (part == "vectors") vectors();
   if (part == "threads") threads();
   if (part == "warm_calls") warm_calls();
+  if (part == "long_operands") long_operands();
+  if (part == "forks") forks();
   if (part == "at_exit") {
     std::atexit(liberties);
     liberties();

@@ -1,9 +1,9 @@
-#include "blas/xerbla.hpp"
+#include "shim/xerbla.hpp"
 
-#include <algorithm>
+#include <array>
 #include <cctype>
 #include <cstdio>
-#include <string>
+#include <span>
 
 // The program's own, else those of the BLAS that serves its other levels, else null.
 extern "C" {
@@ -17,32 +17,38 @@ __attribute__((weak)) HEADRACE_API extern int RowMajorStrg;
 namespace headrace::dropin {
 namespace {
 
-std::string typed_name(const Call& call) {
-  const std::string_view letters = is_complex(call.type) ? "cz" : "sd";
-  return letters[real_type(call.type) == Type::f32 ? 0 : 1] + std::string{call.routine->name};
+using Name = std::array<char, 16>;
+
+Name typed_name(const char* prefix, const Call& call) {
+  const std::string_view letters = is_complex(call.type) ? "cz" : "sd", stem = call.routine->name;
+  Name name{};
+  std::snprintf(name.data(), name.size(), "%s%c%.*s", prefix,
+                letters[real_type(call.type) == Type::f32 ? 0 : 1], static_cast<int>(stem.size()),
+                stem.data());
+  return name;
 }
 
-void print(const std::string& name, int position) {
+void print(const Name& name, int position) {
   std::fprintf(stderr, " ** On entry to %s parameter number %2d had an illegal value\n",
-               name.c_str(), position);
+               name.data(), position);
 }
 
 }  // namespace
 
 void report_to_fortran(const Call& call, int position) {
-  std::string name = typed_name(call);
-  std::ranges::transform(name, name.begin(), [](char c) { return std::toupper(c); });
-  name.resize(6, ' ');
+  constexpr std::size_t length = 6;
+  Name name = typed_name("", call);
+  for (char& c : std::span{name}.first(length)) c = c ? static_cast<char>(std::toupper(c)) : ' ';
   if (!xerbla_) return print(name, position);
-  xerbla_(name.c_str(), &position, name.size());
+  xerbla_(name.data(), &position, length);
 }
 
 void report_to_cblas(const Call& call, int position) {
-  const std::string name = "cblas_" + typed_name(call);
+  const Name name = typed_name("cblas_", call);
   if (!cblas_xerbla) return print(name, position);
   // While this is set, Netlib's handlers take positions to be those of the transposed call.
   if (&RowMajorStrg) RowMajorStrg = 0;
-  cblas_xerbla(position, name.c_str(), "");
+  cblas_xerbla(position, name.data(), "");
 }
 
 }  // namespace headrace::dropin
