@@ -6,17 +6,24 @@ find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
 find_library(YAML_LIBRARY NAMES libyaml.a yaml REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-add_executable(headrace_cli ${sources})
-# Beside the public API it uses only the tuning, and some headers of src/core/.
-target_include_directories(headrace_cli PRIVATE .)
-target_include_directories(headrace_cli SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
-target_link_libraries(headrace_cli PRIVATE
-  headrace_objects headrace_reference CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads ${YAML_LIBRARY})
+file(GLOB tuner CONFIGURE_DEPENDS tune/*.cpp)
+list(REMOVE_ITEM sources ${tuner})
+
+# All but the tuner use the public API alone, and so are compiled with no path to src/.
+add_library(cli_objects OBJECT ${sources})
+target_include_directories(cli_objects PUBLIC .)
+target_include_directories(cli_objects SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
+target_link_libraries(cli_objects PUBLIC headrace_reference fmt::fmt OpenMP::OpenMP_CXX CLI11::CLI11
+                      nlohmann_json::nlohmann_json Threads::Threads ${YAML_LIBRARY})
+target_precompile_headers(cli_objects PRIVATE ${common_headers} <nlohmann/json.hpp>)
+# Most files only read flags, print, and call other libraries. These are timed, or check results.
+target_compile_options(cli_objects PUBLIC -O1)
+set_source_files_properties(blas/level1.cpp blas/level2.cpp families/expression.cpp
+                            PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
+use_unity_groups(cli_objects)
+
+add_executable(headrace_cli ${tuner})
+target_link_libraries(headrace_cli PRIVATE cli_objects headrace_objects)
 set_target_properties(headrace_cli PROPERTIES OUTPUT_NAME headrace INSTALL_RPATH "$ORIGIN/../lib")
-# Most files only read flags, print, and call other libraries. The rest are timed, or check results.
-target_compile_options(headrace_cli PRIVATE -O1)
-target_precompile_headers(headrace_cli PRIVATE ${common_headers} <nlohmann/json.hpp>)
-file(GLOB hot */*reference.cpp */checker.cpp */*workload.cpp tensor/task.cpp)
-set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 use_unity_groups(headrace_cli)
-compile_by_folder(${sources})
+compile_by_folder(${sources} ${tuner})

@@ -1,18 +1,55 @@
-#include "devices.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <optional>
 
-#include "common/bandwidth.hpp"
-#include "common/binary_size.hpp"
+#include "commands.hpp"
+#include "common/json.hpp"
+#include "common/text.hpp"
 #include "headrace/headrace.hpp"
-#include "json.hpp"
 
 namespace headrace::cli {
 namespace {
+
+/// Rates are in GB/s.
+struct Bandwidth {
+  struct WorkingSet {
+    Index bytes;
+    double read;
+  };
+
+  Index bytes;  ///< of the next three
+  double read;
+  double fill;
+  double copy;
+  std::vector<WorkingSet> working_sets;  ///< doubling from 16 KiB, each read over and over
+};
+
+Bandwidth measure_bandwidth(Device device) {
+  const Index bytes = std::min(Index{1} << 30, device.info().max_allocation_bytes / 4);
+  const Queue queue{device};
+  Timer cold{queue};
+  const auto rate = [&](Traffic traffic, Index moved) {
+    return static_cast<double>(moved) / cold.seconds(cold.roof(traffic, moved)) / 1e9;
+  };
+  Bandwidth bandwidth{bytes,
+                      rate(Traffic::read, bytes),
+                      rate(Traffic::fill, bytes),
+                      rate(Traffic::copy, 2 * bytes),
+                      {}};
+  // Enough that a GPU's L1 takes far longer over it than a launch does.
+  const Index traffic = device.info().is_gpu ? Index{8} << 30 : Index{256} << 20;
+  Timer warm{queue, {.samples = 1, .warmups = 0, .warm = true}};
+  for (Index set = 16 << 10; set <= bytes; set *= 2) {
+    const Index passes = std::max<Index>(traffic / set, 1);
+    const double seconds = std::ranges::min(warm.compare(std::vector(4, warm.reread(set, passes))));
+    bandwidth.working_sets.push_back({set, static_cast<double>(set * passes) / seconds / 1e9});
+  }
+  return bandwidth;
+}
+
+std::string size_text(Index bytes) { return binary_size(static_cast<double>(bytes)); }
 
 std::vector<std::string_view> type_names(const DeviceInfo& info) {
   std::vector<std::string_view> names(info.types.size());
@@ -28,8 +65,8 @@ Json policies_json(Device device) {
   Json json;
   for (const CachePolicy policy : cache_policies) {
     const auto [loads, stores] = effect_of(policy, device);
-    json[std::string{name_of(policy)}] = {{"loads", loads.empty() ? Json() : Json(loads)},
-                                          {"stores", stores.empty() ? Json() : Json(stores)}};
+    json[std::string{name_of(policy)}] = {{"loads", null_unless(!loads.empty(), loads)},
+                                          {"stores", null_unless(!stores.empty(), stores)}};
   }
   return json;
 }
@@ -98,9 +135,8 @@ void draw_working_sets(const std::vector<Bandwidth::WorkingSet>& sets) {
   for (const auto& set : sets) fastest = std::max(fastest, set.read);
   for (const auto [bytes, read] : sets) {
     const auto length = static_cast<std::size_t>(std::ceil(longest_bar * read / fastest));
-    line(
-        bytes == sets[0].bytes ? "working set" : "",
-        fmt::format("{:>7} {:>8.1f} GB/s  {}", binary_size(bytes), read, std::string(length, '#')));
+    line(bytes == sets[0].bytes ? "working set" : "",
+         fmt::format("{:>7} {:>8.1f} GB/s  {}", size_text(bytes), read, std::string(length, '#')));
   }
 }
 
@@ -112,17 +148,17 @@ void print(Device device, const std::optional<Bandwidth>& bandwidth) {
   if (info.compute_capability[0] > 0) {
     line("capability", fmt::format("{}", fmt::join(info.compute_capability, ".")));
   }
-  line("memory", fmt::format("{}, at most {} in one allocation", binary_size(info.memory_bytes),
-                             binary_size(info.max_allocation_bytes)));
+  line("memory", fmt::format("{}, at most {} in one allocation", size_text(info.memory_bytes),
+                             size_text(info.max_allocation_bytes)));
   line("compute", fmt::format("{} {} at {} MHz", info.compute_units,
                               info.backend == Backend::cpu ? "threads" : "units", info.clock_mhz));
   if (info.backend != Backend::cpu) {
     line("grid", fmt::format("{} groups of {} threads, warp width {}", info.max_grid_size,
                              info.max_group_size, info.warp_width));
-    line("shared memory", binary_size(info.shared_memory_bytes));
+    line("shared memory", size_text(info.shared_memory_bytes));
   }
   std::vector<std::string> caches(info.cache_bytes.size());
-  std::ranges::transform(info.cache_bytes, caches.begin(), binary_size<Index>);
+  std::ranges::transform(info.cache_bytes, caches.begin(), size_text);
   line("caches", caches.empty() ? "none reported" : fmt::format("{}", fmt::join(caches, ", ")));
   line("types", fmt::format("{}", fmt::join(type_names(info), " ")));
   print_policies(device);
@@ -130,7 +166,7 @@ void print(Device device, const std::optional<Bandwidth>& bandwidth) {
   if (bandwidth) {
     line("bandwidth",
          fmt::format("read {:.1f}, fill {:.1f}, copy {:.1f} GB/s on {}", bandwidth->read,
-                     bandwidth->fill, bandwidth->copy, binary_size(bandwidth->bytes)));
+                     bandwidth->fill, bandwidth->copy, size_text(bandwidth->bytes)));
     draw_working_sets(bandwidth->working_sets);
   }
 }

@@ -4,25 +4,18 @@
 #include <cstdio>
 #include <exception>
 
-#include "bench/bench.hpp"
-#include "check/command.hpp"
-#include "devices.hpp"
-#include "failure.hpp"
+#include "bench/harness.hpp"
+#include "commands.hpp"
+#include "common/failure.hpp"
 #include "headrace/version.hpp"
-#include "random/bench.hpp"
-#include "random/stream.hpp"
 #include "replay/replay.hpp"
-#include "report/command.hpp"
-#include "suites/all.hpp"
-#include "tensor/tensor.hpp"
-#include "tune/command.hpp"
 
 namespace headrace::cli {
 namespace {
 
 constexpr const char* device_help = "cpu, cuda:0, hip:0, opencl:1, or a GPU's number";
 constexpr const char* problem_group = "Problem";
-constexpr const char* tensor_group = "For map, reduce, scan, pool and conv";
+constexpr const char* array_group = "For map, reduce, scan, pool and conv";
 
 void add_check_command(CLI::App& app, CheckOptions& options) {
   CLI::App& command = *app.add_subcommand(
@@ -75,7 +68,7 @@ void add_report_command(CLI::App& app, ReportOptions& options) {
 }
 
 void add_problem_flags(CLI::App& command, BenchOptions& options) {
-  Problem& problem = options.problem;
+  BlasFlags& blas = options.blas;
   const auto add = [&](const char* names, auto& value, const char* help) {
     return command.add_option(names, value, help)->group(problem_group);
   };
@@ -84,36 +77,36 @@ void add_problem_flags(CLI::App& command, BenchOptions& options) {
   };
   add("-f,--function", options.functions,
       "Routines, as in gemv,hpmv,spr_strided_batched; or map, reduce, scan, pool or conv");
-  add("-r,--precision", options.precisions,
+  add("-r,--precision", blas.precisions,
       "s, d, c, z, h or f32_r, f64_r, f32_c, f64_c, f16_r, bf16_r; as in c,z [f32_r]");
-  add("-m,--sizem", options.m, "Rows of a general matrix, or tbmv's size; as -n [128]");
-  add("-n,--sizen", options.n, "Sizes and ranges, as in 1000,2048:20480:2048 [128]");
-  add("-k,--sizek", options.k, "Diagonals beside the main one, in a band's triangle; as -n [128]");
-  add("--kl", options.kl, "gbmv's diagonals below the main one; as -n [128]");
-  add("--ku", options.ku, "gbmv's diagonals above the main one; as -n [128]");
-  add("--uplo", options.uplo, "The stored triangle: U, L or U,L");
-  add("--transposeA", options.transposes, "N, T or C, or several, as in N,T");
-  add("--diag", options.diagonals, "N, U (unit) or N,U");
-  add("--lda", problem.lda, "Elements between columns [the fewest]");
-  add("--batch_count", problem.batch_count, "Members of a batch");
-  add("--stride_a", problem.stride_a, "Elements between the matrices of a batch [the fewest]");
-  add("--stride_x", problem.stride_x, "The same for x");
-  add("--stride_y", problem.stride_y, "The same for y");
-  add("--incx", problem.incx, "Increment of x");
-  add("--incy", problem.incy, "Increment of y");
-  add("--alpha", options.alpha[0], "Real part of alpha");
-  add("--alphai", options.alpha[1], "Imaginary part of alpha");
-  add("--beta", options.beta[0], "Real part of beta");
-  add("--betai", options.beta[1], "Imaginary part of beta");
-  add("--offset", problem.offset, "Start every operand this many elements into its allocation");
-  add("--initialization", options.initialization, "The data")
+  add("-m,--sizem", blas.m, "Rows of a general matrix, or tbmv's size; as -n [128]");
+  add("-n,--sizen", blas.n, "Sizes and ranges, as in 1000,2048:20480:2048 [128]");
+  add("-k,--sizek", blas.k, "Diagonals beside the main one, in a band's triangle; as -n [128]");
+  add("--kl", blas.kl, "gbmv's diagonals below the main one; as -n [128]");
+  add("--ku", blas.ku, "gbmv's diagonals above the main one; as -n [128]");
+  add("--uplo", blas.uplo, "The stored triangle: U, L or U,L");
+  add("--transposeA", blas.transposes, "N, T or C, or several, as in N,T");
+  add("--diag", blas.diagonals, "N, U (unit) or N,U");
+  add("--lda", blas.lda, "Elements between columns [the fewest]");
+  add("--batch_count", blas.batch_count, "Members of a batch");
+  add("--stride_a", blas.stride_a, "Elements between the matrices of a batch [the fewest]");
+  add("--stride_x", blas.stride_x, "The same for x");
+  add("--stride_y", blas.stride_y, "The same for y");
+  add("--incx", blas.incx, "Increment of x");
+  add("--incy", blas.incy, "Increment of y");
+  add("--alpha", blas.alpha[0], "Real part of alpha");
+  add("--alphai", blas.alpha[1], "Imaginary part of alpha");
+  add("--beta", blas.beta[0], "Real part of beta");
+  add("--betai", blas.beta[1], "Imaginary part of beta");
+  add("--offset", options.offset, "Start every operand this many elements into its allocation");
+  add("--initialization", blas.initialization, "The data")
       ->transform(one_of({"hpl", "rand_int", "trig_float"}));
 }
 
 void add_suite_flags(CLI::App& command, BenchOptions& options) {
   CLI::Option* suite =
       command.add_option("--suite", options.suite, "Run a speed table; --lines narrows it")
-          ->check(CLI::IsMember({"level2", "tensor", "random", "all"}));
+          ->check(CLI::IsMember(suite_names()));
   for (const char* name : {"-m", "-k", "--kl", "--ku", "--uplo", "--transposeA", "--diag", "--lda",
                            "--batch_count", "--stride_a", "--stride_x", "--stride_y"}) {
     suite->excludes(name);
@@ -134,10 +127,10 @@ void add_suite_flags(CLI::App& command, BenchOptions& options) {
   command.add_option("--min_mb", options.min_mb, "Leave out rows that move fewer megabytes");
 }
 
-void add_tensor_flags(CLI::App& command, TensorOptions& options) {
+void add_array_flags(CLI::App& command, ArrayFlags& options) {
   CLI::Option* suite = command.get_option("--suite");
   const auto add = [&](const char* name, auto& value, const char* help) {
-    return command.add_option(name, value, help)->group(tensor_group)->excludes(suite);
+    return command.add_option(name, value, help)->group(array_group)->excludes(suite);
   };
   add("--expr", options.expr, "The text, as in 'y = a*x + b'");
   add("--in", options.inputs,
@@ -149,7 +142,7 @@ void add_tensor_flags(CLI::App& command, TensorOptions& options) {
       ->default_str("");
   add("--axes", options.axes, "Of a reduction, as in 0,2 [all]; or of a scan [-1]");
   command.add_flag("--exclusive", options.exclusive, "An exclusive scan")
-      ->group(tensor_group)
+      ->group(array_group)
       ->excludes(suite);
   add("--pool", options.pool, "The kind of pooling")
       ->check(CLI::IsMember({"max", "average", "global_max", "global_average"}));
@@ -165,7 +158,7 @@ void add_compatible_flags(CLI::App& command, BenchOptions& options) {
   const char* group = "Accepted from hipblas-bench";
   for (const char* name : {"--a_type", "--b_type", "--c_type", "--d_type", "--compute_type"}) {
     const auto set = [&options, name](const std::string& type) {
-      options.operand_types[name] = type;
+      options.blas.operand_types[name] = type;
     };
     command.add_option_function<std::string>(name, set, "Must match -r")->group(group);
   }
@@ -182,12 +175,12 @@ void add_file_flags(CLI::App& command, BenchOptions& options) {
       ->excludes("--suite", yaml);
 }
 
-void add_bench_flags(CLI::App& command, BenchOptions& options, TensorOptions& tensor) {
+void add_bench_flags(CLI::App& command, BenchOptions& options) {
   command.option_defaults()->always_capture_default()->take_last();
   add_problem_flags(command, options);
   add_suite_flags(command, options);
   add_file_flags(command, options);
-  add_tensor_flags(command, tensor);
+  add_array_flags(command, options.arrays);
   command.add_option("--device", options.device, device_help);
   command
       .add_option("--parallel_devices", options.parallel_devices,
@@ -224,8 +217,8 @@ void add_bench_flags(CLI::App& command, BenchOptions& options, TensorOptions& te
 void replay_file(const CLI::App& command, const BenchOptions& options) {
   for (const CLI::Option* flag : command.get_options()) {
     const bool names_problem = flag->get_group() == problem_group ||
-                               flag->get_group() == tensor_group ||
-                               options.operand_types.contains(flag->get_name());
+                               flag->get_group() == array_group ||
+                               options.blas.operand_types.contains(flag->get_name());
     if (names_problem && flag->count() > 0) {
       stop("{} cannot go with --yaml or --replay, whose file gives the problems", flag->get_name());
     }
@@ -233,8 +226,7 @@ void replay_file(const CLI::App& command, const BenchOptions& options) {
   CLI::App parser;
   parser.set_help_flag();
   BenchOptions flags;
-  TensorOptions tensor;
-  add_bench_flags(parser, flags, tensor);
+  add_bench_flags(parser, flags);
   ReplayOptions replay;
   replay.parse = [&](const std::vector<std::string>& words) -> ParsedFlags {
     flags = {};
@@ -250,32 +242,18 @@ void replay_file(const CLI::App& command, const BenchOptions& options) {
   run_replay(options, replay);
 }
 
-void add_bench_command(CLI::App& app, BenchOptions& options, TensorOptions& tensor) {
+void add_bench_command(CLI::App& app, BenchOptions& options) {
   CLI::App& command = *app.add_subcommand("bench", "Time routines beside the roof and a peer");
-  add_bench_flags(command, options, tensor);
-  command.callback([&command, &options, &tensor] {
-    const bool has_fills = options.suite == "random" || options.suite == "all";
-    if (options.parallel_devices > 0 && (has_fills || asks_for_tensors(options))) {
-      stop("--parallel_devices runs only BLAS routines");
-    }
+  add_bench_flags(command, options);
+  command.callback([&command, &options] {
     if (options.compares_policies() && options.format == "hipblas") {
       stop("--cache all needs columns that --format hipblas lacks");
     }
-    if (options.reads_file()) {
-      replay_file(command, options);
-    } else if (options.suite == "all") {
-      run_all_suites(options);
-    } else if (options.suite == "random") {
-      run_random_bench(options);
-    } else if (asks_for_tensors(options)) {
-      run_tensor_bench(options, tensor);
-    } else {
-      run_bench(options);
-    }
+    options.reads_file() ? replay_file(command, options) : run_bench(options);
   });
 }
 
-void add_random_command(CLI::App& app, StreamOptions& options) {
+void add_random_command(CLI::App& app, RandomOptions& options) {
   CLI::App& command = *app.add_subcommand("random", "Write an engine's words to stdout");
   command.option_defaults()->always_capture_default()->take_last();
   command.add_option("--engine", options.engine,
@@ -287,7 +265,7 @@ void add_random_command(CLI::App& app, StreamOptions& options) {
       "Stop after this many bytes [never]");
   command.add_flag("--raw", options.raw, "Little-endian bytes, and not a word in hex on each line");
   command.add_option("--device", options.device, "As for bench. The output is the same on any");
-  command.callback([&options] { stream_words(options); });
+  command.callback([&options] { write_random_words(options); });
 }
 
 void run(int argc, char** argv) {
@@ -296,17 +274,16 @@ void run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   DevicesOptions devices;
   BenchOptions bench;
-  TensorOptions tensor;
   TuneOptions tune;
   ReportOptions report;
   CheckOptions check;
-  StreamOptions stream;
+  RandomOptions random;
   add_devices_command(app, devices);
-  add_bench_command(app, bench, tensor);
+  add_bench_command(app, bench);
   add_tune_command(app, tune);
   add_report_command(app, report);
   add_check_command(app, check);
-  add_random_command(app, stream);
+  add_random_command(app, random);
   try {
     app.parse(argc, argv);
     if (app.get_subcommands().empty())

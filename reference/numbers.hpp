@@ -22,6 +22,27 @@ struct Number {
   Real slack = 0;  ///< how far from `value` a correct device may be
 };
 
+/// A sum of products, with the sum of their sizes, against which its error is measured.
+struct Sum {
+  Wide value = 0;
+  double scale = 0;
+
+  static double size_of(Wide x) {
+    return std::abs(static_cast<double>(x.real())) + std::abs(static_cast<double>(x.imag()));
+  }
+
+  Sum& add(Wide factor, const Sum& other) {
+    const Real a = factor.real(), b = factor.imag(), c = other.value.real(), d = other.value.imag();
+    value += Wide{a * c - b * d, a * d + b * c};
+    scale += size_of(factor) * other.scale;
+    return *this;
+  }
+  template <class Factor>
+  Sum& add(Wide a, Factor b) {
+    return add(a, Sum{Wide(b), size_of(Wide(b))});
+  }
+};
+
 /// An array, or one number that is weak: it takes the type of the array that it meets.
 struct Operand {
   std::string name;

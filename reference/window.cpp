@@ -5,13 +5,13 @@
 
 namespace headrace::reference {
 
-WindowResult window_at(const Window& window, const Images& x, const Images& weights, Real bias,
-                       const ImageIndex& output) {
+Sum window_at(const Window& window, const Images& x, const Images& weights, Real bias,
+              const ImageIndex& output) {
   const auto& [kind, image, size, stride, padding, dilation, count_padding, inputs, outputs] =
       window;
   const bool convolves = kind == Window::Kind::convolution;
   Real largest = -HUGE_VALL;
-  WindowResult sum{bias, std::abs(bias)};
+  Sum sum = Sum{}.add(bias, 1);
   Real divisor = 0;
   for (Index tap = 0; tap < inputs * size.height * size.width; ++tap) {
     const ImageIndex weight{output[1], tap / size.width / size.height,
@@ -26,11 +26,11 @@ WindowResult window_at(const Window& window, const Images& x, const Images& weig
     const Real term = x({output[0], output[1] / outputs * inputs + weight[1], h, w}) *
                       (convolves ? weights(weight) : 1);
     largest = std::max(largest, term);
-    sum = {sum.value + term, sum.scale + std::abs(term)};
+    sum.add(term, 1);
     ++divisor;
   }
   if (kind == Window::Kind::max) return {largest, 0};
-  return convolves ? sum : WindowResult{sum.value / divisor, sum.scale / divisor};
+  return convolves ? sum : Sum{}.add(1 / divisor, sum);
 }
 
 }  // namespace headrace::reference

@@ -28,13 +28,8 @@ struct Window {
   Index group_outputs = 1;
 };
 
-struct WindowResult {
-  Real value;
-  Real scale;  ///< the sum of the sizes of its terms, which bounds its rounding
-};
-
 /// Only a convolution has weights and a bias.
-WindowResult window_at(const Window& window, const Images& x, const Images& weights, Real bias,
-                       const ImageIndex& output);
+Sum window_at(const Window& window, const Images& x, const Images& weights, Real bias,
+              const ImageIndex& output);
 
 }  // namespace headrace::reference

@@ -217,7 +217,12 @@ def test_skipping_every_call_fails(bench, test, reason):
         ("KL", "--kl", 2**63 - 1, "a size is past 2^28"),
         ("incx", "--incx", -(2**32), "an increment is past 2^28"),
         ("batch_count", "--batch_count", 2**31, "batch_count is past 2^28"),
-        ("stride_a", "--stride_a", 2**62, "it fits in no memory"),
+        (
+            "stride_a",
+            "--stride_a",
+            2**62,
+            "a stride is so large that the batch does not fit in memory",
+        ),
     ],
 )
 def test_a_row_past_a_limit_is_skipped(bench, key, flag, value, reason):

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "bench/flags.hpp"
-#include "failure.hpp"
+#include "common/failure.hpp"
+#include "common/text.hpp"
 
 namespace headrace::cli::check {
 namespace {

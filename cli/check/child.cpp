@@ -15,7 +15,7 @@
 
 #include "check/interruption.hpp"
 #include "common/descriptor.hpp"
-#include "failure.hpp"
+#include "common/failure.hpp"
 
 namespace headrace::cli::check {
 namespace {

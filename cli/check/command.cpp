@@ -1,4 +1,4 @@
-#include "check/command.hpp"
+#include "commands.hpp"
 
 #include <fmt/ranges.h>
 
@@ -13,7 +13,7 @@
 #include "check/interruption.hpp"
 #include "check/verdict.hpp"
 #include "common/draft.hpp"
-#include "failure.hpp"
+#include "common/failure.hpp"
 
 namespace headrace::cli::check {
 namespace {

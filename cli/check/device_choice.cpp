@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "failure.hpp"
+#include "common/failure.hpp"
 
 namespace headrace::cli::check {
 namespace {

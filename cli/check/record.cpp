@@ -5,18 +5,13 @@
 #include <limits>
 
 #include "check/host.hpp"
+#include "common/json.hpp"
 #include "headrace/version.hpp"
-#include "json.hpp"
 
 namespace headrace::cli::check {
 namespace {
 
 constexpr int format_version = 1;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
 
 Json to_json(const Step& step) {
   const CheckedRow* worst = step.worst_row();

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <functional>
 
-#include "bench/flags.hpp"
 #include "check/host.hpp"
+#include "common/text.hpp"
 
 namespace headrace::cli::check {
 namespace {

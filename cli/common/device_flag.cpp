@@ -1,8 +1,7 @@
 #include "common/device_flag.hpp"
 
-#include <charconv>
-
-#include "failure.hpp"
+#include "common/failure.hpp"
+#include "common/text.hpp"
 #include "headrace/tuning.hpp"
 
 namespace headrace::cli {
@@ -18,22 +17,18 @@ std::vector<Device> numbered_gpus() {
 
 Device choose_device(std::string_view text) {
   if (text.empty()) return Device::preferred();
-  std::size_t number = 0;
-  if (const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-      error != std::errc{} || end != text.end()) {
-    return Device::open(text);
-  }
+  const std::optional<std::size_t> number = to_number<std::size_t>(text);
+  if (!number) return Device::open(text);
   const std::vector<Device> gpus = numbered_gpus();
-  if (number >= gpus.size()) {
-    stop("--device: there is no GPU {}; this machine has {}. See `headrace devices`", number,
+  if (*number >= gpus.size()) {
+    stop("--device: there is no GPU {}; this machine has {}. See `headrace devices`", *number,
          gpus.size());
   }
-  return gpus[number];
+  return gpus[*number];
 }
 
 void warn_of_ignored_tuning(Device device) {
-  for (const std::string& cause : tuning_status(device).ignored)
-    fmt::print(stderr, "headrace: warning: ignored {}\n", cause);
+  for (const std::string& cause : tuning_status(device).ignored) warn("ignored {}", cause);
 }
 
 }  // namespace headrace::cli

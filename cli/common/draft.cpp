@@ -9,7 +9,7 @@
 #include <cstring>
 
 #include "common/descriptor.hpp"
-#include "failure.hpp"
+#include "common/failure.hpp"
 
 namespace headrace::cli {
 namespace {

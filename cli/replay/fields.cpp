@@ -3,11 +3,10 @@
 #include <fmt/core.h>
 #include <strings.h>
 
-#include <charconv>
+#include <cctype>
 
-#include "bench/routine.hpp"
-#include "replay/lines.hpp"
-#include "replay/typed_name.hpp"
+#include "blas/routine.hpp"
+#include "replay/reader.hpp"
 
 namespace headrace::cli::replay {
 namespace {
@@ -23,12 +22,9 @@ Number number_in(const TestKey& key, const Node& value) {
   for (const char* special : {".nan", ".inf", "-.inf"}) {
     if (strcasecmp(text.c_str(), special) == 0) std::erase(text, '.');
   }
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || end != text.data() + text.size()) {
-    stop_at_value(key, value, key.form == Form::whole ? "a whole number" : "a number");
-  }
-  return number;
+  const std::optional<Number> number = to_number<Number>(text);
+  if (!number) stop_at_value(key, value, key.form == Form::whole ? "a whole number" : "a number");
+  return *number;
 }
 
 /// Datatypes gives some types a second name, as in `single: f32_r`.
@@ -54,6 +50,57 @@ std::string flag_value(const TestKey& key, const Node& value, const Node* types)
   return value.text == "*" ? "" : value.text;
 }
 
+struct TypedName {
+  std::string function;
+  std::string_view precision;  ///< empty if the name has none, or Headrace lacks the routine
+};
+
+struct Prefix {
+  std::string_view letters;
+  std::string_view precision;
+};
+
+// Longer ones name the scalar's or the result's type too, as in csscal, dznrm2 and hshgemv.
+constexpr auto prefixes = std::to_array<Prefix>({{"s", "f32_r"},
+                                                 {"d", "f64_r"},
+                                                 {"c", "f32_c"},
+                                                 {"z", "f64_c"},
+                                                 {"h", "f16_r"},
+                                                 {"bf", "bf16_r"},
+                                                 {"sc", "f32_c"},
+                                                 {"cs", "f32_c"},
+                                                 {"dz", "f64_c"},
+                                                 {"zd", "f64_c"},
+                                                 {"hsh", "f16_r"},
+                                                 {"tst", "bf16_r"}});
+
+std::string snake_case(std::string_view name) {
+  std::string text;
+  for (const char letter : name) {
+    const auto lower = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    if (lower != letter && !text.empty()) text += '_';
+    text += lower;
+  }
+  return text;
+}
+
+/// Splits a name such as rocblas_chpmv or hipblasDgemvStridedBatched.
+TypedName split_typed_name(std::string_view name) {
+  for (const std::string_view library : {"rocblas", "hipblas", "_"}) {
+    if (name.starts_with(library)) name.remove_prefix(library.size());
+  }
+  if (name.ends_with("_64")) name.remove_suffix(3);
+  const std::string typed = snake_case(name);
+  if (find_function(typed)) return {typed, ""};
+  const std::size_t start = typed.starts_with('i') ? 1 : 0;  // as in isamax
+  for (const auto& [letters, precision] : prefixes) {
+    if (typed.compare(start, letters.size(), letters) != 0) continue;
+    const std::string function = std::string{typed}.erase(start, letters.size());
+    if (find_function(function)) return {function, precision};
+  }
+  return {typed, ""};
+}
+
 TypedName function_in(const std::string& place, const TestValues& values) {
   for (const std::size_t key : {key_number("rocblas_function"), key_number("hipblas_function")}) {
     if (values[key] != nullptr) return split_typed_name(values[key]->text);
@@ -65,15 +112,15 @@ TypedName function_in(const std::string& place, const TestValues& values) {
 
 }  // namespace
 
-Call to_call(const std::string& place, TestValues values, const TestValues& defaults,
-             const Node* types) {
+LoggedCall to_call(const std::string& place, TestValues values, const TestValues& defaults,
+                   const Node* types) {
   for (std::size_t key = 0; key < test_keys.size(); ++key) {
     if (values[key] != nullptr && values[key]->is_map()) {
       stop_at(*values[key]->place, fmt::format("{} takes no map", test_keys[key].name));
     }
   }
   const TypedName name = function_in(place, values);
-  Call call{place, {"-f", name.function}};
+  LoggedCall call{place, {"-f", name.function}};
   if (!name.precision.empty())
     call.words.insert(call.words.end(), {"-r", std::string{name.precision}});
   const std::optional<Function> function = find_function(name.function);

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "replay/call.hpp"
+#include "replay/reader.hpp"
 #include "replay/yaml.hpp"
 
 namespace headrace::cli::replay {
@@ -67,7 +67,7 @@ consteval std::size_t key_number(std::string_view name) {
 using TestValues = std::vector<const Node*>;
 
 /// The call for values that hold no list or range. `types` is the suite's Datatypes, or null.
-Call to_call(const std::string& place, TestValues values, const TestValues& defaults,
-             const Node* types);
+LoggedCall to_call(const std::string& place, TestValues values, const TestValues& defaults,
+                   const Node* types);
 
 }  // namespace headrace::cli::replay

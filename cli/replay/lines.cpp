@@ -1,12 +1,10 @@
-#include "replay/lines.hpp"
+#include "replay/reader.hpp"
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <memory>
-
-#include "failure.hpp"
 
 namespace headrace::cli::replay {
 namespace {

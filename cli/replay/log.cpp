@@ -4,9 +4,7 @@
 #include <optional>
 #include <set>
 
-#include "failure.hpp"
-#include "replay/call.hpp"
-#include "replay/lines.hpp"
+#include "replay/reader.hpp"
 
 namespace headrace::cli::replay {
 namespace {
@@ -15,14 +13,9 @@ using Words = std::vector<std::string>;
 
 /// No value holds a blank, so quotes mean nothing. Spreadsheets add them, and trailing commas.
 Words split_words(std::string_view line) {
-  Words words;
-  while (!line.empty()) {
-    const std::string_view word = line.substr(0, line.find_first_of(" \t"));
-    line.remove_prefix(std::min(word.size() + 1, line.size()));
-    const std::size_t first = word.find_first_not_of("\"',");
-    if (first == std::string_view::npos) continue;
-    words.emplace_back(word.substr(first, word.find_last_not_of("\"',") + 1 - first));
-  }
+  Words words = words_of(line, " \t");
+  for (std::string& word : words) word = std::string{trimmed(word, "\"',")};
+  std::erase(words, "");
   return words;
 }
 

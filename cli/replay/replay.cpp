@@ -4,11 +4,8 @@
 #include <map>
 #include <set>
 
-#include "bench/flags.hpp"
-#include "failure.hpp"
-#include "replay/call.hpp"
-#include "replay/lines.hpp"
-#include "replay/problems.hpp"
+#include "bench/harness.hpp"
+#include "replay/reader.hpp"
 
 namespace headrace::cli {
 namespace {
@@ -16,18 +13,16 @@ namespace {
 using namespace replay;
 
 /// Equal for rows that would time the same work in the same way.
-std::string identity(const TimedProblem& row) {
-  const Problem& problem = row.problem;
+std::string identity(const Problem& problem, const TimerOptions& timer) {
   return fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", describe(problem),
                      problem.a().lda, problem.a().stride, problem.x().stride, problem.y().stride,
                      problem.incx, problem.incy, problem.alpha.real(), problem.alpha.imag(),
                      problem.beta.real(), problem.beta.imag(), problem.offset,
-                     static_cast<int>(problem.initialization), row.timer.samples,
-                     row.timer.warmups);
+                     static_cast<int>(problem.initialization), timer.samples, timer.warmups);
 }
 
 /// rocBLAS logs scal and rot with --a_type and no -r.
-std::string precisions_of(const BenchOptions& flags) {
+std::string precisions_of(const BlasFlags& flags) {
   if (!flags.precisions.empty()) return flags.precisions;
   const auto found = flags.operand_types.find("--a_type");
   return found == flags.operand_types.end() ? "f32_r" : found->second;
@@ -39,7 +34,7 @@ class Plan {
   Plan(const BenchOptions& options, const ReplayOptions& replay)
       : options_{options}, replay_{replay} {}
 
-  void add(const Call& call) {
+  void add(const LoggedCall& call) {
     try {
       add_functions(call);
     } catch (const std::runtime_error& error) {
@@ -61,7 +56,12 @@ class Plan {
     }
   }
 
-  const std::vector<TimedProblem>& rows() const { return rows_; }
+  Cases cases() const {
+    if (problems_.empty()) stop("every call is skipped, so there is nothing to run");
+    Cases all = blas_cases(options_, problems_);
+    for (std::size_t k = 0; k < all.size(); ++k) all[k]->timer = timers_[k];
+    return all;
+  }
 
  private:
   struct Skip {
@@ -69,13 +69,13 @@ class Plan {
     std::size_t count = 0;
   };
 
-  void add_functions(const Call& call) {
+  void add_functions(const LoggedCall& call) {
     const auto [flags, error] = replay_.parse(call.words);
     if (!flags.suite.empty() || flags.reads_file()) {
       stop("a log cannot hold --suite, --yaml or --replay");
     }
     if (flags.functions.empty()) stop("{}", error.empty() ? "no function is named" : error);
-    const std::string precisions = precisions_of(flags);
+    const std::string precisions = precisions_of(flags.blas);
     for (const std::string_view function : split(flags.functions, ',')) {
       // Such a routine has flags of its own, so an error in them means nothing.
       if (!find_function(function)) {
@@ -86,13 +86,13 @@ class Plan {
       for (const std::string_view precision : split(precisions, ',')) {
         BenchOptions one = flags;
         one.functions = function;
-        one.precisions = precision;
+        one.blas.precisions = precision;
         add_rows(call, one);
       }
     }
   }
 
-  void add_rows(const Call& call, const BenchOptions& flags) {
+  void add_rows(const LoggedCall& call, const BenchOptions& flags) {
     const TimerOptions timer{.samples = replay_.samples.value_or(flags.timer.samples),
                              .warmups = replay_.warmups.value_or(flags.timer.warmups),
                              .warm = options_.timer.warm};
@@ -100,29 +100,28 @@ class Plan {
     const bool is_suite = !options_.yaml.empty();
     try {
       for (const Problem& problem : problems_of(flags, call.stride_scale, is_suite)) {
-        const TimedProblem row{problem, timer};
-        if (seen_.insert(identity(row)).second) {
-          rows_.push_back(row);
+        if (seen_.insert(identity(problem, timer)).second) {
+          problems_.push_back(problem);
+          timers_.push_back(timer);
         } else {
           ++repeats_;
         }
-        if (rows_.size() > max_calls) stop("the file asks for over {} rows", max_calls);
+        if (problems_.size() > max_calls) stop("the file asks for over {} rows", max_calls);
       }
     } catch (const Skipped& reason) {
-      skip(call, fmt::format("{} {}", flags.functions, flags.precisions), reason.what());
-    } catch (const PastLimit&) {
-      skip(call, fmt::format("{} {}", flags.functions, flags.precisions), "it fits in no memory");
+      skip(call, fmt::format("{} {}", flags.functions, flags.blas.precisions), reason.what());
     }
   }
 
-  void skip(const Call& call, std::string_view what, std::string_view reason) {
+  void skip(const LoggedCall& call, std::string_view what, std::string_view reason) {
     const std::string text = fmt::format("{}: {}", printable(what), reason);
     ++skips_.try_emplace(text, Skip{call.place}).first->second.count;
   }
 
   const BenchOptions& options_;
   const ReplayOptions& replay_;
-  std::vector<TimedProblem> rows_;
+  std::vector<Problem> problems_;
+  std::vector<TimerOptions> timers_;
   std::set<std::string> seen_;
   std::size_t repeats_ = 0;
   std::map<std::string, Skip> skips_;
@@ -132,7 +131,7 @@ class Plan {
 
 void run_replay(const BenchOptions& options, const ReplayOptions& replay) {
   Plan plan{options, replay};
-  const CallVisitor add = [&](const Call& call) { plan.add(call); };
+  const CallVisitor add = [&](const LoggedCall& call) { plan.add(call); };
   LogCounts counts;
   if (options.yaml.empty()) {
     counts = read_log(options.log, add);
@@ -140,8 +139,7 @@ void run_replay(const BenchOptions& options, const ReplayOptions& replay) {
     read_suite(options.yaml, add);
   }
   plan.print_notes(counts);
-  if (plan.rows().empty()) stop("every call is skipped, so there is nothing to run");
-  run_problems(options, plan.rows());
+  run_cases(options, blas_family(), plan.cases());
 }
 
 }  // namespace headrace::cli

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "bench/bench.hpp"
+#include "blas/family.hpp"
 
 namespace headrace::cli {
 
@@ -22,7 +22,12 @@ struct ReplayOptions {
   std::optional<int> warmups;
 };
 
-/// Runs the rows of the file that --yaml or --replay names.
+/// The problems for flags that name one function that Headrace has, and at most one precision.
+/// `expects_illegal_sizes` skips what BLAS itself refuses, which is otherwise an error.
+std::vector<Problem> problems_of(BenchOptions options, double stride_scale,
+                                 bool expects_illegal_sizes);
+
+/// Runs the calls of the file that --yaml or --replay names.
 void run_replay(const BenchOptions& options, const ReplayOptions& replay);
 
 }  // namespace headrace::cli

@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <optional>
 #include <set>
 #include <utility>
 
 #include "replay/fields.hpp"
-#include "replay/lines.hpp"
+#include "replay/reader.hpp"
 
 namespace headrace::cli::replay {
 namespace {
@@ -98,9 +97,7 @@ class Expander {
   /// In any case, since suites and logs write kl for KL. Past the end for a key that is not read.
   std::size_t find_key(std::string_view name) const {
     const auto matches = [&](std::string_view key) {
-      return std::ranges::equal(key, name, [](unsigned char a, unsigned char b) {
-        return std::tolower(a) == std::tolower(b);
-      });
+      return key.size() == name.size() && lower_case(key) == lower_case(name);
     };
     return static_cast<std::size_t>(std::ranges::find_if(keys_, matches) - keys_.begin());
   }
@@ -185,8 +182,7 @@ class Expander {
       if (!range) continue;
       // rocBLAS and hipBLAS pass over such a range too.
       if (range->first > range->last && visit_ && empty_ranges_.insert(value).second) {
-        fmt::print(stderr, "headrace: warning: {}: the range {} is empty\n", *value->place,
-                   printable(value->text));
+        warn("{}: the range {} is empty", *value->place, printable(value->text));
       }
       for (std::int64_t number = range->first; number <= range->last;) {
         const Node scalar{.place = value->place, .text = std::to_string(number)};

@@ -8,7 +8,7 @@
 #include <new>
 #include <optional>
 
-#include "replay/lines.hpp"
+#include "replay/reader.hpp"
 
 namespace headrace::cli::replay {
 namespace {
@@ -21,20 +21,14 @@ constexpr int max_includes = 256;
 constexpr int max_depth = 64;
 constexpr std::size_t max_aliased_nodes = 1'000'000;
 
-std::string_view without_indent(std::string_view text) {
-  return text.substr(std::min(text.find_first_not_of(" \t"), text.size()));
-}
-
 /// The file that a line includes, if it is such a line.
 std::optional<std::string_view> included_name(std::string_view line) {
   constexpr std::string_view word = "include";
   if (!line.starts_with(word)) return {};
-  line = without_indent(line.substr(word.size()));
+  line = trimmed(line.substr(word.size()));
   if (!line.starts_with(':')) return {};
   line = line.substr(1, std::min(line.find(" #"), line.find("\t#")) - 1);
-  const std::size_t first = line.find_first_not_of(" \t\"'");
-  if (first == std::string_view::npos) return "";
-  return line.substr(first, line.find_last_not_of(" \t\"'") + 1 - first);
+  return trimmed(line, " \t\"'");
 }
 
 /// Beside the including file, or else in an `include` folder above it: hipBLAS's tests name

@@ -9,9 +9,6 @@
 #include <set>
 #include <utility>
 
-#include "common/binary_size.hpp"
-#include "report/text.hpp"
-
 namespace headrace::cli::report {
 namespace {
 
@@ -43,14 +40,7 @@ std::string value_of(const Row& row, std::string_view name) {
   return setting == row.problem.end() ? "" : setting->value;
 }
 
-std::string routine_of(const Row& row) { return joined({row.function, row.type}, " "); }
-
-std::string problem_key(const Row& row) { return routine_of(row) + ' ' + text_of(row.problem); }
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
+std::string problem_key(const Row& row) { return row.routine() + ' ' + text_of(row.problem); }
 
 /// A time that one of Headrace's is set against.
 struct Rival {
@@ -214,7 +204,7 @@ class Planner {
     for (const Row* row : rows) sizes_by_name[row->name].insert(row->bytes.value_or(0));
     for (const Row* row : rows) {
       const bool needs_size = !row->name.empty() && sizes_by_name[row->name].size() > 1;
-      problems[joined({row->name.empty() ? routine_of(*row) : row->name, text_of(row->problem),
+      problems[joined({row->work(), text_of(row->problem),
                        needs_size ? binary_size(row->bytes.value_or(0)) : ""},
                       " ")]
           .push_back(row);
@@ -292,7 +282,7 @@ class Planner {
         gain.values_by_size[sample.size].push_back(rival.us / sample.row->us);
       }
     }
-    Chart chart{first.function, routine_of(first), common, false, axis, {}, {}};
+    Chart chart{first.function, first.routine(), common, false, axis, {}, {}};
     add_series(rates, false, chart);
     add_series(roofs, true, chart);
     charts_.push_back(chart);

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a chart shows, apart from how it is drawn.
+// What a chart shows, and how charts and the page are written.
 
 #include <cstddef>
 #include <optional>
@@ -51,5 +51,12 @@ std::string svg_of(const Chart& chart, bool stands_alone);
 
 /// With literal colours, since most programs that draw SVG know no CSS variables.
 std::string chart_style();
+
+/// Text for an HTML or SVG element or attribute. Everything from an input passes through here.
+std::string escaped(std::string_view text);
+
+/// One HTML file, which has no script and loads nothing.
+std::string page_of(const std::string& title, const Results& results,
+                    const std::vector<Chart>& charts);
 
 }  // namespace headrace::cli::report

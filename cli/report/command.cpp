@@ -1,4 +1,4 @@
-#include "report/command.hpp"
+#include "commands.hpp"
 
 #include <unistd.h>
 
@@ -8,9 +8,7 @@
 #include <map>
 
 #include "common/draft.hpp"
-#include "failure.hpp"
-#include "report/page.hpp"
-#include "report/text.hpp"
+#include "report/chart.hpp"
 
 namespace headrace::cli {
 namespace {
@@ -62,12 +60,12 @@ class Outputs {
 
 /// Only a to z, digits, '_' and '-', whatever an input calls its routine.
 std::string file_stem(const report::Chart& chart) {
-  std::string name = report::lower_case(chart.title.substr(0, 80));
+  std::string name = lower_case(chart.title.substr(0, 80));
   for (char& letter : name) {
     const bool is_safe = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
     if (!is_safe && letter != '_') letter = '-';
   }
-  name = report::joined(report::words_of(name, "-"), "-");
+  name = joined(words_of(name, "-"), "-");
   return (name.empty() ? "chart" : name) + (chart.is_speed_up ? "-speedup" : "");
 }
 
@@ -78,7 +76,7 @@ void write_report(const ReportOptions& options) {
   const std::vector<report::Chart> charts = report::charts_of(results);
   for (const report::Source& source : results.sources) {
     for (const std::string& note : source.notes) {
-      fmt::print(stderr, "headrace: warning: {}: {}\n", source.file, note);
+      warn("{}: {}", source.file, note);
     }
   }
   Outputs outputs{options.files};

@@ -5,13 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
-
-#include "failure.hpp"
-#include "report/text.hpp"
 
 namespace headrace::cli::report {
 namespace {
@@ -98,11 +94,7 @@ std::optional<double> parse_number(std::string_view text, DecimalMark mark) {
   } else if (digits.find_first_of(".,") != npos) {
     return {};
   }
-  double value = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [rest, error] = std::from_chars(digits.data(), end, value);
-  if (error != std::errc{} || rest != end) return {};
-  return value;
+  return to_number<double>(digits);
 }
 
 std::string field_name(std::string_view heading) {
@@ -146,7 +138,7 @@ void Input::refuse(std::size_t line, std::string_view cause) const {
 }
 
 void Input::warn_skipped(std::size_t line) const {
-  fmt::print(stderr, "headrace: warning: {}:{}: skipped, as it is not a result\n", path, line);
+  warn("{}:{}: skipped, as it is not a result", path, line);
 }
 
 Input read_input(const std::string& path) {

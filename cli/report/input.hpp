@@ -10,9 +10,11 @@
 #include <utility>
 #include <vector>
 
+#include "common/failure.hpp"
+#include "common/text.hpp"
+
 namespace headrace::cli::report {
 
-inline constexpr std::size_t npos = std::string_view::npos;
 inline constexpr std::size_t max_file_mib = 64;
 inline constexpr std::size_t max_rows = 100'000;
 

@@ -1,12 +1,9 @@
-#include "report/page.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "common/binary_size.hpp"
-#include "report/text.hpp"
+#include "report/chart.hpp"
 
 namespace headrace::cli::report {
 namespace {
@@ -23,10 +20,10 @@ h1{margin:0;font-size:28px;line-height:1.2}h2{margin:36px 0 12px;font-size:20px}
 h3{margin:0;font-size:16px}p{margin:6px 0;max-width:80ch;color:var(--soft)}
 nav{display:flex;flex-wrap:wrap;gap:4px 18px;margin-top:16px}a{color:var(--link)}
 .cards{display:grid;gap:14px;grid-template-columns:repeat(auto-fill,minmax(min(100%,400px),1fr))}
-.tiles{display:grid;gap:14px;grid-template-columns:repeat(auto-fit,minmax(160px,1fr));margin:20px 0}
-.cards>*,.tiles>*,.rows{background:var(--card);border:1px solid var(--rule);border-radius:10px}
-.tiles>*,article{padding:14px 16px}.tiles p,article p{font-size:13px;margin:0}
-.tiles b{font-size:24px;line-height:1.4}figure{margin:0;break-inside:avoid}svg{display:block}
+.headlines{display:grid;gap:14px;grid-template-columns:repeat(auto-fit,minmax(160px,1fr));margin:20px 0}
+.cards>*,.headlines>*,.rows{background:var(--card);border:1px solid var(--rule);border-radius:10px}
+.headlines>*,article{padding:14px 16px}.headlines p,article p{font-size:13px;margin:0}
+.headlines b{font-size:24px;line-height:1.4}figure{margin:0;break-inside:avoid}svg{display:block}
 dl{display:grid;grid-template-columns:auto 1fr;gap:2px 18px;margin:10px 0;font-size:14px}
 dt{color:var(--soft);overflow-wrap:normal}dd{margin:0}.wrong{color:var(--wrong);font-weight:600}
 .rows{overflow:auto;max-height:85vh}
@@ -46,22 +43,17 @@ std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string work_of(const Row& row) {
-  return row.name.empty() ? joined({row.function, row.type}, " ") : row.name;
-}
-
-std::string tile(std::string_view label, const std::string& value, const std::string& detail) {
+std::string headline(std::string_view label, const std::string& value, const std::string& detail) {
   return "<div>" + element("p", label) + element("b", value) + element("p", detail) + "</div>\n";
 }
 
 /// Nothing if there are no values.
-std::string median_tile(std::string_view label, std::vector<double> values, const char* units) {
+std::string median_headline(std::string_view label, std::vector<double> values, const char* units) {
   if (values.empty()) return "";
   std::ranges::sort(values);
-  const double median = (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-  return tile(label, figure(median) + units,
-              fmt::format("{0}{2} to {1}{2} in {3}", figure(values.front()), figure(values.back()),
-                          units, counted(values.size(), "row")));
+  return headline(label, figure(median(values)) + units,
+                  fmt::format("{0}{2} to {1}{2} in {3}", figure(values.front()),
+                              figure(values.back()), units, counted(values.size(), "row")));
 }
 
 std::string summary(const Results& results) {
@@ -83,16 +75,16 @@ std::string summary(const Results& results) {
     if (!row.has_true_bytes) continue;
     if (fastest == nullptr || row.gb_per_s(row.us) > fastest->gb_per_s(fastest->us)) fastest = &row;
   }
-  std::string html = "<div class=\"tiles\">\n";
+  std::string html = "<div class=\"headlines\">\n";
   if (fastest != nullptr) {
     html +=
-        tile("Highest rate", figure(fastest->gb_per_s(fastest->us)) + " GB/s",
-             shortened(work_of(*fastest), 40) + ", " + results.sources[fastest->source].label());
+        headline("Highest rate", figure(fastest->gb_per_s(fastest->us)) + " GB/s",
+                 shortened(fastest->work(), 40) + ", " + results.sources[fastest->source].label());
   }
-  html += median_tile("Median share of the roof", shares, "%");
-  html += median_tile("Median speed-up over the peer", gains, "×");
-  html += tile("Rows", std::to_string(results.rows.size()),
-               checked == 0 ? "" : fmt::format("{} checked, {} wrong", checked, wrong));
+  html += median_headline("Median share of the roof", shares, "%");
+  html += median_headline("Median speed-up over the peer", gains, "×");
+  html += headline("Rows", std::to_string(results.rows.size()),
+                   checked == 0 ? "" : fmt::format("{} checked, {} wrong", checked, wrong));
   html += "</div>\n";
   if (const auto above = std::ranges::count_if(results.rows, &Row::is_above_roof); above > 0) {
     html += element("p", counted(above, "row") +
@@ -146,7 +138,7 @@ std::array<std::string, headings.size()> cells_of(const Row& row) {
   }
   const bool is_warm = std::ranges::count(row.method, "warm", &Setting::name) > 0;
   const char* check = row.is_correct.value_or(false) ? "right" : "wrong";
-  return {work_of(row),
+  return {row.work(),
           joined({text_of(row.problem), text_of(row.method)}, " "),
           row.bytes && row.has_true_bytes ? binary_size(*row.bytes) : "",
           figure(row.us),

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "report/input.hpp"
-#include "report/text.hpp"
 
 namespace headrace::cli::report {
 namespace {

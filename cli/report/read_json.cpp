@@ -5,7 +5,6 @@
 #include <sstream>
 
 #include "report/input.hpp"
-#include "report/text.hpp"
 
 namespace headrace::cli::report {
 namespace {

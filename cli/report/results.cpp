@@ -6,10 +6,6 @@
 #include <filesystem>
 #include <map>
 
-#include "common/binary_size.hpp"
-#include "failure.hpp"
-#include "report/text.hpp"
-
 namespace headrace::cli::report {
 namespace {
 
@@ -153,6 +149,16 @@ void show_layouts_that_differ(std::vector<Row>& rows) {
 }
 
 }  // namespace
+
+std::string figure(double value) {
+  if (value >= 1e9 || (value > 0 && value < 0.1)) return fmt::format("{:.3g}", value);
+  return fmt::format("{:.{}f}", value, value >= 100 ? 0 : value >= 10 ? 1 : 2);
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
+}
 
 std::string Source::label(const std::string& library) const {
   // One GPU can have two back ends, and OpenCL is the second.

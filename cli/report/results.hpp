@@ -60,6 +60,8 @@ struct Row {
   std::optional<bool> is_correct;
 
   double gb_per_s(double time_us) const { return bytes.value_or(0) / time_us / 1e3; }
+  std::string routine() const { return joined({function, type}, " "); }
+  std::string work() const { return name.empty() ? routine() : name; }
   bool is_above_roof() const { return roof_us && cli::is_above_roof(*roof_us / us); }
 };
 
@@ -68,6 +70,11 @@ struct Results {
   std::vector<Row> rows;
   std::vector<DeviceDetails> other_devices;  ///< listed, but with no rows
 };
+
+/// With fewer decimals as it grows.
+std::string figure(double value);
+
+double median(std::vector<double> values);
 
 /// Adds to `notes` what it had to assume.
 Row row_of(const Record& record, const std::string& file, std::set<std::string>& notes);

@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "bench/problem.hpp"
-#include "failure.hpp"
+#include "blas/problem.hpp"
 #include "report/results.hpp"
-#include "report/text.hpp"
 
 namespace headrace::cli::report {
 namespace {
@@ -72,8 +70,7 @@ std::optional<Function> runnable_function(std::string_view name) {
 
 bool columns_fit(const Record& record, const Function& function) {
   const Routine& routine = *function.routine;
-  const bool has_lda = routine.storage == Storage::full || routine.storage == Storage::band;
-  return record.has("uplo") == routine.has_uplo() && record.has("lda") == has_lda &&
+  return record.has("uplo") == routine.has_uplo() && record.has("lda") == routine.has_lda() &&
          record.has("transa") == routine.has_transpose() &&
          record.has("beta") == routine.has_beta() && record.has("incy") == routine.has_y() &&
          (record.has("k") || record.has("kl")) == (routine.storage == Storage::band);
@@ -114,7 +111,6 @@ Problem problem_of(const Record& record, const Function& function, Type type) {
     if (!value && is_needed) stop("{} needs a value in the column '{}'", routine.name, name);
     return value.value_or(0);
   };
-  const bool is_band = routine.storage == Storage::band;
   Problem problem;
   problem.routine = &routine;
   problem.batching = function.batching;
@@ -123,9 +119,9 @@ Problem problem_of(const Record& record, const Function& function, Type type) {
   // Some versions of both tools write a triangle's size under M.
   const bool n_is_m = routine.has_uplo() && record.text("n").empty() && record.has("m");
   problem.n = size(n_is_m ? "m" : "n", !routine.makes_rotation());
-  problem.k = size("k", is_band && !routine.is_general());
-  problem.kl = size("kl", is_band && routine.is_general());
-  problem.ku = size("ku", is_band && routine.is_general());
+  problem.k = size("k", routine.has_k());
+  problem.kl = size("kl", routine.has_kl_and_ku());
+  problem.ku = size("ku", routine.has_kl_and_ku());
   problem.batch_count = size("batch_count", function.batching != Batching::none);
   problem.triangle = choice(record, "uplo", "UL") == 0 ? upper : lower;
   problem.transpose = static_cast<Transpose>(choice(record, "transa", "NTC"));
@@ -137,20 +133,14 @@ Problem problem_of(const Record& record, const Function& function, Type type) {
 
 Settings settings_of(const Problem& problem, const Record& record) {
   const Routine& routine = *problem.routine;
-  const bool is_band = routine.storage == Storage::band;
   Settings settings;
-  const auto add = [&](bool applies, const char* name, const auto& value) {
+  const auto add = [&](bool applies, const std::string& name, const auto& value) {
     if (applies) settings.push_back({name, fmt::format("{}", value)});
   };
   add(routine.has_uplo(), "uplo", uplo_letter(problem));
   add(routine.has_transpose(), "transA", transpose_letter(problem));
   add(routine.is_triangular(), "diag", diag_letter(problem));
-  add(routine.is_general(), "m", problem.m);
-  add(true, "n", problem.n);
-  add(is_band && !routine.is_general(), "k", problem.k);
-  add(is_band && routine.is_general(), "kl", problem.kl);
-  add(is_band && routine.is_general(), "ku", problem.ku);
-  add(problem.batching != Batching::none, "batch", problem.batch_count);
+  for (const auto& [name, size] : sizes_of(problem)) add(true, name, size);
   add(problem.alpha == 0.0, "alpha", 0);
   add(routine.has_beta() && problem.beta == 0.0, "beta", 0);
   constexpr Index least_increment = 1 - (Index{1} << 31);

@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "report/chart.hpp"
-#include "report/text.hpp"
 
 namespace headrace::cli::report {
 
@@ -277,6 +276,21 @@ class Drawing {
 };
 
 }  // namespace
+
+std::string escaped(std::string_view text) {
+  std::string safe;
+  for (const char letter : shortened(text, text.size())) {
+    switch (letter) {
+      case '&': safe += "&amp;"; break;
+      case '<': safe += "&lt;"; break;
+      case '>': safe += "&gt;"; break;
+      case '"': safe += "&quot;"; break;
+      case '\'': safe += "&#39;"; break;
+      default: safe += letter;
+    }
+  }
+  return safe;
+}
 
 std::string chart_style() {
   constexpr Theme light{

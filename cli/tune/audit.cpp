@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "commands.hpp"
 #include "common/device_flag.hpp"
-#include "failure.hpp"
-#include "tune/command.hpp"
+#include "common/failure.hpp"
 #include "tune/judge.hpp"
 #include "tuning/shipped.hpp"
 

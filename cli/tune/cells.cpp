@@ -6,8 +6,9 @@
 #include <map>
 #include <set>
 
-#include "bench/flags.hpp"
-#include "failure.hpp"
+#include "blas/problem.hpp"
+#include "common/failure.hpp"
+#include "common/text.hpp"
 #include "headrace/cache_policy.hpp"
 
 namespace headrace::cli::tune {

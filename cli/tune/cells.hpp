@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tune/command.hpp"
+#include "commands.hpp"
 #include "tuning/space.hpp"
 
 namespace headrace::cli::tune {

@@ -1,13 +1,12 @@
-#include "tune/command.hpp"
+#include "commands.hpp"
 
 #include <algorithm>
 #include <cmath>
 #include <thread>
 
 #include "common/device_flag.hpp"
+#include "common/failure.hpp"
 #include "common/progress.hpp"
-#include "common/stopwatch.hpp"
-#include "failure.hpp"
 #include "tune/judge.hpp"
 #include "tune/search.hpp"
 #include "tune/store.hpp"
@@ -56,8 +55,7 @@ class Tuner {
   bool is_sound(Judge& judge, const Cell& cell, const Settings& settings) const {
     const Judge::Soundness soundness = judge.check(settings);
     if (soundness == Judge::Soundness::wrong) {
-      fmt::print(stderr, "headrace: warning: {} is wrong with {}; please report it\n",
-                 describe(cell), describe(settings));
+      warn("{} is wrong with {}; please report it", describe(cell), describe(settings));
     }
     return soundness == Judge::Soundness::sound;
   }

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "common/draft.hpp"
-#include "failure.hpp"
+#include "common/failure.hpp"
 #include "headrace/error.hpp"
 
 namespace headrace::cli::tune {

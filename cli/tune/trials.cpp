@@ -179,8 +179,8 @@ class Maker {
 
   void add_computed_fills(Index elements) {
     const View y = output({elements});
-    add_trial(y, [=](Queue& queue) { Generator{}.uniform(queue, y, {0, 128}); });
-    add_trial(y, [=](Queue& queue) { Generator{}.normal(queue, y, {100, 10}); });
+    add_trial(y, [=](Queue& queue) { Generator{0}.uniform(queue, y, {0, 128}); });
+    add_trial(y, [=](Queue& queue) { Generator{0}.normal(queue, y, {100, 10}); });
   }
 
   Queue& queue_;

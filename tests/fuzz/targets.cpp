@@ -11,8 +11,8 @@
 #include "core/environment.hpp"
 #include "expr/syntax.hpp"
 #include "headrace/headrace.hpp"
-#include "replay/call.hpp"
-#include "report/page.hpp"
+#include "replay/reader.hpp"
+#include "report/chart.hpp"
 #include "tuning/table.hpp"
 
 namespace headrace {
@@ -76,7 +76,7 @@ void logs(std::string_view text) {
       text.starts_with('-') || text.starts_with('#') ? cli::replay::read_suite : nullptr;
   // As the command does at its first bad call; and a long suite would only take time.
   int calls = 0;
-  const auto visit = [&](const cli::replay::Call&) {
+  const auto visit = [&](const cli::replay::LoggedCall&) {
     if (++calls > 200) throw std::runtime_error{"enough"};
   };
   read ? read(file_with(text), visit)
