@@ -130,6 +130,24 @@ TEST_F(BorrowedOpenCl, BadBuffersAreRefused) {
                  "not on OpenCL");
 }
 
+TEST_F(BorrowedOpenCl, SubBuffersAreSeenAsPartsOfTheirBuffer) {
+  Queue queue = opencl::borrow(new_queue().get());
+  const auto whole = buffer(std::vector<float>(2048));
+  const cl_buffer_region region{4096, 8};
+  const auto part =
+      driver::create("", OPENCL_FUNCTION(clCreateSubBuffer), cl().clReleaseMemObject, whole.get(),
+                     cl_mem_flags{0}, cl_buffer_create_type{CL_BUFFER_CREATE_TYPE_REGION}, &region);
+  const Array<float> around{opencl::view(queue, whole.get(), Type::f32, {3}, 4096)};
+  const View second = opencl::view(queue, part.get(), Type::f32, {1}, 4);
+  ones(queue, second);
+  EXPECT_THAT(around.download(queue), ElementsAre(0, 1, 0));
+  EXPECT_REFUSED([&] { opencl::view(queue, part.get(), Type::f32, {3}); },
+                 "leaves its memory of 8");
+  EXPECT_REFUSED(
+      [&] { copy(queue, around.slice(1, 2), opencl::view(queue, part.get(), Type::f32, {2})); },
+      "shares elements");
+}
+
 TEST_F(BorrowedOpenCl, PointersOfUnifiedSharedMemory) {
   Queue queue = opencl::borrow(new_queue().get());
   const float on_stack = 0;

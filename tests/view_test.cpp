@@ -1,9 +1,6 @@
 #include <limits>
-#include <set>
 
-#include "ops/overlap.hpp"
 #include "support/devices.hpp"
-#include "support/property.hpp"
 
 namespace headrace::testing {
 namespace {
@@ -48,24 +45,6 @@ TEST_F(Views, NoViewLeavesItsMemory) {
 TEST_F(Views, ConstPointerGivesReadOnlyView) {
   const float value = 1;
   EXPECT_TRUE(View::borrow(queue.device(), &value, {}).memory().read_only);
-}
-
-TEST_F(Views, OverlapIsExact) {
-  check_property(3000, [&] {
-    std::array<std::set<Index>, 2> words;
-    const auto any_run = [&](std::set<Index>& covered) {
-      const auto size = any_of<Index>({1, 2});
-      const ops::Run run{any_from(50, 70), any_from(0, 5), any_from(-5, 5) * size, size};
-      for (Index k = 0; k < size * run.count; ++k)
-        covered.insert(run.start + k / size * run.step + k % size);
-      return run;
-    };
-    const ops::Run a = any_run(words[0]);
-    const ops::Run b = any_run(words[1]);
-    const bool shared =
-        std::ranges::any_of(words[0], [&](Index w) { return words[1].contains(w); });
-    RC_ASSERT(ops::overlap(a, b) == shared);
-  });
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "core/extents.hpp"
 #include "core/fail.hpp"
+#include "core/fork.hpp"
 #include "gpu/device.hpp"
 #include "gpu/driver/opencl_stream.hpp"
 #include "ops/device.hpp"
@@ -29,8 +30,9 @@ View contiguous_view(std::string_view operation, Memory memory, Type type, Index
 
 /// The library's own devices, and then one for each context that has been borrowed.
 Device device_for(cl_command_queue queue) {
-  static std::mutex mutex;
-  static auto& devices = *new std::vector<Device>{ops::devices_of(Backend::opencl)};
+  const std::vector<Device> own = ops::devices_of(Backend::opencl);
+  static detail::ForkSafeMutex mutex;
+  static auto& devices = *new std::vector<Device>{own};
   static int contexts = 0;
   const std::scoped_lock lock{mutex};
   const auto found = std::ranges::find_if(
@@ -59,11 +61,21 @@ View view(const Queue& queue, cl_mem buffer, Type type, const Extents& shape, In
     reject(operation, "buffer has another context than the queue");
   const auto bytes = query_value<std::size_t>(api.clGetMemObjectInfo, buffer, CL_MEM_SIZE);
   const auto flags = query_value<cl_mem_flags>(api.clGetMemObjectInfo, buffer, CL_MEM_FLAGS);
-  return contiguous_view(
+  const View own = contiguous_view(
       operation,
       {queue.device(), buffer, static_cast<Index>(bytes), (flags & CL_MEM_READ_ONLY) != 0,
        driver::retained(buffer, api.clRetainMemObject, api.clReleaseMemObject)},
       type, byte_offset, shape);
+  auto* const parent =
+      query_value<cl_mem>(api.clGetMemObjectInfo, buffer, CL_MEM_ASSOCIATED_MEMOBJECT);
+  if (!parent) return own;
+  // A sub-buffer is viewed through its parent, so that overlap with its relatives shows.
+  const auto start =
+      static_cast<Index>(query_value<std::size_t>(api.clGetMemObjectInfo, buffer, CL_MEM_OFFSET));
+  Memory memory = own.memory();
+  memory.handle = parent;
+  memory.bytes += start;
+  return contiguous_view(operation, memory, type, start + byte_offset, shape);
 }
 
 View view_pointer(const Queue& queue, const void* pointer, Type type, const Extents& shape,

@@ -112,8 +112,7 @@ VectorOperand Operands::output(std::string_view name, const View& vector, Index 
   begin_output(name, vector, vector.rank() == 2);
   const VectorOperand operand = vector_operand(name, vector, length);
   if (operand.step == 0) reject(operation_, "{} is written, but has stride 0", name);
-  output_ = footprint(operand.address, vector.type(), length, operand.step);
-  if (members_ > 1) require_members_apart(operand.address);
+  set_output(operand.address, place(operand.address, vector.type(), length, operand.step));
   return operand;
 }
 
@@ -122,8 +121,7 @@ StoredMatrix Operands::output(std::string_view name, const Matrix& matrix) {
   begin_output(name, matrix.elements(), batched);
   const StoredMatrix stored =
       stored_matrix(matrix, address(name, matrix.elements(), batched, type_));
-  output_ = footprint(stored);
-  if (members_ > 1) require_members_apart(stored.address);
+  set_output(stored.address, place(stored));
   return stored;
 }
 
@@ -135,27 +133,26 @@ ColumnBlocks Operands::blocks(std::string_view name, const Shard& shard) const {
 ColumnBlocks Operands::output(std::string_view name, const Shard& shard) {
   begin_output(name, shard.elements(), shard.impl().form().batched);
   const ColumnBlocks found = blocks(name, shard);
-  output_ = footprint(found.all.stored);
-  if (members_ > 1) require_members_apart(found.all.stored.address);
+  set_output(found.all.stored.address, place(found.all.stored));
   return found;
 }
 
 ColumnBlocks Operands::input(std::string_view name, const Shard& shard) const {
   const ColumnBlocks found = blocks(name, shard);
-  require_apart(name, footprint(found.all.stored));
+  require_apart(name, place(found.all.stored));
   return found;
 }
 
 VectorOperand Operands::input(std::string_view name, const View& vector, Index length) const {
   const VectorOperand operand = vector_operand(name, vector, length);
-  require_apart(name, footprint(operand.address, vector.type(), length, operand.step));
+  require_apart(name, place(operand.address, vector.type(), length, operand.step));
   return operand;
 }
 
 StoredMatrix Operands::input(std::string_view name, const Matrix& matrix) const {
   const StoredMatrix stored =
       stored_matrix(matrix, address(name, matrix.elements(), matrix.form().batched, type_));
-  require_apart(name, footprint(stored));
+  require_apart(name, place(stored));
   return stored;
 }
 
@@ -167,7 +164,7 @@ ScalarOperand Operands::scalar(std::string_view name, const Scalar& scalar, Type
              name, to_string(view->shape()));
     }
     const Address found = address(name, *view, batched, type);
-    require_apart(name, footprint(found, type, 1, 1));
+    require_apart(name, place(found, type, 1, 1));
     return {.address = found};
   }
   const std::complex<double> value = *scalar.on_host();
@@ -178,45 +175,47 @@ ScalarOperand Operands::scalar(std::string_view name, const Scalar& scalar, Type
   return {.value = value};
 }
 
-Operands::Footprint Operands::footprint(Address address, Type type, Index count, Index step) const {
-  const bool is_pointer = has_pointers(device_.impl().info()) && !address.indirect;
-  const Index base = is_pointer ? reinterpret_cast<std::intptr_t>(address.handle) : 0;
-  const Run run{base + address.offset, count, step * size_of(type), size_of(type)};
-  const Index last = run.start + (count - 1) * run.step;
-  return {is_pointer ? nullptr : address.handle, run, Shape{}, std::min(run.start, last),
-          std::max(run.start, last) + run.size};
+// A table of pointers in a GPU's memory cannot be read without waiting. There only the operands
+// that have the same table are compared.
+Operands::Placed Operands::place(Address address, Footprint member) const {
+  const DeviceInfo& info = device_.impl().info();
+  member.members = address.indirect || address.member_stride != 0 ? members_ : 1;
+  member.member_stride = address.member_stride;
+  if (!address.indirect) {
+    member.origin += position_of(info, address.handle, address.offset);
+    return {has_pointers(info) ? nullptr : address.handle, member};
+  }
+  member.origin += address.offset;
+  if (info.backend != Backend::cpu) {
+    member.members = 1;
+    return {address.handle, member};
+  }
+  member.table = static_cast<void* const*>(address.handle);
+  return {nullptr, member};
+}
+
+Operands::Placed Operands::place(Address address, Type type, Index count, Index step) const {
+  return place(address, vector_footprint(0, count, step, size_of(type)));
 }
 
 // A unit diagonal is not referenced, so another operand may lie on it.
-Operands::Footprint Operands::footprint(const StoredMatrix& stored) const {
-  const bool is_empty = stored.shape.rows == 0 || stored.shape.columns == 0;
-  const bool skips_diagonal = stored.diagonal == DIAGONAL_UNIT;
-  Footprint found = footprint(stored.address, type_, is_empty || skips_diagonal ? 0 : 1, 1);
-  found.shape = skips_diagonal && stored.shape.curve == 0 ? stored.off_diagonal : stored.shape;
-  if (!is_empty) found.end = found.run.start + span_of(stored.shape) * found.run.size;
-  return found;
+Operands::Placed Operands::place(const StoredMatrix& stored) const {
+  const Shape& shape = stored.diagonal == DIAGONAL_UNIT ? stored.off_diagonal : stored.shape;
+  return place(stored.address, {0, shape, size_of(type_)});
 }
 
-void Operands::require_members_apart(Address output) const {
-  if (output.indirect) return;
-  Footprint second = output_;
-  second.run.start += output.member_stride;
-  require_no_shared_element("its next member", second);
+void Operands::set_output(Address address, const Placed& output) {
+  output_ = output;
+  if (members_ <= 1 || output.footprint.is_empty()) return;
+  if ((!address.indirect && address.member_stride == 0) || members_overlap(output.footprint))
+    reject(operation_, "{} is written, but shares elements with another of its members",
+           output_name_);
 }
 
-void Operands::require_apart(std::string_view name, const Footprint& input) const {
-  if (input.first < output_.end && output_.first < input.end)
-    require_no_shared_element(name, input);
-}
-
-[[gnu::noinline]] void Operands::require_no_shared_element(std::string_view name,
-                                                           const Footprint& input) const {
-  if (input.space != output_.space || members_ == 0) return;
-  const auto enters = [](const Footprint& a, const Footprint& matrix) {
-    return overlap(a.run, matrix.run.start, matrix.shape, matrix.run.size);
-  };
-  if (overlap(input.run, output_.run) || enters(input, output_) || enters(output_, input)) {
-    reject(operation_, "{} is written, but shares elements with {}", output_name_, name);
+void Operands::require_apart(std::string_view name, const Placed& input) const {
+  if (input.space == output_.space && members_ > 0 && overlap(output_.footprint, input.footprint)) {
+    reject(operation_, "{} is written, but shares elements with {}: give it memory of its own",
+           output_name_, name);
   }
 }
 

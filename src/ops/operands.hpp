@@ -35,13 +35,9 @@ class Operands {
   Index members() const { return members_; }
 
  private:
-  /// Where the first member of an operand lies: a run, or a matrix if `shape` has rows.
-  struct Footprint {
-    const void* space;  // operands in different spaces cannot be compared
-    Run run;
-    detail::Shape shape;
-    Index first;  // bounds on its bytes, which settle most comparisons
-    Index end;
+  struct Placed {
+    const void* space = nullptr;  // operands in different spaces cannot be compared
+    Footprint footprint;
   };
 
   detail::Address address(std::string_view name, const View& view, bool batched, Type type) const;
@@ -49,11 +45,11 @@ class Operands {
                                        Index length) const;
   ColumnBlocks blocks(std::string_view name, const Shard& shard) const;
   void begin_output(std::string_view name, const View& view, bool batched);
-  Footprint footprint(detail::Address address, Type type, Index count, Index step) const;
-  Footprint footprint(const StoredMatrix& stored) const;
-  void require_members_apart(detail::Address output) const;
-  void require_apart(std::string_view name, const Footprint& input) const;
-  void require_no_shared_element(std::string_view name, const Footprint& input) const;
+  Placed place(detail::Address address, Footprint member) const;
+  Placed place(detail::Address address, Type type, Index count, Index step) const;
+  Placed place(const StoredMatrix& stored) const;
+  void set_output(detail::Address address, const Placed& output);
+  void require_apart(std::string_view name, const Placed& input) const;
 
   std::string_view operation_;
   Device device_;
@@ -61,7 +57,7 @@ class Operands {
   Index members_ = 1;
   bool batched_ = false;
   std::string_view output_name_;
-  Footprint output_;  // set by output()
+  Placed output_;  // set by output()
 };
 
 void require_on_device(std::string_view operation, std::string_view name, const View& view,

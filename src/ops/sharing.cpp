@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <numeric>
-#include <vector>
+#include <span>
 
 #include "core/backend.hpp"
 #include "core/position.hpp"
@@ -19,15 +19,22 @@ Index start_of(const View& view) {
   return detail::position_of(view.device().impl().info(), view.memory().handle, view.byte_offset());
 }
 
-/// The first and last bytes of a view that is not empty.
+Lattice lattice_of(const View& view) {
+  Lattice lattice{start_of(view), size_of(view.type()), view.rank()};
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    // The stride of an axis with one element is arbitrary, and its bytes may overflow.
+    const Index extent = view.shape()[axis];
+    lattice.axes[axis] = {extent, extent > 1 ? view.strides()[axis] * lattice.element_size : 0};
+  }
+  return lattice;
+}
+
+/// The first and last bytes of a lattice.
 struct Bounds {
-  explicit Bounds(const View& view)
-      : first{start_of(view)}, last{first + size_of(view.type()) - 1} {
-    const Index element = size_of(view.type());
-    for (int axis = 0; axis < view.rank(); ++axis) {
-      const Index reach = (view.shape()[axis] - 1) * view.strides()[axis] * element;
-      (reach < 0 ? first : last) += reach;
-    }
+  explicit Bounds(const Lattice& lattice)
+      : first{lattice.origin}, last{first + lattice.element_size - 1} {
+    for (const auto [extent, stride] : std::span{lattice.axes}.first(lattice.rank))
+      (stride < 0 ? first : last) += (extent - 1) * stride;
   }
 
   Index first;
@@ -60,31 +67,36 @@ bool may_reach(std::span<const Steps> steps, Index distance, Index slack, int& t
 }  // namespace
 
 // A shared byte is some steps up from the first of a, and some steps down from the last of b.
-bool may_share(const View& a, const View& b) {
-  if (!are_in_one_space(a, b) || a.size() == 0 || b.size() == 0) return false;
+bool may_share(const Lattice& a, const Lattice& b) {
   const Bounds of_a{a};
   const Bounds of_b{b};
   if (of_a.last < of_b.first || of_b.last < of_a.first) return false;
 
-  std::vector<Steps> steps;
-  for (const View* view : {&a, &b}) {
-    for (int axis = 0; axis < view->rank(); ++axis) {
-      const Index count = view->shape()[axis] - 1;
-      if (count == 0 || view->strides()[axis] == 0) continue;
-      const Index bytes = std::abs(view->strides()[axis]) * size_of(view->type());
-      auto place = std::ranges::lower_bound(steps, bytes, std::greater{}, &Steps::bytes);
-      if (place == steps.end() || place->bytes != bytes) place = steps.insert(place, {bytes, 0});
-      place->count += count;
+  std::array<Steps, std::size_t{2} * max_rank> room{};
+  std::span<Steps> steps{room.data(), 0};
+  for (const Lattice* lattice : {&a, &b}) {
+    for (const auto [extent, stride] : std::span{lattice->axes}.first(lattice->rank)) {
+      if (extent == 1 || stride == 0) continue;
+      const auto place = static_cast<std::size_t>(
+          std::ranges::find(steps, std::abs(stride), &Steps::bytes) - steps.begin());
+      if (place == steps.size()) steps = {room.data(), place + 1};
+      steps[place].bytes = std::abs(stride);
+      steps[place].count += extent - 1;
     }
   }
+  std::ranges::sort(steps, std::greater{}, &Steps::bytes);
   Steps smaller{};
   for (auto step = steps.rbegin(); step != steps.rend(); smaller = *step++) {
     step->reach = smaller.reach + step->bytes * step->count;
     step->divisor = std::gcd(smaller.divisor, step->bytes);
   }
   int tries_left = 1 << 16;
-  return may_reach(steps, of_b.last - of_a.first, size_of(a.type()) + size_of(b.type()) - 2,
-                   tries_left);
+  return may_reach(steps, of_b.last - of_a.first, a.element_size + b.element_size - 2, tries_left);
+}
+
+bool may_share(const View& a, const View& b) {
+  return are_in_one_space(a, b) && a.size() > 0 && b.size() > 0 &&
+         may_share(lattice_of(a), lattice_of(b));
 }
 
 bool start_together(const View& a, const View& b) {
