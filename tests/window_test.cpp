@@ -321,6 +321,19 @@ TEST_P(Windows, GlobalPoolingTakesWholeImages) {
   EXPECT_THAT(y.download(queue()), ::testing::ElementsAre(2, 7));
 }
 
+TEST_P(Windows, AnInfiniteWeightOnPaddingGivesNan) {
+  const auto is_nan = ::testing::IsNan();
+  // Depthwise, and then dense, which takes another kernel.
+  for (const Index channels : {1, 2}) {
+    const View x = ones(queue(), Type::f32, {1, channels, 2, 2});
+    const View weights = ones(queue(), Type::f32, {1, channels, 3, 3});
+    full(queue(), weights.slice(0, 1, 1, 2).slice(0, 1, 1, 3), INFINITY);
+    const Array<float> y{queue(), {1, 1, 2, 2}};
+    convolve(queue(), x, weights, y, {.padding = 1});
+    EXPECT_THAT(y.download(queue()), ::testing::ElementsAre(is_nan, is_nan, is_nan, INFINITY));
+  }
+}
+
 TEST_P(Windows, NanWinsAMaxAndPaddingDoesNot) {
   const auto is_nan = ::testing::IsNan();
   Array<float> x{queue(), {1, 1, 1, 8}};

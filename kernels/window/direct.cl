@@ -47,6 +47,9 @@ void fold_windows(DirectArguments a, GLOBAL const char* x, GLOBAL const char* we
   const Taps down = taps_of(a.down, h);
   const Taps across = taps_of(a.across, w);
   const Index first_input = c / a.group_outputs * a.group_inputs;
+  const bool meets_padding =
+      fold == FOLD_WEIGHTED_SUM &&
+      (down.end - down.first) * (across.end - across.first) < a.down.taps * a.across.taps;
   Value result = bias ? load_at(bias, a.bias, BIAS_POLICY, 0, c, 0, 0) : fold_identity(fold);
   for (Index member = 0; member < a.group_inputs; ++member) {
     for (Index i = down.first; i < down.end; ++i) {
@@ -60,6 +63,13 @@ void fold_windows(DirectArguments a, GLOBAL const char* x, GLOBAL const char* we
                   : pool_pair(fold, row, value);
       }
       result = pool_pair(fold, result, row);
+    }
+    // A convolution's padding is zeros, which make NaN of a weight that is not finite.
+    ROLLED for (Index i = 0; meets_padding && i < a.down.taps; ++i) {
+      ROLLED for (Index j = 0; j < a.across.taps; ++j) {
+        if (i < down.first || i >= down.end || j < across.first || j >= across.end)
+          result += 0 * load_at(weights, a.weights, WEIGHTS_POLICY, c, member, i, j);
+      }
     }
   }
   if (fold == FOLD_AVERAGE) {

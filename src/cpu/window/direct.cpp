@@ -53,14 +53,22 @@ void fold_row(const Windowing& p, const Run& run, Index member, Index tap_row, f
   const Index x_step = run.along_channels ? p.x.channel : step * p.x.column;
   for (Index tap = 0; tap < p.across.taps; ++tap) {
     const Index w = run.w * p.across.stride + tap * p.across.dilation - p.across.padding;
-    const Range met = run.along_channels ? Range{0, w >= 0 && w < p.across.inputs ? run.count : 0}
-                                         : inside(w, step, run.count, p.across.inputs);
-    if (met.first == met.end) continue;
+    Range met = run.along_channels ? Range{0, w >= 0 && w < p.across.inputs ? run.count : 0}
+                                   : inside(w, step, run.count, p.across.inputs);
+    if (h < 0 || h >= p.down.inputs) met = {0, 0};
     const Stored* const weights = p.fold == WindowFold::weighted_sum
                                       ? element_of<Stored>(p.weights, run.c, member, tap_row, tap)
                                       : nullptr;
-    fold_tap(p.fold, element_of<Stored>(p.x, run.n, c, h, w + met.first * step), x_step, weights,
-             run.along_channels ? p.weights.image : 0, met.end - met.first, results + met.first);
+    const Index weight_step = run.along_channels ? p.weights.image : 0;
+    if (met.size() > 0) {
+      fold_tap(p.fold, element_of<Stored>(p.x, run.n, c, h, w + met.first * step), x_step, weights,
+               weight_step, met.size(), results + met.first);
+    }
+    if (!weights) continue;
+    // A convolution's padding is zeros, which make NaN of a weight that is not finite.
+    const Stored zero{};
+    for (const Range padded : {Range{0, met.first}, Range{met.end, run.count}})
+      fold_tap(p.fold, &zero, 0, weights, weight_step, padded.size(), results + padded.first);
   }
 }
 
@@ -73,8 +81,10 @@ void compute_run(const Windowing& p, const Run& run) {
                      ? widen(*element_of<Stored>(p.bias, 0, run.channel(k), 0, 0))
                      : identity_of(p.fold);
   }
-  const Range rows =
-      inside(run.h * p.down.stride - p.down.padding, p.down.dilation, p.down.taps, p.down.inputs);
+  const Range rows = p.fold == WindowFold::weighted_sum
+                         ? Range{0, p.down.taps}
+                         : inside(run.h * p.down.stride - p.down.padding, p.down.dilation,
+                                  p.down.taps, p.down.inputs);
   for (Index member = 0; member < p.group_inputs; ++member) {
     for (Index tap_row = rows.first; tap_row < rows.end; ++tap_row) {
       if (p.fold != WindowFold::average) {

@@ -123,7 +123,8 @@ class LineSweeper {
   void stage_columns(const Task& task, Index h, Index w, Index stride, Index count,
                      float* to) const {
     const Index depth = layout_.depth;
-    const Range met = inside(w, stride, count, p.across.inputs);
+    const Range met =
+        h >= 0 && h < p.down.inputs ? inside(w, stride, count, p.across.inputs) : Range{0, 0};
     std::fill(to, to + met.first * depth, identity_of(p.fold));
     std::fill(to + met.end * depth, to + count * depth, identity_of(p.fold));
     if (met.size() == 0) return;
@@ -166,13 +167,13 @@ class LineSweeper {
     const float* const starts = table_ + task.plane;
     const Index weight_pitch = p.fold == WindowFold::weighted_sum ? layout_.table_pitch : 0;
     std::array<Index, max_staged_rows> staged;
-    staged.fill(-1);
+    staged.fill(INT64_MIN);
     std::array<Tap, max_taps> taps;
     for (Index row = task.rows.first; row < task.rows.end; ++row) {
       std::size_t count = 0;
       for (Index tap_row = 0; tap_row < down.taps; ++tap_row) {
         const Index h = row * down.stride + tap_row * down.dilation - down.padding;
-        if (h < 0 || h >= down.inputs) continue;
+        if (p.fold != WindowFold::weighted_sum && (h < 0 || h >= down.inputs)) continue;
         const Index slot = h & (layout_.slots - 1);
         float* const lines = task.stage + slot * layout_.phases * layout_.line;
         if (std::exchange(staged[slot], h) != h) stage_row(task, h, lines);
