@@ -12,6 +12,34 @@ class Solves : public OnDevice {
                 "");
     });
   }
+
+  /// Every third diagonal element is `extreme` times 1 or 1 + i, among ordinary ones.
+  template <class T, class Real>
+  void check_extreme_diagonal(Real extreme) {
+    constexpr Index n = 150;
+    std::vector<T> ab(2 * n);
+    std::vector<T> b(n);
+    for (Index k = 0; k < n; ++k) {
+      b[k] = k % 3 == 0 ? extreme : 2;
+      if constexpr (!std::is_same_v<T, Real>) b[k] *= T{1, 1};
+      ab[2 * k] = b[k];
+      // Each row after an extreme one depends on its unknown.
+      if (k % 3 == 1) b[k] += ab[2 * k - 1] = 4;
+    }
+    const Array<T> elements = array(ab);
+    const Array<T> x = array(b);
+    solve(queue(),
+          triangular(band({elements.memory(), type_of<T>, 0, {n, 2}, {2, 1}}, n, 1, lower)), x);
+    EXPECT_THAT(x.download(queue()), ::testing::Each(T{1})) << extreme;
+  }
+
+  template <class T, class Real>
+  void check_extreme_diagonals() {
+    if (std::ranges::count(coverage().types, type_of<T>) == 0) return;
+    using Limits = std::numeric_limits<Real>;
+    for (const Real extreme : {Limits::denorm_min(), Limits::min() / 11, Limits::max()})
+      check_extreme_diagonal<T>(extreme);
+  }
 };
 ON_EVERY_DEVICE(Solves);
 
@@ -34,6 +62,13 @@ TEST_P(Solves, LongBandsAndBigBatches) {
   }
   const MatrixSpec a{.structure = Structure::triangular, .rows = 70, .triangle = lower};
   EXPECT_EQ(solve_fault(queue(), {.setting = setting(300), .a = a}, 0x1p-2), "");
+}
+
+TEST_P(Solves, DiagonalsAtTheEndsOfTheRangeAreDividedBy) {
+  check_extreme_diagonals<float, float>();
+  check_extreme_diagonals<double, double>();
+  check_extreme_diagonals<std::complex<float>, float>();
+  check_extreme_diagonals<std::complex<double>, double>();
 }
 
 TEST_P(Solves, BadArgumentsAreNamed) {

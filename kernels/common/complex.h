@@ -40,6 +40,22 @@ FUNCTION Value reciprocal(Value a) {
                       : from_parts(ratio * inverse, -inverse);
 }
 
+FUNCTION Real largest_part(Value a) { return fmax(fabs(a.x), fabs(a.y)); }
+
+// Smith's method again, after a scaling that keeps its sums in the normal range.
+FUNCTION Value divide(Value a, Value b) {
+  const Real factor = largest_part(b) < LEAST_MODERATE                         ? (Real)0x1p60f
+                      : fmax(largest_part(a), largest_part(b)) > MOST_MODERATE ? (Real)0.25f
+                                                                               : 1;
+  // Turning both by a right angle puts the divisor's larger part first.
+  const bool turns = fabs(b.x) < fabs(b.y);
+  a = scale(factor, turns ? from_parts(a.y, -a.x) : a);
+  b = scale(factor, turns ? from_parts(b.y, -b.x) : b);
+  const Real ratio = b.y / b.x;
+  const Real divisor = b.x + b.y * ratio;
+  return from_parts((a.x + a.y * ratio) / divisor, (a.y - a.x * ratio) / divisor);
+}
+
 FUNCTION Value from_words(const unsigned* words) {
   return from_parts(real_from_words(words), real_from_words(words + sizeof(Real) / 4));
 }

@@ -13,6 +13,8 @@ FUNCTION Value add(Value a, Value b) { return a + b; }
 FUNCTION Value multiply(Value a, Value b) { return a * b; }
 FUNCTION Value multiply_add(Value a, Value b, Value sum) { return a * b + sum; }
 FUNCTION Value reciprocal(Value a) { return 1 / a; }
+FUNCTION Value divide(Value a, Value b) { return a / b; }
+FUNCTION Real largest_part(Value a) { return fabs(a); }
 
 FUNCTION Value from_words(const unsigned* words) { return real_from_words(words); }
 FUNCTION void to_words(Value a, unsigned* words) { real_to_words(a, words); }

@@ -78,25 +78,63 @@ FUNCTION int in_triangle(int row, int column) {
   return (column * (2 * BLOCK - column - 3) >> 1) + row;
 }
 
+// Whether its reciprocal may overflow, or lose digits.
+FUNCTION bool is_extreme(Value diagonal) {
+  return largest_part(diagonal) < LEAST_MODERATE || largest_part(diagonal) > MOST_MODERATE;
+}
+
+// Lane `owner` has `candidate` as the unknown of its row in `part`. Takes that unknown's terms from
+// the later rows, and returns it.
+FUNCTION Value eliminate(LOCAL const Value* triangle, int part, int owner, Value candidate,
+                         Value* rows, LOCAL Value* workspace) {
+  const int lane = min(thread_id() % LANES, BLOCK - 1);
+  const Value solved = team_broadcast(candidate, owner, workspace);
+  UNROLL for (int r = part; r < ROWS_PER_LANE; ++r) {
+    rows[r] = multiply_add(triangle[in_triangle(r * LANES + lane, part * LANES + owner)], solved,
+                           rows[r]);
+  }
+  return solved;
+}
+
 // A lane holds rows lane, lane + LANES, ... of the right-hand side, and ends with their unknowns.
 // One team runs this alone, so every instruction counts: a row that is solved takes its unknown
 // aside, and then gathers nonsense with no test to stop it.
-FUNCTION void substitute(LOCAL const Value* triangle, const Value* reciprocals, Value* rows,
-                         LOCAL Value* workspace) {
+//
+// A factor is the reciprocal of the row's diagonal element, or that element itself if its bit is
+// set in `divides`. Unless `may_divide`, no lane has such a bit.
+FUNCTION void substitute(LOCAL const Value* triangle, const Value* factors, int divides,
+                         bool may_divide, Value* rows, LOCAL Value* workspace) {
+  enum { OWNERS = LANES < BLOCK ? LANES : BLOCK };
   const int lane = min(thread_id() % LANES, BLOCK - 1);
   UNROLL for (int part = 0; part < ROWS_PER_LANE; ++part) {
     Value unknown = zero();
-    UNROLL_A_LOT for (int owner = 0; owner < (LANES < BLOCK ? LANES : BLOCK); ++owner) {
-      const Value solved =
-          team_broadcast(multiply(rows[part], reciprocals[part]), owner, workspace);
-      UNROLL for (int r = part; r < ROWS_PER_LANE; ++r) {
-        rows[r] = multiply_add(triangle[in_triangle(r * LANES + lane, part * LANES + owner)],
-                               solved, rows[r]);
+    if (may_divide) {
+      ROLLED for (int owner = 0; owner < OWNERS; ++owner) {
+        const Value candidate = (divides >> part & 1) != 0 ? divide(rows[part], factors[part])
+                                                           : multiply(rows[part], factors[part]);
+        const Value solved = eliminate(triangle, part, owner, candidate, rows, workspace);
+        if (lane == owner) unknown = solved;
       }
-      if (lane == owner) unknown = solved;
+    } else {
+      UNROLL_A_LOT for (int owner = 0; owner < OWNERS; ++owner) {
+        const Value solved =
+            eliminate(triangle, part, owner, multiply(rows[part], factors[part]), rows, workspace);
+        if (lane == owner) unknown = solved;
+      }
     }
     rows[part] = unknown;
   }
+}
+
+// Whether any lane of the team has a bit. Where a team cannot branch alone, it must assume so.
+FUNCTION bool team_may_have(unsigned bits) {
+#if SHUFFLES
+  if (TEAMS_MAY_DIVERGE) {
+    UNROLL for (int mask = LANES / 2; mask > 0; mask /= 2) bits |= shuffle_xor(bits, mask);
+    return bits != 0;
+  }
+#endif
+  return true;
 }
 
 KERNEL(GROUP_SIZE)
@@ -130,15 +168,19 @@ void solve_blocks(SolveArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory
       if (column < row) triangle[in_triangle(row, column)] = scale(-1, terms[k]);
     }
     Value rows[ROWS_PER_LANE];
-    Value reciprocals[ROWS_PER_LANE];
+    Value factors[ROWS_PER_LANE];
+    int divides = 0;
     UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
       const Index k = top + r * LANES + thread_id();
       const bool exists = thread_id() < LANES && k < smaller(top + BLOCK, p.shape.rows);
       rows[r] = exists ? vector_get(x, p.x, X_POLICY, index_of(p, k)) : zero();
       const Value stored =
           exists && !unit ? load_value(a + position_of(p, k, k), A_POLICY) : from_real(1);
-      reciprocals[r] = reciprocal(conjugate_if(p.terms.diagonal == DIAGONAL_CONJUGATE, stored));
+      const Value diagonal = conjugate_if(p.terms.diagonal == DIAGONAL_CONJUGATE, stored);
+      factors[r] = is_extreme(diagonal) ? diagonal : reciprocal(diagonal);
+      divides |= is_extreme(diagonal) << r;
     }
+    const bool may_divide = team_may_have(divides);
 
     Value sums[2] = {zero(), zero()};
     ROLLED for (Index source = larger(top - reach_of(p), 0) / BLOCK; source < block; ++source) {
@@ -162,7 +204,12 @@ void solve_blocks(SolveArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory
         const int own = min(r * LANES + thread_id() % LANES, BLOCK - 1);
         UNROLL for (int t = 0; t < SLICES; ++t) rows[r] = add(rows[r], slice_sums[t * BLOCK + own]);
       }
-      substitute(triangle, reciprocals, rows, known);
+      // Two calls, so that the usual one is a single run of straight code.
+      if (may_divide) {
+        substitute(triangle, factors, divides, true, rows, known);
+      } else {
+        substitute(triangle, factors, 0, false, rows, known);
+      }
     }
     UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
       const Index k = top + r * LANES + thread_id();

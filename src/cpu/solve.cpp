@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "core/tiling.hpp"
 #include "cpu/block_sums.hpp"
@@ -28,10 +29,18 @@ constexpr Index panel_width = 128;
 /// Columns shorter than this leave a panel too little work for the threads to meet over.
 constexpr Index threaded_column_bytes = 8 << 10;
 
-/// Smith's division, which neither overflows nor underflows on the way to a result in range.
+/// Smith's division, after a scaling that keeps its sums in the normal range.
 template <class T>
 [[gnu::always_inline]] inline T divide(T a, T b) {
   if constexpr (parts_in<T> == 2) {
+    using Limits = std::numeric_limits<RealOf<T>>;
+    const auto largest_part = [](T z) { return std::max(std::abs(z.real()), std::abs(z.imag())); };
+    const bool is_tiny = largest_part(b) < Limits::min() / Limits::epsilon();
+    if (is_tiny || std::max(largest_part(a), largest_part(b)) > Limits::max() / 2) [[unlikely]] {
+      const RealOf<T> factor = is_tiny ? 0x1p60 : 0.25;
+      a *= factor;
+      b *= factor;
+    }
     // Turning both by a right angle puts the divisor's larger part first.
     if (std::abs(b.real()) < std::abs(b.imag())) {
       a = {a.imag(), -a.real()};
