@@ -16,7 +16,7 @@ FUNCTION bool is_all_ones(Block b) {
 
 // Sets *found if some block is all ones, which makes every load count.
 KERNEL(GROUP_SIZE)
-void read_blocks(Index count, GLOBAL const Block* source, GLOBAL unsigned* found) {
+void read_blocks(FIRST_GROUP Index count, GLOBAL const Block* source, GLOBAL unsigned* found) {
   Block blocks[BLOCKS_PER_THREAD];
   UNROLL for (int turn = 0; turn < BLOCKS_PER_THREAD; ++turn) {
     const Index i = block_index(group_id(), turn);
@@ -29,7 +29,7 @@ void read_blocks(Index count, GLOBAL const Block* source, GLOBAL unsigned* found
 
 // Goes round a source of `pieces_in_set` pieces. A piece is what a group of read_blocks reads.
 KERNEL(GROUP_SIZE)
-void reread_blocks(Index pieces, unsigned pieces_in_set, GLOBAL const Block* source,
+void reread_blocks(FIRST_GROUP Index pieces, unsigned pieces_in_set, GLOBAL const Block* source,
                    GLOBAL unsigned* found) {
   const Index first = (Index)group_id() * PIECES_PER_GROUP;
   const int count = (int)min(pieces - first, (Index)PIECES_PER_GROUP);
@@ -46,7 +46,7 @@ void reread_blocks(Index pieces, unsigned pieces_in_set, GLOBAL const Block* sou
 
 // Word w becomes w * multiplier, so the data does not compress.
 KERNEL(GROUP_SIZE)
-void fill_blocks(Index count, unsigned multiplier, GLOBAL Block* target) {
+void fill_blocks(FIRST_GROUP Index count, unsigned multiplier, GLOBAL Block* target) {
   UNROLL for (int turn = 0; turn < BLOCKS_PER_THREAD; ++turn) {
     const Index i = block_index(group_id(), turn);
     Block block;
@@ -56,7 +56,7 @@ void fill_blocks(Index count, unsigned multiplier, GLOBAL Block* target) {
 }
 
 KERNEL(GROUP_SIZE)
-void copy_blocks(Index count, GLOBAL const Block* source, GLOBAL Block* target) {
+void copy_blocks(FIRST_GROUP Index count, GLOBAL const Block* source, GLOBAL Block* target) {
   Block blocks[BLOCKS_PER_THREAD];
   UNROLL for (int turn = 0; turn < BLOCKS_PER_THREAD; ++turn) {
     const Index i = block_index(group_id(), turn);

@@ -51,7 +51,7 @@ def python_of(environment, need):
     return python
 
 
-def build_fake_driver(path):
+def build_fake_driver(path, *flags):
     # The library binds every driver function that it names. Those that the fake lacks fail.
     sources = "".join(file.read_text() for file in (SOURCE / "src/gpu/driver").glob("*.?pp"))
     rest = path.with_name("rest.c")
@@ -61,5 +61,12 @@ def build_fake_driver(path):
             for name in set(re.findall(r'"((?:cu|hip)[A-Z]\w+)"', sources))
         )
     )
-    flags = ["-shared", "-fPIC", "-std=c++20", "-w", *(["-DFAKE_HIP"] * ("hip" in path.name))]
+    flags = [
+        *flags,
+        "-shared",
+        "-fPIC",
+        "-std=c++20",
+        "-w",
+        *(["-DFAKE_HIP"] * ("hip" in path.name)),
+    ]
     output_of("c++", *flags, PROGRAMS / "fake_gpu.cpp", "-xc", rest, "-o", path)

@@ -55,16 +55,33 @@ TEST_F(Launches, WarmCallOnlyLaunches) {
   }
 }
 
-TEST_F(Launches, StayUnderHipsLimitOfThreadsOrAreRefused) {
-  Queue queue = fresh_queue(driver::hip_dialect(64));
-  const Index columns = Index{1} << 25;
-  rank_update(queue, 1, queue.allocate(Type::f32, {513}), queue.allocate(Type::f32, {columns}),
-              full(queue.allocate(Type::f32, {columns, 513}).transposed()));
-  EXPECT_EQ(log.groups, columns / 8);
-  const View y = queue.allocate(Type::f32, {Index{1} << 34});
-  const auto negate = [&] { Map{"y = -y"}(queue, {{"y", y}}); };
-  EXPECT_REFUSED(negate, "needs 4294967296 threads, but idle allows 4294967295",
-                 Error::Kind::unsupported);
+TEST_F(Launches, StayUnderHipsLimitOfThreads) {
+  for (const bool is_hip : {false, true}) {
+    Queue queue = fresh_queue(is_hip ? driver::hip_dialect(64) : driver::cuda_dialect);
+    Map{"y = -y"}(queue, {{"y", queue.allocate(Type::f32, {Index{1} << 34})}});
+    EXPECT_EQ(log.groups * 256, Index{1} << 32);
+    EXPECT_EQ(log.launches, is_hip ? 2 : 1);
+  }
+}
+
+TEST_F(Launches, OfACallInSeveralStepsBeginOnlyWhenNoStepCanFail) {
+  for (const bool is_solve : {false, true}) {
+    int programs = 0;
+    const auto only_one = [&](const std::string& source) {
+      if (++programs > 1) throw Error{Error::Kind::driver, "the compiler failed"};
+      return source;
+    };
+    const auto gpu =
+        compile_only_device(driver::plain_opencl_dialect(32), only_one, gpu::DiskCache{""}, log);
+    Queue queue{Device{*gpu}};
+    const Array<float> a{queue, {1000, 1000}}, x{queue, {1000}}, y{queue, {1000}};
+    const auto call = [&] {
+      is_solve ? solve(queue, triangular(full(a, lower)), x)
+               : matvec(queue, 1, columns_of(full(a.transposed()), {0, 500}), x, 2, y);
+    };
+    EXPECT_REFUSED(call, "the compiler failed", Error::Kind::driver);
+    EXPECT_EQ(log.launches, 0);
+  }
 }
 
 TEST_F(Launches, OfLongMapsTakeShortChunksOnlyWhereTheyKeepTheMemoryBusy) {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from dropins import PROGRAMS, build_fake_driver, exports, level_1, library, routines
-from programs import BUILD, leave_without, run
+from programs import BUILD, leave_without, output_of, run
 
 LIBRARIES = {
     "cublas": ["libcuda.so.1", "libcublas.so.13"],
@@ -76,17 +76,21 @@ def play(request, tmp_path_factory):
     search = f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}"
     env = {"LD_PRELOAD": library(vendor), "LD_LIBRARY_PATH": search, "HEADRACE_LOG": "bench"}
 
-    def play(statements):
+    def play(statements, blas=blas, **more):
         script = PROGRAMS / "fake_gpu_program.py"
-        done = run(sys.executable, script, vendor, blas, statements, env=env)
+        done = run(sys.executable, script, vendor, blas, statements, env=env | more)
         assert done.returncode == 0, done.stderr
         if missing := re.search("cannot load lib(nvrtc|hiprtc)", done.stderr):
             leave_without(missing[1], done.stderr)
         calls = re.findall(r"(?s).*?status \d+\n", done.stdout)
         return [set(call.splitlines()) - {"load"} for call in calls], done.stderr
 
-    play.vendor = vendor
+    play.vendor, play.search = vendor, search
     return play
+
+
+only_hip = pytest.mark.parametrize("play", ["hipblas"], indirect=True)
+CAPTURE = "gpu.begin_capture(c_void_p(0x10)); spmv(0x10); spmv(0x10); gpu.end_capture();"
 
 
 def launched(stream, *events):
@@ -100,14 +104,13 @@ def test_each_stream_has_its_own_scratch_until_the_handle_goes(play):
         launched("0x10", "allocate"),
         launched("(nil)"),
         launched("0x10"),
-        {"wait_for_device", "free", "destroy", "status 0"},
+        {"destroy", "status 0"},
         launched("0x10", "allocate"),
     ]
 
 
 def test_each_graph_has_its_own_scratch_until_it_goes(play):
-    capture = "gpu.begin_capture(c_void_p(0x10)); spmv(0x10); spmv(0x10); gpu.end_capture();"
-    calls, _ = play(f"{capture} spmv(0x10); {capture} gpu.destroy_graph(1); {capture}")
+    calls, _ = play(f"{CAPTURE} spmv(0x10); {CAPTURE} gpu.destroy_graph(1); {CAPTURE}")
     first, again = launched("0x10", "allocate", "give_to_graph"), launched("0x10")
     uncaptured, recycled = launched("0x10", "allocate"), launched("0x10", "give_to_graph")
     assert calls == [first, again, uncaptured, first, again, recycled, again]
@@ -115,7 +118,76 @@ def test_each_graph_has_its_own_scratch_until_it_goes(play):
 
 def test_scratch_grows_beside_a_capture_without_breaking_it(play):
     calls, _ = play("spmv(0x20); gpu.begin_capture(c_void_p(0x10)); spmv(0x20, n=9000)")
-    assert calls[1] == launched("0x20", "wait", "free", "allocate")
+    assert calls[1] == launched("0x20", "allocate")
+
+
+@only_hip
+def test_scratch_of_a_graph_is_never_used_again_before_rocm_6_2(play):
+    for version, events in (60_140_093, {"allocate"}), (60_241_133, {"give_to_graph"}):
+        calls, _ = play(f"gpu.set_version({version}); {CAPTURE} gpu.destroy_graph(1); {CAPTURE}")
+        assert calls[2] == launched("0x10", *events)
+
+
+def test_released_memory_is_freed_when_it_is_needed(play):
+    calls, _ = play("spmv(); call('Destroy'); gpu.fill_memory(); spmv()")
+    assert calls[1:] == [{"destroy", "status 0"}, launched("(nil)", "free", "allocate")]
+
+
+def test_much_released_memory_is_freed_without_breaking_a_capture(play):
+    use = "spmv(); call('Destroy');"
+    calls, _ = play(f"gpu.set_memory(12 << 20); {use} gpu.begin_capture(c_void_p(0x10)); {use}")
+    assert calls[1::2] == [{"destroy", "status 0"}, {"free", "destroy", "status 0"}]
+
+
+def test_a_wait_is_refused_before_it_breaks_a_capture(play):
+    calls, log = play("gpu.begin_capture(c_void_p(0x10)); dot()")
+    assert not calls[0] & {"download 4", "wait"}
+    assert "cannot wait for a stream that is capturing" in log
+
+
+@only_hip
+@pytest.mark.parametrize(
+    "calls",
+    [
+        "gpu.fill_memory(); spmv()",
+        "spmv(); call('Destroy'); gpu.fill_memory(); spmv()",
+        "gpu.lose_device(); spmv()",
+    ],
+)
+def test_no_failure_is_left_for_the_applications_next_check(play, calls):
+    assert play(f"{calls}; print('status', gpu.hipGetLastError())")[0][-1] == {"status 0"}
+
+
+@only_hip
+def test_a_grid_of_2_to_the_32_threads_takes_two_launches(play):
+    size = "ctypes.c_int64"
+    scal = f"call('Sscal_64', {size}(1 << 34), byref(c_float(2)), c_void_p(1 << 40), {size}(1))"
+    calls, _ = play(f"gpu.show_grids(); {scal}")
+    last = (1 << 24) - 1
+    assert calls == [launched("(nil)", f"groups 0 to {last}", f"groups {last} to {last + 1}")]
+
+
+@only_hip
+def test_a_wheels_own_runtime_is_used_with_the_compiler_beside_it(play, tmp_path):
+    # As in PyTorch's wheels. The loader's path still leads to another runtime.
+    runtime, blas = tmp_path / "libamdhip64.so", tmp_path / "libhipblas.so"
+    build_fake_driver(runtime, f"-Wl,-soname,{runtime.name}")
+    links = f"-Wl,-soname,{blas.name},-rpath,$ORIGIN,--no-as-needed"
+    output_of("c++", "-shared", links, runtime, "-o", blas)
+    (tmp_path / "libhiprtc.so").symlink_to(runtime)
+    calls, _ = play(
+        "spmv(); gpu.fill_memory(); spmv(0x10)", blas, HEADRACE_KERNEL_CACHE=tmp_path / "cache"
+    )
+    assert calls == [launched("(nil)", "compile", "allocate"), {"status 2"}]
+
+
+def test_a_forked_child_is_refused_the_device_and_leaves_the_driver_alone(play):
+    device = {"cublas": "cuda", "hipblas": "hip"}[play.vendor]
+    env = {"LD_LIBRARY_PATH": play.search, "OCL_ICD_VENDORS": "none"}
+    output = output_of(BUILD / "bin/headrace_tests", f"--gtest_filter=Forked.*/{device}*", env=env)
+    if missing := re.search("cannot load lib(nvrtc|hiprtc)", output):
+        leave_without(missing[1], output)
+    assert "[  PASSED  ] 1 test" in output
 
 
 def test_scalars_on_the_device_are_not_read_by_the_host(play):
@@ -163,7 +235,7 @@ def test_a_rotation_of_host_numbers_is_made_on_the_host(play):
 
 
 # cuBLAS has no batches in level 1.
-@pytest.mark.parametrize("play", ["hipblas"], indirect=True)
+@only_hip
 def test_strided_batches_are_one_launch(play):
     vectors = "c_void_p(0x200000), 1, ctypes.c_int64(60), c_void_p(0x300000), 1, ctypes.c_int64(70)"
     calls, log = play(f"call('SaxpyStridedBatched', 50, ONE, {vectors}, 9)")

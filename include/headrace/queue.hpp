@@ -32,7 +32,7 @@ class HEADRACE_API Queue {
 
   Device device() const { return device_; }
 
-  /// Returns when all the work given so far has finished.
+  /// Returns when all the work given so far has finished. Refused while the stream is capturing.
   void wait();
 
   /// Later work starts after all that `other` has been given so far. Between queues of one device

@@ -13,6 +13,15 @@ typedef long long Index;
 #define NVIDIA_ARCHITECTURE __CUDA_ARCH__
 #define local_address(pointer) ((unsigned)__cvta_generic_to_shared(pointer))
 #endif
+// Every kernel's parameters begin with FIRST_GROUP, and only a kernel may call group_id(). HIP
+// limits a launch's threads, so a large grid takes several launches.
+#ifdef __HIP__
+#define FIRST_GROUP unsigned first_group_of_launch,
+#define group_id() (first_group_of_launch + (unsigned)blockIdx.x)
+#else
+#define FIRST_GROUP
+#define group_id() ((unsigned)blockIdx.x)
+#endif
 #define GLOBAL
 #define LOCAL
 #define LOCAL_ARRAY __shared__
@@ -20,7 +29,6 @@ typedef long long Index;
 #define ROLLED _Pragma("unroll 1")
 
 FUNCTION int thread_id(void) { return threadIdx.x; }
-FUNCTION unsigned group_id(void) { return blockIdx.x; }
 FUNCTION void group_barrier(void) { __syncthreads(); }
 FUNCTION void group_barrier_with_global(void) { __syncthreads(); }
 FUNCTION unsigned draw_ticket(unsigned* counter) { return atomicAdd(counter, 1U); }

@@ -12,6 +12,8 @@ typedef long Index;
 #define KERNEL(group_size) \
   __kernel __attribute__((reqd_work_group_size(group_size, 1, 1))) SUB_GROUP_ATTRIBUTE
 #define RESIDENT_KERNEL(group_size, groups) KERNEL(group_size)
+#define FIRST_GROUP unsigned first_group_of_launch,
+#define group_id() (first_group_of_launch + (unsigned)get_group_id(0))
 #define GLOBAL __global
 #define LOCAL __local
 #define LOCAL_ARRAY __local
@@ -20,7 +22,6 @@ typedef long Index;
 #define ROLLED _Pragma("unroll 1")
 
 FUNCTION int thread_id(void) { return (int)get_local_id(0); }
-FUNCTION unsigned group_id(void) { return (unsigned)get_group_id(0); }
 FUNCTION void group_barrier(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 FUNCTION void group_barrier_with_global(void) {
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);

@@ -44,7 +44,8 @@ FUNCTION void load_kept(GLOBAL const char* source, FillWalk walk, Slot slot, Coo
 }
 
 KERNEL(GROUP_SIZE)
-void fill_band(FillWalk walk, BandTerms band, GLOBAL char* target, GLOBAL const char* source) {
+void fill_band(FIRST_GROUP FillWalk walk, BandTerms band, GLOBAL char* target,
+               GLOBAL const char* source) {
   const Coordinate first = (Coordinate)group_id() * (GROUP_SIZE * CHUNKS) + thread_id();
   Slot slots[CHUNKS];
   Coordinate starts[CHUNKS];

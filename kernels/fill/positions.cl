@@ -18,8 +18,9 @@ FUNCTION Coordinate chunk_of(Coordinate position) {
 }
 
 // A slot is a chunk of positions, wherever its units lie.
-FUNCTION void fill_directly(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL char* target) {
-  Coordinate n = (Coordinate)group_id() * GROUP_SLOTS + thread_id();
+FUNCTION void fill_directly(unsigned group, FillWalk walk, Terms terms, u64 first_chunk,
+                            GLOBAL char* target) {
+  Coordinate n = (Coordinate)group * GROUP_SLOTS + thread_id();
   ROLLED for (int c = 0; c < CHUNKS && n < (Coordinate)walk.slots; ++c, n += GROUP_SIZE) {
     const Slot slot = find_slot(walk, n);
     const int head = head_of(walk, slot, INDEX);
@@ -43,8 +44,9 @@ FUNCTION GLOBAL char* address_in_row(FillWalk walk, GLOBAL char* target, Index s
 }
 
 // An engine is limited by its instructions, and this needs a quarter fewer.
-FUNCTION void fill_inside_row(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL char* target) {
-  const Index n = (Index)group_id() * GROUP_SLOTS + thread_id();
+FUNCTION void fill_inside_row(unsigned group, FillWalk walk, Terms terms, u64 first_chunk,
+                              GLOBAL char* target) {
+  const Index n = (Index)group * GROUP_SLOTS + thread_id();
   GLOBAL char* to = address_in_row(walk, target, n);
   const u64 end = first_chunk + n + GROUP_SLOTS;
   ROLLED for (u64 number = first_chunk + n; (unsigned)number != (unsigned)end;
@@ -70,10 +72,10 @@ FUNCTION void take_realigned(LOCAL const unsigned* planes, int s, int units, uns
 
 // A slot is an aligned chunk of memory, whose positions lie in two chunks. It makes the first, and
 // takes the second from the next slot. Word w of each is in plane w, so that no bank is hit twice.
-FUNCTION void fill_realigned(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL char* target,
-                             LOCAL unsigned* planes) {
+FUNCTION void fill_realigned(unsigned group, FillWalk walk, Terms terms, u64 first_chunk,
+                             GLOBAL char* target, LOCAL unsigned* planes) {
   enum { OWN_SLOTS = GROUP_SLOTS - SHARED_SLOTS };
-  const Coordinate first = (Coordinate)group_id() * OWN_SLOTS;
+  const Coordinate first = (Coordinate)group * OWN_SLOTS;
   unsigned chunk[4];
   UNROLL_A_LITTLE for (int c = 0; c < CHUNKS; ++c) {
     const int s = c * GROUP_SIZE + thread_id();
@@ -102,13 +104,13 @@ FUNCTION void fill_realigned(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL
 }
 
 KERNEL(GROUP_SIZE)
-void fill_positions(FillWalk walk, Terms terms, u64 first_chunk, GLOBAL char* target) {
+void fill_positions(FIRST_GROUP FillWalk walk, Terms terms, u64 first_chunk, GLOBAL char* target) {
   LOCAL_ARRAY unsigned planes[REALIGNS ? 4 * GROUP_SLOTS : 1];
   if (REALIGNS) {
-    fill_realigned(walk, terms, first_chunk, target, planes);
+    fill_realigned(group_id(), walk, terms, first_chunk, target, planes);
   } else if (is_inside_row(walk, (Coordinate)group_id() * GROUP_SLOTS)) {
-    fill_inside_row(walk, terms, first_chunk, target);
+    fill_inside_row(group_id(), walk, terms, first_chunk, target);
   } else {
-    fill_directly(walk, terms, first_chunk, target);
+    fill_directly(group_id(), walk, terms, first_chunk, target);
   }
 }

@@ -63,8 +63,8 @@ FUNCTION int place_of_halo(BandSchedule s, int k) {
 }
 
 // Returns where element 0 of the block's x belongs.
-FUNCTION int stage_x(ProductArguments p, BandSchedule s, Block block, GLOBAL char* x,
-                     GLOBAL const Value* halos, LOCAL Value* stage) {
+FUNCTION int stage_x(ProductArguments p, BandSchedule s, unsigned group, Block block,
+                     GLOBAL char* x, GLOBAL const Value* halos, LOCAL Value* stage) {
   const int length = ROW_SUMS ? block.columns : block.rows;
   const int first = s.saved_halo ? 0 : max(-s.before, block.low);
   const int count = max(min(block.outputs + (s.saved_halo ? 0 : s.after), length) - first, 0);
@@ -74,7 +74,7 @@ FUNCTION int stage_x(ProductArguments p, BandSchedule s, Block block, GLOBAL cha
   wait_for_previous_kernel();
   const int saved = s.saved_halo ? s.before + s.after : 0;
   ROLLED for (int k = thread_id(); k < saved; k += GROUP_SIZE) {
-    stage[origin + place_of_halo(s, k)] = halos[(Index)group_id() * saved + k];
+    stage[origin + place_of_halo(s, k)] = halos[(Index)group * saved + k];
   }
   return origin;
 }
@@ -96,9 +96,9 @@ FUNCTION Value add_band_terms(BandSchedule s, int i, LOCAL const Value* stage, i
 
 // Before a product in place: keeps the elements of x that each block needs from its neighbours.
 KERNEL(GROUP_SIZE)
-void save_halos(ProductArguments p, BandSchedule s, GLOBAL char* a_memory, GLOBAL char* x_memory,
-                GLOBAL char* y_memory, GLOBAL char* alpha_memory, GLOBAL char* beta_memory,
-                GLOBAL Value* halos) {
+void save_halos(FIRST_GROUP ProductArguments p, BandSchedule s, GLOBAL char* a_memory,
+                GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory,
+                GLOBAL char* beta_memory, GLOBAL Value* halos) {
   let_next_kernel_start();
   const Index e = (Index)group_id() * GROUP_SIZE + thread_id();
   const Index group = e / (s.before + s.after);

@@ -55,9 +55,9 @@ FUNCTION Value sum_output(ProductArguments p, BandSchedule s, Block block, bool 
 }
 
 KERNEL(GROUP_SIZE)
-void multiply_band(ProductArguments p, BandSchedule s, GLOBAL char* a_memory, GLOBAL char* x_memory,
-                   GLOBAL char* y_memory, GLOBAL char* alpha_memory, GLOBAL char* beta_memory,
-                   GLOBAL Value* halos) {
+void multiply_band(FIRST_GROUP ProductArguments p, BandSchedule s, GLOBAL char* a_memory,
+                   GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory,
+                   GLOBAL char* beta_memory, GLOBAL Value* halos) {
   LOCAL_ARRAY Value stage[STAGE_SIZE] __attribute__((aligned(128)));
 
   const unsigned member = p.members > 1 ? group_id() / s.blocks : 0;
@@ -74,7 +74,7 @@ void multiply_band(ProductArguments p, BandSchedule s, GLOBAL char* a_memory, GL
     GLOBAL const Element* const corner = corner_of(p, block, a_memory, member);
     a = ONE_RUN ? stage_columns(s, block, needed_columns(block), corner, stage)
                 : stage_diagonals(p, s, block, corner, stage);
-    x = stage_x(p, s, block, member_at(x_memory, p.x, member), halos, stage);
+    x = stage_x(p, s, group_id(), block, member_at(x_memory, p.x, member), halos, stage);
   }
   finish_staging();
 

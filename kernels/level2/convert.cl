@@ -16,8 +16,8 @@ FUNCTION Value source_element(ConversionArguments p, GLOBAL const Element* sourc
 }
 
 KERNEL(GROUP_SIZE)
-void convert_tiles(ConversionArguments p, Tiling tiling, unsigned slots, GLOBAL char* source_memory,
-                   GLOBAL char* target_memory) {
+void convert_tiles(FIRST_GROUP ConversionArguments p, Tiling tiling, unsigned slots,
+                   GLOBAL char* source_memory, GLOBAL char* target_memory) {
   const unsigned member = group_id() / slots;
   const Tile tile = tile_of_slot(tiling, group_id() % slots);
   GLOBAL const Element* const source = matrix_at(source_memory, p.source, member);

@@ -81,15 +81,15 @@ FUNCTION void add_step(ProductArguments p, Places places, bool whole, int terms,
 }
 
 // `group_sums` has room for SUMS_PER_THREAD sums of each thread.
-FUNCTION void sum_chunk(ProductArguments p, DenseSchedule s, GLOBAL char* a_memory,
+FUNCTION void sum_chunk(ProductArguments p, DenseSchedule s, unsigned group, GLOBAL char* a_memory,
                         GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory,
                         GLOBAL char* beta_memory, GLOBAL Value* scratch, LOCAL Value* group_sums) {
   wait_for_previous_kernel();
   let_next_kernel_start();
   // Neighbouring groups read neighbouring memory.
   // A single product needs neither division.
-  const unsigned member = p.members > 1 ? group_id() / (s.blocks * s.chunks) : 0;
-  const unsigned place = group_id() - member * s.blocks * s.chunks;
+  const unsigned member = p.members > 1 ? group / (s.blocks * s.chunks) : 0;
+  const unsigned place = group - member * s.blocks * s.chunks;
   unsigned block = place;
   unsigned chunk = 0;
   if (s.chunks > 1) {

@@ -1,11 +1,12 @@
 // Any product of full rectangles. If there are several chunks, add_chunks adds their sums in order.
 
 RESIDENT_KERNEL(GROUP_SIZE, RESIDENT_GROUPS)
-void sum_chunks(ProductArguments p, DenseSchedule s, GLOBAL char* a_memory, GLOBAL char* x_memory,
-                GLOBAL char* y_memory, GLOBAL char* alpha_memory, GLOBAL char* beta_memory,
-                GLOBAL Value* scratch) {
+void sum_chunks(FIRST_GROUP ProductArguments p, DenseSchedule s, GLOBAL char* a_memory,
+                GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory,
+                GLOBAL char* beta_memory, GLOBAL Value* scratch) {
   LOCAL_ARRAY Value group_sums[GROUP_SIZE * SUMS_PER_THREAD];
-  sum_chunk(p, s, a_memory, x_memory, y_memory, alpha_memory, beta_memory, scratch, group_sums);
+  sum_chunk(p, s, group_id(), a_memory, x_memory, y_memory, alpha_memory, beta_memory, scratch,
+            group_sums);
 }
 
 // Folds `size` sums onto the first `outputs`. Both are powers of two.
@@ -20,9 +21,9 @@ FUNCTION void fold_sums(LOCAL Value* sums, int size, int outputs) {
 }
 
 KERNEL(GROUP_SIZE)
-void add_chunks(ProductArguments p, DenseSchedule s, GLOBAL char* a_memory, GLOBAL char* x_memory,
-                GLOBAL char* y_memory, GLOBAL char* alpha_memory, GLOBAL char* beta_memory,
-                GLOBAL Value* scratch) {
+void add_chunks(FIRST_GROUP ProductArguments p, DenseSchedule s, GLOBAL char* a_memory,
+                GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory,
+                GLOBAL char* beta_memory, GLOBAL Value* scratch) {
   LOCAL_ARRAY Value group_sums[GROUP_SIZE];
 
   const unsigned member = group_id() / s.finishing_groups;

@@ -56,7 +56,7 @@ FUNCTION void sum_columns(ProductArguments p, Panel panel, LOCAL const Value* st
 }
 
 KERNEL(GROUP_SIZE)
-void multiply_packed(ProductArguments p, PackedSchedule s, GLOBAL char* a_memory,
+void multiply_packed(FIRST_GROUP ProductArguments p, PackedSchedule s, GLOBAL char* a_memory,
                      GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory,
                      GLOBAL char* beta_memory, GLOBAL Value* no_scratch) {
   LOCAL_ARRAY Value stage[STAGE_SIZE] __attribute__((aligned(128)));

@@ -4,7 +4,7 @@
 // Constants: DOWN_SHIFT, or -1 to take the argument's.
 
 RESIDENT_KERNEL(GROUP_SIZE, RESIDENT_GROUPS)
-void multiply_single(SingleProduct single, GLOBAL char* a_memory, GLOBAL char* x_memory,
+void multiply_single(FIRST_GROUP SingleProduct single, GLOBAL char* a_memory, GLOBAL char* x_memory,
                      GLOBAL char* y_memory, GLOBAL char* alpha_memory, GLOBAL char* beta_memory) {
   LOCAL_ARRAY Value group_sums[GROUP_SIZE * SUMS_PER_THREAD];
 
@@ -20,5 +20,6 @@ void multiply_single(SingleProduct single, GLOBAL char* a_memory, GLOBAL char* x
       single_scalar(single.beta)};
   const DenseSchedule s = {(int)(BY_ROWS ? single.columns : single.rows),   0, 1,
                            DOWN_SHIFT < 0 ? single.down_shift : DOWN_SHIFT, 0, 0};
-  sum_chunk(p, s, a_memory, x_memory, y_memory, alpha_memory, beta_memory, 0, group_sums);
+  sum_chunk(p, s, group_id(), a_memory, x_memory, y_memory, alpha_memory, beta_memory, 0,
+            group_sums);
 }

@@ -5,7 +5,7 @@
 enum { PANEL_WIDTH = GROUP_SIZE / THREADS_DOWN * COLUMNS_PER_STEP };
 
 RESIDENT_KERNEL(GROUP_SIZE, RESIDENT_GROUPS)
-void update_single(SingleUpdate single, GLOBAL char* a_memory, GLOBAL char* x_memory,
+void update_single(FIRST_GROUP SingleUpdate single, GLOBAL char* a_memory, GLOBAL char* x_memory,
                    GLOBAL char* y_memory, GLOBAL char* alpha_memory) {
   const UpdateArguments p = {single.shape,
                              single.terms,

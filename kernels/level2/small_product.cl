@@ -95,7 +95,7 @@ FUNCTION Value sum_output(ProductArguments p, SmallSchedule s, LOCAL const Value
 }
 
 RESIDENT_KERNEL(GROUP_SIZE, sizeof(Value) == 4 ? 16 : 8)
-void multiply_small(ProductArguments p, SmallSchedule s, GLOBAL char* a_memory,
+void multiply_small(FIRST_GROUP ProductArguments p, SmallSchedule s, GLOBAL char* a_memory,
                     GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory,
                     GLOBAL char* beta_memory, GLOBAL Value* no_scratch) {
   LOCAL_ARRAY Value stage[STAGE_SIZE] __attribute__((aligned(128)));

@@ -68,8 +68,8 @@ FUNCTION void update_members(UpdateArguments p, int count, Index first_member, i
 
 // A member has `size` referenced elements.
 RESIDENT_KERNEL(GROUP_SIZE, RESIDENT_GROUPS)
-void update_small(UpdateArguments p, int size, GLOBAL char* a_memory, GLOBAL char* x_memory,
-                  GLOBAL char* y_memory, GLOBAL char* alpha_memory) {
+void update_small(FIRST_GROUP UpdateArguments p, int size, GLOBAL char* a_memory,
+                  GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory) {
   const Index thread = (Index)group_id() * GROUP_SIZE + thread_id();
   const Index set = thread / size;
   const Index first_member = set * MEMBERS_PER_THREAD;

@@ -138,7 +138,7 @@ FUNCTION bool team_may_have(unsigned bits) {
 }
 
 KERNEL(GROUP_SIZE)
-void solve_blocks(SolveArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory,
+void solve_blocks(FIRST_GROUP SolveArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory,
                   GLOBAL Index* scratch) {
   LOCAL_ARRAY Value triangle[BLOCK * (BLOCK - 1) / 2 + 1];  // negated
   LOCAL_ARRAY Value known[2 * BLOCK];
@@ -222,7 +222,7 @@ void solve_blocks(SolveArguments p, GLOBAL char* a_memory, GLOBAL char* x_memory
 }
 
 KERNEL(GROUP_SIZE)
-void clear_mailbox(Index size, GLOBAL Index* scratch) {
+void clear_mailbox(FIRST_GROUP Index size, GLOBAL Index* scratch) {
   let_next_kernel_start();
   const Index k = (Index)group_id() * GROUP_SIZE + thread_id();
   if (k < size) scratch[k] = 0;

@@ -75,9 +75,9 @@ FUNCTION void store_totals(LOCAL const Value* sums, int count, int pitch, int le
 
 // Each team keeps to its own rows of the tile, and takes its turn along the columns.
 RESIDENT_KERNEL(GROUP_SIZE, RESIDENT_GROUPS)
-void sum_tiles(ProductArguments p, TileSchedule s, GLOBAL char* a_memory, GLOBAL char* x_memory,
-               GLOBAL char* y_memory, GLOBAL char* alpha_memory, GLOBAL char* beta_memory,
-               GLOBAL Value* scratch) {
+void sum_tiles(FIRST_GROUP ProductArguments p, TileSchedule s, GLOBAL char* a_memory,
+               GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory,
+               GLOBAL char* beta_memory, GLOBAL Value* scratch) {
   LOCAL_ARRAY Value team_row_sums[ROW_SUMS_SIZE > WORKSPACE_SIZE ? ROW_SUMS_SIZE : WORKSPACE_SIZE];
   LOCAL_ARRAY Value team_column_sums[COLUMN_SUMS ? TEAMS_DOWN * MAX_TILE_COLUMNS : 1];
   LOCAL Value* const workspace = team_row_sums;  // which are not needed until the end
@@ -151,9 +151,9 @@ enum {
 // SLICES threads share the partial sums of each output. All that needs no partial sum is done
 // before the wait, while sum_tiles is still running.
 KERNEL(FINISH_GROUP_SIZE)
-void add_partials(ProductArguments p, TileSchedule s, GLOBAL char* a_memory, GLOBAL char* x_memory,
-                  GLOBAL char* y_memory, GLOBAL char* alpha_memory, GLOBAL char* beta_memory,
-                  GLOBAL Value* scratch) {
+void add_partials(FIRST_GROUP ProductArguments p, TileSchedule s, GLOBAL char* a_memory,
+                  GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory,
+                  GLOBAL char* beta_memory, GLOBAL Value* scratch) {
   LOCAL_ARRAY Value slice_sums[FINISH_GROUP_SIZE];
 
   const unsigned member = group_id() / s.finishing_groups;

@@ -26,9 +26,9 @@ FUNCTION Value add_columns(ProductArguments p, BandSchedule s, Block block, Rang
 }
 
 KERNEL(GROUP_SIZE)
-void multiply_band(ProductArguments p, BandSchedule s, GLOBAL char* a_memory, GLOBAL char* x_memory,
-                   GLOBAL char* y_memory, GLOBAL char* alpha_memory, GLOBAL char* beta_memory,
-                   GLOBAL Value* halos) {
+void multiply_band(FIRST_GROUP ProductArguments p, BandSchedule s, GLOBAL char* a_memory,
+                   GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory,
+                   GLOBAL char* beta_memory, GLOBAL Value* halos) {
   LOCAL_ARRAY Value stage[STAGE_SIZE] __attribute__((aligned(128)));
 
   const unsigned member = p.members > 1 ? group_id() / s.blocks : 0;
@@ -49,7 +49,8 @@ void multiply_band(ProductArguments p, BandSchedule s, GLOBAL char* a_memory, GL
     const int first = backwards ? needed.end - done - count : needed.first + done;
     const Range columns = {first, first + count};
     const int a = stage_columns(s, block, columns, corner, stage);
-    if (done == 0) x = stage_x(p, s, block, member_at(x_memory, p.x, member), halos, stage);
+    if (done == 0)
+      x = stage_x(p, s, group_id(), block, member_at(x_memory, p.x, member), halos, stage);
     finish_staging();
     if (i < block.outputs) sum = add_columns(p, s, block, columns, stage, a, x, i, sum);
     group_barrier();

@@ -3,8 +3,8 @@
 // Constants: GROUP_SIZE, ENGINE. A group has one tile.
 
 KERNEL(GROUP_SIZE)
-void fill_matrix(RandomKey key, MatrixTerms terms, Place place, Tiling tiling, unsigned slots,
-                 GLOBAL char* memory) {
+void fill_matrix(FIRST_GROUP RandomKey key, MatrixTerms terms, Place place, Tiling tiling,
+                 unsigned slots, GLOBAL char* memory) {
   const unsigned member = group_id() / slots;
   const Tile tile = tile_of_slot(tiling, group_id() % slots);
   GLOBAL Element* const matrix = matrix_at(memory, place, member);

@@ -60,7 +60,9 @@ FUNCTION void scan_segment(Operands p, ScanSchedule s, const Memory* memories,
 }
 
 RESIDENT_KERNEL(GROUP_SIZE, RESIDENT_THREADS / GROUP_SIZE)
-void scan_chained(Operands p, ScanSchedule s, GLOBAL unsigned* scratch, MEMORY_PARAMETERS) {
+void scan_chained(FIRST_GROUP OPERANDS_PARAMETER, ScanSchedule s, GLOBAL unsigned* scratch,
+                  MEMORY_PARAMETERS) {
+  READ_OPERANDS;
   LOCAL_ARRAY unsigned workspace[(SHUFFLES ? TEAMS : GROUP_SIZE) * RUNS * STATE_WORDS];
   LOCAL_ARRAY unsigned ticket[1];
 

@@ -67,7 +67,7 @@ FUNCTION State look_back(Operands p, ScanSchedule s, GLOBAL unsigned* scratch, C
 }
 
 KERNEL(GROUP_SIZE)
-void clear_mailbox(Index words, GLOBAL Index* mailbox) {
+void clear_mailbox(FIRST_GROUP Index words, GLOBAL Index* mailbox) {
   let_next_kernel_start();
   const Index k = (Index)group_id() * GROUP_SIZE + thread_id();
   if (k < words) mailbox[k] = 0;

@@ -15,7 +15,8 @@ FUNCTION bool is_whole(MapSchedule s, Coordinate i) {
 }
 
 KERNEL(GROUP_SIZE)
-void map_chunks(Operands p, MapSchedule s, MEMORY_PARAMETERS) {
+void map_chunks(FIRST_GROUP OPERANDS_PARAMETER, MapSchedule s, MEMORY_PARAMETERS) {
+  READ_OPERANDS;
   wait_for_previous_kernel();
   const Memory memories[OPERANDS] = {MEMORIES};
   const Coordinate first = (Coordinate)group_id() * (GROUP_SIZE * CHUNKS) + thread_id();

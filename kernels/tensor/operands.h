@@ -20,6 +20,15 @@ typedef struct {
   Axis axes[RANK];
 } Operands;
 
+// A kernel takes the first as a parameter, and begins with the second, to have its Operands as p.
+#ifdef OPERANDS_IN_MEMORY
+#define OPERANDS_PARAMETER GLOBAL const Operands* stored_operands
+#define READ_OPERANDS const Operands p = *stored_operands
+#else
+#define OPERANDS_PARAMETER Operands p
+#define READ_OPERANDS
+#endif
+
 typedef struct {
   Coordinate of[OPERANDS];
 } Offsets;

@@ -104,7 +104,9 @@ FUNCTION void finish_chunk(Operands p, const Memory* memories, Offsets at, const
 }
 
 RESIDENT_KERNEL(GROUP_SIZE, (STATES * STATE_WORDS > 8 ? 512 : 1024) / GROUP_SIZE)
-void fold_terms(Operands p, ReduceSchedule s, GLOBAL unsigned* scratch, MEMORY_PARAMETERS) {
+void fold_terms(FIRST_GROUP OPERANDS_PARAMETER, ReduceSchedule s, GLOBAL unsigned* scratch,
+                MEMORY_PARAMETERS) {
+  READ_OPERANDS;
   LOCAL_ARRAY unsigned workspace[GROUP_SIZE * STATES * STATE_WORDS];
 
   wait_for_previous_kernel();
@@ -154,7 +156,9 @@ void fold_terms(Operands p, ReduceSchedule s, GLOBAL unsigned* scratch, MEMORY_P
 }
 
 KERNEL(GROUP_SIZE)
-void fold_splits(Operands p, ReduceSchedule s, GLOBAL unsigned* scratch, MEMORY_PARAMETERS) {
+void fold_splits(FIRST_GROUP OPERANDS_PARAMETER, ReduceSchedule s, GLOBAL unsigned* scratch,
+                 MEMORY_PARAMETERS) {
+  READ_OPERANDS;
   enum { IN_FLIGHT = 4 };
   LOCAL_ARRAY unsigned workspace[GROUP_SIZE * STATE_WORDS];
 

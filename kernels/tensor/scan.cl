@@ -51,7 +51,9 @@ FUNCTION void fold_earlier_segments(Operands p, ScanSchedule s, Role role,
 }
 
 RESIDENT_KERNEL(GROUP_SIZE, RESIDENT_THREADS / GROUP_SIZE)
-void scan_lines(Operands p, ScanSchedule s, GLOBAL unsigned* scratch, MEMORY_PARAMETERS) {
+void scan_lines(FIRST_GROUP OPERANDS_PARAMETER, ScanSchedule s, GLOBAL unsigned* scratch,
+                MEMORY_PARAMETERS) {
+  READ_OPERANDS;
   LOCAL_ARRAY unsigned workspace[GROUP_SIZE * RUNS * STATE_WORDS];
 
   const Memory memories[OPERANDS] = {MEMORIES};

@@ -75,7 +75,8 @@ FUNCTION void pass_through(LOCAL unsigned* tile, Point point, Square* square, bo
 }
 
 RESIDENT_KERNEL(GROUP_SIZE, 1024 / GROUP_SIZE)
-void map_tiles(Operands p, TransposeSchedule s, MEMORY_PARAMETERS) {
+void map_tiles(FIRST_GROUP OPERANDS_PARAMETER, TransposeSchedule s, MEMORY_PARAMETERS) {
+  READ_OPERANDS;
   LOCAL_ARRAY unsigned tile[TURNED_WORDS * VECTOR * TILE_WIDTH * PITCH];
 
   const Memory memories[OPERANDS] = {MEMORIES};

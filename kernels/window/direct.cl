@@ -34,7 +34,7 @@ FUNCTION Value divisor_along(Direction direction, Taps taps, bool counts_padding
 }
 
 KERNEL(GROUP_SIZE)
-void fold_windows(DirectArguments a, GLOBAL const char* x, GLOBAL const char* weights,
+void fold_windows(FIRST_GROUP DirectArguments a, GLOBAL const char* x, GLOBAL const char* weights,
                   GLOBAL const char* bias, GLOBAL char* y) {
   Index n = (Index)group_id() * GROUP_SIZE + thread_id();
   if (n >= a.outputs) return;

@@ -29,7 +29,7 @@ FUNCTION int take_digit(unsigned* number, Divisor base) {
 
 // Block b of bundle k goes to filters[b * bundles + k], so that neighbours load it together.
 KERNEL(GROUP_SIZE)
-void pack_filters(ImagePlace weights_place, ImagePlace bias_place, Divisor bundles,
+void pack_filters(FIRST_GROUP ImagePlace weights_place, ImagePlace bias_place, Divisor bundles,
                   GLOBAL const char* weights, GLOBAL const char* bias, GLOBAL Value* filters) {
   let_next_kernel_start();
   const unsigned slot = group_id() * GROUP_SIZE + thread_id();
@@ -143,7 +143,7 @@ FUNCTION void store_row(const Value* results, int skipped, GLOBAL char* to, int 
 }
 
 KERNEL(GROUP_SIZE)
-void fold_tiles(TileArguments a, GLOBAL const char* x, GLOBAL const float4* filters,
+void fold_tiles(FIRST_GROUP TileArguments a, GLOBAL const char* x, GLOBAL const float4* filters,
                 GLOBAL char* y) {
   unsigned n = group_id() * GROUP_SIZE + thread_id();
   if (n >= a.tiles) return;

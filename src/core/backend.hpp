@@ -37,13 +37,16 @@ class QueueImpl : public Interface {
   virtual void run(const MatrixFill& fill) = 0;
   virtual void run(const RoofPass& pass) = 0;
 
+  /// Does the part of run() that may fail, for a call that writes its output before this product.
+  virtual void prepare(const Product& /*product*/) {}
+
   /// The handle of at least `bytes` of memory that is the caller's until the next operation.
   void* scratch(Index bytes) {
     if (void* const owned_by_graph = stream().scratch_for_capture(bytes)) return owned_by_graph;
     if (bytes > scratch_bytes_ || !scratch_) {
-      // Growth waits for earlier work, so a run of rising sizes must not grow at every step.
+      // An allocation is slow, so a run of rising sizes must not grow at every step.
       const Index grown = larger(bytes, scratch_bytes_ + scratch_bytes_ / 8);
-      if (scratch_) stream().release_scratch(std::exchange(scratch_, nullptr));
+      scratch_.reset();
       scratch_bytes_ = 0;
       scratch_ = stream().allocate(larger(grown, 1));
       scratch_bytes_ = grown;

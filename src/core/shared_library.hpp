@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <fmt/ranges.h>
 
+#include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +31,21 @@ class SharedLibrary {
       if (first_reason.empty()) first_reason = dlerror();
     }
     fail(Error::Kind::unavailable, "cannot load {} ({})", fmt::join(names, " or "), first_reason);
+  }
+
+  /// The first of `names` that the process has loaded, from any folder.
+  static std::optional<SharedLibrary> already_loaded(const std::vector<std::string>& names) {
+    for (const std::string& name : names) {
+      if (dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD)) return SharedLibrary{{name}};
+    }
+    return std::nullopt;
+  }
+
+  /// The file that holds one of its functions.
+  std::filesystem::path path_of(const std::string& function) const {
+    Dl_info found{};
+    dladdr(require<void>(function), &found);
+    return found.dli_fname;
   }
 
   /// Null if the library lacks the function.

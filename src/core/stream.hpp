@@ -43,9 +43,6 @@ class Stream : public Interface {
   /// One recording gets the same memory again for as long as it is large enough.
   virtual void* scratch_for_capture(Index /*bytes*/) { return nullptr; }
 
-  /// Releases memory from allocate() that no other stream has used.
-  virtual void release_scratch(std::shared_ptr<void> memory) { memory.reset(); }
-
  protected:
   /// For a device with no clock of its own.
   double time_on_host(const std::function<void()>& work) {

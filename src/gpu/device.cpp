@@ -2,10 +2,17 @@
 
 #include <utility>
 
+#include "core/fail.hpp"
 #include "gpu/queue.hpp"
-#include "headrace/error.hpp"
 
 namespace headrace::gpu {
+
+void refuse_forked_child(std::string_view opened) {
+  detail::fail(Error::Kind::unavailable,
+               "{} was opened before this process was forked, and its driver does not survive a "
+               "fork: use the CPU here, or start the process with exec (in Python, by 'spawn')",
+               opened);
+}
 
 GpuDevice::GpuDevice(std::unique_ptr<driver::Device> driver, const driver::Dialect& dialect,
                      DiskCache disk_cache)
@@ -15,10 +22,12 @@ GpuDevice::GpuDevice(std::unique_ptr<driver::Device> driver, const driver::Diale
       disk_cache_{std::move(disk_cache)} {}
 
 std::shared_ptr<detail::QueueImpl> GpuDevice::make_queue() {
+  require_same_process();
   return std::make_shared<GpuQueue>(*this, driver_->make_stream());
 }
 
 std::shared_ptr<detail::QueueImpl> GpuDevice::borrow_queue(void* stream) {
+  require_same_process();
   std::unique_ptr<driver::Stream> borrowed = driver_->borrow_stream(stream);
   return borrowed ? std::make_shared<GpuQueue>(*this, std::move(borrowed)) : nullptr;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/backend.hpp"
+#include "core/fork.hpp"
 #include "gpu/disk_cache.hpp"
 #include "gpu/driver/driver.hpp"
 #include "gpu/program.hpp"
@@ -23,6 +24,9 @@ struct Modules {
   std::unordered_map<Variant, Slot, VariantHash> slots;
 };
 
+/// `opened` is a device or a back end.
+[[noreturn]] void refuse_forked_child(std::string_view opened);
+
 /// A device behind a driver.
 class GpuDevice final : public detail::DeviceImpl {
  public:
@@ -34,6 +38,11 @@ class GpuDevice final : public detail::DeviceImpl {
   CacheEffect effect_of(CachePolicy policy) const override;
 
   const driver::Dialect& dialect() const { return dialect_; }
+
+  /// Refuses a forked child. It lacks the driver's threads, and would wait for them for ever.
+  void require_same_process() const {
+    if (generation_ != detail::Forks::generation()) refuse_forked_child(info().id);
+  }
 
   /// For a queue to hold. Those of a borrowed context end with its last queue.
   std::shared_ptr<Modules> modules();
@@ -48,6 +57,7 @@ class GpuDevice final : public detail::DeviceImpl {
   std::unique_ptr<driver::Device> driver_;
   driver::Dialect dialect_;
   DiskCache disk_cache_;
+  int generation_ = detail::Forks::generation();
   std::mutex modules_mutex_;
   std::shared_ptr<Modules> kept_modules_;
   std::weak_ptr<Modules> modules_;

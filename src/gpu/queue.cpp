@@ -19,6 +19,15 @@ namespace headrace::gpu {
 GpuQueue::GpuQueue(GpuDevice& device, std::unique_ptr<driver::Stream> stream)
     : device_{&device}, modules_{device.modules()}, stream_{std::move(stream)} {}
 
+detail::Stream& GpuQueue::stream() {
+  device_->require_same_process();
+  return *stream_;
+}
+
+void GpuQueue::prepare(const detail::Product& product) {
+  rehearse([&] { run(product); });
+}
+
 void GpuQueue::run(const detail::Product& product) { run_product(*this, product); }
 void GpuQueue::run(const detail::Update& update) { run_update(*this, update); }
 void GpuQueue::run(const detail::Windowing& windowing) { run_windowing(*this, windowing); }
@@ -64,6 +73,7 @@ void GpuQueue::run(const detail::RoofPass& pass) {
 }
 
 const Kernels& GpuQueue::kernels(const Variant& variant, const expr::Program* expression) {
+  device_->require_same_process();
   if (const auto known = kernels_.find(variant); known != kernels_.end()) return known->second;
   const driver::Module& module = device_->module(*modules_, variant, expression);
   Kernels kernels;
@@ -84,18 +94,26 @@ void GpuQueue::check(const driver::Grid& grid) const {
                  "the call needs {} groups of {} threads, but {} allows {} of {}", grid.groups,
                  grid.group_size, info.id, info.max_grid_size, info.max_group_size);
   }
-  const Index max_threads = device_->dialect().max_threads;
-  if (grid.groups * grid.group_size > max_threads) {
-    detail::fail(Error::Kind::unsupported, "the call needs {} threads, but {} allows {}",
-                 grid.groups * grid.group_size, info.id, max_threads);
-  }
 }
 
 void GpuQueue::launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& grid,
                            std::span<const driver::Argument> arguments) {
   if (grid.groups == 0) return;
   check(grid);
-  stream_->launch(kernel.get(), grid, arguments);
+  if (is_rehearsing_) return;
+  const Index max_threads = device_->dialect().max_threads;
+  if (max_threads == 0) return stream_->launch(kernel.get(), grid, arguments);
+
+  // Groups wait only for earlier ones, so a grid may be cut into launches that run in order.
+  const Index most_groups = std::max<Index>(max_threads / grid.group_size, 1);
+  unsigned first_group = 0;
+  std::array<driver::Argument, driver::max_arguments> all{driver::Argument::of(first_group)};
+  const auto end = std::ranges::copy(arguments, all.begin() + 1).out;
+  for (Index first = 0; first < grid.groups; first += most_groups) {
+    first_group = static_cast<unsigned>(first);
+    stream_->launch(kernel.get(), {std::min(most_groups, grid.groups - first), grid.group_size},
+                    {all.begin(), end});
+  }
 }
 
 int group_size_on(const GpuQueue& queue, int wanted) {

@@ -22,7 +22,8 @@ class GpuQueue final : public detail::QueueImpl {
  public:
   GpuQueue(GpuDevice& device, std::unique_ptr<driver::Stream> stream);
 
-  detail::Stream& stream() override { return *stream_; }
+  detail::Stream& stream() override;
+  void prepare(const detail::Product& product) override;
   void run(const detail::Product& product) override;
   void run(const detail::Update& update) override;
   void run(const detail::Solve& solve) override;
@@ -49,9 +50,19 @@ class GpuQueue final : public detail::QueueImpl {
   /// Refuses a grid that the device cannot launch.
   void check(const driver::Grid& grid) const;
 
+  /// Does `work` but for its launches. That compiles its kernels and grows the scratch, so work
+  /// that writes its output in several steps can fail before the first.
+  template <class Work>
+  void rehearse(const Work& work) {
+    is_rehearsing_ = true;
+    const auto end = [](bool* flag) { *flag = false; };
+    const std::unique_ptr<bool, decltype(end)> ender{&is_rehearsing_, end};
+    work();
+  }
+
   template <class... Args>
   void launch(const std::shared_ptr<void>& kernel, const driver::Grid& grid, const Args&... args) {
-    static_assert(sizeof...(Args) <= driver::max_arguments);
+    static_assert(sizeof...(Args) < driver::max_arguments);
     const std::array arguments{driver::Argument::of(args)...};
     launch_with(kernel, grid, arguments);
   }
@@ -64,6 +75,7 @@ class GpuQueue final : public detail::QueueImpl {
   std::shared_ptr<Modules> modules_;
   std::unique_ptr<driver::Stream> stream_;
   std::unordered_map<Variant, Kernels, VariantHash> kernels_;
+  bool is_rehearsing_ = false;
 };
 
 /// `wanted`, or the largest power of two that the device allows.

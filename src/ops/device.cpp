@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <mutex>
+#include <optional>
 
 #include "core/backend.hpp"
 #include "core/environment.hpp"
@@ -23,6 +24,7 @@ constexpr std::array backends_by_preference{Backend::cuda, Backend::hip, Backend
 
 struct Discovery {
   std::once_flag once;
+  std::optional<int> begun_in;  // the generation of the process
   std::vector<std::unique_ptr<detail::DeviceImpl>> devices;
   std::string why_absent;
 };
@@ -37,6 +39,11 @@ const Discovery& discover(Backend backend) {
       if (backend == Backend::cpu) {
         found.devices.push_back(cpu::make_device());
       } else {
+        // In a child, call_once starts again what another thread of the parent had begun.
+        const int generation = detail::Forks::generation();
+        if (found.begun_in.value_or(generation) != generation)
+          gpu::refuse_forked_child(name_of(backend));
+        found.begun_in = generation;
         found.devices = gpu::find_devices(backend);
       }
     } catch (const Error& error) {

@@ -105,8 +105,9 @@ void matvec(Queue& queue, const Scalar& alpha, const Shard& a, const View& x, co
   if (whole.outputs == 0 || whole.members == 0) return;
   const bool is_general = whole.terms.diagonal == DIAGONAL_NONE;
   const ops::Block& beside = blocks.above.is_empty() ? blocks.below : blocks.above;
-  queue.impl().run(is_general ? only_scaling(whole) : beside_diagonal(whole, beside));
   const ops::Block& main = is_general ? blocks.all : blocks.square;
+  if (!main.is_empty()) queue.impl().prepare(added_on_its_own(whole, main));
+  queue.impl().run(is_general ? only_scaling(whole) : beside_diagonal(whole, beside));
   if (!main.is_empty()) queue.impl().run(added_on_its_own(whole, main));
 }
 

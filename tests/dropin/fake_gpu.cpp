@@ -1,8 +1,11 @@
 // A GPU driver and a vendor's BLAS that run nothing, and print what they are asked to do. Built
 // with FAKE_HIP it has AMD's names. A BLAS handle points to a Handle that the test owns.
 
+#include <pthread.h>
+
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <utility>
@@ -28,6 +31,8 @@ struct UserObject {
 
 constexpr int relaxed = 2;
 constexpr int out_of_memory = 2;
+constexpr int invalid_configuration = 9;
+constexpr int no_device = 100;
 constexpr int not_supported = 801;
 constexpr int breaks_capture = 900;
 
@@ -38,9 +43,22 @@ std::map<std::uint64_t, std::vector<UserObject>> graphs;
 thread_local int capture_mode = 0;
 bool memory_is_full = false;
 std::uint64_t allocations = 0;
+std::size_t memory_bytes = std::size_t{1} << 36;
+int version = NAMED(13000, 70'000'000);
+bool shows_grids = false;
+bool has_device = true;
+thread_local int last_error = 0;  // as in ROCm 7, it stays until it is read
+
+// A real driver would hang or fail in a child.
+bool is_forked = false;
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+
+int failure(int status) { return last_error = status; }
 
 template <class... Args>
 int say(const char* format, Args... args) {
+  if (is_forked) std::abort();
   std::printf(format, args...);
   std::fflush(stdout);
   return 0;
@@ -48,11 +66,12 @@ int say(const char* format, Args... args) {
 
 /// Says `event`, which a capture on any stream forbids unless the thread is in relaxed mode.
 int unsafe(const char* event) {
-  return capturing && capture_mode != relaxed ? breaks_capture : say("%s\n", event);
+  return capturing && capture_mode != relaxed ? failure(breaks_capture) : say("%s\n", event);
 }
 
 template <class T>
 int give(T* target, T value) {
+  if (is_forked) std::abort();
   *target = value;
   return 0;
 }
@@ -71,6 +90,19 @@ void destroy_graph(int number) {
   for (const UserObject& object : graphs[number]) object.destroy(object.data);
 }
 void fill_memory() { memory_is_full = true; }
+void set_memory(int bytes) { memory_bytes = bytes; }
+void set_version(int number) { version = number; }
+void show_grids() { shows_grids = true; }
+void lose_device() { has_device = false; }
+int hipGetLastError() { return std::exchange(last_error, 0); }
+
+// A compiler, for a test that puts this file where hipRTC would be.
+int hiprtcVersion() { return 0; }
+int hiprtcCreateProgram() { return 0; }
+int hiprtcDestroyProgram() { return 0; }
+int hiprtcCompileProgram() { return say("%s\n", "compile"); }
+int hiprtcGetCodeSize(void* /*program*/, std::size_t* size) { return give<std::size_t>(size, 1); }
+int hiprtcGetCode() { return 0; }
 
 int NAMED(cublasGetStream_v2, hipblasGetStream)(Handle* handle, void** stream) {
   return give(stream, handle->stream);
@@ -91,12 +123,14 @@ int NAMED(cublasSaxpy_v2, hipblasSaxpy)(Handle* /*handle*/, int n, void* /*alpha
   return 77;
 }
 
+int NAMED(cublasSdot_v2, hipblasSdot)() { return 77; }
+
 int NAMED(cuInit, hipInit)() { return 0; }
-int NAMED(cuDriverGetVersion, hipDriverGetVersion)(int* version) { return give(version, 13000); }
+int NAMED(cuDriverGetVersion, hipDriverGetVersion)(int* found) { return give(found, version); }
 int NAMED(cuDeviceGetCount, hipGetDeviceCount)(int* count) { return give(count, 1); }
 int NAMED(cuDeviceGetName, hipDeviceGetName)() { return 0; }
 int NAMED(cuDeviceTotalMem_v2, hipDeviceTotalMem)(std::size_t* bytes) {
-  return give(bytes, std::size_t{1} << 36);
+  return give(bytes, memory_bytes);
 }
 int NAMED(cuDeviceGetAttribute, hipDeviceGetAttribute)(int* value, int attribute) {
   const std::map<int, int> known{{NAMED(75, 23), 9},        // major version
@@ -111,7 +145,9 @@ int hipGetDevicePropertiesR0000(char* properties) {
   std::memcpy(properties + 396, "gfx90a", sizeof "gfx90a");
   return 0;
 }
-int NAMED(cuCtxGetDevice, hipGetDevice)(int* ordinal) { return give(ordinal, 0); }
+int NAMED(cuCtxGetDevice, hipGetDevice)(int* ordinal) {
+  return has_device ? give(ordinal, 0) : failure(no_device);
+}
 int cuCtxGetCurrent(void** found) { return give<void*>(found, &context); }
 int cuDevicePrimaryCtxRetain(void** found) { return give<void*>(found, &context); }
 int cuDevicePrimaryCtxRelease_v2() { return 0; }
@@ -128,9 +164,16 @@ int NAMED(cuLibraryLoadData, hipModuleLoadData)() { return unsafe("load"); }
 int NAMED(cuLibraryGetKernel, hipModuleGetFunction)() { return 0; }
 int NAMED(cuMemAlloc_v2, hipMalloc)(std::uint64_t* address) {
   *address = ++allocations << 44;
-  return memory_is_full ? out_of_memory : unsafe("allocate");
+  return memory_is_full ? failure(out_of_memory) : unsafe("allocate");
 }
-int NAMED(cuMemFree_v2, hipFree)() { return unsafe("free"); }
+int NAMED(cuMemFree_v2, hipFree)() {
+  memory_is_full = false;
+  return unsafe("free");
+}
+int NAMED(cuStreamCreate, hipStreamCreateWithFlags)(void** stream) {
+  return give<void*>(stream, &context);
+}
+int NAMED(cuStreamDestroy_v2, hipStreamDestroy)() { return say("%s\n", "destroy_stream"); }
 int NAMED(cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync)(void*, void*, std::size_t bytes) {
   return say("download %zu\n", bytes);
 }
@@ -138,7 +181,10 @@ int NAMED(cuStreamSynchronize, hipStreamSynchronize)() { return unsafe("wait"); 
 int NAMED(cuCtxSynchronize, hipDeviceSynchronize)() { return say("%s\n", "wait_for_device"); }
 
 int cuLaunchKernelEx(void** config) { return say("launch %p\n", config[4]); }
-int hipModuleLaunchKernel(void*, int, int, int, int, int, int, int, void* stream) {
+int hipModuleLaunchKernel(void*, unsigned groups, int, int, unsigned group_size, int, int, int,
+                          void* stream, unsigned** arguments) {
+  if (std::uint64_t{groups} * group_size > UINT32_MAX) return failure(invalid_configuration);
+  if (shows_grids) say("groups %u to %u\n", *arguments[0], *arguments[0] + groups);
   return say("launch %p\n", stream);
 }
 

@@ -9,7 +9,8 @@ inline constexpr Dialect cuda_dialect{.language = "dialect/cuda.h",
                                       .lanes = 32,
                                       .shuffles = true,
                                       .groups_can_wait = true,
-                                      .hints = gpu::CacheHints::nvidia};
+                                      .hints = gpu::CacheHints::nvidia,
+                                      .max_threads = 0};
 
 constexpr Dialect hip_dialect(int wavefront) {
   return {.language = "dialect/cuda.h",
@@ -17,8 +18,7 @@ constexpr Dialect hip_dialect(int wavefront) {
           .lanes = wavefront,
           .shuffles = true,
           .groups_can_wait = true,
-          .hints = gpu::CacheHints::amd,
-          .max_threads = UINT32_MAX};
+          .hints = gpu::CacheHints::amd};
 }
 
 // NVIDIA's OpenCL lists no sub-group extension, but takes inline PTX.

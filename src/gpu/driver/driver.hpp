@@ -26,8 +26,10 @@ struct Dialect {
   bool groups_can_wait = false;  // for results of groups that started before them
   int nvidia_architecture = 0;   // as in 900, for a compiler that does not tell its kernels
   gpu::CacheHints hints = gpu::CacheHints::none;
-  Index max_threads = INT64_MAX;  // in one launch
-  double memory_gb_per_s = 0;     // its peak, or 0 if that is unknown
+  /// In one launch. It is 0 in the one language with no limit, whose kernels lack FIRST_GROUP.
+  Index max_threads = UINT32_MAX;
+  Index max_parameter_bytes = 4096;
+  double memory_gb_per_s = 0;  // its peak, or 0 if that is unknown
 };
 
 struct Argument {
@@ -40,8 +42,11 @@ struct Argument {
   const void* value;
   std::size_t size;
   bool is_memory;
+  /// The kernel gets a pointer to a copy in global memory. Only OpenCL has this, for one argument.
+  bool is_stored = false;
 };
 
+/// Of a kernel, with its FIRST_GROUP.
 inline constexpr std::size_t max_arguments = 20;
 
 struct Grid {

@@ -22,6 +22,8 @@ GraphMemory::Block GraphMemory::lend(ModuleDevice& device, void* graph, Index by
   const auto rounded = std::bit_ceil(static_cast<std::size_t>(std::max(bytes, smallest_block)));
   const OutsideCapture outside{device.api()};
   const Block block = take(device, static_cast<Index>(rounded));
+  // Nothing then tells when the last replay has run, so the block is never used again.
+  if (!device.graphs_share_user_objects()) return block;
 
   auto loan = std::make_unique<Loan>(Loan{this, block});
   void* object = nullptr;
@@ -32,19 +34,18 @@ GraphMemory::Block GraphMemory::lend(ModuleDevice& device, void* graph, Index by
 }
 
 GraphMemory::Block GraphMemory::take(ModuleDevice& device, Index bytes) {
-  Block block{.bytes = bytes, .epoch = device.epoch()};
+  const std::uint64_t epoch = device.epoch();
   {
     const std::scoped_lock lock{mutex_};
-    std::erase_if(spares_, [&](const Block& spare) { return spare.epoch != block.epoch; });
+    std::erase_if(spares_, [&](const Block& spare) { return spare.epoch != epoch; });
     if (const auto spare = std::ranges::find(spares_, bytes, &Block::bytes);
         spare != spares_.end()) {
-      block = *spare;
+      const Block block = *spare;
       spares_.erase(spare);
       return block;
     }
   }
-  device.api().allocate(&block.memory, static_cast<std::size_t>(bytes));
-  return block;
+  return device.memory().allocate(bytes);
 }
 
 void GraphMemory::take_back(void* loan) {

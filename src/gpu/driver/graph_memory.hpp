@@ -1,14 +1,11 @@
 #pragma once
 
-#include <cstdint>
 #include <mutex>
 #include <vector>
 
-#include "headrace/type.hpp"
+#include "gpu/driver/device_memory.hpp"
 
 namespace headrace::driver {
-
-class ModuleDevice;
 
 /// Scratch for captured launches. A graph may be replayed at any time, on any stream, and after its
 /// queue is gone, so it holds its blocks alone until it and every copy of it are destroyed.
@@ -16,11 +13,7 @@ class ModuleDevice;
 /// The driver may not be called from the notice of that, so a block is then kept for later graphs.
 class GraphMemory {
  public:
-  struct Block {
-    void* memory = nullptr;
-    Index bytes = 0;
-    std::uint64_t epoch = 0;
-  };
+  using Block = DeviceMemory::Block;
 
   /// At least `bytes`, for as long as `graph` lives. The device must be current.
   Block lend(ModuleDevice& device, void* graph, Index bytes);

@@ -31,12 +31,17 @@ const char* describe_hip_status(const detail::SharedLibrary& library, int status
   return library.require<const char*(int)>("hipGetErrorString")(status);
 }
 
+// A second runtime would not know the first one's pointers and streams. PyTorch's wheels bring
+// their own, under the bare name.
+detail::SharedLibrary open_hip_runtime() {
+  const std::vector<std::string> names{"libamdhip64.so.7", "libamdhip64.so.6"};
+  if (auto loaded = detail::SharedLibrary::already_loaded({"libamdhip64.so", names[0], names[1]}))
+    return *loaded;
+  return detail::SharedLibrary{names, detail::rocm_library_folders()};
+}
+
 struct HipApi : ModuleApi {
-  HipApi()
-      : ModuleApi{Backend::hip,
-                  detail::SharedLibrary{{"libamdhip64.so.7", "libamdhip64.so.6"},
-                                        detail::rocm_library_folders()},
-                  describe_hip_status} {}
+  HipApi() : ModuleApi{Backend::hip, open_hip_runtime(), describe_hip_status} {}
 
   Function<int*> current_device{*this, "hipGetDevice"};
   Function<int> set_device{*this, "hipSetDevice"};
@@ -46,8 +51,12 @@ struct HipApi : ModuleApi {
 
 class HipDevice final : public ModuleDevice {
  public:
-  HipDevice(const HipApi& api, const RuntimeCompiler& compiler, const DeviceInfo& info, int ordinal)
-      : ModuleDevice{api, compiler, info}, hip_{&api}, ordinal_{ordinal} {}
+  HipDevice(const HipApi& api, const RuntimeCompiler& compiler, const DeviceInfo& info, int ordinal,
+            int version)
+      : ModuleDevice{api, compiler, info}, hip_{&api}, ordinal_{ordinal}, version_{version} {}
+
+  // Before 6.2 an object ends with the captured graph, which PyTorch destroys before any replay.
+  bool graphs_share_user_objects() const override { return version_ >= 60'200'000; }
 
   Dialect dialect() const override { return hip_dialect(static_cast<int>(info().warp_width)); }
 
@@ -71,6 +80,7 @@ class HipDevice final : public ModuleDevice {
 
   const HipApi* hip_;
   int ordinal_;
+  int version_;
 };
 
 }  // namespace
@@ -80,7 +90,7 @@ Devices find_hip_devices() {
   const int count = count_devices(api);
   int version = 0;
   api.driver_version(&version);
-  const RuntimeCompiler compiler = RuntimeCompiler::hiprtc();
+  const RuntimeCompiler compiler = RuntimeCompiler::hiprtc(api.library().path_of("hipInit"));
   Devices devices;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     Properties properties{};
@@ -88,7 +98,7 @@ Devices find_hip_devices() {
     DeviceInfo info = describe_device(api, hip_attribute_numbers, ordinal);
     info.driver = fmt::format("HIP {}.{}", version / 10'000'000, version / 100'000 % 100);
     info.architecture = properties.architecture.data();
-    devices.push_back(std::make_unique<HipDevice>(api, compiler, info, ordinal));
+    devices.push_back(std::make_unique<HipDevice>(api, compiler, info, ordinal, version));
   }
   return devices;
 }

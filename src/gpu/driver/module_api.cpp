@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/fork.hpp"
 #include "core/type.hpp"
 
 namespace headrace::driver {
@@ -17,35 +18,25 @@ constexpr int capture_is_active = 1;
 constexpr unsigned non_blocking_stream = 1;
 constexpr unsigned event_with_no_time = 2;
 
-/// Owns a handle. `release` runs with the device current.
+/// Owns a handle. A forked child, in which the driver may hang, does not release it.
 template <class Release>
-std::shared_ptr<void> own(ModuleDevice& device, void* handle, Release release) {
-  return {handle, [&device, release](void* owned) {
+std::shared_ptr<void> own(void* handle, Release release) {
+  return {handle, [release, generation = detail::Forks::generation()](void* owned) {
             try {
-              const Current current{device};
-              release(device.api(), owned);
-            } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+              if (generation == detail::Forks::generation()) release(owned);
+            } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
               // The driver has shut down, and has taken the handle with it.
             }
           }};
 }
 
-struct ReleaseMemory {
-  void operator()(void* memory) const {
-    try {
-      const Current current{*device};
-      const OutsideCapture outside{device->api()};
-      // CUDA does not promise that a release waits for the work that uses the memory.
-      if (may_be_in_use) device->api().wait_for_device.unchecked();
-      device->api().release.unchecked(memory);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-      // The driver has shut down, and has taken the memory with it.
-    }
-  }
-
-  ModuleDevice* device;
-  bool may_be_in_use = true;
-};
+std::shared_ptr<void> own(ModuleDevice& device, void* handle,
+                          const ModuleApi::Function<void*>& destroy) {
+  return own(handle, [&device, &destroy](void* owned) {
+    const Current current{device};
+    destroy.unchecked(owned);
+  });
+}
 
 void* pointer_to(detail::Address address) {
   return static_cast<std::byte*>(address.handle) + address.offset;
@@ -55,8 +46,7 @@ class LoadedModule final : public Module {
  public:
   LoadedModule(ModuleDevice& device, void* handle, std::string binary)
       : device_{&device},
-        handle_{own(device, handle,
-                    [](const ModuleApi& api, void* module) { api.unload.unchecked(module); })},
+        handle_{own(device, handle, device.api().unload)},
         binary_{std::move(binary)} {}
 
   std::shared_ptr<void> kernel(const std::string& name) const override {
@@ -82,17 +72,8 @@ class ModuleStream final : public Stream {
 
   std::shared_ptr<void> allocate(Index bytes) override {
     const Current current{*device_};
-    const OutsideCapture outside{*api_};
-    void* pointer = nullptr;
-    api_->allocate(&pointer, static_cast<std::size_t>(bytes));
-    return {pointer, ReleaseMemory{device_}};
-  }
-
-  // Waiting for the whole device would break a capture on another stream.
-  void release_scratch(std::shared_ptr<void> memory) override {
-    const OutsideCapture outside{*api_};
-    wait();
-    std::get_deleter<ReleaseMemory>(memory)->may_be_in_use = false;
+    const DeviceMemory::Block block = device_->memory().allocate(bytes);
+    return own(block.memory, [device = device_, block](void*) { device->memory().release(block); });
   }
 
   bool is_capturing() override { return current_capture().has_value(); }
@@ -109,18 +90,21 @@ class ModuleStream final : public Stream {
   }
 
   void upload(std::span<const std::byte> source, detail::Address target) override {
+    require_no_capture("upload");
     const Current current{*device_};
     api_->upload(pointer_to(target), source.data(), source.size(), stream_.get());
     api_->wait_for_stream(stream_.get());
   }
 
   void download(detail::Address source, std::span<std::byte> target) override {
+    require_no_capture("download");
     const Current current{*device_};
     api_->download(target.data(), pointer_to(source), target.size(), stream_.get());
     api_->wait_for_stream(stream_.get());
   }
 
   void wait() override {
+    require_no_capture("wait");
     const Current current{*device_};
     api_->wait_for_stream(stream_.get());
   }
@@ -134,6 +118,7 @@ class ModuleStream final : public Stream {
 
   // The device is current during `work`, so a vendor's library called there finds it too.
   double time(const std::function<void()>& work) override {
+    require_no_capture("Timer");
     const Current current{*device_};
     const std::shared_ptr<void> start = make_event();
     const std::shared_ptr<void> stop = make_event();
@@ -172,18 +157,26 @@ class ModuleStream final : public Stream {
     return capture;
   }
 
+  /// The driver would fail too, but would end the capture.
+  void require_no_capture(std::string_view operation) {
+    if (!is_capturing()) return;
+    detail::fail(Error::Kind::unsupported,
+                 "{}: the host cannot wait for a stream that is capturing a graph: do this before "
+                 "or after the capture",
+                 operation);
+  }
+
   std::shared_ptr<void> make_event(unsigned flags = 0) {
     void* event = nullptr;
     api_->create_event(&event, flags);
-    return own(*device_, event,
-               [](const ModuleApi& api, void* owned) { api.destroy_event.unchecked(owned); });
+    return own(*device_, event, api_->destroy_event);
   }
 
   ModuleDevice* device_;
   const ModuleApi* api_;
   std::shared_ptr<void> stream_;
   std::uint64_t capture_ = 0;
-  GraphMemory::Block capture_scratch_;
+  DeviceMemory::Block capture_scratch_;
 };
 
 }  // namespace
@@ -198,7 +191,10 @@ void ModuleApi::fail(const char* function, int status) const {
 }
 
 ModuleDevice::ModuleDevice(const ModuleApi& api, RuntimeCompiler compiler, DeviceInfo info)
-    : api_{&api}, compiler_{std::move(compiler)}, info_{std::move(info)} {
+    : api_{&api},
+      compiler_{std::move(compiler)},
+      info_{std::move(info)},
+      memory_{*this, info_.memory_bytes} {
   info_.driver += ", " + compiler_.version();
 }
 
@@ -220,10 +216,7 @@ std::unique_ptr<Stream> ModuleDevice::make_stream() {
   const Current current{*this};
   void* stream = nullptr;
   api_->create_stream(&stream, non_blocking_stream);
-  const auto destroy = [](const ModuleApi& api, void* owned) {
-    api.destroy_stream.unchecked(owned);
-  };
-  return std::make_unique<ModuleStream>(*this, own(*this, stream, destroy));
+  return std::make_unique<ModuleStream>(*this, own(*this, stream, api_->destroy_stream));
 }
 
 std::unique_ptr<Stream> ModuleDevice::borrow_stream(void* handle) {

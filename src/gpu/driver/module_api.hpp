@@ -10,6 +10,7 @@
 #include <string>
 
 #include "core/shared_library.hpp"
+#include "gpu/driver/device_memory.hpp"
 #include "gpu/driver/driver.hpp"
 #include "gpu/driver/graph_memory.hpp"
 #include "gpu/driver/runtime_compiler.hpp"
@@ -27,11 +28,15 @@ class ModuleApi {
         : api_{&api}, name_{name}, function_{api.library_.require<int(Args...)>(name)} {}
 
     void operator()(Args... args) const {
-      if (const int status = function_(args...)) api_->fail(name_, status);
+      if (const int status = unchecked(args...)) api_->fail(name_, status);
     }
 
     /// For releases, which run in destructors and can fail while the process exits.
-    int unchecked(Args... args) const { return function_(args...); }
+    int unchecked(Args... args) const {
+      const int status = function_(args...);
+      if (status != 0 && api_->take_last_error_) api_->take_last_error_();
+      return status;
+    }
 
    private:
     const ModuleApi* api_;
@@ -47,6 +52,7 @@ class ModuleApi {
   ~ModuleApi() = default;
 
   Backend backend() const { return backend_; }
+  const detail::SharedLibrary& library() const { return library_; }
 
  private:
   [[noreturn]] void fail(const char* function, int status) const;
@@ -57,6 +63,9 @@ class ModuleApi {
   Backend backend_;
   detail::SharedLibrary library_;
   Describe describe_;
+  /// From ROCm 7 a failure stays until it is read, and the application would take it for its own.
+  int (*take_last_error_)() = backend_ == Backend::hip ? library_.require<int()>("hipGetLastError")
+                                                       : nullptr;
 
  public:
   // clang-format off
@@ -70,7 +79,6 @@ class ModuleApi {
   Function<void*> release{*this, pick("cuMemFree_v2", "hipFree")};
   Function<void*, const void*, std::size_t, void*> upload{*this, pick("cuMemcpyHtoDAsync_v2", "hipMemcpyHtoDAsync")};
   Function<void*, void*, std::size_t, void*> download{*this, pick("cuMemcpyDtoHAsync_v2", "hipMemcpyDtoHAsync")};
-  Function<> wait_for_device{*this, pick("cuCtxSynchronize", "hipDeviceSynchronize")};
   Function<void**, unsigned> create_stream{*this, pick("cuStreamCreate", "hipStreamCreateWithFlags")};
   Function<void*> destroy_stream{*this, pick("cuStreamDestroy_v2", "hipStreamDestroy")};
   Function<void*> wait_for_stream{*this, pick("cuStreamSynchronize", "hipStreamSynchronize")};
@@ -116,10 +124,14 @@ class ModuleDevice : public Device {
   std::unique_ptr<Stream> borrow_stream(void* handle) override;
 
   const ModuleApi& api() const { return *api_; }
+  DeviceMemory& memory() { return memory_; }
   GraphMemory& graph_memory() { return graph_memory_; }
 
   /// Changes when a reset has taken the device's memory. The device must be current.
   virtual std::uint64_t epoch() const { return 0; }
+
+  /// Whether a graph's user object lives on in the graph's copies and executables.
+  virtual bool graphs_share_user_objects() const { return true; }
 
   /// Makes this the calling thread's device, and returns what leave() needs to undo that.
   virtual std::intptr_t enter() = 0;
@@ -134,6 +146,7 @@ class ModuleDevice : public Device {
   const ModuleApi* api_;
   RuntimeCompiler compiler_;
   DeviceInfo info_;
+  DeviceMemory memory_;
   GraphMemory graph_memory_;
 };
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/fail.hpp"
+#include "core/fork.hpp"
 #include "core/shared_library.hpp"
 #include "gpu/driver/driver.hpp"
 
@@ -70,20 +71,28 @@ inline void check(cl_int status, const char* action) {
 template <class Handle>
 using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
+/// A forked child does not release it: the driver's locks may be held by threads that it lacks.
+template <class Handle>
+Owned<Handle> owned(Handle handle, cl_int (*release)(Handle)) {
+  return {handle, [release, generation = detail::Forks::generation()](Handle ended) {
+            if (generation == detail::Forks::generation()) release(ended);
+          }};
+}
+
 /// Calls one of the clCreate functions, which all end in a status argument.
 template <class Create, class Handle, class... Args>
 Owned<Handle> create(const char* action, Create function, cl_int (*release)(Handle), Args... args) {
   cl_int status = CL_SUCCESS;
   Handle handle = function(args..., &status);
   check(status, action);
-  return {handle, release};
+  return owned(handle, release);
 }
 
 /// Shares an object of the application's.
 template <class Handle>
 Owned<Handle> retained(Handle handle, cl_int (*retain)(Handle), cl_int (*release)(Handle)) {
   check(retain(handle), "retain an object");
-  return {handle, release};
+  return owned(handle, release);
 }
 
 /// Calls one of the clGet...Info functions.

@@ -31,14 +31,7 @@ int shuffle_width(cl_device_id device) {
   return std::ranges::find(widths, 32) != widths.end() ? 32 : 0;
 }
 
-}  // namespace
-
-bool has_extension(cl_device_id device, const std::string& extension) {
-  const std::string listed = fmt::format(" {} ", text(device, CL_DEVICE_EXTENSIONS));
-  return listed.find(fmt::format(" {} ", extension)) != std::string::npos;
-}
-
-Dialect choose_opencl_dialect(cl_device_id device) {
+Dialect dialect_of(cl_device_id device) {
   if (is_nvidia(device)) {
     return nvidia_opencl_dialect(
         static_cast<int>(number<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV)));
@@ -51,6 +44,19 @@ Dialect choose_opencl_dialect(cl_device_id device) {
   // The drivers that compile with Clang name a device by its architecture.
   return text(device, CL_DEVICE_NAME).starts_with("gfx") ? amd_opencl_dialect(lanes)
                                                          : plain_opencl_dialect(lanes);
+}
+
+}  // namespace
+
+bool has_extension(cl_device_id device, const std::string& extension) {
+  const std::string listed = fmt::format(" {} ", text(device, CL_DEVICE_EXTENSIONS));
+  return listed.find(fmt::format(" {} ", extension)) != std::string::npos;
+}
+
+Dialect choose_opencl_dialect(cl_device_id device) {
+  Dialect dialect = dialect_of(device);
+  dialect.max_parameter_bytes = number<std::size_t>(device, CL_DEVICE_MAX_PARAMETER_SIZE);
+  return dialect;
 }
 
 DeviceInfo describe_opencl_device(cl_device_id device) {

@@ -42,7 +42,7 @@ OpenClStream::OpenClStream(Owned<cl_context> context, Owned<cl_command_queue> qu
 // `exit` cannot wait for a queue that has gone.
 // NOLINTNEXTLINE(bugprone-exception-escape)
 OpenClStream::~OpenClStream() {
-  if (owner_ == Owner::library) finish();
+  if (owner_ == Owner::library && generation_ == detail::Forks::generation()) finish();
 }
 
 template <class Function, class... Args>
@@ -52,7 +52,7 @@ void OpenClStream::enqueue(const char* action, Function function, Args... args) 
   cl_event event = nullptr;
   check(function(queue_.get(), args..., before ? 1 : 0, before ? &before : nullptr, &event),
         action);
-  last_ = {event, opencl().clReleaseEvent};
+  last_ = owned(event, opencl().clReleaseEvent);
 }
 
 std::shared_ptr<void> OpenClStream::allocate(Index bytes) {
@@ -99,7 +99,17 @@ double OpenClStream::time(const std::function<void()>& work) {
 void OpenClStream::launch(void* kernel, const Grid& grid, std::span<const Argument> arguments) {
   auto* const handle = static_cast<cl_kernel>(kernel);
   cl_uint position = 0;
-  for (const Argument& argument : arguments) {
+  Owned<cl_mem> stored;  // the launch keeps it for as long as it needs
+  for (Argument argument : arguments) {
+    void* copy = nullptr;
+    if (argument.is_stored) {
+      stored =
+          create("store a kernel's argument", opencl().clCreateBuffer, opencl().clReleaseMemObject,
+                 context_.get(), cl_mem_flags{CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR},
+                 argument.size, const_cast<void*>(argument.value));
+      copy = stored.get();
+      argument = Argument::of(copy);
+    }
     const std::byte* const base =
         argument.is_memory ? Usm::base_of(*static_cast<void* const*>(argument.value)) : nullptr;
     check(base ? usm().set_argument(handle, position, base)
@@ -121,7 +131,7 @@ Owned<cl_event> OpenClStream::mark(std::span<const cl_event> events) {
   check(opencl().clEnqueueMarkerWithWaitList(queue_.get(), static_cast<cl_uint>(earlier.size()),
                                              earlier.empty() ? nullptr : earlier.data(), &event),
         "enqueue a marker");
-  Owned<cl_event> marker{event, opencl().clReleaseEvent};
+  Owned<cl_event> marker = owned(event, opencl().clReleaseEvent);
   if (!is_in_order_) last_ = marker;
   return marker;
 }

@@ -46,6 +46,7 @@ class OpenClStream final : public Stream {
   Owned<cl_context> context_;
   Owned<cl_command_queue> queue_;
   Owner owner_;
+  int generation_ = detail::Forks::generation();
   bool is_in_order_;
   bool has_clock_;
   Owned<cl_event> last_;  // only on a queue with no order

@@ -22,18 +22,30 @@ RuntimeCompiler RuntimeCompiler::nvrtc(int newest_major) {
   RuntimeCompiler compiler{detail::SharedLibrary{names, detail::nvrtc_folders()},
                            {"nvrtc", "CUBIN", "--gpu-architecture="}};
   // NVRTC asks the loader for this by name, and so misses the one beside it in NVIDIA's wheel.
-  Dl_info found{};
-  dladdr(compiler.library_.require<void>("nvrtcVersion"), &found);
-  const std::filesystem::path builtins = std::filesystem::path{found.dli_fname}.replace_filename(
-      fmt::format("libnvrtc-builtins.so.{}", fmt::join(compiler.version_numbers(), ".")));
+  const std::filesystem::path builtins =
+      compiler.library_.path_of("nvrtcVersion")
+          .replace_filename(
+              fmt::format("libnvrtc-builtins.so.{}", fmt::join(compiler.version_numbers(), ".")));
   dlopen(builtins.c_str(), RTLD_NOW | RTLD_LOCAL);
   return compiler;
 }
 
-RuntimeCompiler RuntimeCompiler::hiprtc() {
-  return {
-      detail::SharedLibrary{{"libhiprtc.so.7", "libhiprtc.so.6"}, detail::rocm_library_folders()},
-      {"hiprtc", "Code", "--offload-arch="}};
+RuntimeCompiler RuntimeCompiler::hiprtc(const std::filesystem::path& runtime) {
+  std::vector<std::string> names{"libhiprtc.so.7", "libhiprtc.so.6"};
+  const std::string runtime_name = runtime.filename();
+  // The runtime's own ending comes first, as a folder may hold several releases.
+  if (const std::size_t ending = runtime_name.find(".so"); ending != std::string::npos) {
+    for (const std::string& name :
+         {"libhiprtc" + runtime_name.substr(ending), names[0], names[1]}) {
+      std::error_code error;
+      const std::filesystem::path beside = runtime.parent_path() / name;
+      if (!exists(beside, error)) continue;
+      names = {beside};
+      break;
+    }
+  }
+  return {detail::SharedLibrary{names, detail::rocm_library_folders()},
+          {"hiprtc", "Code", "--offload-arch="}};
 }
 
 template <class... Args>

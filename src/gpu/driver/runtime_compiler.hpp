@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,9 @@ class RuntimeCompiler {
  public:
   /// A driver cannot load code from a later major version, so `newest_major` is the driver's.
   static RuntimeCompiler nvrtc(int newest_major);
-  static RuntimeCompiler hiprtc();
+  /// The one beside the file of a HIP runtime, if there is one: it makes code that this runtime
+  /// loads.
+  static RuntimeCompiler hiprtc(const std::filesystem::path& runtime = {});
 
   /// As in "nvrtc 13.0".
   std::string version() const;

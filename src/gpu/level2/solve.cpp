@@ -102,6 +102,7 @@ void run_solve(GpuQueue& queue, const Solve& solve) {
   if (has_idle_units && queue.device().dialect().groups_can_wait) {
     solve_in_one_launch(queue, solve, n > 2 * block_size(queue, solve.type));
   } else if (has_idle_units && !is_band && n > panel) {
+    queue.rehearse([&] { solve_in_panels(queue, solve, panel); });
     solve_in_panels(queue, solve, panel);
   } else {
     solve_in_one_launch(queue, solve, false);

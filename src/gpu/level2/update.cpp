@@ -86,16 +86,12 @@ TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const Update& 
                                            const Settings& settings) {
   const bool is_rank1 = update.terms.rank == 1;
   const auto element = static_cast<int>(size_of(update.type));
-  // A device may limit the threads in a launch, and a tile may be mostly empty.
-  const bool is_near_limit =
-      referenced_elements(update.shape) * static_cast<double>(update.members) >
-      static_cast<double>(queue.device().dialect().max_threads) / 2;
   // Tall tiles write the longest runs, but a short matrix leaves much of them empty. The tallest
   // has no registers to spare, so tuned settings adjust the other.
   const bool is_tall = update.shape.rows * element >= (is_rank1 ? 16 : 64) << 10 &&
-                       !is_near_limit && settings.values == Settings{}.values;
+                       settings.values == Settings{}.values;
   const int rows = (is_tall ? 64 : 16 * update.terms.rank) / element;
-  const int columns = is_near_limit ? 8 : (is_tall ? 1 : 2);
+  const int columns = is_tall ? 1 : 2;
   const auto down = static_cast<int>(power_of_two_above(
       std::clamp<Index>(divide_up(update.shape.rows, rows), queue.device().dialect().lanes, 256)));
   const int group_size = group_size_on(queue, settings.get(Knob::group_size, 256));

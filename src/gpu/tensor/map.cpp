@@ -49,7 +49,7 @@ bool suits_short_chunks(const GpuQueue& queue, const Mapping& mapping, int wides
 }
 
 void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& settings) {
-  static const Recipe& recipe =
+  static const TensorRecipe& recipe =
       tensor_recipe({"tensor/map.cl"}, {"map_chunks"}, {"GROUP_SIZE", "CHUNKS"});
   const expr::Program& program = *mapping.bound.program;
   Walk walk{queue, mapping.bound, settings.cache};
@@ -142,7 +142,7 @@ Index choose_tile_width(Index area, Index width, Index height) {
 
 void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const Settings& settings,
                   const Turned& turned) {
-  static const Recipe& recipe =
+  static const TensorRecipe& recipe =
       tensor_recipe({"tensor/transpose.cl"}, {"map_tiles"},
                     {"GROUP_SIZE", "TILE_WIDTH", "TILE_HEIGHT", "TURNED", "TURNED_WORDS"});
   Walk walk{queue, mapping.bound, settings.cache};

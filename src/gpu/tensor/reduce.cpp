@@ -178,7 +178,7 @@ ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Reduction& reduct
 }
 
 void run_reduce(GpuQueue& queue, const Reduction& reduction, const ReducePolicy& policy) {
-  static const Recipe& recipe = tensor_recipe(
+  static const TensorRecipe& recipe = tensor_recipe(
       {"tensor/exchange.h", "tensor/reduce.cl"}, {"fold_terms", "fold_splits"},
       {"GROUP_SIZE", "ACROSS", "KEPT_RANK", "OUTPUT_CHUNKS", "TERM_CHUNKS", "SHIFTED", "LEADER"});
   Walk walk{queue, reduction.bound, policy.cache};

@@ -142,7 +142,7 @@ Index mailbox_entries(Index segments, Index group_size) {
 
 void run_chained(GpuQueue& queue, Walk& walk, const Scanning& scanning, const ScanPolicy& policy,
                  const ScanShare& share, const Division& division) {
-  static const Recipe& recipe = tensor_recipe(
+  static const TensorRecipe& recipe = tensor_recipe(
       {"tensor/exchange.h", "tensor/scan_step.h", "tensor/group_scan.h", "tensor/mailbox.h",
        "tensor/chained_scan.cl"},
       {"scan_chained", "clear_mailbox"},
@@ -169,7 +169,7 @@ void run_chained(GpuQueue& queue, Walk& walk, const Scanning& scanning, const Sc
 
 void run_in_steps(GpuQueue& queue, Walk& walk, const Scanning& scanning, const ScanPolicy& policy,
                   const ScanShare& share, const Division& division) {
-  static const Recipe& recipe =
+  static const TensorRecipe& recipe =
       tensor_recipe({"tensor/exchange.h", "tensor/scan_step.h", "tensor/scan.cl"}, {"scan_lines"},
                     {"GROUP_SIZE", "ACROSS", "ITEMS", "WHOLE_CHUNKS", "SHIFTED", "RESIDENT_THREADS",
                      "WHOLE_TEAMS", "SEGMENTED"});

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstdlib>
+#include <utility>
 
 #include "core/position.hpp"
 #include "gpu/division.hpp"
@@ -12,12 +13,16 @@ namespace headrace::gpu {
 
 using namespace detail;
 
-const Recipe& tensor_recipe(std::vector<std::string_view> files, std::vector<std::string> kernels,
-                            std::vector<std::string_view> constants) {
+const TensorRecipe& tensor_recipe(std::vector<std::string_view> files,
+                                  std::vector<std::string> kernels,
+                                  std::vector<std::string_view> constants) {
   files.insert(files.begin(),
                {"common/division.h", "common/words.h", "tensor/schedules.h", "tensor/operands.h"});
   constants.insert(constants.begin(), {"RANK", "VECTOR", "ADJACENT", "REPEATED", "IN_PARTS"});
-  return *new Recipe{std::move(files), std::move(kernels), std::move(constants)};
+  const Recipe by_value{std::move(files), std::move(kernels), std::move(constants)};
+  Recipe in_memory = by_value;
+  in_memory.files.insert(in_memory.files.begin(), "tensor/operands_in_memory.h");
+  return *new TensorRecipe{by_value, in_memory};
 }
 
 void Walk::add(const Axis& axis) {
@@ -78,7 +83,13 @@ bool Walk::fits_32_bits() const {
   return points < limit;
 }
 
-const Kernels& Walk::kernels(const Recipe& recipe, int along, int vector, Head head,
+bool Walk::fits_parameters() const {
+  const int words = operands_ + std::max(bound_.program->scalars, 1) + rank_ * (3 + operands_);
+  return std::cmp_less_equal((words + operands_) * sizeof(Index) + other_parameter_bytes,
+                             queue_.device().dialect().max_parameter_bytes);
+}
+
+const Kernels& Walk::kernels(const TensorRecipe& recipe, int along, int vector, Head head,
                              std::initializer_list<int> constants) {
   int adjacent = 0;
   int repeated = 0;
@@ -89,7 +100,7 @@ const Kernels& Walk::kernels(const Recipe& recipe, int along, int vector, Head h
     if (vector > 1 && k < bound_.program->inputs && axis(along).strides[k] == 0) repeated |= 1 << k;
     if (is_complex(type) && (address_of(k) & (size_of(type) - 1)) != 0) in_parts |= 1 << k;
   }
-  Variant variant{.recipe = &recipe,
+  Variant variant{.recipe = fits_parameters() ? &recipe.by_value : &recipe.in_memory,
                   .access = {.short_coordinates = fits_32_bits(),
                              .policies = queue_.policies_for(
                                  std::span{bound_.policies}.first(operands_), tuned_)},
@@ -117,7 +128,7 @@ void Walk::launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& 
 
   std::array<driver::Argument, driver::max_arguments> arguments;
   arguments[0] = {words.data(), static_cast<std::size_t>(word - words.begin()) * sizeof(Index),
-                  false};
+                  false, !fits_parameters()};
   auto argument = std::ranges::copy(others, arguments.begin() + 1).out;
   for (int k = 0; k < operands_; ++k) *argument++ = driver::Argument::of(bound_.starts[k].handle);
   queue_.launch_with(kernel, grid, {arguments.begin(), argument});

@@ -10,10 +10,17 @@
 
 namespace headrace::gpu {
 
+/// Two forms of a kernel. Many operands with many axes may not fit in a device's parameters.
+struct TensorRecipe {
+  Recipe by_value;
+  Recipe in_memory;
+};
+
 /// The shared headers and then `files`. Its constants follow those of operands.h. It lives until
 /// the process ends.
-const Recipe& tensor_recipe(std::vector<std::string_view> files, std::vector<std::string> kernels,
-                            std::vector<std::string_view> constants);
+const TensorRecipe& tensor_recipe(std::vector<std::string_view> files,
+                                  std::vector<std::string> kernels,
+                                  std::vector<std::string_view> constants);
 
 /// How many elements before the start of a line its vectors begin.
 struct Head {
@@ -54,21 +61,24 @@ class Walk {
   int widest_vector(int first, int end) const;
 
   /// For vectors of `vector` elements along an axis.
-  const Kernels& kernels(const Recipe& recipe, int along, int vector, Head head,
+  const Kernels& kernels(const TensorRecipe& recipe, int along, int vector, Head head,
                          std::initializer_list<int> constants);
 
   /// The kernel's parameters are its operands, then `others`, then the memories.
   template <class... Others>
   void launch(const std::shared_ptr<void>& kernel, const driver::Grid& grid,
               const Others&... others) {
+    static_assert((sizeof(Index) + ... + sizeof(Others)) <= other_parameter_bytes);
     launch_with(kernel, grid, {driver::Argument::of(others)...});
   }
 
  private:
   static constexpr int max_axes = max_rank + 2;
+  static constexpr std::size_t other_parameter_bytes = 128;  // with FIRST_GROUP
 
   Index address_of(int k) const;
   bool fits_32_bits() const;
+  bool fits_parameters() const;
   void launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& grid,
                    std::initializer_list<driver::Argument> others);
 
