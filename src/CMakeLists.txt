@@ -72,11 +72,14 @@ set_source_files_properties(${vector_code} PROPERTIES COMPILE_FLAGS
 
 file(GLOB fills cpu/fill/*.cpp)
 list(REMOVE_ITEM vector_code ${fills})
+# An expression rounds each of its operations.
+list(FILTER vector_code EXCLUDE REGEX "/tensor/(loops|real_chain).cpp$")
 set_source_files_properties(${vector_code} PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 # These change no value. They let loops with a square root or a condition use vectors.
-set_property(SOURCE cpu/tensor/loops.cpp ${fills} APPEND PROPERTY
+set(plain_loops cpu/tensor/loops.cpp cpu/tensor/function_loops.cpp ${fills})
+set_property(SOURCE ${plain_loops} APPEND PROPERTY
              COMPILE_OPTIONS -fno-math-errno -fno-trapping-math)
-set_source_files_properties(cpu/tensor/loops.cpp ${fills} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(${plain_loops} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 # Hosts that guard against Spectre predict conditional jumps, but not a jump with several targets.
 set_property(SOURCE cpu/tensor/real_chain.cpp cpu/tensor/integer_chain.cpp APPEND PROPERTY
              COMPILE_OPTIONS -fno-jump-tables)

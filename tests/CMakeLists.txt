@@ -16,7 +16,7 @@ compile_together(level2 compile_test.cpp convert_test.cpp cuda_test.cpp launch_t
                  matvec_test.cpp opencl_borrowing_test.cpp opencl_exit_test.cpp queue_test.cpp
                  shard_test.cpp solve_test.cpp tiling_test.cpp update_test.cpp view_test.cpp)
 compile_together(guards device_limits_test.cpp fork_test.cpp overlap_test.cpp)
-compile_together(expressions expression_test.cpp fold_test.cpp map_test.cpp results_test.cpp)
+compile_together(expressions accuracy_test.cpp expression_test.cpp fold_test.cpp map_test.cpp results_test.cpp)
 compile_together(fills band_test.cpp distribution_test.cpp generator_test.cpp random_matrix_test.cpp
                  random_test.cpp sequence_test.cpp)
 compile_together(cpu cpu_dot_test.cpp cpu_integer_test.cpp cpu_rounding_test.cpp

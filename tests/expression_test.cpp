@@ -97,7 +97,7 @@ TEST_F(Expressions, OperatorsHaveThePrecedenceOfC) {
                                   {"7 % X * 5", 5},
                                   {"1 << X + 1", 8},
                                   {"1 << X < 5", 1},
-                                  {"3 < X == 0", 1},
+                                  {"(3 < X) == 0", 1},
                                   {"X & 3 == 3", 0},
                                   {"X | 5 & 4", 6},
                                   {"X ^ 3 | 1", 1},
@@ -117,9 +117,9 @@ TEST_F(Expressions, OperatorsHaveThePrecedenceOfC) {
 }
 
 TEST_F(Expressions, IntegersHaveDefinedResults) {
-  expect_values<std::int64_t>(-7, {{"X / 2", -3},
+  expect_values<std::int64_t>(-7, {{"i64(X) / 2", -3},
                                    {"X % 2", -1},
-                                   {"X / 0", 0},
+                                   {"i64(X) / 0", 0},
                                    {"X % 0", 0},
                                    {"X << 64", 0},
                                    {"X << -1", 0},
@@ -176,7 +176,7 @@ TEST_F(Expressions, LiteralsAndTypeNames) {
                                                           {"false", 0},
                                                           {"-inf", -HUGE_VAL},
                                                           {"real(2i * 2i)", -4},
-                                                          {"7 / 2", 3},
+                                                          {"8 / 2", 4},
                                                           {"7 / 2.0", 3.5},
                                                           {"int(0x100000001)", 1},
                                                           {"unsigned(-1)", 0x1p32 - 1},
@@ -208,11 +208,41 @@ TEST_F(Expressions, StatementsRunInOrder) {
 TEST_F(Expressions, CommentsAndLineEnds) {
   for (const char* end : {"\n", "\r\n", "\r"}) {
     const std::string text = fmt::format(
-        "\xEF\xBB\xBF// \xC3\xA9{0}a = 1; // a = 5;{0}/* a = 6;{0} */\ty = a /**/ + 1{0}", end);
+        "\xEF\xBB\xBF// \xC3\xA9{0}a = 1; // a = 5;{0}/* a = 6;{0} */\ty = a /**/ +{0}// one{0}1{0}", end);
     EXPECT_EQ(result(text), 2);
     EXPECT_THAT(refusal([&] { Map{fmt::format("a = 1;{0}{0}y = a + $;{0}b = 2;", end)}; }),
                 AllOf(HasSubstr("line 3"), Not(HasSubstr("b = 2")), Not(HasSubstr("\r"))));
   }
+}
+
+TEST_F(Expressions, ACommentCannotPassForFloorDivision) {
+  for (const char* text : {"y = x // 2;", "y = x//2", "y = (x + 1) // 2;", "x //= 2;",
+                           "y = 7. // x", "y = x\n  // 2;", "y = x + // 2\n 1;", "y = x /**/ // 2"}) {
+    EXPECT_THAT(refusal([&] { Map{text}; }), HasSubstr("floor")) << text;
+  }
+}
+
+TEST_F(Expressions, ComparisonsDoNotChain) {
+  for (const char* text : {"y = 0 < x < 5", "y = 0 <= x + 1 > 5", "y = x == 1 == 1",
+                           "y = x != 1 < 2", "y = 1 < x == 1", "y = x && 0 < x << 1 < 5"}) {
+    EXPECT_THAT(refusal([&] { Map{text}; }), HasSubstr("&&")) << text;
+  }
+  EXPECT_EQ(result("y = 0 < x && x < 5", {{"x", one(9)}}), 0);
+  EXPECT_EQ(result("y = (0 < x) < 5", {{"x", one(9)}}), 1);
+}
+
+TEST_F(Expressions, PlainIntegersDivideOnlyExactly) {
+  const View x = one(8.0F);
+  const std::string scaled = "y = x * (a / b)";
+  EXPECT_EQ(result(scaled, {{"x", x}, {"a", -6}, {"b", 2}}), -24);
+  EXPECT_EQ(result(scaled, {{"x", x}, {"a", 1.0}, {"b", 2}}), 4);
+  for (const int b : {2, -2, 0}) {
+    EXPECT_REFUSED([&] { result(scaled, {{"x", x}, {"a", 1}, {"b", b}}); }, "remainder");
+  }
+  for (const char* text : {"y = pow(x, 1/3)", "t = 1; t /= 2; y = x * t", "y = x + true / 2"}) {
+    EXPECT_REFUSED([&] { result(text, {{"x", x}}); }, "remainder") << text;
+  }
+  EXPECT_EQ(result("y = x * (i64(7) / 2)", {{"x", x}}), 24);
 }
 
 TEST_F(Expressions, EveryPairOfTypesPromotes) {
@@ -260,6 +290,50 @@ TEST_F(Expressions, IntegersBecomeTheRealThatHoldsThem) {
   EXPECT_TRUE(result<bool>("y = (x > 0 ? 0.1 : 1) == 0.1f", {{"x", one(1)}}));
   EXPECT_EQ(result("y = x > 0 ? 0.1 : 1", {{"x", one(1)}}), 0.1);
   EXPECT_EQ(result("y = sqrt(x)", {{"x", one(2)}}), std::sqrt(2.0));
+}
+
+TEST_F(Expressions, NumbersThatAConditionChoosesLoseNoDigits) {
+  const auto expect = [&](const std::string& text, const View& x, Type type, double value) {
+    const Map map{"y = " + text};
+    const Result found = map.results({{"x", x}}).at(0);
+    ASSERT_EQ(found.type, type) << text;
+    const View y = queue.allocate(type, {});
+    map(queue, {{"x", x}, {"y", y}});
+    EXPECT_EQ(result("y = x", {{"x", y}}), value) << text;
+  };
+  const View large = one<std::int64_t>(1'000'000'007);
+  expect("(x > 0 ? 1.0 : -1.0) * x", large, f64, 1'000'000'007);
+  expect("(x > 0) * 0.5 * x", one(1'000'000'007), f64, 500'000'003.5);
+  expect("x - sqrt(x > 0 ? 4 : 0.25)", large, f64, 1'000'000'005);
+  expect("(x > 0 ? 100000 : 0) * 100000", large, i64, 1e10);
+  expect("(x > 0) * 100000 * 100000", large, i64, 1e10);
+  expect("(x > 0) + 10000000000", large, i64, 1e10 + 1);
+  expect("(x > 0) << 40", large, i64, 0x1p40);
+  expect("square(x > 0 ? -65536 : 0)", large, i64, 0x1p32);
+  expect("f64(x > 0 ? 0.1 : 1)", one(1.0F), f64, 0.1);
+  expect("x > 0 ? 1e300 : 0", one(1.0F), f64, 1e300);
+  expect("x > 0 ? 1 : 0.5", one(1.0F), f32, 1);
+  expect("(x > 0 ? 0.1 : 0.5) * 2 * x", one(1.0F), f32, 0.2F);
+  expect("(x > 0 ? 100 : 0) * 2 + x", one<std::uint8_t>(255), i32, 455);
+  EXPECT_EQ(Map{"y = a"}.results({{"a", 1e300}}).at(0).type, f64);
+}
+
+TEST_F(Expressions, AnotherStatementChangesNoType) {
+  const auto first_type = [](const char* text, const View& x, const View& w) {
+    return Map{text}.results({{"x", x}, {"w", w}}).at(0).type;
+  };
+  const View small = one<std::int16_t>(3);
+  const View half = one(Float16{0x3C00});
+  EXPECT_EQ(first_type("y = x * 0.1; z = w;", small, one(1.0)), f32);
+  EXPECT_EQ(first_type("t = x * 0.1; y = t; z = t * w;", small, one(1.0)), f32);
+  EXPECT_EQ(first_type("y = x * 2; z = w;", half, one(1.0F)), f16);
+  EXPECT_EQ(first_type("y = x * 2 + w;", half, one(1.0F)), f32);
+
+  const Array<bool> y{queue, {}};
+  const Array<double> z{queue, {}};
+  Map{"t = x * 0.1; y = t == 3 * 0.1f; z = t;"}(queue, {{"x", small}, {"y", y}, {"z", z}});
+  EXPECT_TRUE(y.download(queue)[0]);
+  EXPECT_EQ(z.download(queue)[0], 3 * 0.1);
 }
 
 TEST_F(Expressions, ABoolIsTrueUnlessItIsZero) {

@@ -11,6 +11,17 @@ FUNCTION unsigned float_to_half(float real) {
   return __builtin_bit_cast(unsigned short, (_Float16)real);
 }
 
+// These are never fused with a sum. HIP's own __fmul_rn is a plain product, which would be.
+FUNCTION float rounded_product(float a, float b) {
+#pragma clang fp contract(off)
+  return a * b;
+}
+
+FUNCTION double rounded_double_product(double a, double b) {
+#pragma clang fp contract(off)
+  return a * b;
+}
+
 FUNCTION void keep_loads_first(void) { asm volatile("" ::: "memory"); }
 
 FUNCTION void prefetch_line(GLOBAL const void* at) {}

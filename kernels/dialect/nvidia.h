@@ -24,6 +24,19 @@ FUNCTION unsigned float_to_half(float real) {
   return bits;
 }
 
+// With an explicit rounding mode, ptxas does not fuse a product with a sum.
+FUNCTION float rounded_product(float a, float b) {
+  float product;
+  asm("mul.rn.f32 %0, %1, %2;" : "=f"(product) : "f"(a), "f"(b));
+  return product;
+}
+
+FUNCTION double rounded_double_product(double a, double b) {
+  double product;
+  asm("mul.rn.f64 %0, %1, %2;" : "=d"(product) : "d"(a), "d"(b));
+  return product;
+}
+
 // Loads before this are issued before stores after it. Short of predicates, ptxas would pair them.
 FUNCTION void keep_loads_first(void) {
   asm volatile("{ .reg .b32 lanes; activemask.b32 lanes; bar.warp.sync lanes; }" ::: "memory");

@@ -23,6 +23,19 @@ FUNCTION unsigned float_to_half(float real) {
   return stored;
 }
 
+// These are never fused with a sum.
+FUNCTION float rounded_product(float a, float b) {
+#pragma OPENCL FP_CONTRACT OFF
+  return a * b;
+}
+
+#ifdef cl_khr_fp64
+FUNCTION double rounded_double_product(double a, double b) {
+#pragma OPENCL FP_CONTRACT OFF
+  return a * b;
+}
+#endif
+
 FUNCTION void keep_loads_first(void) {}
 
 FUNCTION void prefetch_line(GLOBAL const void* at) {}

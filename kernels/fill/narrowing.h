@@ -14,3 +14,10 @@ FUNCTION unsigned narrowed(float real, int exponent_bits, int mantissa_bits) {
   return (as_uint(real) ^ magnitude) | (is_subnormal ? subnormal : normal)
                                            << (31 - exponent_bits - mantissa_bits);
 }
+
+// The bits of a double, cut to 13 significant bits, of which the last is set if any were dropped.
+// A float holds that exactly, and `narrowed` then gives what one rounding of the double would.
+FUNCTION u64 rounded_to_odd(u64 bits) {
+  const u64 dropped = ((u64)1 << 40) - 1;
+  return (bits | ((bits & dropped) + dropped)) & ~dropped;
+}

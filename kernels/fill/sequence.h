@@ -8,7 +8,9 @@ FUNCTION u64 sequence_part(Terms t, u64 first, int k) {
   const int part = k % PARTS;
   if (IS_EXACT) return t.start[0] + (first + k) * t.step[0];
   const Real point = point_on_line(t.start[part], t.step[part], t.scale, (i64)first, k / PARTS);
-  return encoded(EXPONENT_BITS == 0 ? floor(point) : point);
+  if (EXPONENT_BITS == 0) return encoded(floor(point));
+  const bool rounds_twice = REAL_BITS == 64 && MANTISSA_BITS < 23;
+  return encoded(rounds_twice ? real_from(rounded_to_odd(bits_of(point))) : point);
 }
 
 FUNCTION void make_chunk(Terms t, u64 number, unsigned* chunk) {

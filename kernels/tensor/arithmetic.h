@@ -1,4 +1,4 @@
-// The types and operations that a printed expression uses. src/expr/arithmetic.hpp says what each
+// The types and operations that a printed expression uses. src/ir/arithmetic.hpp says what each
 // operation means.
 
 typedef bool boolean;

@@ -6,14 +6,14 @@
 #include <array>
 
 #include "core/problems.hpp"
-#include "expr/program.hpp"
+#include "ir/program.hpp"
 #include "headrace/extents.hpp"
 
 namespace headrace::detail {
 
 struct Axis {
   Index extent;
-  std::array<Index, expr::max_operands> strides;  // of each operand, in elements; any sign
+  std::array<Index, ir::max_operands> strides;  // of each operand, in elements; any sign
 };
 
 /// At least one axis, the fastest first. No two could be merged, and only a lone one has an extent
@@ -37,10 +37,10 @@ struct Bound {
     Index offset;  // in bytes; for an index, its first value
   };
 
-  const expr::Program* program;
-  std::array<Start, expr::max_operands> starts;
-  std::array<CachePolicy, expr::max_operands> policies;
-  std::array<expr::Bits, expr::max_scalars> scalars;
+  const ir::Program* program;
+  std::array<Start, ir::max_operands> starts;
+  std::array<CachePolicy, ir::max_operands> policies;
+  std::array<ir::Bits, ir::max_scalars> scalars;
 };
 
 /// The axes are in the order of the first output's strides, which are positive.

@@ -45,7 +45,7 @@ std::shared_ptr<Modules> GpuDevice::modules() {
 }
 
 const driver::Module& GpuDevice::module(Modules& modules, const Variant& variant,
-                                        const expr::Program* expression) {
+                                        const ir::Program* expression) {
   std::unique_lock slots_lock{modules.mutex};
   Modules::Slot& slot = modules.slots[variant];
   slots_lock.unlock();
@@ -55,7 +55,7 @@ const driver::Module& GpuDevice::module(Modules& modules, const Variant& variant
 }
 
 std::unique_ptr<driver::Module> GpuDevice::build(const Variant& variant,
-                                                 const expr::Program* expression) {
+                                                 const ir::Program* expression) {
   const std::string source = program_source(variant, dialect_, expression);
   const std::string key = driver_->compiler_identity() + '\n' + source;
   if (const auto binary = disk_cache_.read(key)) {

@@ -49,10 +49,10 @@ class GpuDevice final : public detail::DeviceImpl {
 
   /// From memory, else from disk, else compiled now. Threads wait only for the same program.
   const driver::Module& module(Modules& modules, const Variant& variant,
-                               const expr::Program* expression);
+                               const ir::Program* expression);
 
  private:
-  std::unique_ptr<driver::Module> build(const Variant& variant, const expr::Program* expression);
+  std::unique_ptr<driver::Module> build(const Variant& variant, const ir::Program* expression);
 
   std::unique_ptr<driver::Device> driver_;
   driver::Dialect dialect_;

@@ -57,7 +57,7 @@ std::size_t VariantHash::operator()(const Variant& variant) const {
 }
 
 std::string program_source(const Variant& variant, const driver::Dialect& dialect,
-                           const expr::Program* expression) {
+                           const ir::Program* expression) {
   std::string source;
   if (dialect.requests_lanes) source += fmt::format("#define SUB_GROUP_WIDTH {}\n", dialect.lanes);
   if (dialect.nvidia_architecture != 0) {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "expr/program.hpp"
+#include "ir/program.hpp"
 #include "gpu/driver/driver.hpp"
 #include "headrace/type.hpp"
 
@@ -48,6 +48,6 @@ struct VariantHash {
 /// Prelude, generated configuration, the functions of the element type or else the printed
 /// `expression`, and then the recipe's files.
 std::string program_source(const Variant& variant, const driver::Dialect& dialect,
-                           const expr::Program* expression);
+                           const ir::Program* expression);
 
 }  // namespace headrace::gpu

@@ -72,7 +72,7 @@ void GpuQueue::run(const detail::RoofPass& pass) {
   run_roof_pass(*this, pass, choose_roof_policy(device_->info(), pass.traffic));
 }
 
-const Kernels& GpuQueue::kernels(const Variant& variant, const expr::Program* expression) {
+const Kernels& GpuQueue::kernels(const Variant& variant, const ir::Program* expression) {
   device_->require_same_process();
   if (const auto known = kernels_.find(variant); known != kernels_.end()) return known->second;
   const driver::Module& module = device_->module(*modules_, variant, expression);

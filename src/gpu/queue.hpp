@@ -41,7 +41,7 @@ class GpuQueue final : public detail::QueueImpl {
   const GpuDevice& device() const { return *device_; }
 
   /// `expression` is the Program that the variant names, if any.
-  const Kernels& kernels(const Variant& variant, const expr::Program* expression = nullptr);
+  const Kernels& kernels(const Variant& variant, const ir::Program* expression = nullptr);
 
   /// Of operands that have these policies of their own.
   Policies policies_for(std::span<const CachePolicy> own,

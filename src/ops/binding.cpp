@@ -7,7 +7,7 @@
 #include "core/backend.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
-#include "expr/arithmetic.hpp"
+#include "ir/arithmetic.hpp"
 #include "ops/operands.hpp"
 #include "ops/sharing.hpp"
 
@@ -80,9 +80,9 @@ int Binding::axis_of(const Extents& shape, Index axis) const {
 }
 
 void Binding::set_index_strides(Space& space, int operand, AxisSet folded) const {
-  const expr::Origin& origin = typed_.origins[operand];
-  AxisSet counted = origin.kind == expr::Origin::Kind::flat_index ? ~0U : folded;
-  if (origin.kind == expr::Origin::Kind::axis_index) {
+  const lang::Origin& origin = typed_.origins[operand];
+  AxisSet counted = origin.kind == lang::Origin::Kind::flat_index ? ~0U : folded;
+  if (origin.kind == lang::Origin::Kind::axis_index) {
     if (origin.number < -space.rank || origin.number >= space.rank) {
       source_.reject(origin.position, "there is no axis {}: the arrays have {}", origin.number,
                      space.rank);
@@ -149,16 +149,16 @@ void Binding::bind(Bound& bound, Index terms) const {
                           : Bound::Start{};
     bound.policies[k] = arrays_[k] ? arrays_[k]->memory().cache_policy : CachePolicy::standard;
   }
-  expr::CallNumbers numbers;
-  numbers[expr::count_of_terms] = expr::to_bits(terms);
+  lang::CallNumbers numbers;
+  numbers[lang::count_of_terms] = ir::to_bits(terms);
   for (std::size_t k = 0; k < arguments_.size(); ++k) {
     std::visit(
         [&]<class T>(const T& value) {
           if constexpr (std::is_arithmetic_v<T>) {
-            numbers[2 * k] = expr::to_bits(value);
+            numbers[2 * k] = ir::to_bits(value);
           } else if constexpr (!std::is_same_v<T, View>) {
-            numbers[2 * k] = expr::to_bits(value.real());
-            numbers[2 * k + 1] = expr::to_bits(value.imag());
+            numbers[2 * k] = ir::to_bits(value.real());
+            numbers[2 * k + 1] = ir::to_bits(value.imag());
           }
         },
         arguments_[k].value());

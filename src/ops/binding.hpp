@@ -16,7 +16,7 @@ class Binding {
   /// For a call that has yet to get the arrays of its results. They are null.
   Binding(const detail::Expression& expression, const Arguments& arguments);
 
-  const expr::Typed& typed() const { return typed_; }
+  const lang::Typed& typed() const { return typed_; }
   int operand_count() const { return static_cast<int>(typed_.origins.size()); }
 
   /// Null for an index.
@@ -49,10 +49,10 @@ class Binding {
   void set_index_strides(detail::Space& space, int operand, AxisSet folded) const;
   bool are_same_elements(const detail::Space& space, int a, int b) const;
 
-  const expr::Source& source_;
+  const lang::Source& source_;
   const Arguments& arguments_;
-  const expr::Typed& typed_;
-  std::array<const View*, expr::max_operands> arrays_{};
+  const lang::Typed& typed_;
+  std::array<const View*, ir::max_operands> arrays_{};
 };
 
 /// The stride of `view` along `axis` of a shape of `rank` axes that it broadcasts to.

@@ -142,8 +142,8 @@ void require_usable(std::string_view name, const View& view, Device device, bool
 void convert(Queue& queue, const View& source, const View& target) {
   require_usable("source", source, queue.device(), false);
   require_usable("target", target, queue.device(), true);
-  if (is_complex(source.type()) && !is_complex(target.type())) {
-    reject(convert_name, "source has type {}, but target has type {}, which is not complex",
+  if (is_complex(source.type()) && !is_complex(target.type()) && target.type() != Type::boolean) {
+    reject(convert_name, "source has type {}, but target has type {}, which is neither complex nor bool",
            name_of(source.type()), name_of(target.type()));
   }
   const bool packs = is_4_bit(target.type());

@@ -98,7 +98,7 @@ int largest_term_input(const Binding& binding, const Space& space) {
 void reduce(const Expression& expression, Queue& queue, const Arguments& arguments,
             const Extents* axes) {
   const Binding binding{expression, queue, arguments};
-  const expr::Program& program = binding.typed().program;
+  const ir::Program& program = binding.typed().program;
   const Extents shape = binding.broadcast_shape(program.term_inputs);
   const AxisSet folded = folded_axes(binding, shape, axes);
   const Extents result =
@@ -130,7 +130,7 @@ std::vector<Result> results_of(const Expression& expression, const Arguments& ar
                                const Binding& binding, const Extents& shape) {
   std::vector<Result> results;
   std::size_t open = arguments.size();
-  for (const expr::Name* name : expression.results()) {
+  for (const lang::Name* name : expression.results()) {
     const auto given = std::ranges::find(arguments, name->text, &Argument::name);
     if (given == arguments.end()) {
       if (!name->is_input)
@@ -151,7 +151,7 @@ std::vector<Result> results_by_element(const Expression& expression, const Argum
 }  // namespace
 
 Map::Map(std::string_view text)
-    : expression_{std::make_shared<Expression>(expr::Form::map, text)} {}
+    : expression_{std::make_shared<Expression>(lang::Form::map, text)} {}
 
 void Map::operator()(Queue& queue, const Arguments& arguments) const {
   const Binding binding{*expression_, queue, arguments};
@@ -168,7 +168,7 @@ std::vector<Result> Map::results(const Arguments& arguments) const {
 }
 
 Reduce::Reduce(std::string_view text)
-    : expression_{std::make_shared<Expression>(expr::Form::reduce, text)} {}
+    : expression_{std::make_shared<Expression>(lang::Form::reduce, text)} {}
 
 void Reduce::operator()(Queue& queue, const Arguments& arguments) const {
   reduce(*expression_, queue, arguments, nullptr);
@@ -187,7 +187,7 @@ std::vector<Result> Reduce::results(const Arguments& arguments, const std::optio
 }
 
 Scan::Scan(std::string_view text)
-    : expression_{std::make_shared<Expression>(expr::Form::scan, text)} {}
+    : expression_{std::make_shared<Expression>(lang::Form::scan, text)} {}
 
 void Scan::operator()(Queue& queue, const Arguments& arguments, int axis, Prefix prefix) const {
   const Binding binding{*expression_, queue, arguments};
@@ -199,7 +199,7 @@ void Scan::operator()(Queue& queue, const Arguments& arguments, int axis, Prefix
   binding.bind(scanning.bound);
   if (scanning.lines.size() == 0) return;
   for (int k = 0; k < binding.operand_count(); ++k) {
-    const bool is_count = binding.typed().origins[k].kind == expr::Origin::Kind::count;
+    const bool is_count = binding.typed().origins[k].kind == lang::Origin::Kind::count;
     if (is_count && !scanning.exclusive) scanning.bound.starts[k].offset = 1;
   }
   scanning.along = scanning.lines.axes[along];

@@ -116,8 +116,8 @@ std::string rotmg_text(Type type) {
 }  // namespace
 
 void axpy(Queue& queue, const Scalar& alpha, const View& x, const View& y) {
-  static const Map& plain = *new Map{"y += alpha * x;"};
-  static const Map& guarded = *new Map{"y = alpha == 0 ? y : y + alpha * x;"};
+  static const Map& plain = *new Map{"y = fma(alpha, x, y);"};
+  static const Map& guarded = *new Map{"y = alpha == 0 ? y : fma(alpha, x, y);"};
   VectorCall call{"axpy", queue, "y", y, y, 1};
   const Type type = factor_type(call, alpha, y);
   const std::array arguments{call.output("y", y), call.input("x", x),
@@ -222,7 +222,7 @@ void iamin(Queue& queue, const View& x, const View& result) {
 }
 
 void rot(Queue& queue, const View& x, const View& y, const Scalar& c, const Scalar& s) {
-  static const Map& map = *new Map{"t = c * x + s * y; y = c * y - conj(s) * x; x = t;"};
+  static const Map& map = *new Map{"t = fma(s, y, c * x); y = fma(-conj(s), x, c * y); x = t;"};
   VectorCall call{"rot", queue, "x", x, x, 1};
   const Type type = factor_type(call, s, x);
   call.run(map, {call.output("x", x), call.output("y", y), call.scalar("c", c, real_type(type)),
@@ -254,8 +254,8 @@ void rotg(Queue& queue, const View& a, const View& b, const View& c, const View&
 
 void rotm(Queue& queue, const View& x, const View& y, const View& param) {
   static const Map& map = *new Map{R"(
-      u = (flag == 0 ? 1 : h11) * x + (flag > 0 ? 1 : h12) * y;
-      v = (flag > 0 ? -1 : h21) * x + (flag == 0 ? 1 : h22) * y;
+      u = fma(flag > 0 ? 1 : h12, y, (flag == 0 ? 1 : h11) * x);
+      v = fma(flag > 0 ? -1 : h21, x, (flag == 0 ? 1 : h22) * y);
       x = flag == -2 ? x : u;
       y = flag == -2 ? y : v;)"};
   const VectorCall call{"rotm", queue, "x", x, x, 1};
@@ -272,7 +272,7 @@ void rotm(Queue& queue, const View& x, const View& y, const View& param) {
 }
 
 void rotm(Queue& queue, const View& x, const View& y, const std::array<double, 5>& param) {
-  static const Map& map = *new Map{"t = h11 * x + h12 * y; y = h21 * x + h22 * y; x = t;"};
+  static const Map& map = *new Map{"t = fma(h12, y, h11 * x); y = fma(h21, x, h22 * y); x = t;"};
   const VectorCall call{"rotm", queue, "x", x, x, 1};
   call.require_real();
   const auto [flag, h11, h21, h12, h22] = param;

@@ -6,16 +6,16 @@
 
 namespace headrace::detail {
 
-Expression::Expression(expr::Form form, std::string_view text)
+Expression::Expression(lang::Form form, std::string_view text)
     : source_{form, text}, syntax_{parse(source_)} {
-  for (const expr::Name& name : syntax_.names) {
+  for (const lang::Name& name : syntax_.names) {
     if (name.is_result) results_.push_back(&name);
   }
-  std::ranges::sort(results_, {}, &expr::Name::position);
+  std::ranges::sort(results_, {}, &lang::Name::position);
 }
 
 int Expression::name_number(std::string_view name) const {
-  const auto found = std::ranges::find_if(syntax_.names, [&](const expr::Name& known) {
+  const auto found = std::ranges::find_if(syntax_.names, [&](const lang::Name& known) {
     // Most names have one letter, and a call of memcmp would take far longer.
     return known.text.size() == name.size() && known.text[0] == name[0] &&
            (name.size() == 1 || known.text == name);
@@ -26,8 +26,8 @@ int Expression::name_number(std::string_view name) const {
   return static_cast<int>(found - syntax_.names.begin());
 }
 
-const expr::Typed& Expression::typed(const Arguments& arguments, bool adds_results) const {
-  std::array<expr::Parameter, expr::max_arguments> room;
+const lang::Typed& Expression::typed(const Arguments& arguments, bool adds_results) const {
+  std::array<lang::Parameter, lang::max_arguments> room;
   const auto require_room = [&](std::size_t count) {
     if (count <= room.size()) return;
     reject(source_.operation(), "the call has {} arguments, but the limit is {}", count,
@@ -38,7 +38,7 @@ const expr::Typed& Expression::typed(const Arguments& arguments, bool adds_resul
   std::ranges::transform(arguments, parameters.begin(), [&](const Argument& argument) {
     const int name = name_number(argument.name());
     return std::visit(
-        [&]<class T>(const T& value) -> expr::Parameter {
+        [&]<class T>(const T& value) -> lang::Parameter {
           if constexpr (std::is_same_v<T, View>) {
             return {name, value.type(), true, false};
           } else {
@@ -48,9 +48,9 @@ const expr::Typed& Expression::typed(const Arguments& arguments, bool adds_resul
         argument.value());
   });
   if (!adds_results) return typed(parameters);
-  for (const expr::Name* result : results_) {
+  for (const lang::Name* result : results_) {
     const auto name = static_cast<int>(result - syntax_.names.data());
-    if (result->is_input || std::ranges::count(parameters, name, &expr::Parameter::name) > 0)
+    if (result->is_input || std::ranges::count(parameters, name, &lang::Parameter::name) > 0)
       continue;
     require_room(parameters.size() + 1);
     parameters = std::span{room}.first(parameters.size() + 1);
@@ -59,13 +59,13 @@ const expr::Typed& Expression::typed(const Arguments& arguments, bool adds_resul
   return typed(parameters);
 }
 
-const expr::Typed& Expression::typed(std::span<const expr::Parameter> parameters) const {
+const lang::Typed& Expression::typed(std::span<const lang::Parameter> parameters) const {
   const std::scoped_lock lock{known_mutex_};
   for (const Known& known : known_) {
     if (std::ranges::equal(known.parameters, parameters)) return known.typed;
   }
-  for (const expr::Parameter& parameter : parameters) {
-    if (std::ranges::count(parameters, parameter.name, &expr::Parameter::name) > 1) {
+  for (const lang::Parameter& parameter : parameters) {
+    if (std::ranges::count(parameters, parameter.name, &lang::Parameter::name) > 1) {
       reject(source_.operation(), "the call gives {} twice", syntax_.names[parameter.name].text);
     }
   }

@@ -11,7 +11,7 @@ using namespace detail;
 
 namespace {
 
-void reverse(Axis& axis, std::span<const expr::Operand> operands, std::span<Bound::Start> starts) {
+void reverse(Axis& axis, std::span<const ir::Operand> operands, std::span<Bound::Start> starts) {
   for (std::size_t k = 0; k < operands.size(); ++k) {
     const Index unit = operands[k].is_index ? 1 : size_of(operands[k].type);
     starts[k].offset += (axis.extent - 1) * axis.strides[k] * unit;
@@ -29,7 +29,7 @@ bool continues(const Axis& fast, const Axis& slow, std::size_t operands) {
 
 }  // namespace
 
-void simplify(Space& space, std::span<const expr::Operand> operands, std::span<Bound::Start> starts,
+void simplify(Space& space, std::span<const ir::Operand> operands, std::span<Bound::Start> starts,
               int key) {
   const auto first = space.axes.begin();
   const bool is_empty =

@@ -8,7 +8,7 @@ namespace headrace::ops {
 
 /// Makes a Space of any axes, the slowest first: drops those of extent 1, reverses those that
 /// operand `key` runs down, sorts them by its strides, and merges what it can.
-void simplify(detail::Space& space, std::span<const expr::Operand> operands,
+void simplify(detail::Space& space, std::span<const ir::Operand> operands,
               std::span<detail::Bound::Start> starts, int key);
 
 inline void simplify(detail::Space& space, detail::Bound& bound, int key) {

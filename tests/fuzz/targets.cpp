@@ -9,7 +9,7 @@
 #include <map>
 
 #include "core/environment.hpp"
-#include "expr/syntax.hpp"
+#include "lang/syntax.hpp"
 #include "headrace/headrace.hpp"
 #include "replay/reader.hpp"
 #include "report/chart.hpp"
@@ -29,9 +29,9 @@ const std::string& file_with(std::string_view text) {
 }
 
 /// A name's first letter gives its type, or makes it a number.
-std::vector<Argument> inputs_of(const expr::Syntax& syntax, Queue& queue) {
+std::vector<Argument> inputs_of(const lang::Syntax& syntax, Queue& queue) {
   std::vector<Argument> arguments;
-  for (const expr::Name& name : syntax.names) {
+  for (const lang::Name& name : syntax.names) {
     if (!name.is_input) continue;
     const int kind = static_cast<unsigned char>(name.text[0]) % 21;
     if (kind >= 18) {
@@ -47,10 +47,10 @@ std::vector<Argument> inputs_of(const expr::Syntax& syntax, Queue& queue) {
 }
 
 template <class Form, class... Axis>
-void evaluate(expr::Form form, std::string_view text, Axis... axis) try {
+void evaluate(lang::Form form, std::string_view text, Axis... axis) try {
   static Queue queue{Device::open("cpu")};
   const Form expression{text};
-  const expr::Syntax syntax = parse(expr::Source{form, text});
+  const lang::Syntax syntax = parse(lang::Source{form, text});
   std::vector<Argument> arguments = inputs_of(syntax, queue);
   for (const auto& [name, type, shape] : expression.results(arguments)) {
     if (std::ranges::count(arguments, name, &Argument::name) == 0)
@@ -61,9 +61,9 @@ void evaluate(expr::Form form, std::string_view text, Axis... axis) try {
 }
 
 void expression(std::string_view text) {
-  evaluate<Map>(expr::Form::map, text);
-  evaluate<Reduce>(expr::Form::reduce, text);
-  evaluate<Scan>(expr::Form::scan, text, -1);
+  evaluate<Map>(lang::Form::map, text);
+  evaluate<Reduce>(lang::Form::reduce, text);
+  evaluate<Scan>(lang::Form::scan, text, -1);
 }
 
 void results(std::string_view text) {

@@ -215,6 +215,9 @@ const void* make_sequence_chunks(const SequenceFill& fill, u64 first_chunk, Inde
   };
   if (fill.parts == 2) {
     set_each<double>(reals, 2 * computed, [=](Index k) HWY_ATTR { return point(k % 2, k / 2); });
+  } else if (format.is_real() && format.mantissa_bits < 23) {
+    set_each<u64>(reals, computed,
+                  [=](Index k) HWY_ATTR { return rounded_to_odd(as_ulong(point(0, k))); });
   } else if (format.is_real()) {
     set_each<double>(reals, computed, [=](Index k) HWY_ATTR { return point(0, k); });
   } else {

@@ -13,7 +13,7 @@ namespace headrace::cpu::tensor {
 using detail::Axis;
 
 /// Of each operand, in elements.
-using Offsets = std::array<Index, expr::max_operands>;
+using Offsets = std::array<Index, ir::max_operands>;
 
 inline std::span<const Axis> axes_of(const detail::Space& space) {
   return {space.axes.data(), static_cast<std::size_t>(space.rank)};

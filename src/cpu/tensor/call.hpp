@@ -48,7 +48,7 @@ struct Call {
   int operands;
   Index lanes = 1;  // the most in any block
   bool streams = false;
-  std::array<Access, expr::max_operands> accesses;
+  std::array<Access, ir::max_operands> accesses;
 
  private:
   bool is_also_input(int output) const;

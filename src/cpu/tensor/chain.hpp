@@ -41,16 +41,19 @@ struct Link {
     v_over_a,
     min,
     max,
-    // In threes, as in Fusion.
+    // In fours, as in Fusion.
     va_plus_b,
     va_minus_b,
     b_minus_va,
+    fma_vab,
     ab_plus_v,
     ab_minus_v,
     v_minus_ab,
+    fma_abv,
     vv_plus_b,
     vv_minus_b,
     b_minus_vv,
+    fma_vvb,
     // These store a + vi and v + ai in b.
     join_to_real,
     join_to_imaginary,
@@ -77,6 +80,7 @@ struct Chain {
   Index lanes = 0;  // a power of two
   Index alignment = 0;
   bool converts_f16 = false;
+  bool has_fma = false;
   bool reads_only_halves = false;  // of the operands; it may then take more lanes at a time
   std::vector<Link> links;
 };

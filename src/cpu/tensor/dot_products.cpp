@@ -90,7 +90,7 @@ HWY_EXPORT(choose_dot_loop);
 
 namespace {
 
-using expr::Op;
+using ir::Op;
 
 struct Factor {
   int operand;
@@ -98,8 +98,8 @@ struct Factor {
   int sign = 1;
 };
 
-std::optional<Factor> factor_at(const expr::Routine& term, int place) {
-  const expr::Instruction& instruction = term.code[place];
+std::optional<Factor> factor_at(const ir::Routine& term, int place) {
+  const ir::Instruction& instruction = term.code[place];
   if (instruction.op == Op::operand) return Factor{static_cast<int>(instruction.value)};
   const bool widens = instruction.op == Op::convert && instruction.type == Type::f64 &&
                       term.code[instruction.inputs[0]].op == Op::operand;
@@ -114,7 +114,7 @@ std::optional<Factor> factor_at(const expr::Routine& term, int place) {
 }
 
 /// Whether this is a product of operands 0 and 1 that belongs in `field`, and is new to `form`.
-bool note_product(DotProduct& form, const expr::Routine& term, int place, int field, int sign) {
+bool note_product(DotProduct& form, const ir::Routine& term, int place, int field, int sign) {
   if (term.code[place].op != Op::multiply) return false;
   auto x = factor_at(term, term.code[place].inputs[0]);
   auto y = factor_at(term, term.code[place].inputs[1]);
@@ -125,17 +125,17 @@ bool note_product(DotProduct& form, const expr::Routine& term, int place, int fi
 
 }  // namespace
 
-std::optional<DotProduct> find_dot_product(const expr::Program& program) {
+std::optional<DotProduct> find_dot_product(const ir::Program& program) {
   if (program.term_inputs != 2 || program.operands[0].type != program.operands[1].type) return {};
   const Type stored = program.operands[0].type;
   const int parts = is_complex(stored) ? 2 : 1;
   DotProduct form{HWY_DYNAMIC_DISPATCH(choose_dot_loop)(stored, program.fields[0]), {}};
   if (!form.add || std::ssize(program.fields) != parts) return {};
-  const expr::Routine& term = program.term;
+  const ir::Routine& term = program.term;
   if (parts == 1)
     return note_product(form, term, term.results[0], 0, 1) ? std::optional{form} : std::nullopt;
   for (int field = 0; field < parts; ++field) {
-    const expr::Instruction& sum = term.code[term.results[field]];
+    const ir::Instruction& sum = term.code[term.results[field]];
     if ((sum.op != Op::add && sum.op != Op::subtract) ||
         !note_product(form, term, sum.inputs[0], field, 1) ||
         !note_product(form, term, sum.inputs[1], field, sum.op == Op::add ? 1 : -1)) {

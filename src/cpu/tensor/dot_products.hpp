@@ -6,7 +6,7 @@
 #include <array>
 #include <optional>
 
-#include "expr/program.hpp"
+#include "ir/program.hpp"
 
 namespace headrace::cpu::tensor {
 
@@ -20,6 +20,6 @@ struct DotProduct {
 
 /// Of a program whose fields are sums, if its term is the product of operands 0 and 1, of one type,
 /// each perhaps conjugated, or widened from f32.
-std::optional<DotProduct> find_dot_product(const expr::Program& program);
+std::optional<DotProduct> find_dot_product(const ir::Program& program);
 
 }  // namespace headrace::cpu::tensor

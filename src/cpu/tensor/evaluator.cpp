@@ -71,9 +71,9 @@ void Evaluator::find(const Uniform& uniform) {
   if (uniform.step.loop) {
     run(uniform.step, 1);
     source = block;
-  } else if (op == expr::Op::scalar) {
+  } else if (op == ir::Op::scalar) {
     source = &call_->bound.scalars[value];
-  } else if (op == expr::Op::operand) {
+  } else if (op == ir::Op::operand) {
     source = call_->accesses[value].first;
     if (call_->bound.program->operands[value].is_index) source = &call_->bound.starts[value].offset;
   }

@@ -86,8 +86,8 @@ class alignas(64) Evaluator {
   std::byte* states_ = nullptr;
   std::byte* spare_ = nullptr;
   std::vector<std::byte*> slots_;
-  std::array<Held, expr::max_operands> held_{};
-  std::array<Wanted, expr::max_operands> wanted_{};
+  std::array<Held, ir::max_operands> held_{};
+  std::array<Wanted, ir::max_operands> wanted_{};
   std::size_t wanted_count_ = 0;
 };
 

@@ -126,12 +126,10 @@ void run_chain(const Chain& chain, std::byte* const* slots, Index count,
 
 template <class Word>
 Chain chain_of() {
-  return {run_chain<Word>,
-          ShortPass<Word>::lanes,
-          ShortPass<Word>::width * sizeof(Word),
-          false,
-          false,
-          {}};
+  return {.run = run_chain<Word>,
+          .lanes = ShortPass<Word>::lanes,
+          .alignment = ShortPass<Word>::width * sizeof(Word),
+          .links = {}};
 }
 
 }  // namespace

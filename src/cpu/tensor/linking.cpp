@@ -6,7 +6,7 @@
 namespace headrace::cpu::tensor {
 namespace {
 
-using expr::Op;
+using ir::Op;
 using Kind = Link::Kind;
 
 Format format_of(Type type) {
@@ -51,7 +51,7 @@ std::optional<Link> link_for(const Step& step, int held) {
   if (!is_integral && input != Type::f32 && input != Type::f64) return {};
 
   const bool is_swapped =
-      can_swap_inputs(op) && v.slot != held && (a.slot == held || a.size > v.size);
+      (can_swap_inputs(op) || op == Op::fma) && v.slot != held && (a.slot == held || a.size > v.size);
   if (is_swapped) std::swap(v, a);
   if (fusion != Fusion::none) {
     const Place b = place_of(step.inputs[2], input);
@@ -161,6 +161,7 @@ Chain link_steps(std::span<const Step> steps, std::span<const Uniform> uniforms)
     if (!link || chain_type(step) != type) return {};
     const bool has_f16 = step.operation.input == Type::f16 || step.operation.result == Type::f16;
     if (has_f16 && !chain.converts_f16) return {};
+    if (step.operation.fusion == Fusion::fma && !chain.has_fma) return {};
     if (link->source.slot == held) link->source = {};
     // The registers do not have the rounded value.
     held = link->target.format == Format::plain ? link->target.slot : -1;

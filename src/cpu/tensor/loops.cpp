@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "cpu/narrow.hpp"
-#include "cpu/tensor/functions.hpp"
+#include "cpu/tensor/function_loops.hpp"
 #include "cpu/tensor/quotients.hpp"
 #include "cpu/tensor/words.hpp"
-#include "expr/arithmetic.hpp"
+#include "ir/arithmetic.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/tensor/loops.cpp"
@@ -23,7 +23,7 @@ HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::tensor::HWY_NAMESPACE {
 namespace {
 
-using expr::Op;
+using ir::Op;
 
 /// How a value lies in a block. GCC does not vectorise loops over `bool`.
 template <class T>
@@ -44,7 +44,7 @@ HWY_INLINE T apply_one(T a, T b, T c = {}) {
   if constexpr ((op == Op::divide || op == Op::remainder) && divides_by_reals<T>) {
     return divide_by_reals<op>(a, b);
   } else {
-    return expr::apply(op, a, b, c);
+    return ir::apply(op, a, b, c);
   }
 }
 
@@ -53,7 +53,7 @@ void apply_all(void* result, const void* a, const void* b, const void* c, Index 
 #pragma omp simd
   for (Index k = 0; k < count; ++k) {
     if constexpr (is_comparison(op)) {
-      static_cast<std::uint8_t*>(result)[k] = expr::compare(op, lane<T>(a, k), lane<T>(b, k));
+      static_cast<std::uint8_t*>(result)[k] = ir::compare(op, lane<T>(a, k), lane<T>(b, k));
     } else {
       static_cast<T*>(result)[k] =
           apply_one<op>(lane<T>(a, k), input_count(op) > 1 ? lane<T>(b, k) : T{},
@@ -92,24 +92,11 @@ void fuse_all(void* result, const void* a, const void* b, const void* c, Index c
   }
 }
 
-template <float (*Function)(float)>
-void evaluate_all(void* result, const void* a, const void*, const void*, Index count) {
-#pragma omp simd
-  for (Index k = 0; k < count; ++k) static_cast<float*>(result)[k] = Function(lane<float>(a, k));
-}
-
-template <Op op, float (*Function)(float)>
-void evaluate_angles(void* result, const void* a, const void* b, const void* c, Index count) {
-  int unusual = 0;
-  for (Index k = 0; k < count; ++k) unusual |= !(std::abs(lane<float>(a, k)) <= largest_angle);
-  (unusual != 0 ? apply_all<op, float> : evaluate_all<Function>)(result, a, b, c, count);
-}
-
 template <class To, class From>
 void convert_all(void* result, const void* a, const void*, const void*, Index count) {
 #pragma omp simd
   for (Index k = 0; k < count; ++k) {
-    static_cast<Lane<To>*>(result)[k] = expr::convert<To>(lane<From>(a, k));
+    static_cast<Lane<To>*>(result)[k] = ir::convert<To>(lane<From>(a, k));
   }
 }
 
@@ -179,7 +166,7 @@ void join_parts(void* result, const void* a, const void* b, const void*, Index c
 /// The unsigned twin of an integer type, so that the two can share a loop.
 template <class T>
 using Unsigned =
-    std::conditional_t<std::is_integral_v<T> && std::is_signed_v<T>, expr::BitsOf<T>, T>;
+    std::conditional_t<std::is_integral_v<T> && std::is_signed_v<T>, ir::BitsOf<T>, T>;
 
 constexpr bool ignores_sign(Op op) {
   return op == Op::negate || op == Op::bit_not || (op >= Op::add && op <= Op::multiply) ||
@@ -189,7 +176,7 @@ constexpr bool ignores_sign(Op op) {
 
 template <Op op, class T>
 constexpr Loop arithmetic_loop() {
-  if constexpr (expr::takes<T>(op)) {
+  if constexpr (ir::takes<T>(op)) {
     return apply_all<op, std::conditional_t<ignores_sign(op), Unsigned<T>, T>>;
   } else {
     return nullptr;
@@ -236,8 +223,8 @@ Loop conversion_loop(Type to, Type from) {
   if (from == Type::bf16) return widen_all<BFloat16>;
   if (to == Type::f16) return narrow_all<Float16>;
   if (to == Type::bf16) return narrow_all<BFloat16>;
-  return expr::with_arithmetic_type(to, [&]<class To>(To) {
-    return expr::with_arithmetic_type(
+  return ir::with_arithmetic_type(to, [&]<class To>(To) {
+    return ir::with_arithmetic_type(
         from, []<class From>(From) { return conversion_loop<To, Lane<From>>(); });
   });
 }
@@ -248,7 +235,7 @@ Loop loop_of_reals(const Operation& operation) {
     case Fusion::ab_plus_c: return fuse_all<Fusion::ab_plus_c, Real>;
     case Fusion::ab_minus_c: return fuse_all<Fusion::ab_minus_c, Real>;
     case Fusion::c_minus_ab: return fuse_all<Fusion::c_minus_ab, Real>;
-    case Fusion::none: break;
+    default: break;
   }
   switch (operation.op) {
     case Op::real_part: return take_part<Real, 0>;
@@ -258,29 +245,18 @@ Loop loop_of_reals(const Operation& operation) {
   }
 }
 
-Loop function_of_floats(Op op) {
-  switch (op) {
-    case Op::exp: return evaluate_all<exp_of>;
-    case Op::log: return evaluate_all<log_of>;
-    case Op::tanh: return evaluate_all<tanh_of>;
-    case Op::sin: return evaluate_angles<Op::sin, sine_of<0>>;
-    case Op::cos: return evaluate_angles<Op::cos, sine_of<1>>;
-    default: return nullptr;
-  }
-}
-
 }  // namespace
 
 Loop choose_loop(const Operation& operation) {
-  if (const Loop loop = function_of_floats(operation.op); loop && operation.input == Type::f32) {
-    return loop;
+  if (operation.input == Type::f32) {
+    if (const Loop loop = function_loop_for(operation.op)) return loop;
   }
   if (operation.op == Op::convert) return conversion_loop(operation.result, operation.input);
   if (operation.op == Op::reinterpret) return conversion_loop(operation.result, operation.result);
   if (operation.op == Op::select) {
     return with_word(size_of(operation.result), []<class W>(W) -> Loop { return select_all<W>; });
   }
-  return expr::with_arithmetic_type(real_type(operation.input), [&]<class T>(T) {
+  return ir::with_arithmetic_type(real_type(operation.input), [&]<class T>(T) {
     if constexpr (std::is_floating_point_v<T>) {
       if (const Loop loop = loop_of_reals<T>(operation)) return loop;
     }
@@ -291,7 +267,7 @@ Loop choose_loop(const Operation& operation) {
 
 StreamingLoop choose_streaming_loop(const Operation& operation) {
   if (is_floating(operation.result)) return nullptr;
-  return expr::with_arithmetic_type(operation.result, [&]<class T>(T) -> StreamingLoop {
+  return ir::with_arithmetic_type(operation.result, [&]<class T>(T) -> StreamingLoop {
     if constexpr (std::is_integral_v<T>) return streaming_loop<Lane<T>>(operation.op);
     return nullptr;
   });

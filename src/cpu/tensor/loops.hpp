@@ -5,7 +5,7 @@
 #include <span>
 
 #include "cpu/prefetch.hpp"
-#include "expr/program.hpp"
+#include "ir/program.hpp"
 
 namespace headrace::cpu::tensor {
 
@@ -29,11 +29,11 @@ struct Wanted {
 using StreamingLoop = void (*)(void* result, const void* a, const void* b, Index count,
                                std::span<const Wanted> wanted);
 
-/// A product and a sum in one loop, rounded once where the processor can.
-enum class Fusion : std::uint8_t { none, ab_plus_c, ab_minus_c, c_minus_ab };
+/// A product and a sum in one loop. Both are rounded, except in `fma`.
+enum class Fusion : std::uint8_t { none, ab_plus_c, ab_minus_c, c_minus_ab, fma };
 
 struct Operation {
-  expr::Op op;  // a conversion to the same type copies
+  ir::Op op;  // a conversion to the same type copies
   Type result;
   Type input;  // the first
   Fusion fusion = Fusion::none;

@@ -8,10 +8,10 @@
 namespace headrace::cpu::tensor {
 namespace {
 
-using expr::Bits;
-using expr::Instruction;
-using expr::Op;
-using expr::Routine;
+using ir::Bits;
+using ir::Instruction;
+using ir::Op;
+using ir::Routine;
 
 constexpr Index block_bytes = 4096;
 
@@ -24,9 +24,9 @@ int append(Routine& routine, Instruction instruction, const std::vector<int>& pl
   return static_cast<int>(routine.code.size()) - 1;
 }
 
-/// combine(earlier, term()) as one routine, so that a product in the term can fuse with its sum.
-/// It begins with the earlier fields.
-Routine accumulation(const expr::Program& program) {
+/// combine(earlier, term()) as one routine, so that a summand can fuse with its sum. It begins with
+/// the earlier fields, and may have unused instructions.
+Routine accumulation(const ir::Program& program) {
   Routine joined;
   const std::size_t fields = program.fields.size();
   for (Bits k = 0; k < fields; ++k) joined.code.push_back({Op::field, program.fields[k], {}, k});
@@ -44,31 +44,20 @@ Routine accumulation(const expr::Program& program) {
     }
   }
   for (const int result : program.combine.results) joined.results.push_back(places[result]);
+  for (std::size_t k = 0; k < fields && empty_real_chain(Type::f32).has_fma; ++k) {
+    if (!program.is_summand(program.term.results[k])) continue;
+    const auto [a, b, unused] = joined.code[terms[program.term.results[k]]].inputs;
+    joined.code[joined.results[k]] = {Op::fma, program.fields[k], {a, b, static_cast<int>(k)}};
+  }
   return joined;
 }
 
-/// Turns sum + (ab + cd) into (sum + ab) + cd, so that both products fuse, as in a complex dot.
-void add_products_singly(Routine& accumulation) {
-  std::vector<Instruction>& code = accumulation.code;
-  std::vector<int> uses(code.size());
-  for (const Instruction& instruction : code) {
-    for (int k = 0; k < input_count(instruction.op); ++k) ++uses[instruction.inputs[k]];
-  }
-  for (const int result : accumulation.results) {
-    const auto [sum, term] = std::minmax({code[result].inputs[0], code[result].inputs[1]});
-    const auto [op, type, products, unused] = Instruction{code[term]};
-    if ((op != Op::add && op != Op::subtract) || uses[term] > 1) continue;
-    if (code[products[0]].op != Op::multiply || code[products[1]].op != Op::multiply) continue;
-    code[term] = {Op::add, type, {sum, products[0]}};
-    code[result] = {op, type, {term, products[1]}};
-  }
-}
-
-/// The part of a routine that its first result needs.
-Routine first_result(const Routine& routine) {
+/// The part of a routine that its first `count` results need.
+Routine first_results(const Routine& routine, std::size_t count = 1) {
+  const std::span results = std::span{routine.results}.first(count);
   std::vector<bool> is_needed(routine.code.size());
-  is_needed[routine.results[0]] = true;
-  for (int k = routine.results[0]; k >= 0; --k) {
+  for (const int result : results) is_needed[result] = true;
+  for (auto k = std::ssize(is_needed) - 1; k >= 0; --k) {
     const Instruction& instruction = routine.code[k];
     for (int i = 0; is_needed[k] && i < input_count(instruction.op); ++i) {
       is_needed[instruction.inputs[i]] = true;
@@ -79,7 +68,7 @@ Routine first_result(const Routine& routine) {
   for (std::size_t k = 0; k < is_needed.size(); ++k) {
     if (is_needed[k]) places[k] = append(part, routine.code[k], places);
   }
-  part.results = {places[routine.results[0]]};
+  for (const int result : results) part.results.push_back(places[result]);
   return part;
 }
 
@@ -101,10 +90,10 @@ bool splits_operand(const Routine& term) {
 }
 
 /// The function of its first operand that strands would fold, as strand_loops_for takes it.
-std::optional<Op> strand_form(const expr::Program& program, std::size_t sums, bool is_contest) {
+std::optional<Op> strand_form(const ir::Program& program, std::size_t sums, bool is_contest) {
   if (sums == 2 && splits_operand(program.term)) return Op::operand;
   if (sums != 1 && !is_contest) return {};
-  std::vector<Instruction> code = first_result(program.term).code;
+  std::vector<Instruction> code = first_results(program.term).code;
   if (is_contest && adds_sizes_of_parts(code)) return Op::add;
   const Type field = program.fields[0];
   const bool adds_integers = !is_contest && is_integer(code[0].type) && is_integer(field);
@@ -118,7 +107,7 @@ std::optional<Op> strand_form(const expr::Program& program, std::size_t sums, bo
 }
 
 /// Empty unless every field is a sum.
-std::vector<const Sums*> sums_of(const expr::Program& program) {
+std::vector<const Sums*> sums_of(const ir::Program& program) {
   std::vector<const Sums*> sums(program.fields.size());
   std::ranges::transform(program.fields, sums.begin(), sums_for);
   if (!program.only_adds() || std::ranges::count(sums, nullptr) > 0) return {};
@@ -190,7 +179,8 @@ class Assembler {
   };
 
   int add(const Instruction& instruction) {
-    Value value{instruction};
+    Value value{.instruction = instruction,
+ .fusion = instruction.op == Op::fma ? Fusion::fma : Fusion::none};
     const auto number = static_cast<int>(instruction.value);
     bool is_uniform = instruction.op != Op::field;
     if (instruction.op == Op::operand) is_uniform = (plan_.uniform_operands >> number & 1) != 0;
@@ -273,8 +263,8 @@ class Assembler {
 
 }  // namespace
 
-Plan::Plan(const expr::Program& program, OperandSet uniform) : uniform_operands{uniform} {
-  for (const expr::Operand& operand : program.operands) {
+Plan::Plan(const ir::Program& program, OperandSet uniform) : uniform_operands{uniform} {
+  for (const ir::Operand& operand : program.operands) {
     operands.emplace_back(operand.type);
     widest = std::max(widest, operands.back().size);
   }
@@ -284,12 +274,8 @@ Plan::Plan(const expr::Program& program, OperandSet uniform) : uniform_operands{
     return Assembler{*this, free_slots, routine}.assemble();
   };
   sums = sums_of(program);
-  Routine joined = accumulation(program);
-  if (!sums.empty()) {
-    add_products_singly(joined);
-    dot_product = find_dot_product(program);
-  }
-  accumulate = assemble(joined);
+  if (!sums.empty()) dot_product = find_dot_product(program);
+  accumulate = assemble(first_results(accumulation(program), fields.size()));
   term = assemble(program.term);
   identity = assemble(program.identity);
   combine = assemble(program.combine);
@@ -298,12 +284,12 @@ Plan::Plan(const expr::Program& program, OperandSet uniform) : uniform_operands{
     const Instruction& places = program.term.code[program.term.results[1]];
     if (places.op == Op::operand) {
       contest = contest_for(*program.sought_extreme, program.fields[0]);
-      key = assemble(first_result(program.term));
+      key = assemble(first_results(program.term));
       place = static_cast<int>(places.value);
     }
   }
   if (const std::optional<Op> form = strand_form(program, sums.size(), contest != nullptr)) {
-    const Instruction operand = first_result(program.term).code[0];
+    const Instruction operand = first_results(program.term).code[0];
     strand_loops = strand_loops_for(*form, operand.type);
     stranded = static_cast<int>(operand.value);
   }

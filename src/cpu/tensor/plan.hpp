@@ -16,9 +16,9 @@ namespace headrace::cpu::tensor {
 inline constexpr Index max_lanes = 8192;
 
 // The first slots are the operands'. These follow.
-inline constexpr int field_slots = expr::max_operands;  // the earlier state, then the later
-inline constexpr int result_slots = field_slots + 2 * expr::max_fields;
-inline constexpr int value_slots = result_slots + expr::max_fields;
+inline constexpr int field_slots = ir::max_operands;  // the earlier state, then the later
+inline constexpr int result_slots = field_slots + 2 * ir::max_fields;
+inline constexpr int value_slots = result_slots + ir::max_fields;
 
 struct Step {
   Loop loop;
@@ -48,14 +48,14 @@ struct Elements {
 
 /// A value that is the same in every lane, and is found once for a call.
 struct Uniform {
-  expr::Instruction instruction;
+  ir::Instruction instruction;
   Elements elements;
   Step step;  // has a loop if the instruction has inputs
 };
 
 struct Plan {
   /// The operands in `uniform` have one value for the whole call.
-  Plan(const expr::Program& program, OperandSet uniform);
+  Plan(const ir::Program& program, OperandSet uniform);
 
   OperandSet uniform_operands;
   std::vector<Elements> operands;

@@ -1,13 +1,13 @@
 #pragma once
 
-// Processors have vectors that divide reals, but none for integers. These give what expr::apply
+// Processors have vectors that divide reals, but none for integers. These give what ir::apply
 // does, by way of reals and with no branch, so that loops over them use vectors.
 
 #include <cstdint>
 #include <limits>
 #include <type_traits>
 
-#include "expr/arithmetic.hpp"
+#include "ir/arithmetic.hpp"
 
 namespace headrace::cpu::tensor {
 
@@ -37,19 +37,19 @@ template <class T>
 
 [[gnu::always_inline]] inline std::int64_t quotient_by_reals(std::int64_t a, std::int64_t nonzero) {
   const auto magnitude = [](std::int64_t x) {
-    return static_cast<std::uint64_t>(expr::apply(expr::Op::abs, x));
+    return static_cast<std::uint64_t>(ir::apply(ir::Op::abs, x));
   };
   const std::uint64_t quotient = quotient_by_reals(magnitude(a), magnitude(nonzero));
   return static_cast<std::int64_t>((a ^ nonzero) < 0 ? 0 - quotient : quotient);
 }
 
 /// `op` is divide or remainder.
-template <expr::Op op, class T>
+template <ir::Op op, class T>
 [[gnu::always_inline]] inline T divide_by_reals(T a, T b) {
   const T divisor = b == 0 ? T{1} : b;
   const T quotient = quotient_by_reals(a, divisor);
-  if constexpr (op == expr::Op::divide) return b == 0 ? b : quotient;
-  return expr::apply(expr::Op::subtract, a, expr::apply(expr::Op::multiply, quotient, divisor));
+  if constexpr (op == ir::Op::divide) return b == 0 ? b : quotient;
+  return ir::apply(ir::Op::subtract, a, ir::apply(ir::Op::multiply, quotient, divisor));
 }
 
 }  // namespace headrace::cpu::tensor

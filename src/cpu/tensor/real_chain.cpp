@@ -60,6 +60,9 @@ class RealRegisters : public Registers<Real, Count> {
       case vv_plus_b: return fuse<vv_plus_b, Fusion::ab_plus_c>(link);
       case vv_minus_b: return fuse<vv_plus_b, Fusion::ab_minus_c>(link);
       case b_minus_vv: return fuse<vv_plus_b, Fusion::c_minus_ab>(link);
+      case fma_vab: return fuse<va_plus_b, Fusion::fma>(link);
+      case fma_abv: return fuse<ab_plus_v, Fusion::fma>(link);
+      case fma_vvb: return fuse<vv_plus_b, Fusion::fma>(link);
       case join_to_real: return join<true>(at(link.a), at(link.b));
       case join_to_imaginary: return join<false>(at(link.a), at(link.b));
       default: __builtin_unreachable();
@@ -137,8 +140,10 @@ class RealRegisters : public Registers<Real, Count> {
 
   template <Fusion Signs>
   static HWY_INLINE Vector fused(Vector a, Vector b, Vector c) {
-    if constexpr (Signs == Fusion::ab_plus_c) return hn::MulAdd(a, b, c);
-    return Signs == Fusion::ab_minus_c ? hn::MulSub(a, b, c) : hn::NegMulAdd(a, b, c);
+    if constexpr (Signs == Fusion::fma) return hn::MulAdd(a, b, c);
+    const Vector product = hn::Mul(a, b);
+    if constexpr (Signs == Fusion::ab_plus_c) return hn::Add(product, c);
+    return Signs == Fusion::ab_minus_c ? hn::Sub(product, c) : hn::Sub(c, product);
   }
 
   template <Link::Kind Form, Fusion Signs>
@@ -213,8 +218,12 @@ void run_chain(const Chain& chain, std::byte* const* slots, Index count,
 template <class Real>
 Chain chain_of() {
   using Usual = Registers<Real, vectors_for<Real>>;
-  return {run_chain<Real>,      Usual::lanes, Usual::width * sizeof(Real),
-          has_f16_instructions, false,        {}};
+  return {.run = run_chain<Real>,
+          .lanes = Usual::lanes,
+          .alignment = Usual::width * sizeof(Real),
+          .converts_f16 = has_f16_instructions,
+          .has_fma = HWY_ARCH_X86 ? HWY_TARGET <= HWY_AVX2 : HWY_TARGET == HWY_NEON,
+          .links = {}};
 }
 
 }  // namespace

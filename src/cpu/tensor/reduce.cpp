@@ -164,7 +164,7 @@ class Reducer {
     evaluator.identity(record, strand_count);
     Index winner = range.first;
     if (const Index length = strand_length(range); length > 0) {
-      const bool seeks_least = call_.bound.program->sought_extreme == expr::Op::min;
+      const bool seeks_least = call_.bound.program->sought_extreme == ir::Op::min;
       const StrandLoops& loops = *call_.plan.strand_loops;
       const auto find = seeks_least ? loops.find_least : loops.find_greatest;
       std::byte* const records = evaluator.field(record, 0);
@@ -472,7 +472,7 @@ void finish_empty_folds(Workshop& workshop, Call& call, const detail::Space& kep
 }  // namespace
 
 void run_reduction(Workshop& workshop, const Reduction& reduction) {
-  const expr::Program& program = *reduction.bound.program;
+  const ir::Program& program = *reduction.bound.program;
   const auto length = static_cast<double>(reduction.folded.size());
   // The inputs of an empty fold have no element, so they must not be read as uniform values.
   const OperandSet moving =

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "cpu/prefetch.hpp"
-#include "expr/arithmetic.hpp"
+#include "ir/arithmetic.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/tensor/shortcuts.cpp"
@@ -16,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::tensor::HWY_NAMESPACE {
 namespace {
 
-using expr::Op;
+using ir::Op;
 
 template <Index Count, class T>
 HWY_INLINE void prefetch_past(const T* terms) {
@@ -121,9 +121,9 @@ bool contest(void* holder, const void* source, Index count) {
   } else if (!hn::AllTrue(d, hn::Eq(leaders, records))) {
     std::array<T, lanes> finalists;
     hn::StoreU(leaders, d, finalists.data());
-    for (const T finalist : finalists) best = expr::apply(op, best, finalist);
+    for (const T finalist : finalists) best = ir::apply(op, best, finalist);
   }
-  for (; k < count; ++k) best = expr::apply(op, best, terms[k]);
+  for (; k < count; ++k) best = ir::apply(op, best, terms[k]);
   *static_cast<T*>(holder) = best;
   return best != record;
 }
@@ -137,7 +137,7 @@ const Sums* choose_sums(Type type) {
 }
 
 Contest choose_contest(Op op, Type type) {
-  return expr::with_arithmetic_type(type, [&]<class T>(T) -> Contest {
+  return ir::with_arithmetic_type(type, [&]<class T>(T) -> Contest {
     using Lane = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
     return op == Op::min ? contest<Op::min, Lane> : contest<Op::max, Lane>;
   });
@@ -154,7 +154,7 @@ HWY_EXPORT(choose_contest);
 
 const Sums* sums_for(Type type) { return HWY_DYNAMIC_DISPATCH(choose_sums)(type); }
 
-Contest contest_for(expr::Op op, Type type) {
+Contest contest_for(ir::Op op, Type type) {
   return HWY_DYNAMIC_DISPATCH(choose_contest)(op, type);
 }
 

@@ -3,7 +3,7 @@
 // Loops across the lanes of a block for the commonest folds, in the best instruction set. Other
 // folds cross lanes by moving them and running `combine`, which takes several passes.
 
-#include "expr/program.hpp"
+#include "ir/program.hpp"
 
 namespace headrace::cpu::tensor {
 
@@ -22,6 +22,6 @@ const Sums* sums_for(Type type);
 using Contest = bool (*)(void* record, const void* terms, Index count);
 
 /// `op` is min or max.
-Contest contest_for(expr::Op op, Type type);
+Contest contest_for(ir::Op op, Type type);
 
 }  // namespace headrace::cpu::tensor

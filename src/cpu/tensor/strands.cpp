@@ -1,7 +1,7 @@
 #include "cpu/tensor/strands.hpp"
 
 #include "cpu/prefetch.hpp"
-#include "expr/arithmetic.hpp"
+#include "ir/arithmetic.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/tensor/strands.cpp"
@@ -19,7 +19,7 @@ namespace {
 
 using cpu::HWY_NAMESPACE::prefetches_streams;
 using cpu::HWY_NAMESPACE::Vectors;
-using expr::Op;
+using ir::Op;
 
 /// How many bytes ahead a strand prefetches.
 constexpr Index reach = 1536;
@@ -49,7 +49,7 @@ class Terms {
   HWY_INLINE SumOf<Stored> one(int strand, Index k) const {
     const SumOf<Stored> x = as_sum(*address(strand, k));
     if constexpr (Form == Op::add) return std::abs(x) + std::abs(*address(strand, k ^ 1));
-    return Form == Op::operand ? x : expr::apply(Form, x, x);
+    return Form == Op::operand ? x : ir::apply(Form, x, x);
   }
 
   /// The sums over the strands.
@@ -274,7 +274,7 @@ HWY_FLATTEN unsigned find(void* holders, const Strands& strands) {
                                             : hn::MaxOfLanes(d, leaders[s]));
     }
     for (Index k = trusted; k < terms.count(); ++k)
-      best = expr::apply(Extreme, best, terms.one(s, k));
+      best = ir::apply(Extreme, best, terms.one(s, k));
     fallen |= unsigned{best != records[s]} << s;
     records[s] = best;
   }
@@ -317,7 +317,7 @@ const StrandLoops* choose_strand_loops(Op op, Type type) {
     return type == Type::c32 ? &complex_loops<float> : &complex_loops<double>;
   }
   if (is_integer(type) && op == Op::operand) {
-    return expr::with_arithmetic_type(type, []<class T>(T) -> const StrandLoops* {
+    return ir::with_arithmetic_type(type, []<class T>(T) -> const StrandLoops* {
       if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, bool>) {
         return nullptr;
       } else {
@@ -341,7 +341,7 @@ namespace headrace::cpu::tensor {
 
 HWY_EXPORT(choose_strand_loops);
 
-const StrandLoops* strand_loops_for(expr::Op op, Type type) {
+const StrandLoops* strand_loops_for(ir::Op op, Type type) {
   return HWY_DYNAMIC_DISPATCH(choose_strand_loops)(op, type);
 }
 

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "expr/program.hpp"
+#include "ir/program.hpp"
 
 namespace headrace::cpu::tensor {
 
@@ -39,6 +39,6 @@ struct StrandLoops {
 /// `type` is the array's. Halves have f32 sums, and no loops to find extremes. Nor have integers,
 /// whose sums are 64-bit and of `operand`. Complex types have sums of `operand`, without
 /// `add_along`, and find extremes of `add`: the sum of the absolute values of an element's parts.
-const StrandLoops* strand_loops_for(expr::Op op, Type type);
+const StrandLoops* strand_loops_for(ir::Op op, Type type);
 
 }  // namespace headrace::cpu::tensor

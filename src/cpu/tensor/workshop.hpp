@@ -17,11 +17,11 @@ class Workshop {
 
   /// The inputs outside `moving` have one value for the whole call.
   Call start(const detail::Bound& bound, OperandSet moving) {
-    const expr::Program& program = *bound.program;
+    const ir::Program& program = *bound.program;
     const OperandSet uniform = ~moving & ((1U << program.inputs) - 1);
     if (plans_.size() > max_plans) plans_.clear();
     const auto found = plans_.try_emplace({program.fingerprint, uniform}, program, uniform).first;
-    std::byte* const tables = tables_.reserve(expr::max_operands * max_lanes * sizeof(Index));
+    std::byte* const tables = tables_.reserve(ir::max_operands * max_lanes * sizeof(Index));
     return {bound, found->second, reinterpret_cast<Index*>(tables)};
   }
 

@@ -193,8 +193,8 @@ class LineSweeper {
   const Windowing& p;
   const Layout& layout_;
   TapLoop fold_;
-  tensor::Loop widen_ = tensor::loop_for({expr::Op::convert, Type::f32, type_of<Stored>});
-  tensor::Loop narrow_ = tensor::loop_for({expr::Op::convert, type_of<Stored>, Type::f32});
+  tensor::Loop widen_ = tensor::loop_for({ir::Op::convert, Type::f32, type_of<Stored>});
+  tensor::Loop narrow_ = tensor::loop_for({ir::Op::convert, type_of<Stored>, Type::f32});
   decltype(tensor::Moves::unzip) unzip_ = tensor::moves_for(sizeof(float)).unzip;
   float* table_ = nullptr;
 };

@@ -13,16 +13,16 @@ namespace {
 using namespace detail;
 
 /// How many elements of the expression one thread may have in its code.
-int elements_per_thread(const expr::Program& program, int limit) {
+int elements_per_thread(const ir::Program& program, int limit) {
   return static_cast<int>(
       power_of_two_below(std::clamp(512 / std::max(cost_of(program.finish), 1), 1, limit)));
 }
 
 /// Whether every result needs all of `inputs`, which has a bit for each.
-bool always_needs(const expr::Routine& routine, unsigned inputs) {
+bool always_needs(const ir::Routine& routine, unsigned inputs) {
   std::vector<unsigned> needs;
-  for (const expr::Instruction& instruction : routine.code) {
-    unsigned own = instruction.op == expr::Op::operand ? 1U << instruction.value : 0;
+  for (const ir::Instruction& instruction : routine.code) {
+    unsigned own = instruction.op == ir::Op::operand ? 1U << instruction.value : 0;
     for (int k = 0; k < input_count(instruction.op); ++k) own |= needs[instruction.inputs[k]];
     needs.push_back(own);
   }
@@ -37,7 +37,7 @@ bool suits_short_chunks(const GpuQueue& queue, const Mapping& mapping, int wides
   if (rate == 0 || rate > 28 || mapping.space.rank != 1 ||
       cell_of(Family::map, mapping).size != tuning::Size::large)
     return false;
-  const expr::Program& program = *mapping.bound.program;
+  const ir::Program& program = *mapping.bound.program;
   unsigned streams = 0;
   Index bytes = 0;
   for (int k = 0; k < program.inputs; ++k) {
@@ -51,7 +51,7 @@ bool suits_short_chunks(const GpuQueue& queue, const Mapping& mapping, int wides
 void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& settings) {
   static const TensorRecipe& recipe =
       tensor_recipe({"tensor/map.cl"}, {"map_chunks"}, {"GROUP_SIZE", "CHUNKS"});
-  const expr::Program& program = *mapping.bound.program;
+  const ir::Program& program = *mapping.bound.program;
   Walk walk{queue, mapping.bound, settings.cache};
   walk.add(mapping.space);
   const int output = program.inputs;
@@ -103,7 +103,7 @@ struct Turned {
 
 Turned find_turned(const Mapping& mapping) {
   constexpr int max_words = 8;
-  const expr::Program& program = *mapping.bound.program;
+  const ir::Program& program = *mapping.bound.program;
   Turned turned;
   for (int k = 0; k < program.inputs; ++k) {
     const int axis = fastest_axis_of(mapping, k);
@@ -117,7 +117,7 @@ Turned find_turned(const Mapping& mapping) {
 
 /// The side of the squares that a tile is made of: as many elements as fill a word, if all the
 /// squares are whole and aligned.
-int choose_square_side(const Walk& walk, const expr::Program& program, const Turned& turned,
+int choose_square_side(const Walk& walk, const ir::Program& program, const Turned& turned,
                        int most_elements) {
   const auto suits = [&](int side) {
     for (int k = 0; k < program.inputs; ++k) {

@@ -8,10 +8,10 @@
 namespace headrace::gpu {
 namespace {
 
-using expr::Instruction;
-using expr::Op;
-using expr::Program;
-using expr::Routine;
+using ir::Instruction;
+using ir::Op;
+using ir::Program;
+using ir::Routine;
 
 int words_in(Type type) { return static_cast<int>(std::max<Index>(size_of(type) / 4, 1)); }
 
@@ -71,12 +71,13 @@ std::string form_of(Op op, Type from, Type to) {
   switch (op) {
     case Op::convert: return conversion(from, to);
     case Op::reinterpret:
+      if (size_of(to) == 8) return to == Type::f64 ? "as_double({0})" : "as_ulong({0})";
       return to == Type::f32 ? "as_float({0})" : from == Type::f32 ? "as_uint({0})" : "{0}";
     case Op::negate: return either("negate", "-{0}");
     case Op::abs: return either("abs", "fabs({0})");
     case Op::add: return either("add", "{0} + {1}");
     case Op::subtract: return either("subtract", "{0} - {1}");
-    case Op::multiply: return either("multiply", "{0} * {1}");
+    case Op::multiply: return either("multiply", to == Type::f64 ? "rounded_double_product({0}, {1})" : "rounded_product({0}, {1})");
     case Op::divide: return either("divide", "{0} / {1}");
     case Op::remainder: return either("remainder", "fmod({0}, {1})");
     case Op::min: return either("min", "real_min({0}, {1})");
@@ -112,7 +113,7 @@ int first_word_of_field(const Program& program, std::size_t field) {
 std::string value_of(const Program& program, const Routine& routine,
                      const Instruction& instruction) {
   const auto& [op, type, inputs, value] = instruction;
-  const auto operand = [&](expr::Bits k, int word) {
+  const auto operand = [&](ir::Bits k, int word) {
     return read_words(type, fmt::format("elements.words[{}]", k), word);
   };
   switch (op) {
@@ -139,8 +140,11 @@ std::string statements(const Program& program, const Routine& routine) {
   for (std::size_t k = 0; k < routine.code.size(); ++k) {
     const Instruction& instruction = routine.code[k];
     if (is_complex(instruction.type)) continue;
+    // The compiler is free to fuse a plain product with the sum that it goes into.
+    const bool is_plain = &routine == &program.term && program.is_summand(static_cast<int>(k));
     text += fmt::format("  const {0} v{1} = ({0})({2});\n", c_name(instruction.type), k,
-                        value_of(program, routine, instruction));
+                        is_plain ? fmt::format("v{} * v{}", instruction.inputs[0], instruction.inputs[1])
+                                 : value_of(program, routine, instruction));
   }
   return text;
 }
@@ -177,7 +181,7 @@ std::string declarations(const Program& program) {
   std::vector<std::string> parameters;
   std::vector<std::string> memories;
   std::string sizes;
-  for (const expr::Operand& operand : program.operands) {
+  for (const ir::Operand& operand : program.operands) {
     sizes += fmt::format("k == {} ? {} : ", memories.size(),
                          operand.is_index ? 0 : size_of(operand.type));
     memories.push_back(fmt::format("memory{}", memories.size()));

@@ -2,14 +2,14 @@
 
 #include <string>
 
-#include "expr/program.hpp"
+#include "ir/program.hpp"
 
 namespace headrace::gpu {
 
 /// The words of a fold's state. Each field has one or two of its own.
-int state_words(const expr::Program& program);
+int state_words(const ir::Program& program);
 
 /// The program as the types and functions that kernels/tensor/ is written against.
-std::string printed(const expr::Program& program);
+std::string printed(const ir::Program& program);
 
 }  // namespace headrace::gpu

@@ -31,7 +31,7 @@ struct ReduceShare {
 bool runs_across(const Reduction& reduction) {
   const Axis& kept = reduction.kept.axes[0];
   const Axis& folded = reduction.folded.axes[0];
-  const expr::Program& program = *reduction.bound.program;
+  const ir::Program& program = *reduction.bound.program;
   if (kept.extent == 1 || folded.extent <= 1) return kept.extent > 1;
   for (int k = 0; k < program.term_inputs; ++k) {
     if (program.operands[k].is_index || kept.strides[k] == 0 || folded.strides[k] == 0) continue;
@@ -42,7 +42,7 @@ bool runs_across(const Reduction& reduction) {
 
 /// The first term input that is dense along the lines.
 std::optional<int> leader_of(const Reduction& reduction) {
-  const expr::Program& program = *reduction.bound.program;
+  const ir::Program& program = *reduction.bound.program;
   for (int k = 0; k < program.term_inputs; ++k) {
     if (!program.operands[k].is_index && reduction.folded.axes[0].strides[k] == 1) return k;
   }
@@ -84,7 +84,7 @@ std::optional<Head> head_for(const Walk& walk, const Reduction& reduction, bool 
 }
 
 ReduceShare choose_share(const Walk& walk, const Reduction& reduction, const ReducePolicy& policy) {
-  const expr::Program& program = *reduction.bound.program;
+  const ir::Program& program = *reduction.bound.program;
   ReduceShare share{.across = runs_across(reduction)};
   const int widest = walk.widest_vector(0, program.term_inputs);
   const int cost = 1 + cost_of(program.term) + cost_of(program.combine);

@@ -54,7 +54,7 @@ bool is_chained(const GpuQueue& queue, const Scanning& scanning) {
 
 /// Whether the output's rows start inside sectors, which neighbouring groups then share.
 bool has_ragged_rows(const GpuQueue& queue, const Scanning& scanning) {
-  const expr::Program& program = *scanning.bound.program;
+  const ir::Program& program = *scanning.bound.program;
   const int output = program.inputs;
   const Bound::Start start = scanning.bound.starts[output];
   const Index pitch = scanning.along.strides[output] * size_of(program.operands[output].type);
@@ -63,7 +63,7 @@ bool has_ragged_rows(const GpuQueue& queue, const Scanning& scanning) {
 }
 
 ScanShare choose_share(const Walk& walk, const Scanning& scanning, const ScanPolicy& policy) {
-  const expr::Program& program = *scanning.bound.program;
+  const ir::Program& program = *scanning.bound.program;
   const int output = program.inputs;
   const Axis& lines = scanning.lines.axes[0];
   ScanShare share{.across = runs_across(scanning)};
@@ -104,7 +104,7 @@ Index choose_places(const GpuQueue& queue, const Scanning& scanning, const ScanP
       power_of_two_above(divide_up(scanning.along.extent, share.terms_of_a_line())), group_size);
   const Index for_few_lines = group_size / std::min(power_of_two_above(line_chunks), group_size);
   if (!share.across) return std::max(useful, for_few_lines);
-  const expr::Program& program = *scanning.bound.program;
+  const ir::Program& program = *scanning.bound.program;
   const Index chunk_bytes = share.vector * size_of(program.operands[program.inputs].type);
   const Index narrowest = std::clamp<Index>(policy.bytes_across / chunk_bytes, 1, group_size);
   const Index filling = power_of_two_above(
@@ -147,7 +147,7 @@ void run_chained(GpuQueue& queue, Walk& walk, const Scanning& scanning, const Sc
        "tensor/chained_scan.cl"},
       {"scan_chained", "clear_mailbox"},
       {"GROUP_SIZE", "ACROSS", "ITEMS", "WHOLE_CHUNKS", "SHIFTED", "RESIDENT_THREADS", "ADDS"});
-  const expr::Program& program = *scanning.bound.program;
+  const ir::Program& program = *scanning.bound.program;
   const Index segments = division.blocks * division.steps;
   const Index lag = std::min<Index>(policy.lag, segments);
   const driver::Grid grid{segments + lag, policy.group_size, true};

@@ -112,7 +112,7 @@ const Kernels& Walk::kernels(const TensorRecipe& recipe, int along, int vector, 
 
 void Walk::launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& grid,
                        std::initializer_list<driver::Argument> others) {
-  std::array<Index, expr::max_operands + expr::max_scalars + max_axes * (3 + expr::max_operands)>
+  std::array<Index, ir::max_operands + ir::max_scalars + max_axes * (3 + ir::max_operands)>
       words;
   auto word = words.begin();
   for (int k = 0; k < operands_; ++k) *word++ = bound_.starts[k].offset;
@@ -134,10 +134,10 @@ void Walk::launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& 
   queue_.launch_with(kernel, grid, {arguments.begin(), argument});
 }
 
-int cost_of(const expr::Routine& routine) {
-  using expr::Op;
+int cost_of(const ir::Routine& routine) {
+  using ir::Op;
   int cost = 0;
-  for (const expr::Instruction& instruction : routine.code) {
+  for (const ir::Instruction& instruction : routine.code) {
     const Op op = instruction.op;
     const bool is_function = (op >= Op::sqrt && op <= Op::erfc) ||
                              (op >= Op::pow && op <= Op::hypot) || op == Op::divide ||

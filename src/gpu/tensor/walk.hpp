@@ -92,6 +92,6 @@ class Walk {
 };
 
 /// The instructions that one element costs, roughly. Long expressions are unrolled less.
-int cost_of(const expr::Routine& routine);
+int cost_of(const ir::Routine& routine);
 
 }  // namespace headrace::gpu

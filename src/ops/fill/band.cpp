@@ -29,7 +29,7 @@ void fill_units(Queue& queue, const View& out, Band band, const Source& source,
         out.shape()[axis],
         {out.strides()[axis], index_step, source.address.handle ? source.strides[axis] : 0}};
   }
-  const std::array<expr::Operand, FILL_OPERANDS> operands{
+  const std::array<ir::Operand, FILL_OPERANDS> operands{
       {{out.type()}, {Type::i64, true}, {out.type()}}};
   std::array<Bound::Start, FILL_OPERANDS> starts{{{out.memory().handle, out.byte_offset()},
                                                   {},

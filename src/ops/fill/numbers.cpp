@@ -106,8 +106,8 @@ std::optional<u64> part_bits(Type type, double number) {
   if (!format.is_real()) return integer_bits(type, number);
   if (!std::isfinite(number)) return bits_of_infinity_or_nan(type, number);
   if (format.bits == 64) return as_ulong(number);
-  // Through f32, as a cast goes.
-  const auto single = static_cast<float>(number);
+  const auto single = static_cast<float>(
+      format.mantissa_bits == 23 ? number : as_double(rounded_to_odd(as_ulong(number))));
   if (!std::isfinite(single)) return std::nullopt;
   if (format.mantissa_bits == 23) return as_uint(single);
   const double spacing = spacing_at(format, single);

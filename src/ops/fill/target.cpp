@@ -53,7 +53,7 @@ NumberedUnits numbered_units(const View& out, Index position) {
   space.axes[space.rank++] = {units_in_element, {1, 1}};
   // The index never runs down, so no start moves.
   std::array<Bound::Start, 2> starts{};
-  simplify(space, std::array<expr::Operand, 2>{}, starts, INDEX);
+  simplify(space, std::array<ir::Operand, 2>{}, starts, INDEX);
   if (space.size() == 1) space.axes[0].strides = {1, 1};
   return units;
 }

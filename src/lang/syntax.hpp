@@ -3,15 +3,25 @@
 #include <string>
 #include <vector>
 
-#include "expr/lexer.hpp"
+#include "lang/lexer.hpp"
 
-namespace headrace::expr {
+namespace headrace::lang {
+
+using headrace::name_of;
 
 struct Function;
 
 enum class Fold : std::uint8_t { sum, prod, min, max, argmin, argmax, any, all, mean, var, custom };
 
-/// Reading a local gives the node that it was assigned, so the nodes form a graph.
+/// As a text writes it.
+constexpr std::string_view name_of(Fold fold) {
+  constexpr std::array names{"sum", "prod", "min",  "max", "argmin", "argmax",
+                             "any", "all",  "mean", "var", "fold"};
+  return names[static_cast<std::size_t>(fold)];
+}
+
+/// Reading a local gives the node that it was assigned, so the nodes form a graph. A node comes
+/// after its children.
 struct Node {
   enum class Kind : std::uint8_t {
     literal,
@@ -50,4 +60,4 @@ struct Syntax {
 
 Syntax parse(const Source& source);
 
-}  // namespace headrace::expr
+}  // namespace headrace::lang

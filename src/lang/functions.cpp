@@ -1,14 +1,17 @@
-#include "expr/functions.hpp"
+#include "lang/functions.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
-namespace headrace::expr {
+#include "ir/composite.hpp"
+#include "ir/elementary.hpp"
+
+namespace headrace::lang {
 namespace {
 
-constexpr double infinity = std::numeric_limits<double>::infinity();
+using ir::Number;
+using ir::Op;
 
 template <Op op>
 Number unary(const Numbers& x) {
@@ -26,72 +29,18 @@ Number swapped(const Numbers& x) {
 }
 
 template <Op op>
-Number rounded(const Numbers& x) {
-  return is_floating(x[0].re.type()) ? operation(op, x[0].re) : x[0].re;
+Number whole(const Numbers& x) {
+  return rounded(op, x[0].re);
 }
 
-Number rounded_away(const Numbers& x) {
-  const Value a = x[0].re;
-  if (!is_floating(a.type())) return a;
-  const Value whole = operation(Op::trunc, a);
-  return select(less_equal(a.like(0.5), operation(Op::abs, a - whole)),
-                whole + operation(Op::copysign, a.like(1), a), whole);
+template <ir::Value (*function)(ir::Value)>
+Number of_real(const Numbers& x) {
+  return function(x[0].re);
 }
 
-template <Op op>
-Number extreme_of_two(const Numbers& x) {
-  return extreme(op, x[0].re, x[1].re);
-}
-
-template <Op op>
-Number extreme_number(const Numbers& x) {
-  const Value a = x[0].re;
-  const Value b = x[1].re;
-  return select(is_nan(a), b, select(is_nan(b), a, extreme(op, a, b)));
-}
-
-Value differ(Number a, Number b) {
-  const Value re = not_equal(a.re, b.re);
-  return a.im || b.im ? re | not_equal(a.imaginary(), b.imaginary()) : re;
-}
-
-template <class Test>
-Value either_part(Number a, const Test& test) {
-  if (!is_floating(a.re.type())) return a.re.graph->constant(Type::boolean, 0);
-  return a.im ? test(a.re) | test(a.im) : test(a.re);
-}
-
-Value has_nan(Number a) { return either_part(a, is_nan); }
-
-Value has_infinity(Number a) {
-  return either_part(
-      a, [](Value part) { return equal(operation(Op::abs, part), part.like(infinity)); });
-}
-
-Number sign(const Numbers& x) {
-  const Number a = x[0];
-  if (a.im) return select(is_nonzero(a), a / magnitude(a), a);
-  const Value zero = a.re.like(0);
-  return select(less(zero, a.re), a.re.like(1), select(less(a.re, zero), a.re.like(-1), a.re));
-}
-
-Number sign_bit(const Numbers& x) {
-  const Value a = x[0].re;
-  return less(is_floating(a.type()) ? operation(Op::copysign, a.like(1), a) : a, a.like(0));
-}
-
-Number complement(const Numbers& x) {
-  return x[0].re.type() == Type::boolean ? is_false(x[0].re) : operation(Op::bit_not, x[0].re);
-}
-
-Number fused(const Numbers& x) {
-  if (x[0].im || x[1].im || x[2].im) return x[0] * x[1] + x[2];
-  return x[0].re.graph->emit(Op::fma, x[0].re.type(), {x[0].re, x[1].re, x[2].re});
-}
-
-Number sigmoid(const Numbers& x) {
-  const Value one = x[0].re.like(1);
-  return one / (one + operation(Op::exp, -x[0].re));
+template <ir::Value (*function)(Op, ir::Value, ir::Value), Op op>
+Number of_two(const Numbers& x) {
+  return function(op, x[0].re, x[1].re);
 }
 
 using enum Domain;
@@ -106,7 +55,7 @@ constexpr Function functions[] = {
     {"*", 2, arithmetic, [](X x) { return x[0] * x[1]; }},
     {"/", 2, arithmetic, [](X x) { return x[0] / x[1]; }},
     {"%", 2, reals, binary<Op::remainder>},
-    {"~", 1, bits, complement},
+    {"~", 1, bits, of_real<ir::complement>},
     {"&", 2, bits, binary<Op::bit_and>},
     {"|", 2, bits, binary<Op::bit_or>},
     {"^", 2, bits, binary<Op::bit_xor>},
@@ -118,13 +67,13 @@ constexpr Function functions[] = {
     {">=", 2, ordered, swapped<Op::less_equal>},
     {"==", 2, any, [](X x) -> Number { return is_false(differ(x[0], x[1])); }},
     {"!=", 2, any, [](X x) -> Number { return differ(x[0], x[1]); }},
-    {"!", 1, truth, complement},
+    {"!", 1, truth, of_real<ir::complement>},
     {"&&", 2, truth, binary<Op::bit_and>},
     {"||", 2, truth, binary<Op::bit_or>},
     {"?", 3, choice, [](X x) { return select(x[0].re, x[1], x[2]); }},
 
     {"abs", 1, arithmetic, [](X x) -> Number { return magnitude(x[0]); }},
-    {"sign", 1, arithmetic, sign},
+    {"sign", 1, arithmetic, [](X x) { return sign(x[0]); }},
     {"square", 1, arithmetic, [](X x) { return x[0] * x[0]; }},
     {"real", 1, any, [](X x) -> Number { return x[0].re; }},
     {"imag", 1, any, [](X x) -> Number { return x[0].imaginary(); }},
@@ -133,18 +82,18 @@ constexpr Function functions[] = {
     {"isinf", 1, any, [](X x) -> Number { return has_infinity(x[0]); }},
     {"isfinite", 1, any, [](X x) -> Number { return is_false(has_nan(x[0]) | has_infinity(x[0])); }},
 
-    {"min", 2, ordered, extreme_of_two<Op::min>},
-    {"max", 2, ordered, extreme_of_two<Op::max>},
-    {"fmin", 2, ordered, extreme_number<Op::min>},
-    {"fmax", 2, ordered, extreme_number<Op::max>},
+    {"min", 2, ordered, of_two<ir::extreme, Op::min>},
+    {"max", 2, ordered, of_two<ir::extreme, Op::max>},
+    {"fmin", 2, ordered, of_two<ir::extreme_number, Op::min>},
+    {"fmax", 2, ordered, of_two<ir::extreme_number, Op::max>},
     {"clamp", 3, ordered,
      [](X x) -> Number { return extreme(Op::min, extreme(Op::max, x[0].re, x[1].re), x[2].re); }},
-    {"floor", 1, ordered, rounded<Op::floor>},
-    {"ceil", 1, ordered, rounded<Op::ceil>},
-    {"trunc", 1, ordered, rounded<Op::trunc>},
-    {"rint", 1, ordered, rounded<Op::rint>},
-    {"round", 1, ordered, rounded_away},
-    {"signbit", 1, ordered, sign_bit},
+    {"floor", 1, ordered, whole<Op::floor>},
+    {"ceil", 1, ordered, whole<Op::ceil>},
+    {"trunc", 1, ordered, whole<Op::trunc>},
+    {"rint", 1, ordered, whole<Op::rint>},
+    {"round", 1, ordered, of_real<ir::rounded_away>},
+    {"signbit", 1, ordered, of_real<ir::sign_bit>},
 
     {"sqrt", 1, floating, unary<Op::sqrt>},
     {"exp", 1, floating, unary<Op::exp>},
@@ -167,7 +116,7 @@ constexpr Function functions[] = {
     {"pow", 2, floating, [](X x) { return power(x[0], x[1]); }},
     {"arg", 1, floating,
      [](X x) -> Number { return operation(Op::atan2, x[0].imaginary(), x[0].re); }},
-    {"fma", 3, floating, fused},
+    {"fma", 3, floating, [](X x) { return fma(x[0], x[1], x[2]); }},
 
     {"cbrt", 1, real_floating, unary<Op::cbrt>},
     {"exp2", 1, real_floating, unary<Op::exp2>},
@@ -176,7 +125,7 @@ constexpr Function functions[] = {
     {"erf", 1, real_floating, unary<Op::erf>},
     {"erfc", 1, real_floating, unary<Op::erfc>},
     {"fabs", 1, real_floating, unary<Op::abs>},
-    {"sigmoid", 1, real_floating, sigmoid},
+    {"sigmoid", 1, real_floating, of_real<ir::sigmoid>},
     {"atan2", 2, real_floating, binary<Op::atan2>},
     {"hypot", 2, real_floating, binary<Op::hypot>},
     {"copysign", 2, real_floating, binary<Op::copysign>},
@@ -191,11 +140,6 @@ const Function* named(std::string_view name) {
 }
 
 }  // namespace
-
-Value extreme(Op op, Value a, Value b) {
-  if (a.type() != Type::boolean) return operation(op, a, b);
-  return op == Op::min ? a & b : a | b;
-}
 
 const Function* find_function(std::string_view name, int arity) {
   for (const Function& function : functions) {
@@ -215,4 +159,4 @@ std::string why_no_function(std::string_view name, int arity) {
   return fmt::format("there is no function {:.40}", name);
 }
 
-}  // namespace headrace::expr
+}  // namespace headrace::lang

@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "core/type.hpp"
-#include "expr/arithmetic.hpp"
-#include "expr/functions.hpp"
-#include "expr/syntax.hpp"
+#include "ir/arithmetic.hpp"
+#include "lang/functions.hpp"
+#include "lang/syntax.hpp"
 #include "headrace/extents.hpp"
 
-namespace headrace::expr {
+namespace headrace::lang {
 namespace {
 
 constexpr int max_nodes = 2048;
@@ -44,22 +44,16 @@ std::optional<Literal> constant_named(std::string_view name) {
   using Limits = std::numeric_limits<double>;
   return look_up<Literal>(name, {{"true", {Type::boolean, 1}},
                                  {"false", {Type::boolean, 0}},
-                                 {"pi", {Type::f64, to_bits(std::numbers::pi)}},
-                                 {"inf", {Type::f64, to_bits(Limits::infinity())}},
-                                 {"nan", {Type::f64, to_bits(Limits::quiet_NaN())}}});
+                                 {"pi", {Type::f64, ir::to_bits(std::numbers::pi)}},
+                                 {"inf", {Type::f64, ir::to_bits(Limits::infinity())}},
+                                 {"nan", {Type::f64, ir::to_bits(Limits::quiet_NaN())}}});
 }
 
 std::optional<Fold> fold_named(std::string_view name) {
-  return look_up<Fold>(name, {{"sum", Fold::sum},
-                              {"prod", Fold::prod},
-                              {"min", Fold::min},
-                              {"max", Fold::max},
-                              {"argmin", Fold::argmin},
-                              {"argmax", Fold::argmax},
-                              {"any", Fold::any},
-                              {"all", Fold::all},
-                              {"mean", Fold::mean},
-                              {"var", Fold::var}});
+  for (auto fold = Fold::sum; fold != Fold::custom; fold = static_cast<Fold>(static_cast<int>(fold) + 1)) {
+    if (name_of(fold) == name) return fold;
+  }
+  return std::nullopt;
 }
 
 /// 0 if the token is not a binary operator.
@@ -84,6 +78,8 @@ int precedence_of(const Token& token) {
                                    {"%", 10}})
       .value_or(0);
 }
+
+bool is_comparison(int precedence) { return precedence == 6 || precedence == 7; }
 
 /// Recursive descent. Each rule returns its node.
 class Parser {
@@ -230,7 +226,15 @@ class Parser {
     int left = unary();
     while (precedence_of(token_) >= lowest) {
       const Token symbol = take();
-      left = call(symbol.text, symbol.position, {left, binary(precedence_of(symbol) + 1)});
+      const bool compares = is_comparison(precedence_of(symbol));
+      const int right = binary(compares ? 8 : precedence_of(symbol) + 1);
+      if (compares && is_comparison(precedence_of(token_))) {
+        source_.reject(token_.position,
+                       "comparisons do not chain: write a {0} b && b {1} c, or (a {0} b) {1} c to "
+                       "compare the first one's result",
+                       symbol.text, token_.text);
+      }
+      left = call(symbol.text, symbol.position, {left, right});
     }
     return left;
   }
@@ -342,4 +346,4 @@ class Parser {
 
 Syntax parse(const Source& source) { return Parser{source}.parse(); }
 
-}  // namespace headrace::expr
+}  // namespace headrace::lang

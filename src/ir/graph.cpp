@@ -1,10 +1,10 @@
-#include "expr/graph.hpp"
+#include "ir/graph.hpp"
 
 #include <algorithm>
 
-#include "expr/arithmetic.hpp"
+#include "ir/arithmetic.hpp"
 
-namespace headrace::expr {
+namespace headrace::ir {
 namespace {
 
 bool host_computes(Type type) { return type == compute_type(type) && !is_complex(type); }
@@ -28,7 +28,7 @@ Bits evaluate(const Instruction& instruction, Type from, const std::array<Bits, 
     const auto a = from_bits<Stored>(inputs[0]);
     const auto b = from_bits<Stored>(inputs[1]);
     if (is_comparison(op)) return compare(op, a, b) ? 1 : 0;
-    return to_bits(expr::apply(op, a, b, from_bits<Stored>(inputs[2])));
+    return to_bits(ir::apply(op, a, b, from_bits<Stored>(inputs[2])));
   });
 }
 
@@ -105,12 +105,14 @@ Value select(Value condition, Value chosen, Value otherwise) {
   return condition.graph->emit(Op::select, chosen.type(), {condition, chosen, otherwise});
 }
 
+Value fma(Value a, Value b, Value c) { return a.graph->emit(Op::fma, a.type(), {a, b, c}); }
+
 Value converted(Value value, Type type) {
-  if (value.type() == type) return value;
-  const bool passes_f32 = type != compute_type(type) || value.type() != compute_type(value.type());
-  if (passes_f32 && type != Type::f32 && value.type() != Type::f32)
-    value = converted(value, Type::f32);
-  return value.graph->emit(Op::convert, type, {value});
+  return value.type() == type ? value : value.graph->emit(Op::convert, type, {value});
 }
 
-}  // namespace headrace::expr
+Value reinterpreted(Value value, Type type) {
+  return value.graph->emit(Op::reinterpret, type, {value});
+}
+
+}  // namespace headrace::ir

@@ -1,7 +1,9 @@
 #pragma once
 
-// An expression after typing: straight-line code over a few primitive operations. Promotion,
-// complex arithmetic, composite functions and the folds are all gone, so a back end needs none.
+// What a back end runs: typed straight-line code over a few primitive operations. Complex
+// arithmetic, composite functions and the folds are lowered to these. builder.hpp makes one.
+//
+// Each operation rounds its own result. Only a product that `is_summand` may skip its rounding.
 
 #include <array>
 #include <cstdint>
@@ -10,7 +12,7 @@
 
 #include "headrace/type.hpp"
 
-namespace headrace::expr {
+namespace headrace::ir {
 
 inline constexpr int max_operands = 16;
 inline constexpr int max_scalars = 32;
@@ -27,7 +29,7 @@ enum class Op : std::uint8_t {
 
   // One input.
   convert,      // between any two of boolean, the integers, f32 and f64; or f32 and f16 or bf16
-  reinterpret,  // the same bits: between u32 and f32, or from u16 to f16
+  reinterpret,  // the same bits: between u32 and f32 or u64 and f64, or from u16 to f16
   real_part,    // of a c32 or c64
   imaginary_part,
   negate,   // not boolean
@@ -149,20 +151,18 @@ struct Program {
   /// Of all the above. Equal programs share their compiled kernels.
   std::array<std::uint64_t, 2> fingerprint{};
 
-  /// Whether `combine` only adds each field of one state to that of the other.
-  bool only_adds() const {
-    for (std::size_t field = 0; field < fields.size(); ++field) {
-      const Instruction& sum = combine.code[combine.results[field]];
-      const auto adds = [&](std::size_t wanted) {
-        const auto is_wanted = [&](int k) {
-          return combine.code[k].op == Op::field && combine.code[k].value == wanted;
-        };
-        return is_wanted(sum.inputs[0]) || is_wanted(sum.inputs[1]);
-      };
-      if (sum.op != Op::add || !adds(field) || !adds(fields.size() + field)) return false;
-    }
-    return true;
-  }
+  /// Whether `combine` only adds this field of one state to that of the other.
+  bool is_sum(std::size_t field) const;
+
+  /// Whether any operand or instruction has f64 or c64.
+  bool uses_fp64() const;
+
+  /// Whether every field is a sum.
+  bool only_adds() const;
+
+  /// Whether instruction `k` of `term` is a product of reals whose only use is to be summed. A back
+  /// end may fuse it with that addition.
+  bool is_summand(int k) const;
 };
 
-}  // namespace headrace::expr
+}  // namespace headrace::ir

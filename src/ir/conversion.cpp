@@ -1,6 +1,8 @@
-#include "expr/encodings.hpp"
+#include "ir/conversion.hpp"
 
-namespace headrace::expr {
+#include "core/type.hpp"
+
+namespace headrace::ir {
 namespace {
 
 constexpr Bits f32_fraction_bits = 23;
@@ -23,10 +25,6 @@ Value operator+(Value a, Bits b) { return a + word(a, b); }
 Value operator<<(Value a, Bits count) { return a * word(a, Bits{1} << count); }
 Value operator>>(Value a, Bits count) { return operation(Op::shift_right, a, word(a, count)); }
 
-Value reinterpreted(Value value, Type type) {
-  return value.graph->emit(Op::reinterpret, type, {value});
-}
-
 Value from_f16_bits(Value bits) { return converted(reinterpreted(bits, Type::f16), Type::f32); }
 
 // With a 0 in front of its exponent, an e4m3 is an f16 of 1/256 its value, even if subnormal.
@@ -42,7 +40,7 @@ Value from_e4m3(Value code) {
 Value to_float8(Value real, const Float8& format) {
   const Bits dropped = f32_fraction_bits - format.fraction_bits;
   const Bits lowest_binade = (f32_bias + 1 - format.bias) << f32_fraction_bits;
-  const Value size = operation(Op::min, operation(Op::abs, real), real.like(format.limit));
+  const Value size = operation(Op::min, abs(real), real.like(format.limit));
   const Value exponent = reinterpreted(size, Type::u32) & 0x7F800000;
   const Value binade = operation(Op::max, exponent, word(exponent, lowest_binade));
   const Value rounder = reinterpreted(binade + (dropped << f32_fraction_bits), Type::f32);
@@ -60,6 +58,26 @@ Value to_tf32(Value real) {
   return select(is_nan(real), bits | 0x400000, rounded) & 0xFFFFE000;
 }
 
+/// The f32 on a value's way to a narrower real. It is rounded to odd: towards 0, with its last bit
+/// set if anything was dropped. The second rounding then gives what one rounding would.
+Value rounded_to_odd(Value value, Type target) {
+  const Type type = value.type();
+  if (type == Type::f64) {
+    // 13 bits are two more than any target has, and an f32 holds them down to its subnormals.
+    constexpr Bits dropped = (Bits{1} << 40) - 1;
+    const Value bits = reinterpreted(value, Type::u64);
+    return converted(reinterpreted((bits | ((bits & dropped) + dropped)) & ~dropped, type), Type::f32);
+  }
+  const Value nearest = converted(value, Type::f32);
+  // The other targets overflow before an f32 has to round an integer.
+  if (is_floating(type) || size_of(type) < 4 || (target != Type::bf16 && target != Type::tf32))
+    return nearest;
+  const Value back = converted(nearest, type);
+  const Value overshoots = select(less(value, value.like(0)), less(back, value), less(value, back));
+  const Value towards_zero = reinterpreted(nearest, Type::u32) - converted(overshoots, Type::u32);
+  return reinterpreted(towards_zero | converted(not_equal(back, value), Type::u32), Type::f32);
+}
+
 }  // namespace
 
 Type carrier_of(Type type, bool is_written) {
@@ -67,15 +85,35 @@ Type carrier_of(Type type, bool is_written) {
   return type == Type::e4m3 || type == Type::e5m2 ? Type::u8 : type;
 }
 
-Value decoded(Value element, Type type) {
-  if (type == Type::tf32) return element;
+Number from_element(Value element, Type type) {
+  if (type == Type::e4m3) return from_e4m3(element);
   // An e5m2 is the upper half of an f16.
-  return type == Type::e4m3 ? from_e4m3(element)
-                            : from_f16_bits(converted(element, Type::u16) << 8);
+  if (type == Type::e5m2) return from_f16_bits(converted(element, Type::u16) << 8);
+  if (!is_complex(type)) return converted(element, compute_type(type));
+  return {element.graph->emit(Op::real_part, real_type(type), {element}),
+          element.graph->emit(Op::imaginary_part, real_type(type), {element})};
 }
 
-Value encoded(Value real, Type type) {
-  return type == Type::tf32 ? to_tf32(real) : to_float8(real, type == Type::e4m3 ? e4m3 : e5m2);
+Value to_element(Number number, Type type) {
+  if (type == Type::boolean) return is_nonzero(number);
+  if (is_complex(type)) {
+    const Number parts = cast(number, type);
+    return parts.re.graph->emit(Op::make_complex, type, {parts.re, parts.im});
+  }
+  if (type == compute_type(type)) return converted(number.re, type);
+  const Value single = rounded_to_odd(number.re, type);
+  if (!detail::is_encoded(type)) return converted(single, type);
+  return type == Type::tf32 ? to_tf32(single) : to_float8(single, type == Type::e4m3 ? e4m3 : e5m2);
 }
 
-}  // namespace headrace::expr
+Number cast(Number number, Type type) {
+  if (is_complex(type)) return converted(Number{number.re, number.imaginary()}, real_type(type));
+  const Value element = to_element(number, type);
+  return type == Type::tf32 ? reinterpreted(element, Type::f32) : from_element(element, type);
+}
+
+Number converted(Number number, Type part) {
+  return {converted(number.re, part), number.im ? converted(number.im, part) : number.im};
+}
+
+}  // namespace headrace::ir

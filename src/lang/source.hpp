@@ -7,7 +7,7 @@
 
 #include "headrace/error.hpp"
 
-namespace headrace::expr {
+namespace headrace::lang {
 
 enum class Form : std::uint8_t { map, reduce, scan };
 
@@ -35,4 +35,4 @@ class Source {
   std::string text_;
 };
 
-}  // namespace headrace::expr
+}  // namespace headrace::lang

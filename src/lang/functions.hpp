@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "expr/number.hpp"
+#include "ir/number.hpp"
 
-namespace headrace::expr {
+namespace headrace::lang {
 
 /// What a function takes, and so the one type that its arguments are brought to.
 enum class Domain : std::uint8_t {
@@ -23,20 +23,17 @@ enum class Domain : std::uint8_t {
   shift,  // integers; bools become i32
 };
 
-using Numbers = std::array<Number, 3>;
+using Numbers = std::array<ir::Number, 3>;
 
 struct Function {
   std::string_view name;
   int arity;
   Domain domain;
-  Number (*lower)(const Numbers&);
+  ir::Number (*lower)(const Numbers&);
 };
 
 /// Null if there is none.
 const Function* find_function(std::string_view name, int arity);
 std::string why_no_function(std::string_view name, int arity);
 
-/// Op::min or Op::max, of bools too.
-Value extreme(Op op, Value a, Value b);
-
-}  // namespace headrace::expr
+}  // namespace headrace::lang

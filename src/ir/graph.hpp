@@ -1,15 +1,16 @@
 #pragma once
 
-// Typing writes all its instructions into one graph, and then cuts routines out of it.
+// All the instructions of a program go into one graph, and its routines are then cut out of that.
 
+#include <cmath>
 #include <functional>
 #include <map>
 #include <span>
 #include <tuple>
 
-#include "expr/program.hpp"
+#include "ir/program.hpp"
 
-namespace headrace::expr {
+namespace headrace::ir {
 
 class Graph;
 
@@ -33,6 +34,9 @@ class Graph {
 
   const Instruction& operator[](Value value) const { return code_[value.id]; }
 
+  /// Inputs come before the instructions that use them.
+  std::span<const Instruction> code() const { return code_; }
+
   /// Whether the host can compute it, once for the whole call.
   bool is_uniform(Value value) const { return uniform_[value.id]; }
 
@@ -53,7 +57,24 @@ Bits evaluate(const Instruction& instruction, Type from, const std::array<Bits, 
 Value operation(Op op, Value a);
 Value operation(Op op, Value a, Value b);
 Value select(Value condition, Value chosen, Value otherwise);
+Value fma(Value a, Value b, Value c);
+
+/// Between any two of boolean, the integers, f32 and f64; or between f32 and f16 or bf16.
 Value converted(Value value, Type type);
+
+/// The same bits, as Op::reinterpret allows.
+Value reinterpreted(Value value, Type type);
+
+/// The layout of an f32 or an f64.
+struct RealFormat {
+  int fraction_bits;
+  int bias;
+  Type word;  // the unsigned integer of its size
+};
+
+constexpr RealFormat format_of(Type real) {
+  return real == Type::f32 ? RealFormat{23, 127, Type::u32} : RealFormat{52, 1023, Type::u64};
+}
 
 inline Value operator-(Value a) { return operation(Op::negate, a); }
 inline Value operator+(Value a, Value b) { return operation(Op::add, a, b); }
@@ -67,7 +88,9 @@ inline Value less(Value a, Value b) { return operation(Op::less, a, b); }
 inline Value less_equal(Value a, Value b) { return operation(Op::less_equal, a, b); }
 inline Value equal(Value a, Value b) { return operation(Op::equal, a, b); }
 inline Value not_equal(Value a, Value b) { return operation(Op::not_equal, a, b); }
+inline Value abs(Value a) { return operation(Op::abs, a); }
+inline Value is_infinite(Value a) { return equal(abs(a), a.like(HUGE_VAL)); }
 inline Value is_nan(Value a) { return not_equal(a, a); }
 inline Value is_false(Value a) { return a ^ a.like(1); }
 
-}  // namespace headrace::expr
+}  // namespace headrace::ir

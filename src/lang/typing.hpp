@@ -5,9 +5,10 @@
 #include <optional>
 #include <span>
 
-#include "expr/syntax.hpp"
+#include "lang/promotion.hpp"
+#include "lang/syntax.hpp"
 
-namespace headrace::expr {
+namespace headrace::lang {
 
 /// What typing knows of an argument.
 struct Parameter {
@@ -37,20 +38,14 @@ struct Origin {
 /// The numbers of a call: two parts for each argument, and then the count of a reduction's terms.
 inline constexpr int max_arguments = 64;
 inline constexpr int count_of_terms = 2 * max_arguments;
-using CallNumbers = std::array<Bits, count_of_terms + 1>;
+using CallNumbers = std::array<ir::Bits, count_of_terms + 1>;
 
 struct Typed {
-  struct Check {
-    Type type;
-    int position;
-  };
-
-  Program program;
+  ir::Program program;
   std::vector<Origin> origins;  // of the program's operands
 
-  /// Its `scalar` instructions read CallNumbers. Its results are the program's scalars, and then an
-  /// integer for each check, which must fit that check's type.
-  Routine host;
+  /// It reads CallNumbers, and gives the program's scalars and then two values for each check.
+  ir::Routine host;
   std::vector<Check> checks;
 
   std::vector<Type> open_types;  // by argument
@@ -61,8 +56,8 @@ struct Typed {
 
 Typed type_text(const Source& source, const Syntax& syntax, std::span<const Parameter> parameters);
 
-/// Runs `typed.host`.
+/// Runs `typed.host`, and makes its checks.
 void compute_scalars(const Source& source, const Typed& typed, const CallNumbers& numbers,
-                     std::span<Bits> scalars);
+                     std::span<ir::Bits> scalars);
 
-}  // namespace headrace::expr
+}  // namespace headrace::lang

@@ -1,12 +1,12 @@
-#include "expr/lexer.hpp"
+#include "lang/lexer.hpp"
 
 #include <array>
 #include <charconv>
 #include <memory>
 
-#include "expr/arithmetic.hpp"
+#include "ir/arithmetic.hpp"
 
-namespace headrace::expr {
+namespace headrace::lang {
 namespace {
 
 // Longer ones come first.
@@ -18,12 +18,25 @@ constexpr std::array<std::string_view, 41> symbols{
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 
-std::size_t after_space(const Source& source, std::size_t at) {
+/// Whether a // could be meant as Python's floor division, after the token that ends at `end`.
+bool may_be_division(std::string_view text, std::size_t end, std::size_t at) {
+  if (end == 0 || text[end - 1] == ';') return false;
+  const char last = text[end - 1];
+  const bool follows_value = is_letter(last) || is_digit(last) || last == '.' || last == ')';
+  return follows_value || text.find_first_of("\r\n", end) > at;
+}
+
+std::size_t after_space(const Source& source, std::size_t end) {
   const std::string_view text = source.text();
-  for (;;) {
+  for (std::size_t at = end;;) {
     at = std::min(text.find_first_not_of(" \t\r\n\f\v", at), text.size());
     const std::string_view opening = text.substr(at, 2);
     if (opening == "//") {
+      if (may_be_division(text, end, at)) {
+        source.reject(static_cast<int>(at),
+                      "// starts a comment, but the statement has not ended: write floor(1.0 * a / b) to "
+                      "divide and round down, or put a ; before the comment, or use /* */");
+      }
       at = text.find_first_of("\r\n", at);
     } else if (opening == "/*") {
       const std::size_t closing = text.find("*/", at + 2);
@@ -79,9 +92,9 @@ Literal read_number(const Source& source, const Token& token) {
   } else {
     double value = 0;
     const std::string_view suffix = suffix_after(std::from_chars(begin, end, value));
-    if (suffix == "f" || suffix == "F") return {Type::f32, to_bits(static_cast<float>(value))};
+    if (suffix == "f" || suffix == "F") return {Type::f32, ir::to_bits(static_cast<float>(value))};
     if (suffix.empty() || suffix == "i" || suffix == "j")
-      return {Type::f64, to_bits(value), !suffix.empty()};
+      return {Type::f64, ir::to_bits(value), !suffix.empty()};
   }
   source.reject(token.position, "this is not a number");
 }
@@ -115,4 +128,4 @@ Token token_at(const Source& source, int position) {
                 "byte 0x{:02X} is not printable ASCII, which only a comment may go beyond", byte);
 }
 
-}  // namespace headrace::expr
+}  // namespace headrace::lang

@@ -7,9 +7,9 @@
 #include <limits>
 #include <type_traits>
 
-#include "expr/program.hpp"
+#include "ir/program.hpp"
 
-namespace headrace::expr {
+namespace headrace::ir {
 
 /// Arithmetic in this type wraps round, and is not promoted to int.
 template <class Integer>
@@ -166,4 +166,4 @@ decltype(auto) with_arithmetic_type(Type type, Function&& function) {
   }
 }
 
-}  // namespace headrace::expr
+}  // namespace headrace::ir

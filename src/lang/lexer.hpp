@@ -1,13 +1,13 @@
 #pragma once
 
-#include "expr/program.hpp"
-#include "expr/source.hpp"
+#include "ir/program.hpp"
+#include "lang/source.hpp"
 
-namespace headrace::expr {
+namespace headrace::lang {
 
 struct Literal {
   Type type = Type::i64;  // boolean, i64, u64 or f64, which are weak; or f32
-  Bits bits = 0;
+  ir::Bits bits = 0;
   bool is_imaginary = false;
 };
 
@@ -20,7 +20,7 @@ struct Token {
   Literal literal = {};
 };
 
-/// The first token from `position` on, after any space and comments.
+/// The first token after any space and comments. `position` is 0, or the end of a token.
 Token token_at(const Source& source, int position);
 
-}  // namespace headrace::expr
+}  // namespace headrace::lang

@@ -1,10 +1,10 @@
-#include "expr/source.hpp"
+#include "lang/source.hpp"
 
 #include <algorithm>
 
 #include "core/fail.hpp"
 
-namespace headrace::expr {
+namespace headrace::lang {
 namespace {
 
 constexpr std::size_t max_text_bytes = 65536;
@@ -59,4 +59,4 @@ Error Source::error_at(int position, const std::string& cause, Error::Kind kind)
                             std::string(characters_in(all.substr(first, at - first)), ' '))};
 }
 
-}  // namespace headrace::expr
+}  // namespace headrace::lang

@@ -1,0 +1,54 @@
+#pragma once
+
+// Each fold as fields of a state, with their identities and the way that two states combine.
+
+#include "ir/number.hpp"
+
+namespace headrace::ir {
+
+/// Each function adds the fields of a fold of `term`, and returns its result for the final state.
+class Folds {
+ public:
+  struct Field {
+    Value term;
+    Value identity;
+    Value combined;
+  };
+
+  /// In the graph, field k of the earlier of two states is 2k, and that of the later is 2k + 1. The
+  /// earlier also stands for the final state.
+  struct States {
+    Number earlier;
+    Number later;
+  };
+
+  /// Booleans and integers are added and multiplied in 64 bits.
+  Number sum(Number term);
+  Number product(Number term);
+
+  /// `op` is min or max.
+  Value extreme(Op op, Value term);
+
+  /// The least `place`, an i64, of the extreme or of a NaN; -1 if there is no term.
+  Value place_of_extreme(Op op, Value term, Value place);
+
+  /// Of reals or complex numbers, over their count less `correction`. NaN unless that is positive.
+  Value variance(Number term, Value correction);
+
+  /// `combine` must keep the type of `term` and `identity`.
+  Number custom(Number term, Number identity, const std::function<Number(const States&)>& combine);
+
+  const std::vector<Field>& fields() const { return fields_; }
+
+  /// As in Program.
+  std::optional<Op> sought_extreme() const { return fields_.size() == 2 ? sought_ : std::nullopt; }
+
+ private:
+  States add_fields(Number term, Number identity);
+  void set_combined(const States& states, Number combined);
+
+  std::vector<Field> fields_;
+  std::optional<Op> sought_;
+};
+
+}  // namespace headrace::ir
