@@ -13,7 +13,7 @@ target_link_libraries(test_objects PRIVATE headrace_objects GTest::gmock rapidch
 use_unity_groups(test_objects)
 compile_by_folder(${sources})
 compile_together(level2 compile_test.cpp convert_test.cpp cuda_test.cpp launch_test.cpp
-                 matvec_test.cpp opencl_borrowing_test.cpp opencl_exit_test.cpp queue_test.cpp
+                 matvec_test.cpp opencl_borrowing_test.cpp opencl_exit_test.cpp queue_test.cpp runtime_test.cpp
                  shard_test.cpp solve_test.cpp tiling_test.cpp update_test.cpp view_test.cpp)
 compile_together(guards device_limits_test.cpp fork_test.cpp overlap_test.cpp)
 compile_together(expressions accuracy_test.cpp expression_test.cpp fold_test.cpp map_test.cpp results_test.cpp)

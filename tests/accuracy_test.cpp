@@ -33,17 +33,27 @@ void expect_each_operation_rounds(Queue& queue, bool has_exact_division) {
   const auto row = [&](int k) { return y.slice(k, 1); };
   const auto of = [&](const std::vector<Real>& values) { return Array<Real>::from(queue, values); };
   Map{"p = a*b + c; q = c - a*a; r = b*c - a*c; s = fma(a, c, b); t = a / b; u = sqrt(abs(c));"}(
-      queue, {{"a", of(a)}, {"b", of(b)}, {"c", of(c)}, {"p", row(0)}, {"q", row(1)}, {"r", row(2)},
-              {"s", row(3)}, {"t", row(4)}, {"u", row(5)}});
+      queue, {{"a", of(a)},
+              {"b", of(b)},
+              {"c", of(c)},
+              {"p", row(0)},
+              {"q", row(1)},
+              {"r", row(2)},
+              {"s", row(3)},
+              {"t", row(4)},
+              {"u", row(5)}});
   const std::vector<Real> found = y.download(queue);
   const auto times = [](Real x, Real z) {
     const volatile Real product = x * z;
     return product;
   };
   for (std::size_t k = 0; k < n; ++k) {
-    const std::array<Real, 6> wanted{times(a[k], b[k]) + c[k], c[k] - times(a[k], a[k]),
-                                     times(b[k], c[k]) - times(a[k], c[k]), std::fma(a[k], c[k], b[k]),
-                                     a[k] / b[k], std::sqrt(std::abs(c[k]))};
+    const std::array<Real, 6> wanted{times(a[k], b[k]) + c[k],
+                                     c[k] - times(a[k], a[k]),
+                                     times(b[k], c[k]) - times(a[k], c[k]),
+                                     std::fma(a[k], c[k], b[k]),
+                                     a[k] / b[k],
+                                     std::sqrt(std::abs(c[k]))};
     for (std::size_t j = 0; j < (has_exact_division ? 6 : 3); ++j)
       ASSERT_EQ(found[j * n + k], wanted[j]) << "statement " << j << ", element " << k;
   }
@@ -159,9 +169,11 @@ TEST_P(Accuracy, AVarianceDoesNotDependOnTheDistanceFromZero) {
 TEST_P(Accuracy, AVarianceWithNoDegreeOfFreedomIsNan) {
   const auto x = array<float>({0, 1, 2, 3, 4, 5});
   const Array<float> y{queue(), {3}};
-  Reduce{"y = var(x, ddof)"}(
-      queue(), {{"x", View{x.memory(), Type::f32, 0, {3, 6}, {0, 1}}},
-                {"ddof", array<float>({5, 6, 7})}, {"y", y}}, {1});
+  Reduce{"y = var(x, ddof)"}(queue(),
+                             {{"x", View{x.memory(), Type::f32, 0, {3, 6}, {0, 1}}},
+                              {"ddof", array<float>({5, 6, 7})},
+                              {"y", y}},
+                             {1});
   EXPECT_THAT(y.download(queue()), ElementsAre(17.5, IsNan(), IsNan()));
 }
 
@@ -190,14 +202,31 @@ TEST_P(Accuracy, ANarrowRealIsRoundedOnce) {
               ElementsAre(1 + 0x1p-10, 1.5 + 0x1p-10));
 }
 
-/// Sizes from the least subnormal to the largest number, and those near the functions' special points.
+/// Sizes from the least subnormal to the largest number, and those near the functions' special
+/// points.
 template <class Real>
 std::vector<Real> awkward_parts(bool has_subnormals) {
   using Limits = std::numeric_limits<Real>;
   const Real overflow = std::log(Limits::max());
-  std::vector<Real> sizes{0, 1e-23, 1e-9, 1e-4, 0.3, 0.6, 0.8, 1 - Limits::epsilon(), 1,
-                          1 + Limits::epsilon(), 1.5, 25, 40, overflow + Real{0.25}, 3e7, 1e17,
-                          4 * std::sqrt(Limits::max()), Limits::max() / 3, Limits::max() * Real{0.9}};
+  std::vector<Real> sizes{0,
+                          1e-23,
+                          1e-9,
+                          1e-4,
+                          0.3,
+                          0.6,
+                          0.8,
+                          1 - Limits::epsilon(),
+                          1,
+                          1 + Limits::epsilon(),
+                          1.5,
+                          25,
+                          40,
+                          overflow + Real{0.25},
+                          3e7,
+                          1e17,
+                          4 * std::sqrt(Limits::max()),
+                          Limits::max() / 3,
+                          Limits::max() * Real{0.9}};
   if (has_subnormals) sizes.insert(sizes.end(), {Limits::min(), 5 * Limits::denorm_min()});
   for (const Real size : std::vector{sizes}) sizes.push_back(-size);
   return sizes;
@@ -210,10 +239,17 @@ void Accuracy::expect_complex_functions() {
   using Wide = std::complex<long double>;
   using Limits = std::numeric_limits<Real>;
   const std::vector<std::pair<const char*, Wide (*)(const Wide&)>> functions{
-      {"sqrt", std::sqrt},   {"exp", std::exp},     {"log", std::log},
-      {"sin", std::sin},     {"cosh", std::cosh},   {"tanh", std::tanh},
-      {"asin", std::asin},   {"acos", std::acos},   {"acosh", std::acosh},
-      {"atan", std::atan},   {"atanh", std::atanh},
+      {"sqrt", std::sqrt},
+      {"exp", std::exp},
+      {"log", std::log},
+      {"sin", std::sin},
+      {"cosh", std::cosh},
+      {"tanh", std::tanh},
+      {"asin", std::asin},
+      {"acos", std::acos},
+      {"acosh", std::acosh},
+      {"atan", std::atan},
+      {"atanh", std::atanh},
       {"sign", [](const Wide& z) { return z == Wide{} ? z : z / std::abs(z); }}};
   std::vector<Z> zs{{3e38, 3e38}};
   for (const Real re : awkward_parts<Real>(is_ieee())) {
@@ -242,7 +278,8 @@ void Accuracy::expect_complex_functions() {
       // A tiny sine can undo an exponential that even long double cannot hold twice over.
       const bool is_beyond_reach = std::max(std::abs(exact.real()), std::abs(exact.imag())) >
                                    static_cast<long double>(Limits::max()) * Limits::max();
-      if (is_beyond_reach || (is_close(value.real(), exact.real()) && is_close(value.imag(), exact.imag())))
+      if (is_beyond_reach ||
+          (is_close(value.real(), exact.real()) && is_close(value.imag(), exact.imag())))
         continue;
       ++wrong;
       ADD_FAILURE() << functions[j].first << zs[k] << " = " << value << ", not " << exact;
@@ -261,7 +298,8 @@ TEST_P(Accuracy, ComplexQuotientsAndPowersAtTheEndsOfTheRange) {
   Map{"q = a / b; p = pow(a, b);"}(
       queue(), {{"a", array<Z>({{0x1p127, 0x1p127}, {0x1p127, 0x1p127}, 0, 0, 0, 0})},
                 {"b", array<Z>({{0x1p127, 0x1p127}, {1, -1}, -1, {0, 1}, 0, 2})},
-                {"q", quotients}, {"p", powers}});
+                {"q", quotients},
+                {"p", powers}});
   EXPECT_EQ(quotients.download(queue())[0], Z(1, 0));
   EXPECT_EQ(quotients.download(queue())[1], Z(0, 0x1p127));
   const std::vector<Z> p = powers.download(queue());

@@ -208,7 +208,9 @@ TEST_F(Expressions, StatementsRunInOrder) {
 TEST_F(Expressions, CommentsAndLineEnds) {
   for (const char* end : {"\n", "\r\n", "\r"}) {
     const std::string text = fmt::format(
-        "\xEF\xBB\xBF// \xC3\xA9{0}a = 1; // a = 5;{0}/* a = 6;{0} */\ty = a /**/ +{0}// one{0}1{0}", end);
+        "\xEF\xBB\xBF// \xC3\xA9{0}a = 1; // a = 5;{0}/* a = 6;{0} */\ty = a /**/ +{0}// "
+        "one{0}1{0}",
+        end);
     EXPECT_EQ(result(text), 2);
     EXPECT_THAT(refusal([&] { Map{fmt::format("a = 1;{0}{0}y = a + $;{0}b = 2;", end)}; }),
                 AllOf(HasSubstr("line 3"), Not(HasSubstr("b = 2")), Not(HasSubstr("\r"))));
@@ -216,8 +218,9 @@ TEST_F(Expressions, CommentsAndLineEnds) {
 }
 
 TEST_F(Expressions, ACommentCannotPassForFloorDivision) {
-  for (const char* text : {"y = x // 2;", "y = x//2", "y = (x + 1) // 2;", "x //= 2;",
-                           "y = 7. // x", "y = x\n  // 2;", "y = x + // 2\n 1;", "y = x /**/ // 2"}) {
+  for (const char* text :
+       {"y = x // 2;", "y = x//2", "y = (x + 1) // 2;", "x //= 2;", "y = 7. // x", "y = x\n  // 2;",
+        "y = x + // 2\n 1;", "y = x /**/ // 2"}) {
     EXPECT_THAT(refusal([&] { Map{text}; }), HasSubstr("floor")) << text;
   }
 }

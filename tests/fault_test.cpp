@@ -172,8 +172,8 @@ TEST_P(Faults, EveryOperationRefusesEachOperandOfAnotherDevice) {
       {{{2}, {2}}, [&](Arrays v) { Scan{"y = sum(x)"}(q, {{"x", v[0]}, {"y", v[1]}}, 0); }},
       {{{2, 2}, {2, 2}}, [&](Arrays v) { tril(q, v[0], v[1]); }},
       {{{2}, {2, 2}}, [&](Arrays v) { diag(q, v[0], v[1]); }},
-      {{{2}}, [&](Arrays v) { Generator{}.normal(q, v[0]); }},
-      {{{2, 2}}, [&](Arrays v) { Generator{}.uniform(q, full(v[0])); }},
+      {{{2}}, [&](Arrays v) { Generator{0}.normal(q, v[0]); }},
+      {{{2, 2}}, [&](Arrays v) { Generator{0}.uniform(q, full(v[0])); }},
       {{{1, 1, 2, 2}, {1, 1, 1, 1}}, [&](Arrays v) { max_pool(q, v[0], v[1], {}); }},
       {{{1, 1, 2, 2}, {1, 1, 2, 2}, {1, 1, 1, 1}, {1}},
        [&](Arrays v) { convolve(q, v[0], v[1], v[2], {.bias = v[3]}); }}};

@@ -94,7 +94,7 @@ TEST_P(Generators, BadArgumentsWriteNothingAndKeepThePosition) {
       {e4m3, Normal{0, 1, 10}, "bits = 10 is too many"},
       {c32, Bernoulli{1.5}, "probability = 1.5"},
       {f32, Bernoulli{NAN}, "probability = nan"}};
-  Generator generator;
+  Generator generator{0};
   for (const auto& [type, distribution, message] : cases) {
     const View out = place(queue(), type, {{9}});
     const Bytes before = bytes_of(queue(), out);

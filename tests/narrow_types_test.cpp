@@ -263,11 +263,11 @@ TEST_P(NarrowTypes, NumbersAreRoundedOnTheHostAndTypeNamesAreNotReserved) {
   const View a = queue().allocate(e4m3, {1});
   const View b = queue().allocate(e5m2, {1});
   const View c = queue().allocate(tf32, {1});
-  // Rounded to f32 first, this is a tie.
+  // Rounded to f32 first, this would be a tie.
   const double above_tie = 1.0625 + 0x1p-40;
   Map{"e4m3 = i4x2; e5m2 = -1000000; tf32 = u4x2"}(
       queue(), {{"e4m3", a}, {"e5m2", b}, {"tf32", c}, {"i4x2", above_tie}, {"u4x2", 2051}});
-  EXPECT_THAT(contents<std::uint8_t>(queue(), a), ElementsAre(0x38));
+  EXPECT_THAT(contents<std::uint8_t>(queue(), a), ElementsAre(0x39));
   EXPECT_THAT(contents<std::uint8_t>(queue(), b), ElementsAre(0xFC));
   EXPECT_THAT(contents<float>(queue(), c), ElementsAre(2052));
 }

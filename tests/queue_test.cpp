@@ -70,8 +70,8 @@ TEST_P(Queues, EachCallSeesAllOfTheOneBefore) {
   const auto last_of_chain = [&](Queue& q) {
     const Array<std::uint32_t> x{q, {n, n}}, sums{q, {n}};
     const Array<float> a{q, {n, n}}, v{q, {n}}, y{q, {n}};
-    Generator{}.raw(q, x);
-    Generator{}.integers(q, a, {0, 4});
+    Generator{0}.raw(q, x);
+    Generator{0}.integers(q, a, {0, 4});
     const Reduce fold{"sums = fold(x, 0, a, b, a + b)"};
     const Map narrow{"v = sums % 5"}, stir{"x = 3 * x + sums + u32(y)"};
     for (int turn = 0; turn < 20; ++turn) {

@@ -123,7 +123,7 @@ TEST(RandomMatrix, IsDominatedByItsDiagonal) {
           hermitian(band(memory({n, 2}), n, 1, lower)), triangular(full(memory({n, n}), lower)),
           band(memory({n, 6}), n, n, 2, 3)}) {
       const bool is_definite = a.form().structure == detail::Structure::hermitian;
-      Generator generator;
+      Generator generator{0};
       is_definite ? generator.positive_definite(queue, a, 0.25)
                   : generator.well_conditioned(queue, a, 0.25);
       const std::vector<Wide> elements = elements_of(queue, a);
@@ -164,7 +164,7 @@ TEST(RandomMatrix, HasPinnedValues) {
 
 TEST(RandomMatrix, RefusesWhatCannotBeMade) {
   Queue queue{Device::open("cpu")};
-  Generator generator;
+  Generator generator{0};
   const Matrix stored = full(queue.allocate(c32, {3, 3}), upper);
   EXPECT_REFUSED([&] { generator.positive_definite(queue, symmetric(stored)); },
                  "must be hermitian");

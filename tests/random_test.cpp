@@ -277,7 +277,7 @@ TEST_P(Random, AnyViewHasTheDenseValues) {
 TEST_P(Random, EightAxesOfComplexElements) {
   if (is_twin()) GTEST_SKIP() << "fills use no team";
   const Arrangement placement{.shape = std::vector<Index>(8, 2), .order = {7, 6, 5, 4, 3, 2, 1, 0}};
-  EXPECT_TRUE(matches_dense_fill(Generator{}, c32, placement, Raw{}));
+  EXPECT_TRUE(matches_dense_fill(Generator{0}, c32, placement, Raw{}));
 }
 
 TEST_P(Random, LongerFillsAndShardsHaveTheSameValues) {

@@ -43,7 +43,7 @@ class MixedCalls {
   View vectors_ = zeros(queue_, Type::f32, {3 * longest});
   Map map_{"y = a * x + 1"};
   Scan scan_{"y = sum(x)"};
-  Generator generator_;
+  Generator generator_{0};
   std::mt19937 random_;
 };
 
@@ -139,7 +139,7 @@ TEST_P(AtScale, HpmvOfOrder100000) {
   constexpr Index n = 100'000;
   const Array<Complex> ap{queue(), {n * (n + 1) / 2}}, x{queue(), {n}}, y{queue(), {n}};
   Map{"a = complex(f32(index() % 7 - 3), f32(index() % 5 - 2))"}(queue(), {{"a", ap}});
-  Generator{}.integers(queue(), x, {-2, 3});
+  Generator{0}.integers(queue(), x, {-2, 3});
   const std::vector<Complex> vector = x.download(queue());
   for (const Triangle triangle : {upper, lower}) {
     const auto stored = [&](Index i, Index j) {

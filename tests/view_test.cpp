@@ -24,6 +24,58 @@ TEST_F(Views, SliceMovesOneAxis) {
   EXPECT_TRUE(twelve.slice(1, 2).is_contiguous());
 }
 
+TEST_F(Views, AxesArePermutedDroppedAndBroadcast) {
+  EXPECT_THAT(twelve.reshape({2, -1, 2}).permute({-1, 0, 1}).strides(), ElementsAre(1, 6, 2));
+  const View column = twelve.at(2, 1);
+  EXPECT_EQ(column.shape(), Extents{3});
+  EXPECT_EQ(column.byte_offset(), 8);
+  EXPECT_THAT(column.reshape({3, 1}).broadcast_to({2, 3, 5}).strides(), ElementsAre(0, 4, 0));
+  EXPECT_REFUSED([&] { twelve.reshape({5, -1}); }, "does not hold 12");
+  EXPECT_REFUSED([&] { twelve.reshape({-1, -1}); }, "does not hold 12");
+  EXPECT_REFUSED([&] { twelve.transposed().reshape({12}); }, "copy");
+  EXPECT_REFUSED([&] { twelve.permute({0, -2}); }, "not an order");
+  EXPECT_REFUSED([&] { twelve.broadcast_to({3, 8}); }, "does not broadcast");
+  EXPECT_REFUSED([&] { twelve.at(3); }, "3 elements");
+}
+
+/// Of its elements, last axis fastest.
+std::vector<Index> offsets_of(const View& view) {
+  std::vector<Index> offsets(view.size(), view.byte_offset() / size_of(view.type()));
+  for (Index k = 0; k < view.size(); ++k) {
+    for (Index axis = view.rank() - 1, rest = k; axis >= 0; --axis) {
+      offsets[k] += rest % view.shape()[int(axis)] * view.strides()[int(axis)];
+      rest /= view.shape()[int(axis)];
+    }
+  }
+  return offsets;
+}
+
+TEST_F(Views, ReshapeKeepsTheOrderWheneverStridesCan) {
+  const Array<float> whole{queue, {4, 6, 4}};
+  check_property(500, [&] {
+    View view = any_bool() ? View{whole} : whole.permute({1, 0, 2});
+    for (int axis = 0; axis < 3; ++axis) {
+      const Index extent = view.shape()[axis];
+      if (any_bool()) view = view.slice(extent - 1, any_from(1, extent / 2), -any_from(1, 2), axis);
+    }
+    Extents shape{1, 1, 1, 1};
+    for (Index left = view.size(); left > 1; left /= left % 2 == 0 ? 2 : 3)
+      shape[static_cast<int>(any_from(0, 3))] *= left % 2 == 0 ? 2 : 3;
+
+    // The only strides that could do are the steps from the first element along each new axis.
+    const std::vector<Index> wanted = offsets_of(view);
+    Extents strides = shape;
+    for (Index axis = 3, inner = 1; axis >= 0; inner *= shape[int(axis--)])
+      strides[int(axis)] = shape[int(axis)] > 1 ? wanted[inner] - wanted[0] : 0;
+    const Memory roomy{queue.device(), whole.memory().handle, Index{1} << 20};
+    std::vector<Index> found = offsets_of({roomy, Type::f32, 1 << 19, shape, strides});
+    for (Index& offset : found) offset += wanted[0] - (1 << 17);
+    const std::optional<View> reshaped = view.try_reshape(shape);
+    RC_ASSERT(reshaped.has_value() == (found == wanted));
+    if (reshaped) RC_ASSERT(offsets_of(*reshaped) == wanted);
+  });
+}
+
 TEST_F(Views, NoViewLeavesItsMemory) {
   const auto view = [&](Index offset, Extents shape, Extents strides) {
     return [=, this] { return View{twelve.memory(), Type::f32, offset, shape, strides}; };

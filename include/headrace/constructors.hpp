@@ -37,6 +37,10 @@ HEADRACE_API View arange(Queue& queue, Type type, const Constant& start, const C
 HEADRACE_API void arange(Queue& queue, const View& out, const Constant& start, const Constant& stop,
                          const Constant& step = 1);
 
+/// How many values that arange has.
+HEADRACE_API Index arange_size(Type type, const Constant& start, const Constant& stop,
+                               const Constant& step = 1);
+
 /// Whether a range has its upper end.
 enum class Endpoint : std::uint8_t { included, excluded };
 

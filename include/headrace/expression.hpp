@@ -23,13 +23,23 @@ namespace detail {
 class Expression;
 }
 
+/// A number on the host that keeps its type, as an array of one element would. A plain number is
+/// weak, and takes the type that it meets.
+struct TypedNumber {
+  Type type;  ///< any that a text can name
+  std::variant<bool, std::int64_t, std::uint64_t, double, std::complex<double>> number;
+};
+
 /// What one name of an expression stands for in a call: an array, or a number on the host.
 /// The name is not copied, and must outlive the call.
 class Argument {
  public:
-  using Value = std::variant<View, bool, std::int64_t, std::uint64_t, double, std::complex<double>>;
+  using Value = std::variant<View, bool, std::int64_t, std::uint64_t, double, std::complex<double>,
+                             TypedNumber>;
 
   Argument(std::string_view name, const View& array) : name_{name}, value_{array} {}
+
+  Argument(std::string_view name, const TypedNumber& number) : name_{name}, value_{number} {}
 
   template <class Number>
     requires std::is_arithmetic_v<Number>
@@ -80,7 +90,8 @@ struct Result {
 // forms, and threads may call one object together, each with its own queue.
 //
 // `results` tells a caller what to allocate: the results of a call with these arguments, in the
-// text's order. One that is among the arguments has that array's type and shape.
+// text's order. One that is among the arguments has that array's type and shape. `assigns` tells
+// whether an array of that name is written.
 
 /// Computes every element of its outputs from the same element of its inputs, which broadcast.
 ///
@@ -93,6 +104,8 @@ class HEADRACE_API Map {
   void operator()(Queue& queue, const Arguments& arguments) const;
 
   std::vector<Result> results(const Arguments& arguments) const;
+
+  bool assigns(std::string_view name) const;
 
  private:
   std::shared_ptr<const detail::Expression> expression_;
@@ -116,6 +129,8 @@ class HEADRACE_API Reduce {
   std::vector<Result> results(const Arguments& arguments, const std::optional<Extents>& axes = {},
                               bool keep_axes = false) const;
 
+  bool assigns(std::string_view name) const;
+
  private:
   std::shared_ptr<const detail::Expression> expression_;
 };
@@ -136,6 +151,8 @@ class HEADRACE_API Scan {
                   Prefix prefix = inclusive) const;
 
   std::vector<Result> results(const Arguments& arguments) const;
+
+  bool assigns(std::string_view name) const;
 
  private:
   std::shared_ptr<const detail::Expression> expression_;

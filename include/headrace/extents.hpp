@@ -30,6 +30,10 @@ class HEADRACE_API Extents {
   constexpr const Index* begin() const { return values_.data(); }
   constexpr const Index* end() const { return begin() + rank_; }
 
+  /// With a number put in before `axis`, or with that axis taken out.
+  Extents with(int axis, Index value) const;
+  Extents without(int axis) const;
+
   bool operator==(const Extents&) const = default;
 
  private:

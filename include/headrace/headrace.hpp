@@ -14,6 +14,7 @@
 #include "headrace/opencl.hpp"
 #include "headrace/queue.hpp"
 #include "headrace/random.hpp"
+#include "headrace/runtime.hpp"
 #include "headrace/scalar.hpp"
 #include "headrace/shard.hpp"
 #include "headrace/timer.hpp"

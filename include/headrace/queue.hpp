@@ -32,6 +32,8 @@ class HEADRACE_API Queue {
 
   Device device() const { return device_; }
 
+  bool operator==(const Queue&) const = default;
+
   /// Returns when all the work given so far has finished. Refused while the stream is capturing.
   void wait();
 

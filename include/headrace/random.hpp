@@ -60,7 +60,10 @@ struct Normal {
 /// The two parts of a complex element or a 4-bit pair are drawn apart, each from the distribution.
 class HEADRACE_API Generator {
  public:
-  explicit Generator(std::uint64_t seed = 0, const GeneratorOptions& options = {});
+  /// Takes its seed from the system. seed() gives it, so that a run can be repeated.
+  Generator();
+
+  explicit Generator(std::uint64_t seed, const GeneratorOptions& options = {});
 
   Engine engine() const { return engine_; }
   std::uint64_t seed() const { return seed_; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <type_traits>
 
 #include "headrace/cache.hpp"
@@ -53,11 +54,27 @@ class HEADRACE_API View {
   Index size() const;
   bool is_contiguous() const;
 
+  // Each of these gives a view of the same memory.
+
   /// Elements start, start + step, ... of one axis: `count` of them. The step may be negative.
   View slice(Index start, Index count, Index step = 1, int axis = 0) const;
 
-  /// The same elements with their last two axes exchanged.
+  /// The elements at one index of an axis, without that axis.
+  View at(Index index, int axis = 0) const;
+
+  /// The same order of elements, last axis fastest, in a shape of which one extent may be -1. It is
+  /// refused if no strides can describe that, and try_reshape then gives none.
+  View reshape(const Extents& shape) const;
+  std::optional<View> try_reshape(const Extents& shape) const;
+
+  /// Axis k of the result is axes[k]. A negative one counts from the end.
+  View permute(const Extents& axes) const;
+
+  /// With the last two axes exchanged.
   View transposed() const;
+
+  /// Repeats elements along new leading axes and those of extent 1, as NumPy does.
+  View broadcast_to(const Extents& shape) const;
 
  private:
   static View borrow_pointer(Device device, const void* data, Type type, const Extents& shape,

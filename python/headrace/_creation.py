@@ -7,8 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from . import _core
-from ._core import Array, Device, DType
-from ._types import ArrayLike, DeviceLike, Order, Shape, default_dtype, is_row_major, to_dtype
+from ._core import Array, Device, DType, dtype_of_scalar, to_dtype
+from ._frameworks import HostCopy, is_reachable, require_no_mask
+from ._types import ArrayLike, DeviceLike, Order, Shape, default_dtype, is_row_major
 
 
 def new_array(
@@ -34,6 +35,12 @@ def given_array(out: ArrayLike, shape: Shape | None, dtype: object, device: Devi
     return array
 
 
+def text_of(array: Array) -> str:
+    """The array's repr."""
+    values = np.array2string(array.numpy(), separator=", ", prefix="Array(")
+    return f"Array({values}, dtype={array.dtype.name}, device='{array.device}')"
+
+
 def _diagonal(k: int) -> int:
     """Diagonals beyond 64 bits are all outside any array."""
     return max(-(2**63), min(operator.index(k), 2**63 - 1))
@@ -56,8 +63,9 @@ def asarray(
     An array stays on its device, and shares its memory unless the arguments need a copy.
     """
     chosen = None if dtype is None else to_dtype(dtype)
+    require_no_mask(obj)
     source: Any = obj
-    if not hasattr(source, "__dlpack__") and not isinstance(source, np.generic):
+    if not _core.is_array(source) and not isinstance(source, np.generic):
         try:
             source = np.asarray(memoryview(source))
         except TypeError:
@@ -67,7 +75,7 @@ def asarray(
         and source.flags.aligned
         and all(stride % source.itemsize == 0 for stride in source.strides)
     )
-    if is_odd or not hasattr(source, "__dlpack__"):
+    if is_odd or not _core.is_array(source):
         if copy is False:
             raise ValueError(f"copy is False, but this {type(obj).__name__} cannot be shared")
         return _from_host(source, chosen, Device("cpu" if is_odd and device is None else device))
@@ -83,6 +91,10 @@ def asarray(
 
 def from_dlpack(x: ArrayLike, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
     """Shares the memory of another library's array, unless the arguments need a copy."""
+    if device is not None and not is_reachable(x):
+        if copy is False:
+            raise ValueError(f"copy is False, but the array is not on {device}")
+        return asarray(_core.view(HostCopy(x)), device=device)
     return asarray(_core.view(x), device=device, copy=copy)
 
 
@@ -109,6 +121,8 @@ def full(
     order: Order = "C",
 ) -> Array:
     """One value everywhere. A value that the type cannot hold is refused."""
+    if dtype is None and isinstance(fill_value, np.generic):
+        dtype = dtype_of_scalar(fill_value)
     array = new_array(shape, dtype, device, order, fill_value)
     _core.full(array, fill_value)
     return array
@@ -170,13 +184,14 @@ def arange(
     """start + i * step, up to but not including stop. With no stop, from 0 to start."""
     if stop is None:
         start, stop = 0, start
-    if out is not None:
+    if out is None:
+        on = Device(device)
+        chosen = default_dtype(on, 0, start, stop, step) if dtype is None else to_dtype(dtype)
+        array = _core.allocate(on, chosen, _core.arange_size(chosen, start, stop, step))
+    else:
         array = given_array(out, None, dtype, device)
-        _core.arange(array, start, stop, step)
-        return array
-    on = Device(device)
-    chosen = default_dtype(on, 0, start, stop, step) if dtype is None else to_dtype(dtype)
-    return _core.new_range(on, chosen, start, stop, step)
+    _core.arange(array, start, stop, step)
+    return array
 
 
 def linspace(

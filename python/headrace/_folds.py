@@ -3,8 +3,8 @@
 import functools
 
 from . import _core
-from ._core import Array, DType, Reduce, Scan
-from ._types import ArrayLike, Shape, to_dtype
+from ._core import Array, DType, Reduce, Scan, to_dtype
+from ._types import ArrayLike, Shape
 
 _REDUCE = {
     name: Reduce(f"y = {name}(x);")

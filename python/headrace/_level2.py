@@ -1,9 +1,9 @@
 """BLAS level 2. A vector with one more axis, in front, is a batch."""
 
+import operator
 from typing import Any
 
 from . import _core
-from ._creation import asarray
 from ._matrix import Matrix
 from ._types import ArrayLike, Factor
 
@@ -24,26 +24,39 @@ def matvec(
 
 
 def _is_number(factor: Factor, value: int) -> bool:
-    return not hasattr(factor, "__dlpack__") and factor == value
+    return not _core.is_array(factor) and factor == value
 
 
-def solve(a: Matrix, b: ArrayLike, out: ArrayLike | None = None) -> Any:
-    """Returns the x of A x = b for a triangular A, in `out` if it is given. That may be b."""
+def solve(a: Matrix, b: ArrayLike, out: ArrayLike | None = None, *, axis: int | None = None) -> Any:
+    """Returns the x of A x = b for a triangular A, in `out` if it is given. That may be b.
+
+    The vectors of a 2-D b run along `axis`: 0 for columns, as in `a @ x`, or 1 for rows. One matrix
+    needs it; a batch of matrices takes a row each unless it says otherwise.
+    """
     stored = a._whole("solve")
+    given = _core.view(b)
+    if axis is None and given.ndim == 2 and a._members is None:
+        raise ValueError(
+            "solve: b has two axes: give axis=0 if its columns are the vectors, as in a @ x, or "
+            "axis=1 if its rows are"
+        )
+    if axis is not None and not -given.ndim <= operator.index(axis) < given.ndim:
+        raise ValueError(f"solve: axis = {axis}, but b has shape {given.shape}")
+    by_columns = given.ndim == 2 and axis in (0, -2)
+    rows = given.mT if by_columns else given
     if out is b:
-        stored.solve(b)
+        stored.solve(rows)
         return b
-    x = _core.view(b)
-    if a._members is not None and x.ndim == 1:
-        shared, x = x, _core.allocate(x.device, x.dtype, (a._members, x.size))
-        x[...] = shared
-    else:
-        x = asarray(x, copy=True)
     # Solved apart, so that a refused call leaves `out` as it was.
+    is_shared = a._members is not None and rows.ndim == 1
+    x = _core.allocate(
+        rows.device, rows.dtype, (*a.shape[:1], rows.size) if is_shared else rows.shape
+    )
+    x[...] = rows
     stored.solve(x)
     if out is None:
-        return x
-    _core.copy(x, out)
+        return x.mT if by_columns else x
+    _core.copy(x, _core.view(out).mT if by_columns else out)
     return out
 
 

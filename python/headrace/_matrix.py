@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._core import Array, Device, DType
 from ._creation import asarray
+from ._frameworks import require_no_mask
 from ._types import ArrayLike, Order, is_row_major
 
 
@@ -84,6 +85,7 @@ class Matrix:
 
     def matvec(self, x: NDArray[Any]) -> NDArray[Any]:
         """The product with a NumPy array of any numbers, as one, wherever the matrix is."""
+        require_no_mask(x)
         x = np.asarray(x)
         dtype = _core.compute_type(self.dtype)
         if np.iscomplexobj(x) and dtype == _core.real_type(dtype):
@@ -93,6 +95,13 @@ class Matrix:
     def rmatvec(self, x: NDArray[Any]) -> NDArray[Any]:
         """The same for the conjugate transpose."""
         return self.H.matvec(x)
+
+    def __eq__(self, other: object) -> bool:
+        if other is not self and (isinstance(other, Matrix) or _core.is_array(other)):
+            raise TypeError("matrices do not compare: convert() each to dense(), and compare those")
+        return other is self
+
+    __hash__ = object.__hash__
 
     def __repr__(self) -> str:
         return f"Matrix(shape={self.shape}, dtype={self.dtype.name}, device='{self.device}')"

@@ -20,18 +20,6 @@ DeviceLike = Device | str | None
 Factor = complex | ArrayLike
 
 
-def to_dtype(dtype: object) -> DType:
-    """Takes a DType, or what NumPy or PyTorch has for the same type."""
-    if isinstance(dtype, DType):
-        return dtype
-    name = str(dtype).removeprefix("torch.")
-    if name not in DType.__members__:
-        name = np.dtype(dtype).name  # type: ignore[call-overload]
-    if name not in DType.__members__:
-        raise TypeError(f"Headrace has no type like {name}")
-    return DType[name]
-
-
 def default_dtype(device: Device, *values: object) -> DType:
     """For these numbers. With none, it is the device's widest real."""
     is_wide = device.supports(DType.float64)

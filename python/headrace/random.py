@@ -1,6 +1,7 @@
 """Random fills that give the same bits on every device."""
 
 import operator
+import os
 import threading
 from typing import Any
 
@@ -16,25 +17,33 @@ __all__ = ["Generator"]
 class Generator:
     """A seed and a position in its stream. A fill takes the next positions, last axis fastest.
 
-    A fill returns a new array on the generator's device, or sets `out`, wherever that is. The
-    engines are philox4x32-10, philox4x32-7, threefry4x32-20 and philox4x64-10.
+    A fill returns a new array on the generator's device, or sets `out`, wherever that is. With
+    no seed it takes one from the system, which `seed` then gives. The engines are
+    philox4x32-10, philox4x32-7, threefry4x32-20 and philox4x64-10.
     """
 
     def __init__(
         self,
-        seed: int = 0,
+        seed: int | None = None,
         *,
         device: DeviceLike = None,
         engine: str = "philox4x32-10",
         stream: int = 0,
         position: int = 0,
     ) -> None:
+        if seed is None:
+            seed = _core.Generator.system_seed()
         for name, value in ("seed", seed), ("stream", stream):
             if not 0 <= operator.index(value) < 2**64:
                 raise ValueError(f"{name} = {value} is not from 0 to 2**64 - 1")
         self._state = _core.Generator(seed, engine, stream, position)
         self._device = None if device is None else Device(device)
-        self._lock = threading.Lock()
+        self._locks: dict[int, threading.Lock] = {}
+
+    @property
+    def _lock(self) -> threading.Lock:
+        """One for each process, since a forked child may inherit its parent's while it is held."""
+        return self._locks.setdefault(os.getpid(), threading.Lock())
 
     @property
     def device(self) -> Device:
@@ -69,9 +78,16 @@ class Generator:
     @staticmethod
     def restore(saved: str, device: DeviceLike = None) -> "Generator":
         """The generator that save() described, here or in C++."""
-        generator = Generator(device=device)
+        generator = Generator(0, device=device)
         generator._state = _core.Generator.restore(saved)
         return generator
+
+    def __eq__(self, other: object) -> bool:
+        """Whether the two would give the same values from now on."""
+        return isinstance(other, Generator) and self.save() == other.save()
+
+    def __hash__(self) -> int:
+        return hash(self.seed)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Generator.restore, (self.save(), self._device)

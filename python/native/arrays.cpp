@@ -1,6 +1,7 @@
 #include "call.hpp"
-#include "copies.hpp"
 #include "dlpack.hpp"
+#include "gil.hpp"
+#include "import.hpp"
 #include "indexing.hpp"
 #include "values.hpp"
 
@@ -10,16 +11,7 @@ namespace {
 nb::object export_array(const View& self, std::optional<std::intptr_t> stream,
                         nb::handle max_version, const std::optional<std::pair<int, int>>& wanted,
                         std::optional<bool> copy) {
-  Device device = self.device();
-  if (wanted && *wanted != dlpack_device(self)) {
-    if (*wanted != std::pair{1, 0} || copy == false)
-      raise(PyExc_BufferError, "the array is on {}, and can only be copied to the CPU",
-            device.info().id);
-    device = Device::open("cpu");
-  }
-  return to_capsule(
-      copy == true ? copy_of(self, self.type(), device) : brought_to(self, self.type(), device),
-      stream, max_version);
+  return to_capsule(self, {stream, max_version, wanted, copy});
 }
 
 nb::object as_numpy(const View& self, nb::handle dtype, std::optional<bool> copy) {
@@ -30,17 +22,17 @@ nb::object as_numpy(const View& self, nb::handle dtype, std::optional<bool> copy
 
 void assign(const View& self, nb::handle key, nb::handle value) {
   const View target = indexed(self, key);
-  if (!is_array(value)) return HEADRACE_RUN(full, target, to_constant(value));
-  const View given = to_view(value);
-  // The value may overlap the target.
-  const bool is_near = given.memory().owner == target.memory().owner ||
-                       block_of(given).is_foreign || block_of(target).is_foreign;
-  const View source = is_near ? copy_of(given, given.type(), target.device())
-                              : brought_to(given, given.type(), target.device());
-  static const Map& copy = *new Map{"target = value;"};
-  run([](Queue& queue, const View& to,
-         const View& from) { copy(queue, {{"target", to}, {"value", from}}); },
-      target, source);
+  if (!is_array(value)) return HEADRACE_RUN(full, written(target), to_constant(value));
+  runtime::assign(target, to_view(value));
+}
+
+View to_device_on(const View& self, nb::handle device, nb::handle stream) {
+  const Device target = to_device(device);
+  if (stream.is_none()) return runtime::brought_to(self, self.type(), target);
+  const Device streamed = target.info().backend == Backend::cpu ? self.device() : target;
+  const runtime::Scope scope{nb::isinstance<Queue>(stream) ? nb::cast<Queue>(stream)
+                                                           : borrow_stream(stream, streamed)};
+  return runtime::brought_to(self, self.type(), target);
 }
 
 nb::object only_element(const View& self) {
@@ -61,28 +53,49 @@ void bind_members(nb::class_<View>& type) {
       .def_prop_ro("mT", &View::transposed, "The same elements with the last two axes exchanged.")
       .def(
           "transpose",
-          [](const View& self, nb::handle axes) { return permuted(self, to_extents(axes)); },
+          [](const View& self, nb::handle axes) { return self.permute(to_extents(axes)); },
           "axes"_a, "The same elements with their axes in this order.")
       .def(
           "reshape",
-          [](const View& self, nb::handle shape) { return reshaped(self, to_extents(shape)); },
-          "shape"_a, "The same elements, which must be contiguous. One extent may be -1.")
+          [](const View& self, nb::handle shape) { return self.reshape(to_extents(shape)); },
+          "shape"_a, "The same elements, if strides can describe them so. One extent may be -1.")
       .def(
           "with_policy",
           [](const View& self, std::string_view policy) {
             return with_policy(self, cache_policy_named(policy));
           },
           "policy"_a, "The same elements, which calls read and write with this cache policy.")
-      .def(
-          "to_device",
-          [](const View& self, nb::handle device) {
-            return brought_to(self, self.type(), to_device(device));
-          },
-          "device"_a, "A copy, unless the array is there already.")
+      .def("to_device", to_device_on, "device"_a, nb::kw_only(), "stream"_a = nb::none(),
+           "A copy, unless the array is there already. `stream` is a Queue, or what Queue.borrow "
+           "takes.")
       .def("numpy", to_numpy, nb::sig("def numpy(self) -> HostArray"),
            "Shares an array on the CPU, and copies any other. bfloat16 and float8 become float32.")
       .def("item", only_element, nb::sig("def item(self) -> typing.Any"),
            "The only element, as a Python number.");
+}
+
+void bind_comparisons(nb::class_<View>& type) {
+  for (const auto& [name, symbol] : {std::pair{"__eq__", "=="},
+                                     {"__ne__", "!="},
+                                     {"__lt__", "<"},
+                                     {"__le__", "<="},
+                                     {"__gt__", ">"},
+                                     {"__ge__", ">="}}) {
+    type.def(
+        name,
+        [symbol = std::string_view{symbol}](nb::handle self, nb::handle other) {
+          return call_package("_comparisons", "compare", self, symbol, other);
+        },
+        nb::arg().none(),
+        nb::sig(fmt::format("def {}(self, other: object, /) -> typing.Any", name).c_str()));
+  }
+  type.def(
+      "__contains__",
+      [](nb::handle self, nb::handle value) {
+        return nb::cast<bool>(call_package("_comparisons", "contains", self, value));
+      },
+      nb::arg().none());
+  type.attr("__hash__") = nb::none();
 }
 
 void bind_protocols(nb::class_<View>& type) {
@@ -100,12 +113,7 @@ void bind_protocols(nb::class_<View>& type) {
       .def("__complex__",
            [](const View& self) { return nb::cast<std::complex<double>>(only_element(self)); })
       .def("__repr__",
-           [](const View& self) {
-             const nb::object text = nb::module_::import_("numpy").attr("array2string")(
-                 to_numpy(self), "separator"_a = ", ", "prefix"_a = "Array(");
-             return nb::str{"Array({}, dtype={}, device='{}')"}.format(
-                 text, nb::cast(self.type()).attr("name"), self.device());
-           })
+           [](const View& self) { return nb::str{call_package("_creation", "text_of", self)}; })
       .def("__array__", as_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none(),
            nb::sig("def __array__(self, dtype: typing.Any = None, copy: builtins.bool | None = "
                    "None) -> HostArray"))
@@ -121,14 +129,16 @@ void bind_arrays(nb::module_& module) {
                         "Elements on a device, with any strides. Indexing gives views.",
                         nb::is_final()};
   bind_members(type);
+  bind_comparisons(type);
   bind_protocols(type);
+  module.def("is_array", is_array, nb::arg().none());
   module.def("view", [](AnyArray x) { return x.view(); });
   module.def("allocate", [](Device device, Type dtype, nb::handle shape) {
-    return allocate(device, dtype, to_extents(shape));
+    return runtime::allocate(device, dtype, to_extents(shape));
   });
-  module.def("copy_of", copy_of);
+  module.def("copy_of", runtime::copy_of);
   module.def("convert", [](AnyArray source, AnyArray target) {
-    HEADRACE_RUN(convert, source.view(), target.view());
+    HEADRACE_RUN(convert, source.view(), written(target.view()));
   });
 }
 

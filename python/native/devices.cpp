@@ -1,4 +1,3 @@
-#include "memory.hpp"
 #include "values.hpp"
 
 namespace headrace::python {
@@ -24,8 +23,10 @@ void bind_devices(nb::module_& module) {
       .def(
           "__eq__",
           [](Device self, nb::handle other) {
-            return nb::isinstance<Device>(other) ? nb::cast<Device>(other) == self
-                                                 : nb::cast(self.info().id).equal(other);
+            // PyTorch's and JAX's devices print as their ids.
+            const std::string id = nb::str{other}.c_str();
+            return id == self.info().id || id + ":0" == self.info().id ||
+                   id == self.info().id + ":0";
           },
           nb::arg().none())
       .def(
@@ -50,9 +51,8 @@ void bind_devices(nb::module_& module) {
             return std::pair{status.files, status.ignored};
           },
           "The tuning files in use, and what was ignored and why.")
-      .def(
-          "release_memory", [](Device self) { pool_of(self).release(); },
-          "Gives the driver the memory that is kept for new arrays.");
+      .def("release_memory", runtime::release_memory,
+           "Gives the driver the memory that is kept for new arrays.");
   const auto reported = [&](const char* name, auto member) {
     type.def_prop_ro(name, [member](Device self) { return self.info().*member; });
   };

@@ -2,9 +2,6 @@
 
 #include <nanobind/ndarray.h>
 
-#include "call.hpp"
-#include "values.hpp"
-
 namespace headrace::python {
 namespace {
 
@@ -44,88 +41,36 @@ Type type_from(nb::dlpack::dtype dtype) {
         dtype.bits);
 }
 
-Device device_from(int kind, int ordinal) {
-  switch (kind) {
-    case nb::device::cpu::value:
-    case nb::device::cuda_host::value:
-    case nb::device::rocm_host::value: return Device::open("cpu");
-    case nb::device::cuda::value:
-    case nb::device::cuda_managed::value: return Device::open(fmt::format("cuda:{}", ordinal));
-    case nb::device::rocm::value: return Device::open(fmt::format("hip:{}", ordinal));
-    default:
-      raise(PyExc_BufferError,
-            "the array is on DLPack's device type {}, not on the CPU, CUDA or ROCm", kind);
-  }
+bool has_streams(const View& array) {
+  const Backend backend = array.device().info().backend;
+  return backend == Backend::cuda || backend == Backend::hip;
 }
 
-nb::object capsule_from(nb::handle producer, nb::handle stream) {
-  const nb::object method = producer.attr("__dlpack__");
-  try {
-    return method("stream"_a = stream, "max_version"_a = nb::make_tuple(1, 0));
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_TypeError)) throw;
-  }
-  return method("stream"_a = stream);  // before DLPack 1
+bool runs_backwards(const View& array) {
+  return std::ranges::any_of(array.strides(), [](Index stride) { return stride < 0; });
 }
 
-/// Its memory is from its lowest element to its highest.
-View view_of(const nb::ndarray<nb::ro>& tensor, Memory memory) {
-  const Type type = type_from(tensor.dtype());
-  const Extents shape{std::span{tensor.shape_ptr(), tensor.ndim()}};
-  const Extents strides{std::span{tensor.stride_ptr(), tensor.ndim()}};
-  Index before = 0;
-  Index after = size_of(type);
-  for (int axis = 0; axis < shape.rank() && tensor.size() > 0; ++axis) {
-    const Index reach = (shape[axis] - 1) * strides[axis] * size_of(type);
-    (reach < 0 ? before : after) += std::abs(reach);
-  }
-  memory.handle = static_cast<std::byte*>(const_cast<void*>(tensor.data())) - before;
-  memory.bytes = tensor.size() > 0 ? before + after : 0;
-  return {std::move(memory), type, before, shape, strides};
+View read_only(const View& array) {
+  Memory memory = array.memory();
+  memory.read_only = true;
+  return {std::move(memory), array.type(), array.byte_offset(), array.shape(), array.strides()};
 }
 
-View import_array(nb::handle producer) {
-  const auto [kind, ordinal] = nb::cast<std::pair<int, int>>(producer.attr("__dlpack_device__")());
-  const Device device = device_from(kind, ordinal);
-  const auto [current_stream, is_immutable] = nb::cast<std::pair<nb::object, bool>>(
-      nb::module_::import_("headrace._frameworks").attr("habits_of")(producer.type(), ordinal));
-  const auto block = std::make_shared<Block>();
-  block->is_foreign = true;
-  nb::object stream = nb::none();
-  if (has_streams(device) && !current_stream.is_none()) {
-    block->current_stream = current_stream;
-    stream = nb::int_{-1};  // each call follows that stream
-  } else if (has_streams(device)) {
-    block->last = current_lane(device);
-    const auto handle = std::bit_cast<std::uintptr_t>(block->last->queue.native_handle());
-    stream = nb::int_{handle == 0 && device.info().backend == Backend::cuda ? 1 : handle};
-  }
-  const nb::object capsule = capsule_from(producer, stream);
-  nb::ndarray<> writable;
-  const bool is_writable = nb::try_cast(capsule, writable, false);
-  const auto tensor = std::make_shared<nb::ndarray<nb::ro>>(writable);
-  if (!is_writable && !nb::try_cast(capsule, *tensor, false))
-    raise(PyExc_BufferError, "{}.__dlpack__ gave no DLPack capsule", class_of(producer));
-  block->memory = tensor;
-  return view_of(*tensor, {device, nullptr, 0, !is_writable || is_immutable, block});
-}
-
-/// Makes the consumer's stream wait for the work on the array.
-void hand_over(const View& array, std::intptr_t stream) {
-  const SharedLane known = stream == -1 ? nullptr : known_lane(array.device(), stream);
-  // Nothing will show when an unknown stream is done with the memory, but freeing it waits.
-  if (!known) block_of(array).pool = nullptr;
-  if (stream == -1) return;
-  Call call;
-  call.add(array);
-  if (known) return call.run_on(known, [](Queue&) {});
-  call.run([&](Queue& queue) {
-    Queue::borrow(array.device(), std::bit_cast<void*>(stream)).wait_for(queue);
-  });
+/// nanobind has no way to set DLPACK_FLAG_BITMASK_IS_COPIED.
+void mark_as_copy(nb::handle capsule) {
+  struct Header {  // of DLManagedTensorVersioned
+    std::array<std::uint32_t, 2> version;
+    void* context;
+    void (*deleter)(void*);
+    std::uint64_t flags;
+  };
+  constexpr const char* name = "dltensor_versioned";
+  if (PyCapsule_IsValid(capsule.ptr(), name) != 0)
+    static_cast<Header*>(PyCapsule_GetPointer(capsule.ptr(), name))->flags |= 2;
 }
 
 template <class... Access>
-nb::object producer_of(const View& array) {
+nb::object producer_as(const View& array) {
   const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
   const auto [kind, ordinal] = dlpack_device(array);
   return nb::ndarray<nb::array_api, Access...>{
@@ -140,24 +85,38 @@ nb::object producer_of(const View& array) {
       .cast();
 }
 
+/// An object with __dlpack__, which shares the array as it is.
+nb::object producer_of(const View& array) {
+  return array.memory().read_only ? producer_as<nb::ro>(array) : producer_as<>(array);
+}
+
 }  // namespace
 
-bool is_array(nb::handle object) {
-  if (own_array(object)) return true;
-  return !PyFloat_Check(object.ptr()) && !PyLong_Check(object.ptr()) &&
-         nb::hasattr(object, "__dlpack__");
+View view_of_pointer(Memory memory, void* first, Type type, const Extents& shape,
+                     const Extents& strides) {
+  const bool is_empty = std::ranges::count(shape, 0) > 0;
+  Index before = 0;
+  Index after = size_of(type);
+  for (int axis = 0; axis < shape.rank() && !is_empty; ++axis) {
+    const Index reach = (shape[axis] - 1) * strides[axis] * size_of(type);
+    (reach < 0 ? before : after) += std::abs(reach);
+  }
+  memory.handle = static_cast<std::byte*>(first) - before;
+  memory.bytes = is_empty ? 0 : before + after;
+  return {std::move(memory), type, before, shape, strides};
 }
 
-View to_view(nb::handle object) {
-  if (const View* own = own_array(object)) return *own;
-  if (is_array(object)) return import_array(object);
-  raise(PyExc_TypeError, "expected an array with __dlpack__, not {}: use asarray",
-        class_of(object));
-}
-
-Scalar to_scalar(nb::handle object) {
-  if (is_array(object)) return to_view(object);
-  return std::visit([](auto number) { return Scalar{number}; }, to_number(object));
+View view_of_capsule(Device device, nb::handle capsule, bool is_immutable) {
+  nb::ndarray<> writable;
+  const bool is_writable = nb::try_cast(capsule, writable, false);
+  const auto tensor = std::make_shared<nb::ndarray<nb::ro>>(writable);
+  if (!is_writable && !nb::try_cast(capsule, *tensor, false))
+    raise(PyExc_BufferError, "the array's __dlpack__ gave no DLPack capsule");
+  return view_of_pointer(
+      {.device = device, .read_only = !is_writable || is_immutable, .owner = tensor},
+      const_cast<void*>(tensor->data()), type_from(tensor->dtype()),
+      Extents{std::span{tensor->shape_ptr(), tensor->ndim()}},
+      Extents{std::span{tensor->stride_ptr(), tensor->ndim()}});
 }
 
 std::pair<int, int> dlpack_device(const View& array) {
@@ -169,19 +128,45 @@ std::pair<int, int> dlpack_device(const View& array) {
           ordinal};
 }
 
-nb::object to_capsule(const View& array, std::optional<std::intptr_t> stream,
-                      nb::handle max_version) {
-  if (array.device().info().backend == Backend::opencl)
+nb::object to_capsule(const View& array, const Request& request) {
+  const auto& [stream, max_version, wanted, copy] = request;
+  const bool moves = wanted && *wanted != dlpack_device(array);
+  if (moves && (*wanted != std::pair{1, 0} || copy == false))
+    raise(PyExc_BufferError, "the array is on {}, and can only be copied to the CPU",
+          array.device().info().id);
+  if (!moves && array.device().info().backend == Backend::opencl)
     raise(PyExc_BufferError,
           "an array on OpenCL cannot be shared, as DLPack has no contexts: use numpy()");
-  const bool read_only = array.memory().read_only;
-  if (read_only && (max_version.is_none() || nb::cast<int>(max_version[0]) < 1))
+  // PyTorch aborts the process when it is given a negative stride.
+  const bool must_reorder = !moves && copy != true && runs_backwards(array);
+  if (must_reorder && copy == false)
+    raise(PyExc_BufferError,
+          "the array runs backwards, which not every library can share: allow a copy, or use "
+          "numpy()");
+  const bool is_versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
+  const bool copies = moves || must_reorder || copy == true;
+  View given =
+      copies ? runtime::copy_of(array, array.type(), moves ? Device::open("cpu") : array.device())
+             : array;
+  // A write to a copy that nobody asked for would be lost.
+  if (must_reorder && is_versioned) given = read_only(given);
+  if (given.memory().read_only && !is_versioned)
     raise(PyExc_BufferError, "the array is read-only, which DLPack can say only from version 1");
-  if (stream && (*stream < -1 || (*stream != -1 && !has_streams(array.device()))))
-    raise(PyExc_ValueError, "stream = {} is not one of {}", *stream, array.device().info().id);
-  if (has_streams(array.device())) hand_over(array, stream.value_or(0));
-  const nb::object producer = read_only ? producer_of<nb::ro>(array) : producer_of<>(array);
-  return producer.attr("__dlpack__")("max_version"_a = max_version);
+  if (stream && (*stream < -1 || (*stream != -1 && !has_streams(given))))
+    raise(PyExc_ValueError, "stream = {} is not one of {}", *stream, given.device().info().id);
+  runtime::hand_over(
+      given, stream == -1 ? std::nullopt : std::optional{std::bit_cast<void*>(stream.value_or(0))});
+  nb::object capsule = producer_of(given).attr("__dlpack__")("max_version"_a = max_version);
+  if (copies) mark_as_copy(capsule);
+  return capsule;
+}
+
+nb::object to_numpy(const View& array) {
+  const Type type = array.type();
+  const bool is_unknown = type == Type::bf16 || type == Type::e4m3 || type == Type::e5m2;
+  const View on_host =
+      runtime::brought_to(array, is_unknown ? Type::f32 : type, Device::open("cpu"));
+  return nb::module_::import_("numpy").attr("from_dlpack")(producer_of(on_host));
 }
 
 }  // namespace headrace::python

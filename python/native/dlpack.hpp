@@ -1,44 +1,32 @@
 #pragma once
 
+// DLPack's capsules, to and from views.
+
 #include "nanobind.hpp"
 
 namespace headrace::python {
 
-/// Null unless it is an Array.
-inline const View* own_array(nb::handle object) {
-  static const nb::handle type = nb::type<View>();
-  return object.type().is(type) && nb::inst_ready(object) ? nb::inst_ptr<View>(object) : nullptr;
-}
-
-bool is_array(nb::handle object);
-
-/// An Array, or anything with __dlpack__. It copies no element.
-View to_view(nb::handle object);
-
-/// A number, or an array of one element.
-Scalar to_scalar(nb::handle object);
-
 std::pair<int, int> dlpack_device(const View& array);
 
-/// What __dlpack__ returns. `stream` is as DLPack numbers it.
-nb::object to_capsule(const View& array, std::optional<std::intptr_t> stream,
-                      nb::handle max_version);
+/// Its memory runs from the lowest element to the highest.
+View view_of_pointer(Memory memory, void* first, Type type, const Extents& shape,
+                     const Extents& strides);
 
-/// A parameter that stubs show as an array. It is converted in the call, for a clear error.
-struct AnyArray {
-  nb::handle object;
+/// Consumes the capsule.
+View view_of_capsule(Device device, nb::handle capsule, bool is_immutable);
 
-  View view() const { return to_view(object); }
+/// The arguments of __dlpack__.
+struct Request {
+  std::optional<std::intptr_t> stream;  // as DLPack numbers it
+  nb::handle max_version;
+  std::optional<std::pair<int, int>> device;
+  std::optional<bool> copy;
 };
+
+/// What __dlpack__ returns.
+nb::object to_capsule(const View& array, const Request& request);
+
+/// Shares an array on the CPU. A real type that NumPy lacks becomes float32.
+nb::object to_numpy(const View& array);
 
 }  // namespace headrace::python
-
-template <>
-struct nanobind::detail::type_caster<headrace::python::AnyArray> {
-  NB_TYPE_CASTER(headrace::python::AnyArray, const_name("SupportsDLPack"))
-
-  bool from_python(handle source, std::uint8_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
-    value.object = source;
-    return true;
-  }
-};

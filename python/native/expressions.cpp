@@ -1,6 +1,6 @@
 #include "call.hpp"
-#include "dlpack.hpp"
 #include "errors.hpp"
+#include "import.hpp"
 #include "values.hpp"
 
 namespace headrace::python {
@@ -38,19 +38,20 @@ class Keywords {
   bool flag() const { return options_[1] && static_cast<bool>(nb::bool_{options_[1]}); }
 
   /// Calls work(queue), and returns the one result or a tuple of them.
-  template <class Work>
-  nb::object run(const std::vector<Result>& results, const Work& work) {
+  template <class Form, class Work>
+  nb::object run(const Form& form, const std::vector<Result>& results, const Work& work) {
     for (const Result& result : results) {
       if (find(result.name) != arguments_.end()) continue;
-      View array = allocate(device(), result.type, result.shape);
+      View array = runtime::allocate(device(), result.type, result.shape);
       arguments_.emplace_back(result.name, array);
       objects_.push_back(nb::cast(std::move(array)));
     }
-    Call call;
+    Accesses accesses;
     for (const Argument& argument : arguments_) {
-      if (const View* array = std::get_if<View>(&argument.value())) call.add(*array);
+      if (const View* array = std::get_if<View>(&argument.value()))
+        accesses.add(*array, form.assigns(argument.name()));
     }
-    call.run(work);
+    runtime::run(accesses, work);
     if (results.size() == 1) return object_of(results[0]);
     nb::list all;
     for (const Result& result : results) all.append(object_of(result));
@@ -61,6 +62,8 @@ class Keywords {
   void add(std::string_view name, nb::handle value) {
     if (const View* own = own_array(value)) {
       arguments_.emplace_back(name, *own);
+    } else if (is_numpy_scalar(value)) {
+      arguments_.emplace_back(name, to_typed_number(value));
     } else if (is_array(value)) {
       arguments_.emplace_back(name, to_view(value));
     } else {
@@ -97,13 +100,13 @@ template <>
 constexpr std::array<std::string_view, 2> options_of<Scan>{"axis", "exclusive"};
 
 nb::object evaluate(const Map& map, Keywords& call) {
-  return call.run(map.results(call.arguments()),
+  return call.run(map, map.results(call.arguments()),
                   [&](Queue& queue) { map(queue, call.arguments()); });
 }
 
 nb::object evaluate(const Reduce& reduce, Keywords& call) {
   const std::optional<Extents> axes = call.axes();
-  return call.run(reduce.results(call.arguments(), axes, call.flag()), [&](Queue& queue) {
+  return call.run(reduce, reduce.results(call.arguments(), axes, call.flag()), [&](Queue& queue) {
     axes ? reduce(queue, call.arguments(), *axes) : reduce(queue, call.arguments());
   });
 }
@@ -113,7 +116,7 @@ nb::object evaluate(const Scan& scan, Keywords& call) {
   if (axes.rank() != 1 || !std::in_range<int>(axes[0]))
     raise(PyExc_ValueError, "Scan: axis must be one of the arrays' axes");
   const Prefix prefix = call.flag() ? exclusive : inclusive;
-  return call.run(scan.results(call.arguments()), [&](Queue& queue) {
+  return call.run(scan, scan.results(call.arguments()), [&](Queue& queue) {
     scan(queue, call.arguments(), static_cast<int>(axes[0]), prefix);
   });
 }

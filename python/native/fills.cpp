@@ -1,5 +1,5 @@
 #include "call.hpp"
-#include "dlpack.hpp"
+#include "import.hpp"
 #include "values.hpp"
 
 namespace headrace::python {
@@ -9,42 +9,34 @@ Endpoint endpoint_of(bool is_included) {
   return is_included ? Endpoint::included : Endpoint::excluded;
 }
 
-/// Only the library knows how many elements a range has.
-View new_range(Device device, Type type, nb::handle start, nb::handle stop, nb::handle step) {
-  const std::array bounds{to_constant(start), to_constant(stop), to_constant(step)};
-  const View anchor = allocate(device, type, {0});
-  std::optional<View> range;
-  run([&](Queue& queue,
-          const View&) { range = arange(queue, type, bounds[0], bounds[1], bounds[2]); },
-      anchor);
-  return adopt(range.value(), block_of(anchor).last);  // NOLINT(bugprone-unchecked-optional-access)
-}
-
 void bind_constructors(nb::module_& module) {
   module.def("full", [](AnyArray out, nb::handle value) {
-    HEADRACE_RUN(full, out.view(), to_constant(value));
+    HEADRACE_RUN(full, written(out.view()), to_constant(value));
   });
-  module.def("new_range", new_range);
+  module.def("arange_size", [](Type type, nb::handle start, nb::handle stop, nb::handle step) {
+    return arange_size(type, to_constant(start), to_constant(stop), to_constant(step));
+  });
   module.def("arange", [](AnyArray out, nb::handle start, nb::handle stop, nb::handle step) {
-    HEADRACE_RUN(arange, out.view(), to_constant(start), to_constant(stop), to_constant(step));
+    HEADRACE_RUN(arange, written(out.view()), to_constant(start), to_constant(stop),
+                 to_constant(step));
   });
   module.def("linspace", [](AnyArray out, nb::handle start, nb::handle stop, bool endpoint) {
-    HEADRACE_RUN(linspace, out.view(), to_constant(start), to_constant(stop),
+    HEADRACE_RUN(linspace, written(out.view()), to_constant(start), to_constant(stop),
                  endpoint_of(endpoint));
   });
-  module.def("eye", [](AnyArray out, Index k) { HEADRACE_RUN(eye, out.view(), k); });
+  module.def("eye", [](AnyArray out, Index k) { HEADRACE_RUN(eye, written(out.view()), k); });
   module.def("tril", [](AnyArray x, AnyArray out, Index k) {
-    HEADRACE_RUN(tril, x.view(), out.view(), k);
+    HEADRACE_RUN(tril, x.view(), written(out.view()), k);
   });
   module.def("triu", [](AnyArray x, AnyArray out, Index k) {
-    HEADRACE_RUN(triu, x.view(), out.view(), k);
+    HEADRACE_RUN(triu, x.view(), written(out.view()), k);
   });
   module.def("diag", [](AnyArray x, AnyArray out, Index k) {
-    HEADRACE_RUN(diag, x.view(), out.view(), k);
+    HEADRACE_RUN(diag, x.view(), written(out.view()), k);
   });
   module.def("meshgrid",
              [](const std::vector<View>& vectors, const std::vector<View>& out, bool is_xy) {
-               HEADRACE_RUN(meshgrid, vectors, out, is_xy ? Indexing::xy : Indexing::ij);
+               HEADRACE_RUN(meshgrid, vectors, written(out), is_xy ? Indexing::xy : Indexing::ij);
              });
 }
 
@@ -53,7 +45,7 @@ template <class Target, class... Parameters>
 void draw(Generator& generator, void (Generator::*fill)(Queue&, const Target&, Parameters...),
           const Target& target, std::type_identity_t<Parameters>... parameters) {
   run([&](Queue& queue, const Target& out) { (generator.*fill)(queue, out, parameters...); },
-      target);
+      written(target));
 }
 
 template <class Stored>
@@ -86,6 +78,7 @@ void bind_generator(nb::module_& module) {
       .def_prop_ro("seed", &Generator::seed)
       .def_prop_ro("stream", &Generator::stream)
       .def_prop_ro("position", &Generator::position)
+      .def_static("system_seed", [] { return Generator{}.seed(); })
       .def("advance", &Generator::advance)
       .def("save", &Generator::save)
       .def_static("restore", &Generator::restore)

@@ -1,5 +1,5 @@
 #include "call.hpp"
-#include "dlpack.hpp"
+#include "import.hpp"
 #include "values.hpp"
 
 namespace headrace::python {
@@ -11,10 +11,11 @@ using Out = std::optional<AnyArray>;
 template <class Operation, class... Operands>
 nb::object fold_into(const Out& out, Type type, const View& longest, const Operation& operation,
                      const Operands&... operands) {
-  View result = out ? out->view()
-                    : allocate(longest.device(), type,
-                               longest.rank() == 2 ? Extents{longest.shape()[0]} : Extents{});
-  run(operation, operands..., result);
+  View result =
+      out ? out->view()
+          : runtime::allocate(longest.device(), type,
+                              longest.rank() == 2 ? Extents{longest.shape()[0]} : Extents{});
+  run(operation, operands..., written(result));
   return out ? nb::borrow(out->object) : nb::cast(std::move(result));
 }
 
@@ -72,11 +73,12 @@ void bind_folds(nb::module_& module) {
 }
 
 void rotate_modified(AnyArray x, AnyArray y, nb::handle param) {
-  if (is_array(param)) return HEADRACE_RUN(rotm, x.view(), y.view(), to_view(param));
+  if (is_array(param))
+    return HEADRACE_RUN(rotm, written(x.view()), written(y.view()), to_view(param));
   std::array<double, 5> numbers{};
   if (!nb::try_cast(param, numbers))
     raise(PyExc_ValueError, "rotm: param must be an array or five real numbers");
-  HEADRACE_RUN(rotm, x.view(), y.view(), numbers);
+  HEADRACE_RUN(rotm, written(x.view()), written(y.view()), numbers);
 }
 
 }  // namespace
@@ -86,29 +88,32 @@ void bind_level1(nb::module_& module) {
   module.def(
       "axpy",
       [](nb::handle alpha, AnyArray x, AnyArray y) {
-        run(axpy, to_scalar(alpha), x.view(), y.view());
+        run(axpy, to_scalar(alpha), x.view(), written(y.view()));
       },
       "alpha"_a, "x"_a, "y"_a,
       "y += alpha * x. A factor is a number, or an array that is read on the device.");
   module.def(
-      "scal", [](nb::handle alpha, AnyArray x) { run(scal, to_scalar(alpha), x.view()); },
+      "scal", [](nb::handle alpha, AnyArray x) { run(scal, to_scalar(alpha), written(x.view())); },
       "alpha"_a, "x"_a, "x *= alpha.");
   module.def(
-      "copy", [](AnyArray x, AnyArray y) { run(copy, x.view(), y.view()); }, "x"_a, "y"_a,
+      "copy", [](AnyArray x, AnyArray y) { run(copy, x.view(), written(y.view())); }, "x"_a, "y"_a,
       "Sets the vector y to x.");
   module.def(
-      "swap", [](AnyArray x, AnyArray y) { HEADRACE_RUN(headrace::swap, x.view(), y.view()); },
+      "swap",
+      [](AnyArray x, AnyArray y) {
+        HEADRACE_RUN(headrace::swap, written(x.view()), written(y.view()));
+      },
       "x"_a, "y"_a, "Exchanges the elements of two vectors.");
   module.def(
       "rot",
       [](AnyArray x, AnyArray y, nb::handle c, nb::handle s) {
-        run(rot, x.view(), y.view(), to_scalar(c), to_scalar(s));
+        run(rot, written(x.view()), written(y.view()), to_scalar(c), to_scalar(s));
       },
       "x"_a, "y"_a, "c"_a, "s"_a, "(x, y) = (c*x + s*y, c*y - conj(s)*x).");
   module.def(
       "rotg",
       [](AnyArray a, AnyArray b, AnyArray c, AnyArray s) {
-        run(rotg, a.view(), b.view(), c.view(), s.view());
+        run(rotg, written(a.view()), written(b.view()), written(c.view()), written(s.view()));
       },
       "a"_a, "b"_a, "c"_a, "s"_a,
       "Sets c and s so that rot takes (a, b) to (r, 0), and sets a = r.");
@@ -117,7 +122,8 @@ void bind_level1(nb::module_& module) {
   module.def(
       "rotmg",
       [](AnyArray d1, AnyArray d2, AnyArray x1, nb::handle y1, AnyArray param) {
-        run(rotmg, d1.view(), d2.view(), x1.view(), to_scalar(y1), param.view());
+        run(rotmg, written(d1.view()), written(d2.view()), written(x1.view()), to_scalar(y1),
+            written(param.view()));
       },
       "d1"_a, "d2"_a, "x1"_a, "y1"_a, "param"_a,
       "Sets the param with which rotm zeroes y1, and updates d1, d2 and x1.");

@@ -1,5 +1,5 @@
 #include "call.hpp"
-#include "dlpack.hpp"
+#include "import.hpp"
 
 namespace headrace::python {
 namespace {
@@ -23,9 +23,9 @@ View product(const Stored& a, AnyArray input, nb::handle alpha, std::optional<In
   const View x = input.view();
   if (!members && x.rank() == 2) members = x.shape()[0];
   const bool is_wide = x.type() == compute_type(a.elements().type());
-  View y = allocate(a.elements().device(), is_wide ? x.type() : a.elements().type(),
-                    members ? Extents{*members, a.rows()} : Extents{a.rows()});
-  HEADRACE_RUN(matvec, to_scalar(alpha), a, x, Scalar{0}, y);
+  View y = runtime::allocate(a.elements().device(), is_wide ? x.type() : a.elements().type(),
+                             members ? Extents{*members, a.rows()} : Extents{a.rows()});
+  HEADRACE_RUN(matvec, to_scalar(alpha), a, x, Scalar{0}, written(y));
   return y;
 }
 
@@ -42,23 +42,23 @@ nb::class_<Stored> bind_stored(nb::module_& module, const char* name) {
       .def("transposed", [](const Stored& a) { return transposed(a); })
       .def("conjugated", [](const Stored& a) { return conjugated(a); })
       .def("product", product<Stored>, "x"_a, "alpha"_a, "members"_a.none())
-      .def("matvec",
-           [](const Stored& a, nb::handle alpha, AnyArray x, nb::handle beta, AnyArray y) {
-             HEADRACE_RUN(matvec, to_scalar(alpha), a, x.view(), to_scalar(beta), y.view());
-           });
+      .def(
+          "matvec", [](const Stored& a, nb::handle alpha, AnyArray x, nb::handle beta, AnyArray y) {
+            HEADRACE_RUN(matvec, to_scalar(alpha), a, x.view(), to_scalar(beta), written(y.view()));
+          });
   return type;
 }
 
 void update(const Matrix& a, nb::handle alpha, AnyArray x, std::optional<AnyArray> y,
             bool conjugates) {
-  if (!y) return HEADRACE_RUN(rank_update, to_scalar(alpha), x.view(), a);
+  if (!y) return HEADRACE_RUN(rank_update, to_scalar(alpha), x.view(), written(a));
   run(
       [&](Queue& queue, const Matrix& matrix, const Scalar& factor, const View& left,
           const View& right) {
         conjugates ? rank_update(queue, factor, left, conjugated(right), matrix)
                    : rank_update(queue, factor, left, right, matrix);
       },
-      a, to_scalar(alpha), x.view(), y->view());
+      written(a), to_scalar(alpha), x.view(), y->view());
 }
 
 }  // namespace
@@ -67,11 +67,11 @@ void bind_level2(nb::module_& module) {
   bind_stored<Shard>(module, "Shard");
   bind_stored<Matrix>(module, "Matrix")
       .def("multiply_in_place",
-           [](const Matrix& a, AnyArray x) { HEADRACE_RUN(matvec, a, x.view()); })
-      .def("solve", [](const Matrix& a, AnyArray x) { run(solve, a, x.view()); })
+           [](const Matrix& a, AnyArray x) { HEADRACE_RUN(matvec, a, written(x.view())); })
+      .def("solve", [](const Matrix& a, AnyArray x) { run(solve, a, written(x.view())); })
       .def("rank_update", update, "alpha"_a, "x"_a, "y"_a.none(), "conjugates"_a)
       .def("convert", [](const Matrix& source,
-                         const Matrix& target) { HEADRACE_RUN(convert, source, target); })
+                         const Matrix& target) { HEADRACE_RUN(convert, source, written(target)); })
       .def("columns_of",
            [](const Matrix& a, Columns columns) { return columns_of(a, range_of(columns)); });
 

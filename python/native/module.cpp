@@ -1,4 +1,5 @@
 #include "errors.hpp"
+#include "gil.hpp"
 
 namespace headrace::python {
 namespace {
@@ -19,6 +20,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   // Default queues and idle memory are kept to the end on purpose.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
+  share_gil_with_runtime();
   module.def("version", &headrace::version);
   bind_types(module);
   bind_devices(module);

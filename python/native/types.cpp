@@ -1,4 +1,4 @@
-#include "nanobind.hpp"
+#include "values.hpp"
 
 namespace headrace::python {
 namespace {
@@ -7,6 +7,15 @@ nb::object numpy_dtype(Type type) {
   const bool is_unknown = type == Type::bf16 || type >= Type::e4m3;
   if (is_unknown) raise(PyExc_AttributeError, "NumPy has no type like {}", name_of(type));
   return nb::module_::import_("numpy").attr("dtype")(nb::cast(type).attr("name"));
+}
+
+bool names_type(Type type, nb::handle other) {
+  try {
+    return !other.is_none() && to_type(other) == type;
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    return false;
+  }
 }
 
 }  // namespace
@@ -33,12 +42,15 @@ void bind_types(nb::module_& module) {
       .value("tensorfloat32", Type::tf32)
       .value("int4x2", Type::i4x2)
       .value("uint4x2", Type::u4x2)
+      .def("__eq__", names_type, nb::arg().none())
       .def_prop_ro(
           "itemsize", [](Type type) { return size_of(type); }, "Bytes in an element.")
       .def_prop_ro(
           "short_name", [](Type type) { return name_of(type); }, "As in messages and expressions.")
       .def_prop_ro("dtype", numpy_dtype, nb::sig("def dtype(self) -> numpy.dtype[typing.Any]"),
                    "NumPy's equivalent, through which NumPy takes a DType as a dtype.");
+  module.def("to_dtype", to_type, nb::arg().none());
+  module.def("dtype_of_scalar", type_of_scalar);
   module.def("real_type", [](Type type) { return real_type(type); });
   module.def("compute_type", [](Type type) { return compute_type(type); });
 }

@@ -1,6 +1,6 @@
 #include "values.hpp"
 
-#include "lane.hpp"
+#include "gil.hpp"
 
 namespace headrace::python {
 namespace {
@@ -17,7 +17,11 @@ Number to_integer(nb::handle integer) {
 }
 
 bool is_a(nb::handle object, const char* module, const char* type) {
-  return nb::isinstance(object, nb::module_::import_(module).attr(type));
+  const nb::object wanted = nb::module_::import_(module).attr(type);
+  // An abstract class decides this in Python.
+  const int found = surviving_exit([&] { return PyObject_IsInstance(object.ptr(), wanted.ptr()); });
+  if (found < 0) throw nb::python_error{};
+  return found != 0;
 }
 
 Index to_index(nb::handle object) {
@@ -42,6 +46,56 @@ Number to_number(nb::handle object) {
         class_of(object));
 }
 
+Type to_type(nb::handle object) {
+  if (Type type{}; nb::try_cast(object, type, false)) return type;
+  const nb::object members = nb::type<Type>().attr("__members__");
+  nb::object name = nb::str{object}.attr("removeprefix")("torch.");
+  if (!nb::cast<bool>(members.attr("__contains__")(name))) {
+    const nb::object dtype = nb::module_::import_("numpy").attr("dtype")(object);
+    name = call_python(nb::module_::import_("builtins").attr("getattr"), dtype, "name");
+  }
+  const nb::object member = members.attr("get")(name);
+  if (member.is_none())
+    raise(PyExc_TypeError, "Headrace has no type like {}", nb::str{name}.c_str());
+  return nb::cast<Type>(member);
+}
+
+Type type_of_scalar(nb::handle scalar) {
+  const nb::object dtype = scalar.attr("dtype");
+  const auto kind = nb::cast<char>(dtype.attr("kind"));
+  const Index bytes =
+      std::min<Index>(nb::cast<Index>(dtype.attr("itemsize")), kind == 'c' ? 16 : 8);
+  using enum Type;
+  constexpr std::array<std::pair<char, Type>, 14> types{{{'b', boolean},
+                                                         {'i', i8},
+                                                         {'i', i16},
+                                                         {'i', i32},
+                                                         {'i', i64},
+                                                         {'u', u8},
+                                                         {'u', u16},
+                                                         {'u', u32},
+                                                         {'u', u64},
+                                                         {'f', f16},
+                                                         {'f', f32},
+                                                         {'f', f64},
+                                                         {'c', c32},
+                                                         {'c', c64}}};
+  for (const auto& [its_kind, type] : types) {
+    if (its_kind == kind && size_of(type) == bytes) return type;
+  }
+  return to_type(dtype);
+}
+
+bool is_numpy_scalar(nb::handle object) {
+  static nb::handle generic;  // not initialised here, as an import may let go of the GIL
+  if (!generic) generic = nb::object{nb::module_::import_("numpy").attr("generic")}.release();
+  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(generic.ptr())) != 0;
+}
+
+TypedNumber to_typed_number(nb::handle scalar) {
+  return {type_of_scalar(scalar), to_number(scalar)};
+}
+
 Constant to_constant(nb::handle object) {
   return std::visit([](auto number) { return Constant{number}; }, to_number(object));
 }
@@ -59,10 +113,14 @@ nb::tuple to_tuple(const Extents& extents) {
 
 Device to_device(nb::handle object) {
   if (nb::isinstance<Device>(object)) return nb::cast<Device>(object);
-  if (object.is_none())
-    return entered_lanes().empty() ? Device::preferred() : entered_lanes().back()->device();
+  if (object.is_none()) return runtime::current_device();
   // PyTorch's and JAX's devices print as their ids.
   return Device::open(nb::str{object}.c_str());
+}
+
+Queue borrow_stream(nb::handle stream, Device device) {
+  const auto handle = nb::cast<std::uintptr_t>(call_package("_frameworks", "handle_of", stream));
+  return runtime::queue_of_stream(device, std::bit_cast<void*>(handle), shared(nb::borrow(stream)));
 }
 
 }  // namespace headrace::python

@@ -11,6 +11,17 @@ using Number = std::variant<bool, std::int64_t, std::uint64_t, double, std::comp
 Number to_number(nb::handle object);
 Constant to_constant(nb::handle object);
 
+/// A DType, or what NumPy or PyTorch has for the same type.
+Type to_type(nb::handle object);
+
+/// Of a scalar of NumPy's. A long double is taken as a float64.
+Type type_of_scalar(nb::handle scalar);
+
+bool is_numpy_scalar(nb::handle object);
+
+/// A scalar of NumPy's, which keeps its type.
+TypedNumber to_typed_number(nb::handle scalar);
+
 /// An integer or a sequence of them.
 Extents to_extents(nb::handle object);
 nb::tuple to_tuple(const Extents& extents);
@@ -18,5 +29,8 @@ using Tuple = nb::typed<nb::tuple, int, nb::ellipsis>;
 
 /// A Device, its id, or None: that of the innermost `with queue`, or else the preferred one.
 Device to_device(nb::handle object);
+
+/// A stream of PyTorch's or CuPy's, or its handle.
+Queue borrow_stream(nb::handle stream, Device device);
 
 }  // namespace headrace::python

@@ -1,5 +1,5 @@
 #include "call.hpp"
-#include "dlpack.hpp"
+#include "import.hpp"
 #include "values.hpp"
 
 namespace headrace::python {
@@ -23,7 +23,7 @@ ImageAxes image_axes(std::string_view name) {
 /// Calls work(y) on `out`, or else on a new array like x.
 template <class Work>
 nb::object into(const Output& out, const View& x, const Extents& shape, const Work& work) {
-  View y = out ? out->view() : allocate(x.device(), x.type(), shape);
+  View y = out ? out->view() : runtime::allocate(x.device(), x.type(), shape);
   work(y);
   return out ? nb::borrow(out->object) : nb::cast(std::move(y));
 }
@@ -38,8 +38,9 @@ nb::object pool_windows(bool averages, AnyArray input, nb::handle window, nb::ha
                             count_padding,
                             image_axes(axes)};
   const View x = input.view();
-  return into(out, x, pooled_shape(x.shape(), options),
-              [&](const View& y) { run(averages ? average_pool : max_pool, x, y, options); });
+  return into(out, x, pooled_shape(x.shape(), options), [&](const View& y) {
+    run(averages ? average_pool : max_pool, x, written(y), options);
+  });
 }
 
 nb::object pool_images(bool averages, AnyArray input, std::string_view axes, const Output& out) {
@@ -49,7 +50,7 @@ nb::object pool_images(bool averages, AnyArray input, std::string_view axes, con
   const Extents shape =
       x.rank() == 4 ? Extents{x.shape()[0], x.shape()[order == nchw ? 1 : 3]} : Extents{};
   return into(out, x, shape, [&](const View& y) {
-    run(averages ? global_average_pool : global_max_pool, x, y, order);
+    run(averages ? global_average_pool : global_max_pool, x, written(y), order);
   });
 }
 
@@ -67,7 +68,7 @@ nb::object convolve_images(AnyArray input, AnyArray kernels, std::optional<AnyAr
   if (bias) options.bias = bias->view();
   return into(out, x, convolved_shape(x.shape(), weights.shape(), options), [&](const View& y) {
     run([&](Queue& queue, const auto&... /*arrays*/) { convolve(queue, x, weights, y, options); },
-        x, weights, y, options.bias.value_or(x));
+        x, weights, written(y), options.bias.value_or(x));
   });
 }
 

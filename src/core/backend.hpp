@@ -2,6 +2,7 @@
 
 // What a back end gives to `ops`.
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -13,12 +14,19 @@
 #include "core/window_problem.hpp"
 #include "headrace/cache_policy.hpp"
 #include "headrace/device.hpp"
+#include "headrace/error.hpp"
 
 namespace headrace::detail {
 
 namespace tuning {
 class Table;
 }
+
+/// Holds memory of a device that it can do without.
+class MemoryCache : public Interface {
+ public:
+  virtual void release_idle() = 0;
+};
 
 class QueueImpl : public Interface {
  public:
@@ -40,6 +48,19 @@ class QueueImpl : public Interface {
   /// Does the part of run() that may fail, for a call that writes its output before this product.
   virtual void prepare(const Product& /*product*/) {}
 
+  /// If the device is full, it tries again with the memory cache's released.
+  std::shared_ptr<void> allocate(Index bytes) {
+    bytes = larger(bytes, 1);  // drivers refuse an empty allocation
+    MemoryCache* const cache = memory_cache ? memory_cache->load() : nullptr;
+    try {
+      return stream().allocate(bytes);
+    } catch (const Error& error) {
+      if (!cache || error.kind() != Error::Kind::out_of_memory) throw;
+    }
+    cache->release_idle();
+    return stream().allocate(bytes);
+  }
+
   /// The handle of at least `bytes` of memory that is the caller's until the next operation.
   void* scratch(Index bytes) {
     if (void* const owned_by_graph = stream().scratch_for_capture(bytes)) return owned_by_graph;
@@ -48,7 +69,7 @@ class QueueImpl : public Interface {
       const Index grown = larger(bytes, scratch_bytes_ + scratch_bytes_ / 8);
       scratch_.reset();
       scratch_bytes_ = 0;
-      scratch_ = stream().allocate(larger(grown, 1));
+      scratch_ = allocate(grown);
       scratch_bytes_ = grown;
     }
     return scratch_.get();
@@ -62,6 +83,8 @@ class QueueImpl : public Interface {
     return cache_policy != CachePolicy::standard ? cache_policy : tuned;
   }
 
+  std::shared_ptr<void> stream_owner;                       // keeps a borrowed stream alive
+  const std::atomic<MemoryCache*>* memory_cache = nullptr;  // the device's
   CachePolicy cache_policy = CachePolicy::standard;
   std::shared_ptr<const tuning::Table> tuning;  // null if there is nothing in it
 
@@ -84,6 +107,9 @@ class DeviceImpl : public Interface {
 
   /// Reads the files when it is first asked.
   const std::shared_ptr<const tuning::Table>& tuning_table();
+
+  /// Null until the runtime is first used on the device.
+  std::atomic<MemoryCache*> memory_cache = nullptr;
 
  private:
   DeviceInfo info_;

@@ -16,6 +16,20 @@ Extents::Extents(std::span<const Index> values) : rank_{static_cast<int>(values.
   std::ranges::copy(values, values_.begin());
 }
 
+Extents Extents::with(int axis, Index value) const {
+  std::array<Index, max_rank + 1> values{};
+  *std::copy_n(begin(), axis, values.begin()) = value;
+  std::copy(begin() + axis, end(), values.begin() + axis + 1);
+  return Extents{std::span<const Index>{values}.first(rank_ + 1)};
+}
+
+Extents Extents::without(int axis) const {
+  Extents rest = *this;
+  *std::copy(begin() + axis + 1, end(), rest.values_.begin() + axis) = 0;
+  --rest.rank_;
+  return rest;
+}
+
 namespace detail {
 
 std::string to_string(const Extents& extents) {
@@ -35,6 +49,15 @@ Index contiguous_bytes(std::string_view operation, Type type, const Extents& sha
     reject(operation, "shape = {} of {} overflows a 64-bit size", to_string(shape), name_of(type));
   }
   return empty ? 0 : bytes.value;
+}
+
+Index allocatable_bytes(const DeviceInfo& info, Type type, const Extents& shape) {
+  const Index bytes = contiguous_bytes("allocate", type, shape);
+  if (bytes > info.max_allocation_bytes) {
+    fail(Error::Kind::out_of_memory, "allocate: shape = {} of {} needs {} bytes, but {} allows {}",
+         to_string(shape), name_of(type), bytes, info.id, info.max_allocation_bytes);
+  }
+  return bytes;
 }
 
 Extents contiguous_strides(const Extents& shape) {

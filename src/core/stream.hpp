@@ -39,6 +39,10 @@ class Stream : public Interface {
   /// Whether the stream is recording a CUDA or HIP graph now.
   virtual bool is_capturing() { return false; }
 
+  /// While the stream records a graph, a pointer that expires when that graph and its copies have
+  /// been destroyed.
+  virtual std::weak_ptr<void> captured_graph() { return {}; }
+
   /// While the stream records a graph, memory that lives as long as that graph; else null.
   /// One recording gets the same memory again for as long as it is large enough.
   virtual void* scratch_for_capture(Index /*bytes*/) { return nullptr; }

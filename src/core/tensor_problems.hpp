@@ -6,8 +6,8 @@
 #include <array>
 
 #include "core/problems.hpp"
-#include "ir/program.hpp"
 #include "headrace/extents.hpp"
+#include "ir/program.hpp"
 
 namespace headrace::detail {
 

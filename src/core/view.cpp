@@ -85,13 +85,8 @@ View View::borrow_table(Device device, const void* pointers, Index count, Type t
                  device.impl().info().id);
   }
   const Index bytes = detail::contiguous_bytes("borrow_each", type, shape);
-  const auto with_first = [](Index first, const Extents& rest) {
-    std::array<Index, max_rank + 1> values{first};
-    std::ranges::copy(rest, values.begin() + 1);
-    return Extents{std::span<const Index>{values}.first(rest.rank() + 1)};
-  };
   return {Memory{device, const_cast<void*>(pointers), bytes, read_only, {}, true}, type, 0,
-          with_first(count, shape), with_first(0, detail::contiguous_strides(shape))};
+          shape.with(0, count), detail::contiguous_strides(shape).with(0, 0)};
 }
 
 View detail::as_array(const View& elements, Type type) {
@@ -101,16 +96,6 @@ View detail::as_array(const View& elements, Type type) {
            name_of(type));
   }
   return elements;
-}
-
-View View::transposed() const {
-  if (rank() < (memory_.indirect ? 3 : 2)) {
-    reject("transposed", "shape = {} has no two axes to exchange", to_string(shape_));
-  }
-  View result = *this;
-  std::swap(result.shape_[rank() - 2], result.shape_[rank() - 1]);
-  std::swap(result.strides_[rank() - 2], result.strides_[rank() - 1]);
-  return result;
 }
 
 Index View::size() const {
@@ -125,30 +110,6 @@ bool View::is_contiguous() const {
     expected *= shape_[axis];
   }
   return true;
-}
-
-View View::slice(Index start, Index count, Index step, int axis) const {
-  if (axis < 0 || axis >= rank()) reject("slice", "axis = {}, but the rank is {}", axis, rank());
-  if (count < 0) reject("slice", "count = {} is negative", count);
-  const Index extent = shape_[axis];
-  const Checked last = Checked{count - 1} * step + start;
-  const auto inside = [&](Index index) { return index >= 0 && index < extent; };
-  if (count > 0 && (last.overflowed || !inside(start) || !inside(last.value))) {
-    reject("slice", "start = {}, count = {} and step = {} leave an axis of {} elements", start,
-           count, step, extent);
-  }
-  Extents shape = shape_;
-  shape[axis] = count;
-  if (count == 0 || size() == 0) return {memory_, type_, byte_offset_, shape, strides_};
-  if (memory_.indirect && axis == 0) {
-    if (step != 1) reject("slice", "step = {}, but a table of pointers takes only 1", step);
-    Memory rest = memory_;
-    rest.handle = static_cast<void*>(static_cast<void**>(rest.handle) + start);
-    return {rest, type_, byte_offset_, shape, strides_};
-  }
-  Extents strides = strides_;
-  if (count > 1) strides[axis] *= step;
-  return {memory_, type_, byte_offset_ + start * strides_[axis] * size_of(type_), shape, strides};
 }
 
 }  // namespace headrace

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/program.hpp"
 #include "gpu/driver/driver.hpp"
 #include "headrace/type.hpp"
+#include "ir/program.hpp"
 
 namespace headrace::gpu {
 

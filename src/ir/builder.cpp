@@ -69,7 +69,8 @@ Built Builder::build(std::span<const Value> watched) {
   const auto for_device = [&](Value value, Instruction& instruction) {
     const Bits number = instruction.value;
     if (instruction.op == Op::operand)
-      instruction.value = std::ranges::find(built.order, static_cast<int>(number)) - built.order.begin();
+      instruction.value =
+          std::ranges::find(built.order, static_cast<int>(number)) - built.order.begin();
     if (instruction.op == Op::field) instruction.value = number / 2 + number % 2 * fields.size();
     if (instruction.op == Op::constant || !graph_.is_uniform(value)) return;
     const auto slot =

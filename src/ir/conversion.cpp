@@ -66,7 +66,8 @@ Value rounded_to_odd(Value value, Type target) {
     // 13 bits are two more than any target has, and an f32 holds them down to its subnormals.
     constexpr Bits dropped = (Bits{1} << 40) - 1;
     const Value bits = reinterpreted(value, Type::u64);
-    return converted(reinterpreted((bits | ((bits & dropped) + dropped)) & ~dropped, type), Type::f32);
+    return converted(reinterpreted((bits | ((bits & dropped) + dropped)) & ~dropped, type),
+                     Type::f32);
   }
   const Value nearest = converted(value, Type::f32);
   // The other targets overflow before an f32 has to round an integer.

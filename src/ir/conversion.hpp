@@ -14,8 +14,8 @@ Type carrier_of(Type type, bool is_written);
 /// carrier's type.
 Number from_element(Value element, Type type);
 
-/// The element of `type` for a number, rounded once, in the carrier's type. A complex number needs a
-/// complex or boolean type.
+/// The element of `type` for a number, rounded once, in the carrier's type. A complex number needs
+/// a complex or boolean type.
 Value to_element(Number number, Type type);
 
 /// What an element of `type` would hold of a number.

@@ -46,7 +46,8 @@ Number exponential(Number z) {
   return turned(size, size, select(lacks_angle, size, z.im), select(halves, size, size.like(1)));
 }
 
-/// `op` is sinh or cosh. For large x, sinh(2x) and cosh(2x) are 2 cosh(x) times sinh(x) and cosh(x).
+/// `op` is sinh or cosh. For large x, sinh(2x) and cosh(2x) are 2 cosh(x) times sinh(x) and
+/// cosh(x).
 Number hyperbolic(Op op, Number z) {
   const Value halves = needs_two_factors(abs(z.re));
   const Value x = select(halves, z.re * z.re.like(0.5), z.re);
@@ -80,8 +81,9 @@ Number logarithm(Number z) {
   const Value bb = b * b;
   const Value excess = (aa - a.like(1) + bb) + (fma(a, a, -aa) + fma(b, b, -bb));
   const Value is_near = less(a.like(0.5), aa + bb) & less(aa + bb, a.like(2));
-  return {select(is_near, of(Op::log1p, excess) * a.like(0.5), of(Op::log, size) - scale.logarithm()),
-          angle(z.im, z.re)};
+  return {
+      select(is_near, of(Op::log1p, excess) * a.like(0.5), of(Op::log, size) - scale.logarithm()),
+      angle(z.im, z.re)};
 }
 
 /// asin, acos or acosh. Each is an angle and a logarithm.
@@ -112,12 +114,15 @@ Number hyperbolic_arctangent(Number z) {
   const Value x = abs(z.re);
   const Value y = abs(z.im);
   const Value usual = of(Op::log1p, x.like(4) * x / ((one - x) * (one - x) + y * y)) * x.like(0.25);
-  // y^2 may underflow beside the pole, and overflow far from it, where the real part is that of 1/z.
+  // y^2 may underflow beside the pole, and overflow far from it, where the real part is that of
+  // 1/z.
   const Value at_pole = (one.like(std::numbers::ln2) - of(Op::log, y)) * half;
   const Value half_size = magnitude(z * half);
-  const Value far = select(is_infinite(half_size), x.like(0), x * x.like(0.25) / half_size / half_size);
+  const Value far =
+      select(is_infinite(half_size), x.like(0), x * x.like(0.25) / half_size / half_size);
   const Value is_far = less(epsilon_like(one, -1), half_size);
-  const Value re = select(is_far, far, select(equal(x, one) & less(y, epsilon_like(y)), at_pole, usual));
+  const Value re =
+      select(is_far, far, select(equal(x, one) & less(y, epsilon_like(y)), at_pole, usual));
   const Value im = select(is_far & equal(y, y), with_sign_of(one.like(std::numbers::pi), z.im),
                           angle(z.im + z.im, (one - x) * (one + x) - y * y));
   return {with_sign_of(re, z.re), im * half};

@@ -21,8 +21,8 @@ Value inner_product(Number a, Number b) { return a.im ? a.re * b.re + a.im * b.i
 
 /// 2^(biased - bias), for a biased exponent of a normal number, as an integer of the real's size.
 Value power_of_two(Value biased, Type real) {
-  return reinterpreted(operation(Op::shift_left, biased, biased.like(format_of(real).fraction_bits)),
-                       real);
+  return reinterpreted(
+      operation(Op::shift_left, biased, biased.like(format_of(real).fraction_bits)), real);
 }
 
 /// significand * 2^exponent
@@ -36,8 +36,8 @@ struct Decomposed {
 Decomposed decomposed(Number x) {
   const auto [fraction_bits, bias, word] = format_of(x.re.type());
   const Value bits = reinterpreted(larger_part(x), word);
-  const Value biased = operation(Op::min, operation(Op::shift_right, bits, bits.like(fraction_bits)),
-                                 bits.like(2 * bias - 1));
+  const Value biased = operation(
+      Op::min, operation(Op::shift_right, bits, bits.like(fraction_bits)), bits.like(2 * bias - 1));
   const Value exponent = converted(biased, Type::i64);
   return {x * power_of_two(bits.like(2 * bias) - biased, x.re.type()),
           exponent - exponent.like(bias)};
@@ -130,7 +130,8 @@ Value Folds::place_of_extreme(Op op, Value term, Value place) {
 }
 
 // Chan's update of a count, a mean, and a sum of squared distances from that mean. The mean is held
-// as the first term plus an offset: far from 0, one number would round by as much as the terms vary.
+// as the first term plus an offset: far from 0, one number would round by as much as the terms
+// vary.
 Value Folds::variance(Number term, Value correction) {
   const Value zero = term.re.like(0);
   const Value one = term.re.like(1);

@@ -29,10 +29,9 @@ bool Program::is_sum(std::size_t field) const {
 bool Program::uses_fp64() const {
   const auto is_wide = [](const auto& typed) { return real_type(typed.type) == Type::f64; };
   return std::ranges::any_of(operands, is_wide) ||
-         std::ranges::any_of(std::array{&term, &identity, &combine, &finish},
-                             [&](const Routine* routine) {
-                               return std::ranges::any_of(routine->code, is_wide);
-                             });
+         std::ranges::any_of(
+             std::array{&term, &identity, &combine, &finish},
+             [&](const Routine* routine) { return std::ranges::any_of(routine->code, is_wide); });
 }
 
 bool Program::only_adds() const {

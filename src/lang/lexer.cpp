@@ -33,9 +33,10 @@ std::size_t after_space(const Source& source, std::size_t end) {
     const std::string_view opening = text.substr(at, 2);
     if (opening == "//") {
       if (may_be_division(text, end, at)) {
-        source.reject(static_cast<int>(at),
-                      "// starts a comment, but the statement has not ended: write floor(1.0 * a / b) to "
-                      "divide and round down, or put a ; before the comment, or use /* */");
+        source.reject(
+            static_cast<int>(at),
+            "// starts a comment, but the statement has not ended: write floor(1.0 * a / b) to "
+            "divide and round down, or put a ; before the comment, or use /* */");
       }
       at = text.find_first_of("\r\n", at);
     } else if (opening == "/*") {

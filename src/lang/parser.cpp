@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "core/type.hpp"
+#include "headrace/extents.hpp"
 #include "ir/arithmetic.hpp"
 #include "lang/functions.hpp"
 #include "lang/syntax.hpp"
-#include "headrace/extents.hpp"
 
 namespace headrace::lang {
 namespace {
@@ -50,7 +50,8 @@ std::optional<Literal> constant_named(std::string_view name) {
 }
 
 std::optional<Fold> fold_named(std::string_view name) {
-  for (auto fold = Fold::sum; fold != Fold::custom; fold = static_cast<Fold>(static_cast<int>(fold) + 1)) {
+  for (auto fold = Fold::sum; fold != Fold::custom;
+       fold = static_cast<Fold>(static_cast<int>(fold) + 1)) {
     if (name_of(fold) == name) return fold;
   }
   return std::nullopt;

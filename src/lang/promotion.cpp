@@ -152,7 +152,8 @@ void Promotion::require_fit(const Quantity& quantity, Type type, int position) {
 
 /// For a weak number that becomes loose.
 void Promotion::note_range(const Quantity& weak) {
-  if (is_floating(weak.re.type()) && (leaves_f32(weak.re) || leaves_f32(weak.im))) needs_wide_ = true;
+  if (is_floating(weak.re.type()) && (leaves_f32(weak.re) || leaves_f32(weak.im)))
+    needs_wide_ = true;
 }
 
 /// For quantities that meet in `type`.

@@ -83,7 +83,7 @@ class Typing {
     return parameter.type;
   }
 
-  /// The types of the arrays that a node depends on.
+  /// The types of the arrays and typed numbers that a node depends on.
   std::set<Type> array_types_under(int root) const {
     std::set<Type> types;
     std::vector<bool> is_used(root + 1);
@@ -93,7 +93,8 @@ class Typing {
       if (!is_used[number]) continue;
       for (const int child : node.children) is_used[child] = true;
       const int argument = node.kind == Node::Kind::input ? argument_of(node.number) : -1;
-      if (argument >= 0 && parameters_[argument].is_array) types.insert(parameters_[argument].type);
+      if (argument >= 0 && (parameters_[argument].is_array || parameters_[argument].given_as))
+        types.insert(parameters_[argument].type);
     }
     return types;
   }
@@ -134,7 +135,10 @@ class Typing {
     if (argument < 0)
       source_.reject(node.position, "the call has no argument {}", syntax_.names[node.number].text);
     const Type type = type_of_argument(argument, node.position);
-    if (!parameters_[argument].is_array) return {builder_.number(type, 2 * argument), Strength::weak};
+    if (const std::optional<Type> given = parameters_[argument].given_as)
+      return promotion_.cast(builder_.number(*given, 2 * argument), type, node.position);
+    if (!parameters_[argument].is_array)
+      return {builder_.number(type, 2 * argument), Strength::weak};
     return operand(part, {Origin::Kind::argument, argument, node.position}, type);
   }
 
@@ -208,7 +212,8 @@ class Typing {
 
     const Quantity& term = start[0];
     Number& result = folded_[{number, term.re.id, term.im.id}];
-    if (!result.re) result = is_custom ? custom_fold(node, term, start[1]) : built_in_fold(node, term);
+    if (!result.re)
+      result = is_custom ? custom_fold(node, term, start[1]) : built_in_fold(node, term);
     if (builder_.folds().fields().size() > ir::max_fields)
       source_.reject(node.position, "the folds carry more than {} values", ir::max_fields);
     return {result, is_floating(result.type()) ? term.strength : Strength::strong};

@@ -13,9 +13,10 @@ namespace headrace::lang {
 /// What typing knows of an argument.
 struct Parameter {
   int name;   // in Syntax::names
-  Type type;  // a number is a boolean, i64, u64, f64 or c64
+  Type type;  // a weak number is a boolean, i64, u64, f64 or c64
   bool is_array;
-  bool is_open;  // an output that takes the type of its value
+  bool is_open;                       // an output that takes the type of its value
+  std::optional<Type> given_as = {};  // of a number that keeps `type`: one of those five
 
   bool operator==(const Parameter&) const = default;
 };

@@ -15,6 +15,23 @@ namespace headrace::ops {
 
 using namespace detail;
 
+namespace {
+
+struct NumberWriter {
+  void operator()(const View& /*array*/) const {}
+  void operator()(const TypedNumber& typed) const { std::visit(*this, typed.number); }
+  void operator()(auto number) const { parts[0] = ir::to_bits(number); }
+
+  void operator()(std::complex<double> number) const {
+    parts[0] = ir::to_bits(number.real());
+    parts[1] = ir::to_bits(number.imag());
+  }
+
+  ir::Bits* parts;
+};
+
+}  // namespace
+
 Binding::Binding(const Expression& expression, const Queue& queue, const Arguments& arguments)
     : source_{expression.source()},
       arguments_{arguments},
@@ -151,18 +168,8 @@ void Binding::bind(Bound& bound, Index terms) const {
   }
   lang::CallNumbers numbers;
   numbers[lang::count_of_terms] = ir::to_bits(terms);
-  for (std::size_t k = 0; k < arguments_.size(); ++k) {
-    std::visit(
-        [&]<class T>(const T& value) {
-          if constexpr (std::is_arithmetic_v<T>) {
-            numbers[2 * k] = ir::to_bits(value);
-          } else if constexpr (!std::is_same_v<T, View>) {
-            numbers[2 * k] = ir::to_bits(value.real());
-            numbers[2 * k + 1] = ir::to_bits(value.imag());
-          }
-        },
-        arguments_[k].value());
-  }
+  for (std::size_t k = 0; k < arguments_.size(); ++k)
+    std::visit(NumberWriter{&numbers[2 * k]}, arguments_[k].value());
   compute_scalars(source_, typed_, numbers, bound.scalars);
 }
 

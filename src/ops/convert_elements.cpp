@@ -143,7 +143,8 @@ void convert(Queue& queue, const View& source, const View& target) {
   require_usable("source", source, queue.device(), false);
   require_usable("target", target, queue.device(), true);
   if (is_complex(source.type()) && !is_complex(target.type()) && target.type() != Type::boolean) {
-    reject(convert_name, "source has type {}, but target has type {}, which is neither complex nor bool",
+    reject(convert_name,
+           "source has type {}, but target has type {}, which is neither complex nor bool",
            name_of(source.type()), name_of(target.type()));
   }
   const bool packs = is_4_bit(target.type());

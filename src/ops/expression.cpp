@@ -167,6 +167,8 @@ std::vector<Result> Map::results(const Arguments& arguments) const {
   return results_by_element(*expression_, arguments);
 }
 
+bool Map::assigns(std::string_view name) const { return expression_->assigns(name); }
+
 Reduce::Reduce(std::string_view text)
     : expression_{std::make_shared<Expression>(lang::Form::reduce, text)} {}
 
@@ -185,6 +187,8 @@ std::vector<Result> Reduce::results(const Arguments& arguments, const std::optio
   const AxisSet folded = folded_axes(binding, shape, axes ? &*axes : nullptr);
   return results_of(*expression_, arguments, binding, result_shape(shape, folded, keep_axes));
 }
+
+bool Reduce::assigns(std::string_view name) const { return expression_->assigns(name); }
 
 Scan::Scan(std::string_view text)
     : expression_{std::make_shared<Expression>(lang::Form::scan, text)} {}
@@ -211,5 +215,7 @@ void Scan::operator()(Queue& queue, const Arguments& arguments, int axis, Prefix
 std::vector<Result> Scan::results(const Arguments& arguments) const {
   return results_by_element(*expression_, arguments);
 }
+
+bool Scan::assigns(std::string_view name) const { return expression_->assigns(name); }
 
 }  // namespace headrace

@@ -26,6 +26,10 @@ int Expression::name_number(std::string_view name) const {
   return static_cast<int>(found - syntax_.names.begin());
 }
 
+bool Expression::assigns(std::string_view name) const {
+  return syntax_.names[name_number(name)].is_assigned;
+}
+
 const lang::Typed& Expression::typed(const Arguments& arguments, bool adds_results) const {
   std::array<lang::Parameter, lang::max_arguments> room;
   const auto require_room = [&](std::size_t count) {
@@ -41,6 +45,9 @@ const lang::Typed& Expression::typed(const Arguments& arguments, bool adds_resul
         [&]<class T>(const T& value) -> lang::Parameter {
           if constexpr (std::is_same_v<T, View>) {
             return {name, value.type(), true, false};
+          } else if constexpr (std::is_same_v<T, TypedNumber>) {
+            const auto given = []<class Number>(Number) { return type_of<Number>; };
+            return {name, value.type, false, false, std::visit(given, value.number)};
           } else {
             return {name, type_of<T>, false, false};
           }

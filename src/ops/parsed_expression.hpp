@@ -2,10 +2,9 @@
 
 #include <deque>
 
-
-#include "lang/typing.hpp"
 #include "core/fork.hpp"
 #include "headrace/expression.hpp"
+#include "lang/typing.hpp"
 
 namespace headrace::detail {
 
@@ -18,6 +17,8 @@ class Expression {
 
   /// The names whose last values are never read, in the text's order.
   const std::vector<const lang::Name*>& results() const { return results_; }
+
+  bool assigns(std::string_view name) const;
 
   /// For the names and types of these arguments. With `adds_results`, each result that they lack
   /// and that is no input follows them, as an open parameter.

@@ -43,6 +43,7 @@ Queue::Queue(Device device) : Queue{device, device.impl().make_queue()} {}
 
 Queue::Queue(Device device, std::shared_ptr<detail::QueueImpl> impl)
     : device_{device}, impl_{std::move(impl)} {
+  impl_->memory_cache = &device.impl().memory_cache;
   impl_->cache_policy = policy_of_process();
   detail::tuning::use_table(*this, device.impl().tuning_table());
 }
@@ -67,15 +68,8 @@ void Queue::wait_for(const Queue& other) {
 }
 
 View Queue::allocate(Type type, const Extents& shape) {
-  const Index bytes = detail::contiguous_bytes("allocate", type, shape);
-  const DeviceInfo& info = device_.info();
-  if (bytes > info.max_allocation_bytes) {
-    detail::fail(
-        Error::Kind::out_of_memory, "allocate: shape = {} of {} needs {} bytes, but {} allows {}",
-        detail::to_string(shape), name_of(type), bytes, info.id, info.max_allocation_bytes);
-  }
-  // Drivers refuse an empty allocation.
-  const std::shared_ptr<void> owner = impl_->stream().allocate(std::max<Index>(bytes, 1));
+  const Index bytes = detail::allocatable_bytes(device_.info(), type, shape);
+  const std::shared_ptr<void> owner = impl_->allocate(bytes);
   return {Memory{device_, owner.get(), bytes, false, owner}, type, 0, shape,
           detail::contiguous_strides(shape)};
 }

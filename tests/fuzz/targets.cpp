@@ -9,8 +9,8 @@
 #include <map>
 
 #include "core/environment.hpp"
-#include "lang/syntax.hpp"
 #include "headrace/headrace.hpp"
+#include "lang/syntax.hpp"
 #include "replay/reader.hpp"
 #include "report/chart.hpp"
 #include "tuning/table.hpp"
@@ -40,7 +40,7 @@ std::vector<Argument> inputs_of(const lang::Syntax& syntax, Queue& queue) {
       continue;
     }
     const View array = queue.allocate(static_cast<Type>(kind), {2, 5});
-    Generator{}.raw(queue, array);
+    Generator{0}.raw(queue, array);
     arguments.emplace_back(name.text, array);
   }
   return arguments;

@@ -149,3 +149,17 @@ def test_rotations_zero_their_second_number():
     hr.rotmg(d1.reshape(()), d2.reshape(()), x.copy().reshape(()), 4, param)
     hr.rotm(x, y, param)
     assert_allclose([*(x * np.sqrt(d1)), *y], [5, 0], atol=1e-15)
+
+
+def test_solve_needs_the_axis_of_several_vectors():
+    t = hr.triangular(hr.dense(np.array([[1.0, 0], [2, 1]]), lower=True))
+    x = np.array([[1.0, 2, 3], [4, 5, 6]])
+    with pytest.raises(ValueError, match="axis=0"):
+        hr.solve(t, t @ np.eye(2))
+    assert_allclose(hr.solve(t, t @ x, axis=0), x)
+    assert_allclose(hr.solve(t, t @ x, np.empty_like(x), axis=-2), x)
+    assert_allclose(hr.solve(t, hr.matvec(t, x.T), axis=1), x.T)
+    b = (t @ x).numpy().copy()
+    assert_allclose(hr.solve(t, b, b, axis=0), x)
+    with pytest.raises(ValueError, match="axis = 2"):
+        hr.solve(t, b, axis=2)

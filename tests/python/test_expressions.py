@@ -88,3 +88,20 @@ def test_pooling_and_convolution_are_pytorchs():
         ),
     ]:
         torch.testing.assert_close(torch.from_dlpack(actual), expected)
+
+
+def test_numpys_scalars_keep_their_types(device):
+    add = hr.Map("y = x + s;")
+    x = hr.asarray(np.uint8([255]), device=device)
+    for scalar in np.int64(1), np.uint8(1), np.int8(-1), np.float32(0.5), np.float16(0.5), np.True_:
+        np.testing.assert_array_equal(add(x=x, s=scalar), np.uint8([255]) + scalar, strict=True)
+    assert add(x=x, s=1).item() == 0
+    with hr.Queue("cpu"):
+        assert hr.max(np.float64(1e300)).item() == hr.max(1e300).item() == 1e300
+        assert hr.sum(np.complex64(1j)).dtype == hr.complex64
+        assert hr.full(2, np.uint64(2**63)).dtype == hr.uint64
+
+
+def test_a_complex_array_becomes_bools(device):
+    z = hr.asarray(np.complex64([0, 1j, 2, complex(0, np.nan)]), device=device)
+    assert hr.astype(z, hr.bool).numpy().tolist() == [False, True, True, True]

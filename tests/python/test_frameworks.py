@@ -1,6 +1,7 @@
 """PyTorch's, CuPy's and JAX's arrays. On a GPU a slow kernel comes first, so wrong order shows."""
 
 import contextlib
+import ctypes
 
 import headrace as hr
 import numpy as np
@@ -135,3 +136,135 @@ def test_pytorch_and_cupy_in_one_call(cuda):
 def test_a_queue_borrows_a_stream(cuda, torch):
     stream = torch.cuda.Stream()
     assert hr.Queue.borrow(stream, "cuda:0").native_handle == stream.cuda_stream
+
+
+def test_state_that_dlpack_drops_is_refused(torch):
+    pending = torch.tensor([1 + 2j, 3 + 4j]).conj().imag
+    with pytest.raises(BufferError, match="resolve_neg"):
+        hr.sum(pending)
+    assert hr.sum(pending.resolve_neg()) == -6
+    masked = np.ma.array([1.0, 2.0, 9.0], mask=[0, 0, 1])
+    for call in hr.mean, hr.asarray, hr.dense(np.eye(3)).matvec, hr.asarray(np.ones(3)).__eq__:
+        with pytest.raises(TypeError, match="masked"):
+            call(masked)
+    with pytest.raises(TypeError, match="masked"):
+        hr.asarray(masked.astype(">f8"))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x: hr.Map("x *= 2;")(x=x),
+        lambda x: hr.Map("x += 1; y = x;")(x=x),
+        lambda x: hr.Scan("x = sum(x);")(x=x),
+        lambda x: hr.scal(2, x),
+        lambda x: hr.swap(np.ones(2, "f4"), x),
+        lambda x: hr.dot(np.ones((2, 2), "f4"), np.ones(2, "f4"), out=x),
+        lambda x: hr.matvec(hr.dense(np.eye(2, dtype="f4")), np.ones(2, "f4"), out=x),
+        lambda x: hr.rank_update(hr.dense(x[None]), np.ones(1, "f4"), np.ones(2, "f4")),
+        lambda x: hr.random.Generator(1).normal(out=x),
+        lambda x: hr.arange(2, out=x),
+        lambda x: hr.convert(np.ones(2), x),
+        lambda x: hr.asarray(x)[1:].__setitem__(0, 5),
+    ],
+)
+def test_autograd_sees_a_write(torch, write):
+    w, x = torch.ones(2, requires_grad=True), torch.ones(2)
+    loss = (w * x).sum()
+    hr.axpy(2, x, np.ones(2, "f4"))
+    double(x=x)
+    loss.backward(retain_graph=True)
+    write(x)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        write(torch.ones(2))
+
+
+def test_pytorch_takes_a_reversed_view(torch):
+    x = hr.arange(4, device="cpu")
+    assert torch.from_dlpack(x[::-1]).tolist() == [3, 2, 1, 0]
+    assert not np.from_dlpack(x[::-1]).flags.writeable
+    with pytest.raises(BufferError, match="backwards"):
+        np.from_dlpack(x[::-1], copy=False)
+    x[::-1].numpy()[0] = 9
+    assert x[3] == 9
+
+
+def test_a_copy_carries_dlpacks_flag(device):
+    def flags(capsule):
+        pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        address = pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(
+            capsule, b"dltensor_versioned"
+        )
+        return ctypes.c_uint64.from_address(address + 24).value
+
+    x = hr.ones(2, device=device)
+    assert flags(x.__dlpack__(max_version=(1, 0), dl_device=(1, 0), copy=True)) == 2
+    assert flags(x.__dlpack__(max_version=(1, 0), dl_device=(1, 0))) == (
+        0 if device == "cpu" else 2
+    )
+
+
+def test_from_dlpack_copies_to_the_cpu_from_any_device(device):
+    class OnAnotherGpu:
+        def __dlpack_device__(self):
+            return 8, 0
+
+        def __dlpack__(self, *, dl_device=None, **options):
+            assert dl_device == (1, 0)
+            return np.arange(3.0).__dlpack__(**options)
+
+    for source in OnAnotherGpu(), hr.arange(3.0, device=device):
+        copied = hr.from_dlpack(source, device="cpu")
+        assert copied.device == "cpu" and copied.numpy().tolist() == [0, 1, 2]
+    with pytest.raises(BufferError, match="device='cpu'"):
+        hr.sum(OnAnotherGpu())
+    with pytest.raises(ValueError, match="copy is False"):
+        hr.from_dlpack(OnAnotherGpu(), device="cpu", copy=False)
+
+
+def test_from_dlpack_copies_pytorchs_and_cupys_arrays_to_the_cpu(cuda):
+    for owner in PyTorch(), CuPy():
+        assert hr.from_dlpack(owner.late_ones(), device="cpu").numpy().sum() == SIZE
+
+
+def test_cupys_arrays_may_run_backwards(cuda):
+    cupy = CuPy().library
+    x = cupy.arange(12.0).reshape(3, 4)
+    for view in x.ravel()[::-1], x[::-1, ::2], x[:, ::-3].T:
+        np.testing.assert_array_equal(double(x=view), 2 * view.get())
+    double(x=hr.arange(4.0, device="cuda"), y=x[0, ::-1])
+    assert x[0].tolist() == [6, 4, 2, 0]
+
+
+def test_numbas_arrays_are_taken_by_their_address(cuda):
+    numba_cuda = pytest.importorskip("numba.cuda")
+    for stream in 0, numba_cuda.stream():
+        x = numba_cuda.to_device(np.arange(9.0), stream=stream)
+        np.testing.assert_array_equal(double(x=x[::-1]), 2 * np.arange(9.0)[::-1])
+        hr.scal(3, x)
+        assert hr.sum(x) == 108
+
+
+def test_a_graph_keeps_the_memory_of_its_results(cuda, torch):
+    add = hr.Map("y = x + 1;")
+    x, out = torch.zeros(2, 1000, device="cuda")
+    own = hr.ones(1000, dtype=hr.float32, device="cuda")
+    add(x=add(x=x), y=out)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        add(x=add(x=add(x=x)), y=out)
+        hr.axpy(10, own, out)
+    del own
+    fresh = [hr.full(1000, 7, dtype=hr.float32, device="cuda") for _ in range(8)]
+    x += 100
+    graph.replay()
+    assert bool((out == 113).all())
+    assert all((array.numpy() == 7).all() for array in fresh)
+
+
+def test_to_device_takes_a_stream(cuda, torch):
+    for stream in torch.cuda.Stream(), hr.Queue("cuda"):
+        x = hr.arange(3, device="cpu").to_device("cuda", stream=stream)
+        assert x.to_device("cpu", stream=stream).numpy().tolist() == [0, 1, 2]

@@ -71,3 +71,8 @@ def test_timer_runs_work_on_its_queue(device):
         timer.reread(1000, 4)
     with pytest.raises(ZeroDivisionError):
         timer.seconds(lambda: 1 / 0)
+
+
+def test_to_device_runs_on_a_given_queue(device):
+    x = hr.arange(3, device="cpu").to_device(device, stream=hr.Queue(device))
+    assert x.to_device("cpu", stream=None).numpy().tolist() == [0, 1, 2]

@@ -83,11 +83,11 @@ class Builder {
     }
     if (kernel == "computed-fill") {
       return make(out({n * n}),
-                  [](Queue& queue, const View& y) { Generator{}.uniform(queue, y, {0, 100}); });
+                  [](Queue& queue, const View& y) { Generator{0}.uniform(queue, y, {0, 100}); });
     }
     if (kernel == "random-matrix") {
       return make(out({n, n}),
-                  [](Queue& queue, const View& y) { Generator{}.uniform(queue, full(y)); });
+                  [](Queue& queue, const View& y) { Generator{0}.uniform(queue, full(y)); });
     }
     if (kernel == "pool") {
       return make(out({1, 2, 4, 8}), [x = in({1, 2, 8, 16})](Queue& queue, const View& y) {
@@ -151,7 +151,7 @@ SampleCall sample_call(const Queue& queue, std::string_view kernel, Type type, I
 
 std::vector<std::byte> result_of(Queue& queue, const SampleCall& call) {
   Queue host{Device::open("cpu")};
-  Generator generator;
+  Generator generator{0};
   std::vector<std::byte> bytes;
   const auto draw = [&](const View& operand) {
     const View parts = parts_of(operand);

@@ -43,7 +43,8 @@ Real wrapped(Bits bits, Type type) {
 Real rounded(Real x, Type type) {
   if (real_type(type) == f64) return static_cast<double>(x);
   if (size_of(type) != 2 || x == 0 || !std::isfinite(x)) return static_cast<float>(x);
-  const int unit = type == f16 ? std::max(std::ilogb(x), -14) - 10 : std::max(std::ilogb(x), -126) - 7;
+  const int unit =
+      type == f16 ? std::max(std::ilogb(x), -14) - 10 : std::max(std::ilogb(x), -126) - 7;
   const Real result = std::ldexp(std::rint(std::ldexp(x, -unit)), unit);
   return std::abs(result) > (type == f16 ? 65504 : FLT_MAX) ? x * infinity : result;
 }

@@ -50,8 +50,8 @@ std::optional<Link> link_for(const Step& step, int held) {
       is_integer(input) && is_integer(result) && size_of(input) == size_of(result);
   if (!is_integral && input != Type::f32 && input != Type::f64) return {};
 
-  const bool is_swapped =
-      (can_swap_inputs(op) || op == Op::fma) && v.slot != held && (a.slot == held || a.size > v.size);
+  const bool is_swapped = (can_swap_inputs(op) || op == Op::fma) && v.slot != held &&
+                          (a.slot == held || a.size > v.size);
   if (is_swapped) std::swap(v, a);
   if (fusion != Fusion::none) {
     const Place b = place_of(step.inputs[2], input);

@@ -165,8 +165,7 @@ void join_parts(void* result, const void* a, const void* b, const void*, Index c
 
 /// The unsigned twin of an integer type, so that the two can share a loop.
 template <class T>
-using Unsigned =
-    std::conditional_t<std::is_integral_v<T> && std::is_signed_v<T>, ir::BitsOf<T>, T>;
+using Unsigned = std::conditional_t<std::is_integral_v<T> && std::is_signed_v<T>, ir::BitsOf<T>, T>;
 
 constexpr bool ignores_sign(Op op) {
   return op == Op::negate || op == Op::bit_not || (op >= Op::add && op <= Op::multiply) ||

@@ -180,7 +180,7 @@ class Assembler {
 
   int add(const Instruction& instruction) {
     Value value{.instruction = instruction,
- .fusion = instruction.op == Op::fma ? Fusion::fma : Fusion::none};
+                .fusion = instruction.op == Op::fma ? Fusion::fma : Fusion::none};
     const auto number = static_cast<int>(instruction.value);
     bool is_uniform = instruction.op != Op::field;
     if (instruction.op == Op::operand) is_uniform = (plan_.uniform_operands >> number & 1) != 0;

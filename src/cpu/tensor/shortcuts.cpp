@@ -154,9 +154,7 @@ HWY_EXPORT(choose_contest);
 
 const Sums* sums_for(Type type) { return HWY_DYNAMIC_DISPATCH(choose_sums)(type); }
 
-Contest contest_for(ir::Op op, Type type) {
-  return HWY_DYNAMIC_DISPATCH(choose_contest)(op, type);
-}
+Contest contest_for(ir::Op op, Type type) { return HWY_DYNAMIC_DISPATCH(choose_contest)(op, type); }
 
 }  // namespace headrace::cpu::tensor
 #endif

@@ -77,7 +77,9 @@ std::string form_of(Op op, Type from, Type to) {
     case Op::abs: return either("abs", "fabs({0})");
     case Op::add: return either("add", "{0} + {1}");
     case Op::subtract: return either("subtract", "{0} - {1}");
-    case Op::multiply: return either("multiply", to == Type::f64 ? "rounded_double_product({0}, {1})" : "rounded_product({0}, {1})");
+    case Op::multiply:
+      return either("multiply", to == Type::f64 ? "rounded_double_product({0}, {1})"
+                                                : "rounded_product({0}, {1})");
     case Op::divide: return either("divide", "{0} / {1}");
     case Op::remainder: return either("remainder", "fmod({0}, {1})");
     case Op::min: return either("min", "real_min({0}, {1})");
@@ -143,8 +145,9 @@ std::string statements(const Program& program, const Routine& routine) {
     // The compiler is free to fuse a plain product with the sum that it goes into.
     const bool is_plain = &routine == &program.term && program.is_summand(static_cast<int>(k));
     text += fmt::format("  const {0} v{1} = ({0})({2});\n", c_name(instruction.type), k,
-                        is_plain ? fmt::format("v{} * v{}", instruction.inputs[0], instruction.inputs[1])
-                                 : value_of(program, routine, instruction));
+                        is_plain
+                            ? fmt::format("v{} * v{}", instruction.inputs[0], instruction.inputs[1])
+                            : value_of(program, routine, instruction));
   }
   return text;
 }

@@ -112,8 +112,7 @@ const Kernels& Walk::kernels(const TensorRecipe& recipe, int along, int vector, 
 
 void Walk::launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& grid,
                        std::initializer_list<driver::Argument> others) {
-  std::array<Index, ir::max_operands + ir::max_scalars + max_axes * (3 + ir::max_operands)>
-      words;
+  std::array<Index, ir::max_operands + ir::max_scalars + max_axes * (3 + ir::max_operands)> words;
   auto word = words.begin();
   for (int k = 0; k < operands_; ++k) *word++ = bound_.starts[k].offset;
   for (int k = 0; k < bound_.program->scalars; ++k) *word++ = static_cast<Index>(bound_.scalars[k]);

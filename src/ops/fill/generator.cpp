@@ -7,6 +7,7 @@
 #include <cctype>
 #include <limits>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
@@ -24,6 +25,11 @@ constexpr std::array<std::string_view, 4> engine_names{"philox4x32-10", "philox4
 constexpr std::string_view format_name = "headrace-generator";
 constexpr std::uint64_t format_version = 1;
 constexpr std::size_t max_saved_bytes = 4096;
+
+std::uint64_t system_seed() {
+  std::random_device system;
+  return std::uniform_int_distribution<std::uint64_t>{}(system);
+}
 
 std::uint64_t number_in(const nlohmann::json& state, const char* key) {
   const auto found = state.find(key);
@@ -59,6 +65,8 @@ Engine engine_named(std::string_view name) {
   }
   return static_cast<Engine>(found - engine_names.begin());
 }
+
+Generator::Generator() : Generator{system_seed()} {}
 
 Generator::Generator(std::uint64_t seed, const GeneratorOptions& options)
     : engine_{options.engine}, seed_{seed}, stream_{options.stream}, position_{options.position} {

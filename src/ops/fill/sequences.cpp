@@ -158,6 +158,10 @@ void require_line_end(std::string_view name, const Constant& end, Type type) {
 
 }  // namespace
 
+Index arange_size(Type type, const Constant& start, const Constant& stop, const Constant& step) {
+  return Range{type, start, stop, step}.count();
+}
+
 View arange(Queue& queue, Type type, const Constant& start, const Constant& stop,
             const Constant& step) {
   ops::require_supported("arange", queue.device(), type);

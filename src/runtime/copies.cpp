@@ -1,8 +1,11 @@
-#include "copies.hpp"
+// Copies of arrays, in another type or on another device.
 
-#include "call.hpp"
+#include "headrace/convert.hpp"
+#include "headrace/expression.hpp"
+#include "headrace/runtime.hpp"
+#include "ops/sharing.hpp"
 
-namespace headrace::python {
+namespace headrace::runtime {
 namespace {
 
 std::span<std::byte> host_bytes(const View& array) {
@@ -17,7 +20,7 @@ View converted(const View& array, Type type) {
     last = is_4_bit(type) ? last / 2 : 2 * last;
   }
   View target = allocate(array.device(), type, shape);
-  HEADRACE_RUN(convert, array, target);
+  run({reads(array), writes(target)}, [&](Queue& queue) { convert(queue, array, target); });
   return target;
 }
 
@@ -27,9 +30,9 @@ View moved(const View& array, Device device) {
   const View source = array.is_contiguous() ? array : converted(array, array.type());
   View target = allocate(device, array.type(), array.shape());
   if (device == host) {
-    run([&](Queue& queue, const View& from) { queue.download(from, host_bytes(target)); }, source);
+    run({reads(source)}, [&](Queue& queue) { queue.download(source, host_bytes(target)); });
   } else {
-    run([&](Queue& queue, const View& to) { queue.upload(host_bytes(source), to); }, target);
+    run({writes(target)}, [&](Queue& queue) { queue.upload(host_bytes(source), target); });
   }
   return target;
 }
@@ -48,11 +51,12 @@ View brought_to(const View& array, Type type, Device device) {
   return array.type() == type && array.device() == device ? array : copy_of(array, type, device);
 }
 
-nb::object to_numpy(const View& array) {
-  const Type type = array.type();
-  const bool is_unknown = type == Type::bf16 || type == Type::e4m3 || type == Type::e5m2;
-  const View on_host = brought_to(array, is_unknown ? Type::f32 : type, Device::open("cpu"));
-  return nb::module_::import_("numpy").attr("from_dlpack")(on_host);
+void assign(const View& target, const View& value) {
+  static const Map& map = *new Map{"target = value;"};
+  const bool needs_copy = value.device() != target.device() || ops::may_share(target, value);
+  const View source = needs_copy ? copy_of(value, value.type(), target.device()) : value;
+  run({writes(target), reads(source)},
+      [&](Queue& queue) { map(queue, {{"target", target}, {"value", source}}); });
 }
 
-}  // namespace headrace::python
+}  // namespace headrace::runtime
