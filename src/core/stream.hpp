@@ -24,6 +24,10 @@ class Stream : public Interface {
  public:
   /// The pointer's value is the memory's handle. Work in flight outlives its release.
   virtual std::shared_ptr<void> allocate(Index bytes) = 0;
+
+  /// Gives the driver the released memory of the device that is still set aside.
+  virtual void free_released_memory() {}
+
   virtual void upload(std::span<const std::byte> source, Address target) = 0;
   virtual void download(Address source, std::span<std::byte> target) = 0;
   virtual void wait() = 0;

@@ -45,6 +45,10 @@ View borrow(const View& elements, std::shared_ptr<Lender> lender,
 
 Index idle_bytes(Device device) { return DeviceState::of(device).pool.idle_bytes(); }
 
-void release_memory(Device device) { DeviceState::of(device).release_idle(); }
+void release_memory(Device device) {
+  const Blocking blocking;
+  DeviceState::of(device).release_idle();
+  current_queue(device).impl().stream().free_released_memory();
+}
 
 }  // namespace headrace::runtime

@@ -31,7 +31,11 @@ def test_arrays_compare_as_numpys_do(compare):
 
 def test_results_compare_by_value(device):
     x = hr.arange(3.0, dtype=hr.float32, device=device)
-    assert (bool(hr.sum(x) == 3), bool(hr.sum(x) != 3), bool(operator.lt(2, hr.sum(x)))) == (1, 0, 1)
+    assert (bool(hr.sum(x) == 3), bool(hr.sum(x) != 3), bool(operator.lt(2, hr.sum(x)))) == (
+        1,
+        0,
+        1,
+    )
     assert 2.0 in x and 2.5 not in x and "2" not in x
     assert (x == np.float32([0, 2, 2])).numpy().tolist() == [True, False, True]
     assert (x == None) is False  # noqa: E711

@@ -29,10 +29,10 @@ class DeviceMemory {
   Block allocate(Index bytes);
   void release(const Block& block);
 
- private:
   /// False if there were none.
   bool free_released_blocks();
 
+ private:
   ModuleDevice* device_;
   Index most_released_bytes_;
   std::mutex mutex_;

@@ -17,19 +17,27 @@ constexpr Index smallest_block = 64 << 10;
 
 }  // namespace
 
+void give_to_graph(ModuleDevice& device, void* graph, std::shared_ptr<void> held) {
+  auto owner = std::make_unique<std::shared_ptr<void>>(std::move(held));
+  void* object = nullptr;
+  const OutsideCapture outside{device.api()};
+  // Otherwise nothing tells when the last replay has run, so it is held for ever.
+  if (device.graphs_share_user_objects()) {
+    const auto let_go = [](void* given) { delete static_cast<std::shared_ptr<void>*>(given); };
+    device.api().create_user_object(&object, owner.get(), let_go, 1, no_destructor_sync);
+  }
+  [[maybe_unused]] const std::shared_ptr<void>* const owned_by_object = owner.release();
+  if (object) device.api().give_to_graph(graph, object, 1, move_reference);
+}
+
 GraphMemory::Block GraphMemory::lend(ModuleDevice& device, void* graph, Index bytes) {
   // Powers of two keep a capture of rising sizes to a few blocks, and let spares fit again.
   const auto rounded = std::bit_ceil(static_cast<std::size_t>(std::max(bytes, smallest_block)));
-  const OutsideCapture outside{device.api()};
   const Block block = take(device, static_cast<Index>(rounded));
-  // Nothing then tells when the last replay has run, so the block is never used again.
-  if (!device.graphs_share_user_objects()) return block;
-
-  auto loan = std::make_unique<Loan>(Loan{this, block});
-  void* object = nullptr;
-  device.api().create_user_object(&object, loan.get(), take_back, 1, no_destructor_sync);
-  [[maybe_unused]] const Loan* const owned_by_object = loan.release();
-  device.api().give_to_graph(graph, object, 1, move_reference);
+  give_to_graph(device, graph, {block.memory, [this, block](void*) {
+                                  const std::scoped_lock lock{mutex_};
+                                  spares_.push_back(block);
+                                }});
   return block;
 }
 
@@ -46,12 +54,6 @@ GraphMemory::Block GraphMemory::take(ModuleDevice& device, Index bytes) {
     }
   }
   return device.memory().allocate(bytes);
-}
-
-void GraphMemory::take_back(void* loan) {
-  const std::unique_ptr<Loan> ended{static_cast<Loan*>(loan)};
-  const std::scoped_lock lock{ended->lender->mutex_};
-  ended->lender->spares_.push_back(ended->block);
 }
 
 }  // namespace headrace::driver

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <vector>
 
 #include "gpu/driver/device_memory.hpp"
 
 namespace headrace::driver {
+
+/// Holds something until a graph and every copy of it are destroyed. Its deleter must not call the
+/// driver. The device must be current.
+void give_to_graph(ModuleDevice& device, void* graph, std::shared_ptr<void> held);
 
 /// Scratch for captured launches. A graph may be replayed at any time, on any stream, and after its
 /// queue is gone, so it holds its blocks alone until it and every copy of it are destroyed.
@@ -19,13 +24,7 @@ class GraphMemory {
   Block lend(ModuleDevice& device, void* graph, Index bytes);
 
  private:
-  struct Loan {
-    GraphMemory* lender;
-    Block block;
-  };
-
   Block take(ModuleDevice& device, Index bytes);
-  static void take_back(void* loan);
 
   std::mutex mutex_;
   std::vector<Block> spares_;

@@ -78,6 +78,21 @@ class ModuleStream final : public Stream {
 
   bool is_capturing() override { return current_capture().has_value(); }
 
+  std::weak_ptr<void> captured_graph() override {
+    const std::optional<Capture> capture = current_capture();
+    if (!capture) return {};
+    if (capture->id != watched_capture_ || watched_graph_.expired()) {
+      const Current current{*device_};
+      const auto token = std::make_shared<char>();
+      give_to_graph(*device_, capture->graph, token);
+      watched_graph_ = token;
+      watched_capture_ = capture->id;
+    }
+    return watched_graph_;
+  }
+
+  void free_released_memory() override { device_->memory().free_released_blocks(); }
+
   void* scratch_for_capture(Index bytes) override {
     const std::optional<Capture> capture = current_capture();
     if (!capture) return nullptr;
@@ -111,6 +126,11 @@ class ModuleStream final : public Stream {
 
   void wait_for(detail::Stream& earlier) override {
     const Current current{*device_};
+    // A graph cannot depend on work outside it, so that work ends first.
+    if (is_capturing() && !earlier.is_capturing()) {
+      const OutsideCapture outside{*api_};
+      return earlier.wait();
+    }
     const std::shared_ptr<void> event = make_event(event_with_no_time);
     api_->record_event(event.get(), earlier.native_handle());
     api_->wait_for_event(stream_.get(), event.get(), 0);
@@ -177,6 +197,8 @@ class ModuleStream final : public Stream {
   std::shared_ptr<void> stream_;
   std::uint64_t capture_ = 0;
   DeviceMemory::Block capture_scratch_;
+  std::uint64_t watched_capture_ = 0;
+  std::weak_ptr<void> watched_graph_;
 };
 
 }  // namespace
