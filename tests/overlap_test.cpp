@@ -75,10 +75,16 @@ TEST(CpuOverlap, ShowsThroughTablesOfPointers) {
   const Matrix a = full(View::borrow(queue.device(), values.data(), {2, 2}));
   const auto product = [&](std::array<int, 2> x, std::array<int, 2> y) {
     return [&, x, y] {
-      const std::array xs{&values[x[0]], &values[x[1]]};
-      const std::array ys{&values[y[0]], &values[y[1]]};
-      matvec(queue, 1, a, View::borrow_each(queue.device(), xs.data(), 2, {2}), 0,
-             View::borrow_each(queue.device(), ys.data(), 2, {2}));
+      std::array table{&values[x[0]], &values[x[1]], &values[y[0]], &values[y[1]]};
+      const View all{{.device = queue.device(),
+                      .handle = static_cast<void*>(table.data()),
+                      .bytes = 8,
+                      .indirect = true},
+                     Type::f32,
+                     0,
+                     {4, 2},
+                     {0, 1}};
+      matvec(queue, 1, a, all.slice(0, 2), 0, all.slice(2, 2));
     };
   };
   EXPECT_REFUSED(product({4, 6}, {7, 10}), "shares elements with x");

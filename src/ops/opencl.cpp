@@ -61,7 +61,7 @@ View view(const Queue& queue, cl_mem buffer, Type type, const Extents& shape, In
     reject(operation, "buffer has another context than the queue");
   const auto bytes = query_value<std::size_t>(api.clGetMemObjectInfo, buffer, CL_MEM_SIZE);
   const auto flags = query_value<cl_mem_flags>(api.clGetMemObjectInfo, buffer, CL_MEM_FLAGS);
-  const View own = contiguous_view(
+  View own = contiguous_view(
       operation,
       {queue.device(), buffer, static_cast<Index>(bytes), (flags & CL_MEM_READ_ONLY) != 0,
        driver::retained(buffer, api.clRetainMemObject, api.clReleaseMemObject)},
