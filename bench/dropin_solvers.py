@@ -9,6 +9,7 @@ import ctypes
 import itertools
 import json
 import math
+import mmap
 import os
 import subprocess
 import sys
@@ -16,7 +17,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,14 @@ def cases(sizes: list[int], letters: str, most_work: float) -> Iterator[Row]:
                     yield case | {"lower": True}
 
 
+def aligned(values: Any, dtype: Any) -> Any:
+    """A copy in Fortran's order that starts a page, as the two processes' heaps differ."""
+    memory = mmap.mmap(-1, values.size * np.dtype(dtype).itemsize, mmap.MAP_PRIVATE)
+    copy = np.ndarray(values.shape, dtype, memory, order="F")
+    copy[...] = values
+    return copy
+
+
 def spsv(letter: str, lower: bool, ap: Any, b: Any) -> Callable[[], object]:
     """SciPy gives this one only to Cython."""
     capsule, api = ctypes.py_object(cython_lapack.__pyx_capi__[f"{letter}spsv"]), ctypes.pythonapi
@@ -65,7 +74,7 @@ def prepare(
 ) -> Callable[[], object]:
     """The matrices are diagonally dominant, and so positive definite when read as Hermitian."""
     dtype, random = TYPES[letter], np.random.default_rng(0)
-    b = np.asfortranarray(random.uniform(1, 2, (n, sides)), dtype)
+    b = aligned(random.uniform(1, 2, (n, sides)), dtype)
 
     def lapack(*arguments: Any, **options: Any) -> Callable[[], object]:
         function = getattr(linalg.lapack, letter + solver)
@@ -79,7 +88,7 @@ def prepare(
         return call
 
     def band(rows: int, diagonal: int) -> Any:
-        a = np.asfortranarray(random.uniform(0.5, 1, (rows, n)), dtype)
+        a = aligned(random.uniform(0.5, 1, (rows, n)), dtype)
         a[diagonal] = 4 * k
         return a
 
@@ -88,9 +97,8 @@ def prepare(
         ap[j * (2 * n - j + 1) // 2 if lower else j * (j + 3) // 2] = n
         if solver == "spsv":
             return spsv(letter, lower, ap, b)
-        return lapack(
-            n, ap, *{"ppsv": [b], "pptrs": [b], "ppcon": [1.0]}.get(solver, []), lower=lower
-        )
+        rest: dict[str, list[Any]] = {"ppsv": [b], "pptrs": [b], "ppcon": [1.0]}
+        return lapack(n, ap, *rest.get(solver, []), lower=lower)
     upper = band(k + 1, k)
     calls: dict[str, Callable[[], Callable[[], object]]] = {
         "solve_banded": lambda: partial(linalg.solve_banded, (k, k), band(2 * k + 1, k), b),
@@ -108,8 +116,12 @@ def work() -> None:
     for line, repeats in itertools.groupby(iter(sys.stdin.readline, "")):
         call = prepare(**json.loads(line))
         for _ in repeats:
-            least, end = math.inf, time.perf_counter() + 0.002
-            while (start := time.perf_counter()) < end or least == math.inf:
+            # A matrix that nearly fills the cache takes several calls to settle there.
+            least, begun = math.inf, time.perf_counter()
+            for count in itertools.count():
+                start = time.perf_counter()
+                if count and start - begun > (0.002 if count >= 8 else 0.02):
+                    break
                 call()
                 least = min(least, time.perf_counter() - start)
             print(least, flush=True)
@@ -133,14 +145,15 @@ def two_workers(dropin: str) -> Iterator[list[subprocess.Popen[str]]]:
 
 
 def measure(rows: list[Row], dropin: str) -> None:
-    """Noise, and where a process's pages lie, only add time. So the cases that differ
-    run again in new processes, and each side keeps its least time."""
-    for _ in range(6):
+    """A case's figure is the median ratio of its turns. Other load, and where a process's pages
+    lie, move that, so the cases that differ from 1 get more turns in new processes."""
+    for _ in range(10):
         with two_workers(dropin) as workers:
             for row in rows:
-                for _turn, (side, worker) in itertools.product(range(3), enumerate(workers)):
-                    row["least"][side] = min(row["least"][side], time_in(worker, row["case"]))
-                row |= {"us": row["least"][0] * 1e6, "ratio": row["least"][0] / row["least"][1]}
+                for _turn in range(3):
+                    preloaded, plain = (time_in(worker, row["case"]) for worker in workers)
+                    row["turns"].append(preloaded / plain)
+                row |= {"us": preloaded * 1e6, "ratio": median(row["turns"])}
         rows = [row for row in rows if abs(row["ratio"] - 1) > (MOST_SLOWDOWN - 1) / 2]
 
 
@@ -148,16 +161,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dropin", default=str(DEFAULT_DROPIN))
     parser.add_argument("--sizes", type=int, nargs="+", default=[10, 100, 1000, 20000])
-    parser.add_argument("--types", default="dz", help="among sdcz")
+    parser.add_argument("--types", default="sdcz", help="among sdcz")
     parser.add_argument(
-        "--most-work", type=float, default=4e9, help="leave out cases of more operations"
+        "--most-work", type=float, default=2e9, help="leave out cases of more operations"
     )
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.worker:
         return work()
     chosen = cases(options.sizes, options.types, options.most_work)
-    rows: list[Row] = [case | {"case": case, "least": [math.inf] * 2} for case in chosen]
+    rows: list[Row] = [case | {"case": case, "turns": []} for case in chosen]
     measure(rows, options.dropin)
 
     table = ["| Solver | Cases | Best | Geometric mean | Worst |", "|---|--:|--:|--:|--:|"]
