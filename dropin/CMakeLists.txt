@@ -39,6 +39,8 @@ function(add_dropin name)
   add_library(${server} MODULE ${_SERVER})
   target_link_libraries(${server} PRIVATE dropin_common fork_safe_statics)
   set_target_properties(${server} PROPERTIES SUFFIX .so.${PROJECT_VERSION})
+  # CPack warns of a library that has no soname.
+  target_link_options(${server} PRIVATE LINKER:-soname,$<TARGET_FILE_NAME:${server}>)
   export_only(${server} server_exports.map)
   install(TARGETS ${server} DESTINATION ${CMAKE_INSTALL_LIBDIR})
 
