@@ -11,9 +11,9 @@
 namespace headrace::cli::check {
 namespace {
 
-// The sizes steer each case to the kernel in its name (src/gpu/). Compiling takes most of the time,
+// The sizes steer each case to the kernel in its name. Compiling takes most of the time,
 // and sizes and storages share a program where types do not, so a case has one type.
-// Kernels whose groups wait for each other come last, as the likeliest to freeze a machine.
+// Kernels whose thread blocks wait for each other come last, as the likeliest to freeze a machine.
 constexpr auto all_cases = std::to_array<Case>({
     {"map",
      "-f map --expr 'y = max(a*x + b, 0)' --in x=f32:131x1028 b=f32:1028 a=2.0 "

@@ -8,26 +8,25 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
 
-#include "check/interruption.hpp"
 #include "common/descriptor.hpp"
 #include "common/failure.hpp"
+#include "common/progress.hpp"
 
 namespace headrace::cli::check {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t most_kept_bytes = 1 << 20;
 constexpr int poll_milliseconds = 2;
 constexpr double seconds_to_die = 2;
 
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
+volatile std::sig_atomic_t noted = 0;
+
+void note(int number) {
+  if (noted == 0) noted = number;
 }
 
 struct Pipe {
@@ -101,7 +100,7 @@ ChildRun run_child(std::vector<std::string> arguments, double limit_seconds) {
   const Pipe lifeline = make_pipe();
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
-  const Clock::time_point start = Clock::now();
+  const Stopwatch running;
   const pid_t child =
       spawn_self(std::move(arguments),
                  {lifeline.reader.number(), output.writer.number(), errors.writer.number()});
@@ -113,16 +112,16 @@ ChildRun run_child(std::vector<std::string> arguments, double limit_seconds) {
   while (run.ending == Ending::exited && !has_ended(child)) {
     if (interruption() != 0) {
       run.ending = Ending::interrupted;
-    } else if (seconds_since(start) > limit_seconds) {
+    } else if (running.seconds() > limit_seconds) {
       run.ending = Ending::timed_out;
     } else {
       collect(output.reader, errors.reader, run);
     }
   }
-  run.seconds = seconds_since(start);
+  run.seconds = running.seconds();
 
   kill(-child, SIGKILL);
-  for (const Clock::time_point killed = Clock::now(); seconds_since(killed) < seconds_to_die;) {
+  for (const Stopwatch dying; dying.seconds() < seconds_to_die;) {
     const bool had_ended = has_ended(child);
     if (!collect(output.reader, errors.reader, run) && had_ended) break;
   }
@@ -133,6 +132,21 @@ ChildRun run_child(std::vector<std::string> arguments, double limit_seconds) {
     run.code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
   }
   return run;
+}
+
+void defer_interruptions() {
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
+    // As under nohup.
+    if (std::signal(number, note) == SIG_IGN) std::signal(number, SIG_IGN);
+  }
+}
+
+int interruption() { return noted; }
+
+void obey_interruption() {
+  if (noted == 0) return;
+  std::signal(noted, SIG_DFL);
+  std::raise(noted);
 }
 
 }  // namespace headrace::cli::check

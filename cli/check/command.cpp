@@ -1,5 +1,3 @@
-#include "commands.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -8,14 +6,13 @@
 #include <cstring>
 
 #include "check/cases.hpp"
-#include "check/device_choice.hpp"
-#include "check/host.hpp"
-#include "check/interruption.hpp"
-#include "check/verdict.hpp"
+#include "check/record.hpp"
+#include "commands.hpp"
 #include "common/draft.hpp"
 #include "common/failure.hpp"
 
-namespace headrace::cli::check {
+namespace headrace::cli {
+namespace check {
 namespace {
 
 constexpr int most_freezes_in_a_row = 3;
@@ -26,9 +23,10 @@ bool is_failure(Outcome outcome) {
 }
 
 /// Why the device cannot run a case, or an empty string.
-std::string obstacle(const Case& chosen, const std::string& id,
-                     const std::optional<ListedDevice>& details) {
-  if (chosen.need == Need::f64 && details && !details->has_f64) return "the device has no f64";
+std::string obstacle(const Case& chosen, const std::string& id, const Json& details) {
+  const bool lacks_f64 =
+      !details.is_null() && std::ranges::count(details.at("types"), Json("f64")) == 0;
+  if (chosen.need == Need::f64 && lacks_f64) return "the device has no f64";
   if (chosen.need == Need::pointer_arrays && id.starts_with("opencl")) {
     return "OpenCL has no arrays of pointers";
   }
@@ -89,33 +87,33 @@ class Check {
   }
 
  private:
-  void save() const { Draft{options_.output, file_text(record_)}.put_in_place(); }
+  void save() const { Draft{options_.output, record_.file_text()}.put_in_place(); }
 
   static void stop_if_interrupted() {
     if (const int signal = interruption()) stop("signal {} ({})", signal, strsignal(signal));
   }
 
-  ChildRun run_step(Step& step, const std::vector<std::string>& arguments) {
+  void run_step(Step& step, const std::vector<std::string>& arguments) {
     step.outcome = Outcome::running;
     save();
     show_name(step);
-    return run_child(arguments, options_.case_seconds);
+    step.judge(run_child(arguments, options_.case_seconds));
   }
 
   void choose_device(const std::vector<std::string>& listing_arguments) {
     Step& step = record_.steps.front();
-    const std::optional<Listing> listing = judge_listing(step, run_step(step, listing_arguments));
+    run_step(step, listing_arguments);
     show_outcome(step);
     stop_if_interrupted();
-    if (!listing) {
+    if (step.listing.is_null()) {
       // Listing opens every driver, and the one at fault may not be this device's.
       if (is_device_id(device_)) return;
       stop("the devices cannot be listed; name one, as in --device opencl:0, to check it anyway");
     }
-    record_.why_absent = listing->why_absent;
-    const ListedDevice& device = record_.device.emplace(find_device(*listing, device_));
-    device_ = device.id;
-    show(fmt::format("  {}  {}; {}\n", device.id, device.name, device.driver));
+    record_.device = find_device(step.listing, device_);
+    const auto text = [&](const char* field) { return record_.device.value(field, ""); };
+    device_ = text("id");
+    show(fmt::format("  {}  {}; {}\n", device_, text("name"), text("driver")));
   }
 
   void run_cases() {
@@ -141,9 +139,10 @@ class Check {
       step.outcome = Outcome::skipped;
       return show_name(step);
     }
-    judge_case(step, run_step(step, arguments_of(chosen, device_)));
+    run_step(step, arguments_of(chosen, device_));
     if (chosen.measures_roof && step.outcome == Outcome::passed) {
-      record_.roof_gb_per_s = step.rows.front().roof_gb_per_s;
+      const Json& row = step.rows.front().fields;
+      record_.roof_gb_per_s = row.value("bytes", 0.0) / row.value("roof_us", 1.0) / 1e3;
     }
   }
 
@@ -173,9 +172,7 @@ class Check {
 };
 
 }  // namespace
-}  // namespace headrace::cli::check
-
-namespace headrace::cli {
+}  // namespace check
 
 void check_device(const CheckOptions& options) {
   if (std::isnan(options.case_seconds)) stop("--case_seconds is not a number");

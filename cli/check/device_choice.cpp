@@ -1,10 +1,9 @@
-#include "check/device_choice.hpp"
-
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdlib>
 
+#include "check/record.hpp"
 #include "common/failure.hpp"
 
 namespace headrace::cli::check {
@@ -38,14 +37,15 @@ bool is_device_id(const std::string& wanted) {
   return is_gpu_backend(wanted.substr(0, colon)) && is_number(wanted.substr(colon + 1));
 }
 
-ListedDevice find_device(const Listing& listing, const std::string& wanted) {
-  std::vector<ListedDevice> gpus;
+Json find_device(const Json& listing, const std::string& wanted) {
+  std::vector<Json> gpus;
   std::vector<std::string> ids;
-  for (const ListedDevice& device : listing.devices) {
-    if (device.id == wanted) return device;
-    if (device.is_gpu && (gpus.empty() || gpus[0].backend == device.backend))
+  for (const Json& device : listing.at("devices")) {
+    if (device.at("id") == wanted) return device;
+    if (device.at("is_gpu") == true &&
+        (gpus.empty() || gpus[0].at("backend") == device.at("backend")))
       gpus.push_back(device);
-    ids.push_back(device.id);
+    ids.push_back(device.at("id"));
   }
   if (wanted.empty()) return gpus.empty() ? find_device(listing, "cpu") : gpus[0];
   if (is_number(wanted)) {
@@ -54,10 +54,8 @@ ListedDevice find_device(const Listing& listing, const std::string& wanted) {
     stop("--device: there is no GPU {}; this machine has {}. See `headrace devices`", wanted,
          gpus.size());
   }
-  const auto absent = listing.why_absent.find(wanted.substr(0, wanted.find(':')));
-  if (absent != listing.why_absent.end()) {
-    stop("device '{}' is not available: {}", wanted, absent->second);
-  }
+  const std::string reason = listing.at("absent").value(wanted.substr(0, wanted.find(':')), "");
+  if (!reason.empty()) stop("device '{}' is not available: {}", wanted, reason);
   stop("device '{}' does not exist: this machine has {}", wanted, fmt::join(ids, ", "));
 }
 

@@ -1,36 +1,25 @@
 #pragma once
 
-// What a check has found so far, and the JSON that it is read from and written as.
+// What a check has found so far. Results and devices stay in the JSON that the children print.
 
-#include <cstdint>
-#include <map>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "check/child.hpp"
+#include "common/json.hpp"
 
 namespace headrace::cli::check {
 
+// clang-format off
 enum class Outcome : std::uint8_t {
-  not_run,
-  running,
-  passed,
-  skipped,
-  wrong,
-  failed,
-  crashed,
-  frozen,
-  interrupted
+  not_run, running, passed, skipped, wrong, failed, crashed, frozen, interrupted
 };
+// clang-format on
 
 std::string_view name_of(Outcome outcome);
 
-/// One row of `headrace bench -v 1`. A fill's error is its count of wrong elements.
+/// A row of `headrace bench -v 1`. A fill's error is its count of wrong elements.
 struct CheckedRow {
   double error = 0;
   double tolerance = 0;
-  double roof_gb_per_s = 0;
-  std::string json;
+  Json fields;
 
   bool is_wrong() const { return error > tolerance; }
 };
@@ -44,40 +33,37 @@ struct Step {
   std::string reason{};   ///< for the outcome, in a few words
   std::string message{};  ///< whatever else the child and its driver printed
   std::vector<CheckedRow> rows{};
+  Json listing{};  ///< of `headrace devices`, which is printed even if a driver crashes on closing
+
+  /// Takes in what a child printed, and how it ended.
+  void judge(const ChildRun& run);
 
   /// The one whose error is the largest part of its tolerance, or null.
   const CheckedRow* worst_row() const;
-};
-
-struct ListedDevice {
-  std::string id;
-  std::string name;
-  std::string backend;
-  std::string driver;
-  bool is_gpu = false;
-  bool has_f64 = false;
-  std::string json;
-};
-
-struct Listing {
-  std::vector<ListedDevice> devices;
-  std::map<std::string, std::string> why_absent;  ///< by back end
 };
 
 struct Record {
   std::string status = "running";
   std::string reason{};  ///< for stopping early
   double case_seconds = 0;
-  std::optional<ListedDevice> device{};
-  std::map<std::string, std::string> why_absent{};
+  Json device{};
   std::optional<double> roof_gb_per_s{};
-  std::vector<Step> steps{};
+  std::vector<Step> steps{};  ///< the listing first
+
+  std::string file_text() const;
 };
 
-/// Each gives nothing for any other line, such as one that a driver printed.
-std::optional<CheckedRow> parse_row(std::string_view line);
-std::optional<Listing> parse_listing(std::string_view line);
+/// Puts `~` for the home folder, and `<user>` and `<host>` for those names.
+std::string anonymous(std::string_view text);
 
-std::string file_text(const Record& record);
+// The rules of `bench` for --device, applied to a listing, since this process opens no driver.
+
+/// The flag, else HEADRACE_DEVICE, with a back end's name completed to an id. It may still be a
+/// GPU's number, or empty for the default.
+std::string wanted_device(const std::string& flag);
+bool is_device_id(const std::string& wanted);
+
+/// Stops if there is none.
+Json find_device(const Json& listing, const std::string& wanted);
 
 }  // namespace headrace::cli::check

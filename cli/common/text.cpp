@@ -5,27 +5,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "common/json.hpp"
+
 namespace headrace::cli {
-namespace {
-
-/// The bytes of the first letter, or 0 if it is not UTF-8 or XML forbids it.
-std::size_t letter_size(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead >= 0x20 ? 1 : 0;
-  const std::size_t size = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-  if (lead < 0xC2 || lead > 0xF4 || text.size() < size) return 0;
-  unsigned code = lead & (0x7FU >> size);
-  for (const char next : text.substr(1, size - 1)) {
-    if ((next & 0xC0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3FU);
-  }
-  if (size == 4) return code >= 0x10000 && code <= 0x10FFFF ? 4 : 0;
-  const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
-  return size == 3 && (code < 0x800 || is_surrogate || code >= 0xFFFE) ? 0 : size;
-}
-
-}  // namespace
-
 std::string_view trimmed(std::string_view text, std::string_view padding) {
   const std::size_t first = text.find_first_not_of(padding);
   if (first == std::string_view::npos) return {};
@@ -73,17 +55,19 @@ bool list_has(std::string_view list, std::string_view item) {
 }
 
 std::string shortened(std::string_view text, std::size_t letters) {
-  std::string kept;
-  for (; !text.empty() && letters > 0; --letters) {
-    const std::size_t size = letter_size(text);
-    if (size > 0) {
-      kept += text.substr(0, size);
-    } else {
-      kept += trimmed(text.substr(0, 1)).empty() ? " " : "\uFFFD";
-    }
-    text.remove_prefix(std::max<std::size_t>(size, 1));
+  std::string valid{text.substr(0, 4 * letters + 1)};
+  if (std::ranges::any_of(valid, [](char byte) { return (byte & 0x80) != 0; })) {
+    valid = Json::parse(to_line(valid)).get<std::string>();  // which replaces what is not UTF-8
   }
-  return text.empty() ? kept : kept + "…";
+  std::string kept;
+  for (const char byte : valid) {
+    if ((byte & 0xC0) != 0x80 && letters-- == 0) return kept + "…";
+    const bool is_control = static_cast<unsigned char>(byte) < ' ';
+    kept += !is_control ? std::string{byte} : trimmed({&byte, 1}).empty() ? " " : "\uFFFD";
+    // XML forbids these two as well.
+    if (kept.ends_with("\uFFFE") || kept.ends_with("\uFFFF")) kept.back() = '\xBD';
+  }
+  return kept;
 }
 
 std::string binary_size(double bytes) {

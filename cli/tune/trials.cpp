@@ -69,13 +69,13 @@ class Maker {
       elements *= shape[axis];
     }
     const Index count = elements + guard_bytes / size_of(type);
-    auto block = blocks_.find(name);
-    if (block == blocks_.end() || block->second.bytes < count * size_of(type)) {
+    auto buffer = buffers_.find(name);
+    if (buffer == buffers_.end() || buffer->second.bytes < count * size_of(type)) {
       const View whole = queue_.allocate(type, {count});
       draw(queue_, parts_of(whole), name);
-      block = blocks_.insert_or_assign(name, whole.memory()).first;
+      buffer = buffers_.insert_or_assign(name, whole.memory()).first;
     }
-    return {block->second, type, 0, shape, strides};
+    return {buffer->second, type, 0, shape, strides};
   }
 
   View input(char name, const Extents& shape) { return array(name, type_, shape); }
@@ -185,7 +185,7 @@ class Maker {
 
   Queue& queue_;
   Type type_;
-  std::map<char, Memory> blocks_;
+  std::map<char, Memory> buffers_;
 };
 
 }  // namespace

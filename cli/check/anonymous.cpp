@@ -1,4 +1,4 @@
-#include "check/host.hpp"
+#include "check/record.hpp"
 
 #include <pwd.h>
 #include <sys/utsname.h>
@@ -7,9 +7,6 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
-#include <fstream>
-#include <string_view>
-#include <vector>
 
 namespace headrace::cli::check {
 namespace {
@@ -49,23 +46,7 @@ bool splits_a_word(std::string_view text, std::size_t place) {
   return place > 0 && place < text.size() && is_in_word(text[place - 1]) && is_in_word(text[place]);
 }
 
-std::string distribution() {
-  constexpr std::string_view key = "PRETTY_NAME=";
-  std::ifstream file{"/etc/os-release"};
-  for (std::string line; std::getline(file, line);) {
-    std::erase(line, '"');
-    if (line.starts_with(key)) return line.substr(key.size());
-  }
-  return "Linux";
-}
-
 }  // namespace
-
-OperatingSystem operating_system() {
-  utsname system{};
-  uname(&system);
-  return {distribution(), anonymous(system.release), system.machine};
-}
 
 std::string anonymous(std::string_view text) {
   static const std::vector<PrivateName> names = find_private_names();
