@@ -27,6 +27,12 @@ Steps steps_to(const Graph& graph, std::size_t root) {
   return steps;
 }
 
+/// The type with the most rounding that a device may fold this term in.
+Type narrowest(const Value& term, Type type) {
+  if (!term.has_open_width || !is_floating(type)) return type;
+  return is_complex(type) ? Type::c32 : Type::f32;
+}
+
 void broadcast_into(Shape& shape, const Shape& other) {
   if (other.size() > shape.size()) shape.insert(shape.begin(), other.size() - shape.size(), 1);
   for (std::size_t back = 1; back <= other.size(); ++back) {
@@ -114,9 +120,10 @@ class Expression::Evaluator {
 
   Partial no_terms(const Shape& line) {
     const Value term = run(term_steps_, line);
-    if (!is_custom()) return {line, 0, {node_->fold, term.type}};
+    if (!is_custom()) return {line, 0, {node_->fold, narrowest(term, term.type)}};
     const Value identity = run(steps_to(call_.graph_, node_->arguments[1]), line);
-    return {.line = line, .custom = cast(common_type(term, identity), identity)};
+    const Type type = common_type(term, identity);
+    return {.line = line, .custom = cast(narrowest(term, type), identity)};
   }
 
   void merge(Partial& partial, const Partial& later) {

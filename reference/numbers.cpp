@@ -157,4 +157,17 @@ Number converted(const Number& number, Type from, Type type) {
   return result;
 }
 
+double error_of(Type type, Wide found, const Number& expected, double tolerance) {
+  const auto apart = [](Real a, Real b) {
+    return a == b || (std::isnan(a) && std::isnan(b)) ? 0 : a - b;
+  };
+  const Wide want = expected.value;
+  const Real distance =
+      std::hypot(apart(found.real(), want.real()), apart(found.imag(), want.imag()));
+  if (distance == 0 || std::isinf(expected.slack)) return 0;
+  if (!is_floating(type)) return distance <= expected.slack ? 0 : INFINITY;
+  const Real error = distance / std::max(std::abs(want), 1.01L * expected.slack / tolerance);
+  return std::isnan(error) ? INFINITY : static_cast<double>(error);
+}
+
 }  // namespace headrace::reference

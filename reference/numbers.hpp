@@ -94,4 +94,8 @@ Real wrapped(std::uint64_t bits, Type type);
 /// What a cast to `type` makes of a number.
 Number converted(const Number& number, Type from, Type type);
 
+/// The distance as a share of the element's size. Where the text magnifies rounding, the size grows
+/// until the tolerance covers the slack.
+double error_of(Type type, Wide found, const Number& expected, double tolerance);
+
 }  // namespace headrace::reference

@@ -210,6 +210,21 @@ Type working_type(Typing typing, std::span<const Value> operands) {
   return typing == arithmetic && met.type == boolean ? i32 : met.type;
 }
 
+/// Whether the width of `type` is left to the text as a whole, as docs/expressions.md has it for
+/// weak numbers that meet only bools, and for short integers that become reals.
+bool has_open_width(Type type, std::span<const Value> operands) {
+  const auto is_open = [&](const Value& operand) {
+    return operand.has_open_width && is_floating(operand.type) == is_floating(type);
+  };
+  const auto sets_width = [&](const Value& operand) {
+    if (operand.is_weak || operand.type == boolean) return false;
+    return !is_floating(type) || is_floating(operand.type) || size_of(operand.type) > 2;
+  };
+  if (type == boolean || std::ranges::any_of(operands, is_open)) return type != boolean;
+  return std::ranges::none_of(operands, sets_width) &&
+         (is_floating(type) || std::ranges::any_of(operands, &Value::is_weak));
+}
+
 Type result_type(Typing typing, Type type) {
   if (typing == Typing::test) return boolean;
   if (typing == Typing::pair) return complex_type(type);
@@ -217,7 +232,8 @@ Type result_type(Typing typing, Type type) {
 }
 
 /// What a device's rounding or its own function may add to an exact result.
-Real own_slack(Accuracy accuracy, Type type, Wide exact, Wide nearest) {
+Real own_slack(Accuracy accuracy, Type type, Wide exact) {
+  const Wide nearest{rounded(exact.real(), type), rounded(exact.imag(), type)};
   const Real size = std::abs(nearest);
   if (accuracy == Accuracy::exact || !std::isfinite(size)) return 0;
   // Each part of a complex product is a sum of rounded products, unless all are small integers.
@@ -269,7 +285,7 @@ Type common_type(const Value& a, const Value& b) {
   const Type weak = a.is_weak ? a.type : b.type;
   if (is_complex(weak)) return complex_type(floating_type(array));
   if (is_floating(weak)) return floating_type(array);
-  return array == boolean && weak != boolean ? i32 : array;
+  return array == boolean && weak != boolean ? i64 : array;
 }
 
 Value cast(Type type, const Value& value) {
@@ -285,14 +301,18 @@ const Operation& operation_named(std::string_view name, std::size_t operands) {
 }
 
 Value result_of(const Operation& operation, std::span<const Value> operands) {
-  const Type type = working_type(operation.typing, operands);
   const bool chooses = operation.typing == Typing::choice;
+  const bool is_weak = std::ranges::all_of(operands, &Value::is_weak);
+  Type type = working_type(operation.typing, operands);
+  const bool is_open = !is_weak && has_open_width(type, operands.subspan(chooses ? 1 : 0));
+  const bool is_open_real = is_open && is_floating(type);
+  if (is_open_real) type = promoted(type, f64);
+  const Type narrowest = !is_open_real ? type : is_complex(type) ? c32 : f32;
   std::array<Number, 3> numbers{};
-  bool is_weak = true;
   for (std::size_t k = 0; k < operands.size(); ++k) {
     const bool is_condition = chooses && k == 0;
     numbers[k] = converted(operands[k].number, operands[k].type, is_condition ? boolean : type);
-    is_weak = is_weak && (is_condition || operands[k].is_weak);
+    if (is_open_real) numbers[k].slack += own_slack(Accuracy::rounded, narrowest, numbers[k].value);
   }
   // The branch that is surely not taken counts for nothing, however uncertain it is.
   if (chooses && numbers[0].slack == 0) numbers[numbers[0].value == Wide{} ? 1 : 2].slack = 0;
@@ -300,15 +320,18 @@ Value result_of(const Operation& operation, std::span<const Value> operands) {
   const Wide exact = operation.value(in);
   Value result{{exact.real() + 0, inherited_slack(operation, in, numbers, exact)},
                result_type(operation.typing, type),
-               is_weak};
+               is_weak,
+               is_open && operation.typing != Typing::test};
   auto& [value, slack] = result.number;
   const Real doubt = numbers[0].slack + numbers[1].slack;
   // Equality holds at one point, which the edges of the slack pass over.
   if (operation.typing == Typing::test && doubt > 0 && std::abs(in.a - in.b) <= doubt) slack = 1;
+  if (is_open && is_integer(result.type) && std::abs(value.real()) > INT32_MAX) slack = HUGE_VALL;
   if (!is_floating(result.type)) return result;
   value = {rounded(exact.real(), type), rounded(exact.imag(), type)};
-  if (slack > 0) slack += epsilon_of(type) * std::abs(value);
-  slack += own_slack(operation.accuracy, type, exact, value);
+  if (slack > 0) slack += epsilon_of(narrowest) * std::abs(value);
+  slack += own_slack(operation.accuracy, narrowest, exact);
+  if (is_open && std::abs(value) > FLT_MAX) slack = HUGE_VALL;
   return result;
 }
 

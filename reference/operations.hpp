@@ -13,6 +13,9 @@ struct Value {
   Number number;
   Type type = Type::i64;  ///< one that arithmetic is done in, so never f16
   bool is_weak = false;
+  /// The rest of the text decides whether it has 32 bits or 64. It is computed in 64, with enough
+  /// slack that either passes.
+  bool has_open_width = false;
 };
 
 /// The type that a function of reals turns this one into.

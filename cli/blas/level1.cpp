@@ -1,4 +1,4 @@
-// Level 1's calls, and their definitions in long double.
+// Level 1's calls, and their checks against the reference.
 
 #include "headrace/level1.hpp"
 
@@ -74,42 +74,17 @@ void restore(Queue& queue, const Level1Operands& work) {
   }
 }
 
-/// a*b + c*d
-Sum two_products(Complex a, Complex b, Complex c, Complex d) { return Sum{}.add(a, b).add(c, d); }
-
-// The routines that make a rotation are judged by what it must do. `was` and `is` are the numbers
-// of one member before and after the call.
-
-double rotg_error(Type type, const Complex* was, const Complex* is) {
-  const Complex a = was[0], b = was[1], c = is[2].real(), s = is[3];
-  return std::max({error_of(type, is[0], two_products(c, a, s, b)),
-                   error_of(type, 0, two_products(c, b, -std::conj(s), a)),
-                   error_of(type, 1, two_products(c, c, std::conj(s), s))});
-}
-
-double rotmg_error(Type type, const Complex* was, const Complex* is) {
-  const Complex x = was[2], y = was[3];
-  const double flag = is[4].real();
-  if (flag == -2) return was[1] * y == 0.0 ? 0 : INFINITY;
-  const Complex h11 = flag == 0 ? 1 : is[5], h21 = flag > 0 ? -1 : is[6];
-  const Complex h12 = flag > 0 ? 1 : is[7], h22 = flag == 0 ? 1 : is[8];
-  return std::max(
-      {error_of(type, is[2], two_products(h11, x, h12, y)),
-       error_of(type, 0, two_products(h21, x, h22, y)),
-       error_of(type, is[0] * is[2] * is[2], two_products(was[0] * x, x, was[1] * y, y))});
-}
-
 /// Takes the vectors' values when it is made, which must be before any call.
-class Level1Reference {
+class Level1Check {
  public:
-  Level1Reference(Queue& queue, const Level1Operands& work)
-      : work_{work}, x_{download(queue, work.x.storage)}, y_{download(queue, work.y.storage)} {
+  Level1Check(Queue& queue, const Level1Operands& work)
+      : work_{work},
+        x_{download(queue, work.x.storage), problem_.x()},
+        y_{download(queue, work.y.storage), problem_.y()} {
     if (!routine_.is_reduction()) return;
     results_.resize(problem_.batch_count);
-#pragma omp parallel for if (problem_.batch_count > 1 && problem_.n < piece)
-    for (Index member = 0; member < problem_.batch_count; ++member) {
-      results_[member] = routine_.finds_place() ? place_of_extreme(member) : sum_of(member);
-    }
+    for (Index member = 0; member < problem_.batch_count; ++member)
+      results_[member] = result_of(member);
   }
 
   /// Of every result, or of about `sample` positions of each written vector; 0 is all.
@@ -134,48 +109,16 @@ class Level1Reference {
   }
 
  private:
-  /// A long sum is taken in pieces of this many terms, which keeps its own error small.
-  static constexpr Index piece = Index{1} << 16;
-
-  /// The first, or -1 if there are no elements.
-  Sum place_of_extreme(Index member) const {
-    const double sign = routine_.level1 == Level1::iamax ? 1 : -1;
-    const bool is_double = real_type(problem_.type) == Type::f64;
-    Index place = -1;
-    double extreme = 0;
-    for (Index i = 0; i < problem_.n; ++i) {
-      const double exact = sign * Sum::size_of(x_[xs_.position(member, i)]);
-      const double size = is_double ? exact : static_cast<float>(exact);
-      if (place >= 0 && size <= extreme) continue;
-      extreme = size;
-      place = i;
+  Sum result_of(Index member) const {
+    switch (routine_.level1) {
+      case Level1::iamax: return {place_of_extreme(x_, member, 1)};
+      case Level1::iamin: return {place_of_extreme(x_, member, -1)};
+      case Level1::nrm2: return nrm2_of(x_, member);
+      case Level1::asum: return asum_of(x_, member);
+      case Level1::sdsdot:
+        return dot_of(x_, y_, member, false).add(static_cast<float>(problem_.alpha.real()), 1);
+      default: return dot_of(x_, y_, member, routine_.level1 == Level1::dotc);
     }
-    return {static_cast<long double>(place)};
-  }
-
-  Sum sum_of(Index member) const {
-    const Level1 kind = routine_.level1;
-    std::vector<Sum> pieces((problem_.n + piece - 1) / piece);
-#pragma omp parallel for if (pieces.size() > 1)
-    for (Index k = 0; k < std::ssize(pieces); ++k) {
-      Sum sum;
-      for (Index i = k * piece; i < std::min((k + 1) * piece, problem_.n); ++i) {
-        const Complex x = x_[xs_.position(member, i)];
-        if (kind == Level1::asum) {
-          sum.add(Sum::size_of(x), 1);
-        } else {
-          sum.add(kind == Level1::dotc || kind == Level1::nrm2 ? std::conj(x) : x,
-                  kind == Level1::nrm2 ? x : y_[ys_.position(member, i)]);
-        }
-      }
-      pieces[k] = sum;
-    }
-    Sum total;
-    if (kind == Level1::sdsdot) total.add(static_cast<float>(problem_.alpha.real()), 1);
-    for (const Sum& part : pieces) total = {total.value + part.value, total.scale + part.scale};
-    if (kind != Level1::nrm2) return total;
-    const long double norm = std::sqrt(total.value.real());
-    return {norm, static_cast<double>(norm)};
   }
 
   /// The factors of x's and y's old elements in the new element of one of them.
@@ -192,7 +135,7 @@ class Level1Reference {
 
   double vector_error(Queue& queue, Operand operand, Index sample) const {
     const bool is_x = operand == Operand::x;
-    const VectorLayout own = is_x ? xs_ : ys_;
+    const VectorLayout own = (is_x ? x_ : y_).layout;
     const View& storage = (is_x ? work_.x : work_.y).storage;
     const std::array<Complex, 2> factor = factors(is_x);
     const bool is_plain = own.increment == 1 && own.members == 1;
@@ -202,8 +145,8 @@ class Level1Reference {
                            if (i < 0) return change_of(found);
                            const Index member = is_plain ? 0 : position / own.stride;
                            Sum sum;
-                           if (factor[0] != 0.0) sum.add(factor[0], x_[xs_.position(member, i)]);
-                           if (factor[1] != 0.0) sum.add(factor[1], y_[ys_.position(member, i)]);
+                           if (factor[0] != 0.0) sum.add(factor[0], x_.at(member, i));
+                           if (factor[1] != 0.0) sum.add(factor[1], y_.at(member, i));
                            return error_of(problem_.type, found, sum);
                          });
   }
@@ -216,16 +159,12 @@ class Level1Reference {
   }
 
   double rotation_error(Queue& queue) const {
-    const HostValues found = download(queue, work_.x.storage);
-    const auto error_in = routine_.level1 == Level1::rotg ? rotg_error : rotmg_error;
+    const reference::Vectors found{download(queue, work_.x.storage), x_.layout};
+    const auto error_in =
+        routine_.level1 == Level1::rotg ? reference::rotg_error : reference::rotmg_error;
     double largest = 0;
-    for (Index member = 0; member < xs_.members; ++member) {
-      std::array<Complex, 9> was, is;
-      for (Index k = 0; k < xs_.length; ++k) {
-        was[k] = x_[xs_.position(member, k)];
-        is[k] = found[xs_.position(member, k)];
-      }
-      largest = std::max(largest, error_in(problem_.type, was.data(), is.data()));
+    for (Index member = 0; member < problem_.batch_count; ++member) {
+      largest = std::max(largest, error_in(x_, found, member));
     }
     return largest;
   }
@@ -233,10 +172,8 @@ class Level1Reference {
   Level1Operands work_;
   const Problem& problem_ = work_.problem;
   const Routine& routine_ = *problem_.routine;
-  VectorLayout xs_ = problem_.x();
-  VectorLayout ys_ = problem_.y();
-  HostValues x_;
-  HostValues y_;
+  reference::Vectors x_;
+  reference::Vectors y_;
   std::vector<Sum> results_;  ///< one for each member
 };
 
@@ -266,18 +203,18 @@ Workload level1_workload(Context& context, const Problem& problem) {
   }
   if (context.options.verify == 0) return workload;
 
-  const auto reference = std::make_shared<const Level1Reference>(queue, work);
+  const auto checker = std::make_shared<const Level1Check>(queue, work);
   const Index sample = context.options.verify_sample;
   const Index later_sample = sample > 0 ? sample : 1 << 16;
   workload.restore = [&queue, work] { restore(queue, work); };
   workload.check = [=, &queue] {
-    const double error = reference->error(queue, sample);
+    const double error = checker->error(queue, sample);
     restore(queue, work);
     call_with_device_scalars(queue, work);
-    return Check{error, reference->tolerance(), reference->error(queue, later_sample)};
+    return Check{error, checker->tolerance(), checker->error(queue, later_sample)};
   };
   for (PeerCall& peer : workload.peers) {
-    peer.error = [=, &queue] { return reference->error(queue, later_sample, true); };
+    peer.error = [=, &queue] { return checker->error(queue, later_sample, true); };
   }
   return workload;
 }

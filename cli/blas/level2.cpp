@@ -1,4 +1,4 @@
-// Level 2's calls, and their definitions in long double.
+// Level 2's calls, and their checks against the reference.
 
 #include "headrace/level2.hpp"
 
@@ -52,21 +52,20 @@ void restore(Queue& queue, const Level2Operands& work, const std::vector<Run>& r
 }
 
 /// Takes the operands' values when it is made, which must be before any call.
-class Level2Reference {
+class Level2Check {
  public:
-  Level2Reference(Queue& queue, const Level2Operands& work, MatrixStore& store,
-                  std::vector<Run> runs)
+  Level2Check(Queue& queue, const Level2Operands& work, MatrixStore& store, std::vector<Run> runs)
       : work_{work},
         runs_{std::move(runs)},
-        x_{download(queue, work.x.storage)},
-        y_{download(queue, work.y.storage)} {
+        x_{download(queue, work.x.storage), problem_.x()},
+        y_{download(queue, work.y.storage), problem_.y()} {
     if (routine_.is_update()) {
       // An earlier case may have updated this matrix.
       restore(queue, work, runs_);
-      a_ = download(queue, work.a.storage, runs_);
+      old_runs_ = download(queue, work.a.storage, runs_);
       return;
     }
-    a_.push_back(store.on_host(work.a.storage));
+    a_.elements = store.on_host(work.a.storage);
     for (const Run run : runs_) {
       for (Index k = 0; k < run.count; ++k) positions_.push_back(run.first + k);
     }
@@ -79,11 +78,11 @@ class Level2Reference {
     // A solve is judged by its residual: op(A) times the result should be what x was.
     const bool solves = routine_.action == Action::solve;
     const std::vector<Sum> residuals =
-        solves ? products_with(download(queue, work_.x.storage)) : std::vector<Sum>{};
+        solves ? products_with({download(queue, work_.x.storage), x_.layout}) : std::vector<Sum>{};
     return largest_error(queue, output_of(work_), runs_, [&](Index position, Complex found) {
       if (output_.element_at(position) < 0) return change_of(found);
       const auto k = std::ranges::lower_bound(positions_, position) - positions_.begin();
-      return solves ? error_of(problem_.type, x_[position], residuals[k])
+      return solves ? error_of(problem_.type, x_.elements[position], residuals[k])
                     : error_of(problem_.type, found, products_[k]);
     });
   }
@@ -91,7 +90,8 @@ class Level2Reference {
   double tolerance() const {
     const auto epsilon = static_cast<double>(reference::epsilon_of(problem_.type));
     if (routine_.is_update()) return 8 * epsilon;
-    const Index terms = std::min(xs_.length, 2 * std::max(as_.below, as_.above) + 1);
+    const Index terms =
+        std::min(x_.layout.length, 2 * std::max(a_.layout.below, a_.layout.above) + 1);
     // Beside a dominant diagonal every partial sum is as large as the whole, and so is its
     // rounding.
     const double growth = work_.data.drift > 0 ? 2 : 0.25;
@@ -99,79 +99,39 @@ class Level2Reference {
   }
 
  private:
-  /// One row of op(A) times a member of `x`.
-  Sum row_times(Index member, Index row, const HostValues& x) const {
-    const MatrixLayout a = as_;
-    const bool transposed = problem_.transpose != Transpose::none;
-    Index before = transposed ? a.above : a.below;
-    Index after = transposed ? a.below : a.above;
-    if (routine_.has_uplo() && !routine_.is_triangular()) before = after = std::max(before, after);
-    const Index end = std::min(transposed ? a.rows : a.columns, row + after + 1);
-    Sum sum;
-    for (Index column = std::max<Index>(row - before, 0); column < end; ++column) {
-      // Each element of a stored row is in a cache line of its own.
-      if (const Index ahead = column + 16; !transposed && a.stores(row, ahead)) {
-        a_[0].prefetch(a.position(member, row, ahead));
-      }
-      const bool swapped = transposed || !a.stores(row, column);
-      const Index i = swapped ? column : row;
-      const Index j = swapped ? row : column;
-      Complex element = a_[0][a.position(member, i, j)];
-      if (swapped && (routine_.is_hermitian() || problem_.transpose == Transpose::adjoint)) {
-        element = std::conj(element);
-      }
-      if (i == j && routine_.is_hermitian()) element = element.real();
-      if (i == j && problem_.diagonal == unit) element = 1;
-      sum.add(element, x[xs_.position(member, column)]);
-    }
-    return sum;
-  }
-
   /// alpha op(A) x + beta y, at each of positions_.
-  std::vector<Sum> products_with(const HostValues& x) const {
+  std::vector<Sum> products_with(const reference::Vectors& x) const {
     std::vector<Sum> products(positions_.size());
 #pragma omp parallel for schedule(guided)
     for (std::size_t k = 0; k < positions_.size(); ++k) {
       const Index row = output_.element_at(positions_[k]);
       if (row < 0) continue;
-      products[k].add(problem_.alpha, row_times(positions_[k] / output_.stride, row, x));
-      if (routine_.has_beta()) products[k].add(problem_.beta, y_[positions_[k]]);
+      products[k].add(problem_.alpha, row_times(a_, positions_[k] / output_.stride, row, x));
+      if (routine_.has_beta()) products[k].add(problem_.beta, y_.elements[positions_[k]]);
     }
     return products;
   }
 
-  Sum updated(Complex old, Index member, Index i, Index j) const {
-    const auto x = [&](Index k) { return x_[xs_.position(member, k)]; };
-    const auto y = [&](Index k) { return routine_.has_y() ? y_[ys_.position(member, k)] : x(k); };
-    const auto outer = [&](Complex left, Complex right) {
-      return Sum{}.add(left,
-                       routine_.is_hermitian() || routine_.conjugates_y ? std::conj(right) : right);
-    };
-    Sum sum = Sum{}.add(old, 1).add(problem_.alpha, outer(x(i), y(j)));
-    if (routine_.action == Action::rank2) {
-      sum.add(routine_.is_hermitian() ? std::conj(problem_.alpha) : problem_.alpha,
-              outer(y(i), x(j)));
-    }
-    if (routine_.is_hermitian() && i == j) sum.value.imag(0);
-    return sum;
-  }
-
   double update_error(Queue& queue) const {
+    const reference::Update update{problem_.alpha, routine_.structure,
+                                   routine_.is_hermitian() || routine_.conjugates_y,
+                                   routine_.action == Action::rank2};
+    const reference::Vectors& y = routine_.has_y() ? y_ : x_;
     constexpr Index chunk = 4096;
     double largest = 0;
     for (std::size_t r = 0; r < runs_.size(); ++r) {
       const Run run = runs_[r];
-      const HostValues results = download(queue, work_.a.storage.slice(run.first, run.count));
+      const HostElements results = download(queue, work_.a.storage.slice(run.first, run.count));
 #pragma omp parallel for reduction(max : largest) if (run.count > chunk)
       for (Index start = 0; start < run.count; start += chunk) {
         const Run part{run.first + start, std::min(chunk, run.count - start)};
-        as_.walk(part, [&](Index position, Index member, Index i, Index j) {
-          const Complex old = a_[r][position - run.first];
+        a_.layout.walk(part, [&](Index position, Index member, Index i, Index j) {
+          const Complex old = old_runs_[r][position - run.first];
           const Complex result = results[position - run.first];
-          const bool changes = as_.stores(i, j) && problem_.alpha != 0.0;
-          largest = std::max(largest,
-                             changes ? error_of(problem_.type, result, updated(old, member, i, j))
-                                     : change_of(result, old));
+          const bool changes = a_.layout.stores(i, j) && problem_.alpha != 0.0;
+          largest = std::max(largest, changes ? error_of(problem_.type, result,
+                                                         updated(update, old, x_, y, member, i, j))
+                                              : change_of(result, old));
         });
       }
     }
@@ -181,15 +141,18 @@ class Level2Reference {
   Level2Operands work_;
   const Problem& problem_ = work_.problem;
   const Routine& routine_ = *problem_.routine;
-  MatrixLayout as_ = problem_.a();
-  VectorLayout xs_ = problem_.x();
-  VectorLayout ys_ = problem_.y();
-  VectorLayout output_ = routine_.has_beta() ? ys_ : xs_;
+  VectorLayout output_ = routine_.has_beta() ? problem_.y() : problem_.x();
   std::vector<Run> runs_;
-  HostValues x_;
-  HostValues y_;
-  std::vector<HostValues> a_;     ///< the whole matrix, or each run of one that is updated
-  std::vector<Index> positions_;  ///< of the runs of a vector
+  reference::Vectors x_;
+  reference::Vectors y_;
+  reference::Matrices a_{{},
+                         problem_.a(),
+                         routine_.structure,
+                         problem_.transpose != Transpose::none,
+                         problem_.transpose == Transpose::adjoint,
+                         problem_.diagonal == unit};
+  std::vector<HostElements> old_runs_;  ///< of a matrix that is updated
+  std::vector<Index> positions_;        ///< of the runs of a vector
   std::vector<Sum> products_;
 };
 
@@ -250,15 +213,14 @@ Workload level2_workload(Context& context, const Problem& problem) {
   };
   if (!verifies) return workload;
 
-  const auto reference = std::make_shared<const Level2Reference>(queue, work, store, runs);
-  for (PeerCall& peer : workload.peers)
-    peer.error = [=, &queue] { return reference->error(queue); };
+  const auto checker = std::make_shared<const Level2Check>(queue, work, store, runs);
+  for (PeerCall& peer : workload.peers) peer.error = [=, &queue] { return checker->error(queue); };
   workload.check = [=, &queue] {
-    const double error = reference->error(queue);
-    if (work.problem.routine->is_triangular()) return Check{error, reference->tolerance(), error};
+    const double error = checker->error(queue);
+    if (work.problem.routine->is_triangular()) return Check{error, checker->tolerance(), error};
     restore(queue, work, runs);
     call_with_device_scalars(queue, work);
-    return Check{error, reference->tolerance(), reference->error(queue)};
+    return Check{error, checker->tolerance(), checker->error(queue)};
   };
   return workload;
 }

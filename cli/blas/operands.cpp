@@ -248,8 +248,8 @@ Level2Operands MatrixStore::provide(const Problem& problem, Index calls, bool po
           matrix_of(problem, elements)};
 }
 
-HostValues MatrixStore::on_host(const View& storage) {
-  if (queue_.device().info().backend == Backend::cpu) return HostValues{storage};
+HostElements MatrixStore::on_host(const View& storage) {
+  if (queue_.device().info().backend == Backend::cpu) return elements_of(storage);
   const Index bytes = storage.size() * size_of(storage.type());
   if (!host_room_ || host_room_->bytes < bytes) {
     copied_ = 0;
@@ -257,7 +257,7 @@ HostValues MatrixStore::on_host(const View& storage) {
     host_room_ = host_room(bytes);
   }
   if (copied_ >= storage.size()) {
-    return HostValues{{*host_room_, storage.type(), 0, {storage.size()}, {1}}};
+    return elements_of({*host_room_, storage.type(), 0, {storage.size()}, {1}});
   }
   copied_ = storage.size();
   return download(queue_, storage, host_room_);

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "blas/check.hpp"
+#include "blas/download.hpp"
 #include "blas/problem.hpp"
 
 namespace headrace::cli {
@@ -72,7 +72,7 @@ class MatrixStore {
   Level2Operands provide(const Problem& problem, Index calls, bool poisoned);
 
   /// The matrix's values, for a routine that does not write it.
-  HostValues on_host(const View& storage);
+  HostElements on_host(const View& storage);
 
  private:
   bool suits(const Problem& problem, const MatrixData& wanted) const;

@@ -8,12 +8,14 @@
 #include <string_view>
 #include <vector>
 
-#include "blas/layout.hpp"
 #include "blas/routine.hpp"
 #include "headrace/matrix.hpp"
 #include "headrace/type.hpp"
 
 namespace headrace::cli {
+
+using reference::MatrixLayout;
+using reference::VectorLayout;
 
 enum class Initialization : std::uint8_t { hpl, rand_int, trig_float };
 enum class Transpose : std::uint8_t { none, transpose, adjoint };

@@ -5,13 +5,14 @@
 #include <span>
 #include <string_view>
 
-#include "headrace/type.hpp"
+#include "reference/blas_layout.hpp"
 
 namespace headrace::cli {
 
+using reference::Storage;
+using reference::Structure;
+
 enum class Action : std::uint8_t { product, solve, rank1, rank2, level1 };
-enum class Storage : std::uint8_t { full, band, packed, no_matrix };
-enum class Structure : std::uint8_t { general, symmetric, hermitian, triangular, none };
 enum class Field : std::uint8_t { any, real, complex };
 enum class Batching : std::uint8_t { none, pointers, strided };
 

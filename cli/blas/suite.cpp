@@ -133,20 +133,6 @@ std::vector<Problem> variants(Problem problem) {
   return found;
 }
 
-/// An empty list stands for everything.
-template <class Parse>
-auto parse_list(const std::string& text, const Parse& parse) {
-  std::vector<decltype(parse(text))> values;
-  if (text.empty()) return values;
-  for (const std::string_view item : split(text, ',')) values.push_back(parse(item));
-  return values;
-}
-
-template <class T>
-bool allows(const std::vector<T>& list, const T& value) {
-  return list.empty() || std::ranges::find(list, value) != list.end();
-}
-
 /// A triangular routine needs a matrix made for its layout, which the products and then the updates
 /// of that layout can use after it. The other rows share one matrix, so the largest goes first.
 auto place_of(const Problem& row) {
@@ -171,17 +157,22 @@ auto place_of(const Problem& row) {
 }  // namespace
 
 std::vector<Problem> level2_suite(const BenchOptions& options, const DeviceInfo& device) {
-  const std::vector<Function> functions = parse_list(options.functions, parse_function);
-  std::vector<Type> types = parse_list(options.blas.precisions, parse_precision);
-  if (types.empty()) types = {Type::f32, Type::f64, Type::c32, Type::c64};
+  std::vector<Function> functions;
+  for (const std::string& name : words_of(options.functions, ","))
+    functions.push_back(parse_function(name));
+  const auto is_listed = [&](const Function& function) {
+    return functions.empty() || std::ranges::count(functions, function) > 0;
+  };
   std::vector<Index> sweep{256, 1024, 2048, 8192, 20480};
   if (device.backend == Backend::cpu) sweep.insert(sweep.begin(), {64, 128});
   if (!options.blas.n.empty()) sweep = parse_sizes("-n", options.blas.n);
 
   std::vector<Problem> rows;
   Problem problem = common_fields(options);
-  for (const Type type : types) {
-    problem.type = type;
+  const std::string precisions =
+      options.blas.precisions.empty() ? "s,d,c,z" : options.blas.precisions;
+  for (const std::string_view precision : split(precisions, ',')) {
+    const Type type = problem.type = parse_precision(precision);
     for (const Routine& routine : level2_routines()) {
       // For a complex type BLAS has the Hermitian routine in place of the symmetric one.
       if (!routine.takes(type) || (routine.structure == Structure::symmetric && is_complex(type))) {
@@ -196,10 +187,10 @@ std::vector<Problem> level2_suite(const BenchOptions& options, const DeviceInfo&
     }
   }
   // tpsv's target is set by the peer's trsv.
-  const bool needs_trsv = options.peer && allows(functions, parse_function("tpsv"));
+  const bool needs_trsv = options.peer && is_listed(parse_function("tpsv"));
   std::erase_if(rows, [&](const Problem& row) {
-    const bool is_wanted = allows(functions, Function{row.routine, row.batching}) ||
-                           (needs_trsv && row.line == "solve");
+    const bool is_wanted =
+        is_listed(Function{row.routine, row.batching}) || (needs_trsv && row.line == "solve");
     const bool is_extra = row.line == "odd" || row.line == "level1";
     return !is_wanted || (is_extra && options.lines.empty());
   });

@@ -11,7 +11,6 @@
 namespace headrace::cli {
 namespace {
 
-using reference::Number;
 using reference::Real;
 using reference::Wide;
 
@@ -81,21 +80,6 @@ double tolerance_of(const std::vector<NamedArray>& arrays, Type output, Index te
   const Real last_place = compute_type(output) != output ? reference::spacing_at(1, output) : 0;
   return static_cast<double>(last_place) +
          (all_double ? DBL_EPSILON : FLT_EPSILON) * (64 + std::sqrt(terms) / 4);
-}
-
-/// The distance as a share of the element's size. Where the text magnifies rounding, the size grows
-/// until the tolerance covers the reference's slack.
-double error_of(Type type, Wide found, const Number& expected, double tolerance) {
-  const auto apart = [](Real a, Real b) {
-    return a == b || (std::isnan(a) && std::isnan(b)) ? 0 : a - b;
-  };
-  const Wide want = expected.value;
-  const Real distance =
-      std::hypot(apart(found.real(), want.real()), apart(found.imag(), want.imag()));
-  if (distance == 0 || std::isinf(expected.slack)) return 0;
-  if (!is_floating(type)) return distance <= expected.slack ? 0 : INFINITY;
-  const Real error = distance / std::max(std::abs(want), 1.01L * expected.slack / tolerance);
-  return std::isnan(error) ? INFINITY : static_cast<double>(error);
 }
 
 }  // namespace

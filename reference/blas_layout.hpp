@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "blas/routine.hpp"
+#include "headrace/type.hpp"
 
-namespace headrace::cli {
+namespace headrace::reference {
+
+enum class Storage : std::uint8_t { full, band, packed, no_matrix };
+enum class Structure : std::uint8_t { general, symmetric, hermitian, triangular, none };
 
 /// Consecutive positions.
 struct Run {
@@ -108,4 +111,4 @@ struct MatrixLayout {
   }
 };
 
-}  // namespace headrace::cli
+}  // namespace headrace::reference

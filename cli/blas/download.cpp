@@ -1,4 +1,4 @@
-#include "blas/check.hpp"
+#include "blas/download.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -39,13 +39,13 @@ Memory room_on_disk(Device host, Index bytes) {
   return {host, mapped, bytes, false, {mapped, [bytes](void* memory) { munmap(memory, bytes); }}};
 }
 
-/// What storing a sum in a 16-bit type may add to its error: half a unit in the last place.
-double storage_rounding(Type type, Complex result) {
-  if (type == Type::f16) return std::max(std::abs(result.real()) * 0x1p-11, 0x1p-25);
-  return type == Type::bf16 ? std::abs(result.real()) * 0x1p-8 : 0;
-}
-
 }  // namespace
+
+HostElements elements_of(const View& vector) {
+  const Memory& memory = vector.memory();
+  return {static_cast<const std::byte*>(memory.handle) + vector.byte_offset(), vector.type(),
+          memory.owner};
+}
 
 Memory host_room(Index bytes) {
   thread_local Queue host{Device::open("cpu")};
@@ -56,19 +56,19 @@ Memory host_room(Index bytes) {
   return zeros(host, Type::u8, {bytes}).memory();
 }
 
-HostValues download(Queue& queue, const View& source, const std::optional<Memory>& room) {
+HostElements download(Queue& queue, const View& source, const std::optional<Memory>& room) {
   const Index bytes = source.size() * size_of(source.type());
   const Memory memory = room ? *room : host_room(bytes);
   queue.download(source, {static_cast<std::byte*>(memory.handle), static_cast<std::size_t>(bytes)});
-  return HostValues{{memory, source.type(), 0, {source.size()}, {1}}};
+  return {static_cast<const std::byte*>(memory.handle), source.type(), memory.owner};
 }
 
-std::vector<HostValues> download(Queue& queue, const View& source, const std::vector<Run>& runs) {
+std::vector<HostElements> download(Queue& queue, const View& source, const std::vector<Run>& runs) {
   const Index element = size_of(source.type());
   Index count = 0;
   for (const Run run : runs) count += run.count;
   Memory rest = host_room(count * element);
-  std::vector<HostValues> copies;
+  std::vector<HostElements> copies;
   copies.reserve(runs.size());
   for (const Run run : runs) {
     copies.push_back(download(queue, source.slice(run.first, run.count), rest));
@@ -92,18 +92,6 @@ std::vector<Run> choose_runs(Index size, Index sample) {
   const Index length = std::max<Index>(sample / count, 1);
   for (Index k = 0; k < count; ++k) runs.push_back({(size - length) * k / (count - 1), length});
   return runs;
-}
-
-double error_of(Type type, Complex result, const Sum& expected) {
-  const auto distance =
-      static_cast<double>(std::sqrt(std::norm(reference::Wide{result} - expected.value)));
-  if (!std::isfinite(distance) || !std::isfinite(expected.scale)) return INFINITY;
-  const double excess = distance - storage_rounding(type, result);
-  return excess > 0 ? excess / expected.scale : 0;
-}
-
-double change_of(Complex result, Complex old) {
-  return result == old || (std::isnan(result.real()) && std::isnan(old.real())) ? 0 : INFINITY;
 }
 
 }  // namespace headrace::cli
