@@ -9,7 +9,7 @@ target_include_directories(test_objects PRIVATE .)
 target_compile_options(test_objects PRIVATE -O1)
 target_compile_definitions(test_objects PRIVATE CL_TARGET_OPENCL_VERSION=120)
 target_precompile_headers(test_objects PRIVATE ${common_headers} <gmock/gmock.h> <rapidcheck.h>)
-target_link_libraries(test_objects PRIVATE headrace_objects GTest::gmock rapidcheck)
+target_link_libraries(test_objects PRIVATE headrace_objects headrace_reference GTest::gmock rapidcheck)
 use_unity_groups(test_objects)
 compile_by_folder(${sources})
 compile_together(level2 compile_test.cpp convert_test.cpp cuda_test.cpp launch_test.cpp
@@ -29,7 +29,8 @@ foreach(build headrace address thread)
   add_executable(${build}_tests $<TARGET_OBJECTS:${build}_objects> $<TARGET_OBJECTS:test_objects>
                  allocator/failing_new.cpp)
   target_include_directories(${build}_tests PRIVATE .)
-  target_link_libraries(${build}_tests PRIVATE ${build}_objects GTest::gmock GTest::gtest_main rapidcheck)
+  target_link_libraries(${build}_tests PRIVATE
+    ${build}_objects headrace_reference GTest::gmock GTest::gtest_main rapidcheck)
 endforeach()
 set_target_properties(address_tests thread_tests PROPERTIES EXCLUDE_FROM_ALL ON
                       EXPORT_COMPILE_COMMANDS OFF)

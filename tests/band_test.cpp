@@ -51,7 +51,7 @@ class Bands : public OnDevice {
     const Bytes all_ones =
         written_by(queue(), type, placement, [&](const View& out) { ones(queue(), out); });
     for (Index n = 0; n < std::ssize(all_ones) / size_of(type) * parts_in(type); ++n) {
-      if (value_of_part(type, part_at(type, all_ones, n)) !=
+      if (value_of_part(type, part_at(type, all_ones.data(), n)) !=
           (is_complex(type) && n % 2 == 1 ? 0 : 1))
         return false;
     }

@@ -127,7 +127,7 @@ TEST_F(Distributions, FillsOfDifferentWidthsShareNoBits) {
     generator.raw(queue, out);
     const Bytes bytes = bytes_of(queue, out);
     for (Index k = 0; k < std::ssize(bytes) / 8; ++k)
-      ASSERT_TRUE(seen.insert(part_at(u64, bytes, k)).second) << name_of(type);
+      ASSERT_TRUE(seen.insert(part_at(u64, bytes.data(), k)).second) << name_of(type);
   }
 }
 

@@ -115,7 +115,7 @@ std::string map_fault(Queue& queue, const VectorCase& c) {
     for (Index i = 0; i < c.n; ++i) {
       const auto row = [&](Wide left, Wide right) {
         const Wide a = left * x.at(member, i), b = right * y.at(member, i);
-        return Expected{a + b, magnitude(a) + magnitude(b)};
+        return Expected{}.add(a, 1).add(b, 1);
       };
       if (writes_x) x.expect(member, i, row(h[0], h[1]));
       y.expect(member, i, row(h[2], h[3]));
@@ -151,12 +151,12 @@ std::string sum_fault(Queue& queue, const VectorCase& c) {
   Vectors result{queue, c, random, type, 1, 1};
   for (Index member = 0; member < std::max<Index>(c.members, 1); ++member) {
     Expected sum;
-    if (name == "sdsdot") sum = {start.at(member), magnitude(start.at(member))};
+    if (name == "sdsdot") sum.add(start.at(member), 1);
     for (Index i = 0; i < c.n; ++i) {
       const Wide element = x.at(member, i);
       Wide term = (name == "dotc" ? conj(element) : element) * y.at(member, i);
       if (is_norm) term = name == "asum" ? magnitude(element) : norm(element);
-      sum = {sum.value + term, sum.scale + magnitude(term)};
+      sum.add(term, 1);
     }
     if (name == "nrm2") sum = {sqrt(sum.value), std::sqrt(sum.scale)};
     result.expect(member, 0, sum);

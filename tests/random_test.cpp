@@ -115,7 +115,7 @@ TEST(RandomModel, HasRandom123sKnownAnswers) {
        {0x452821E638D01377, 0xBE5466CF34E90C6C},
        {0xA528F45403E61D95, 0x38C72DBD566E9788, 0xA5A1610E72FD18B5, 0x57BD43B5E52B7FE6}}};
   for (const auto& [engine, counter, key, block] : answers)
-    EXPECT_EQ(model_block(engine, counter, key), block) << name_of(engine);
+    EXPECT_EQ(reference::block_of(engine, counter, key), block) << name_of(engine);
 }
 
 TEST(RandomModel, IsWhatEveryInstructionSetGives) {

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "core/extents.hpp"
+#include "reference/window.hpp"
 #include "support/devices.hpp"
 #include "support/guarded_buffer.hpp"
 #include "support/instruction_sets.hpp"
@@ -114,28 +115,22 @@ Index outputs_along(Index inputs, Index span, Index stride, Index padding, bool 
 
 Expected definition(const WindowCase& c, const TestImages& x, const TestImages& weights,
                     long double bias, const Four& at) {
-  long double largest = -std::numeric_limits<long double>::infinity();
-  long double sum = bias;
-  long double scale = std::abs(bias);
-  Index divisor = 0;
-  const bool convolves = c.operation == Operation::convolution;
-  for_each_index({1, c.group_inputs, c.window.height, c.window.width}, [&](const Four& tap) {
-    const Index h = at[2] * c.stride.height + tap[2] * c.dilation.height - c.padding.height;
-    const Index w = at[3] * c.stride.width + tap[3] * c.dilation.width - c.padding.width;
-    if (h < 0 || w < 0 || h >= c.shape[2] || w >= c.shape[3]) {
-      const bool is_padding = h < c.shape[2] + c.padding.height && w < c.shape[3] + c.padding.width;
-      divisor += is_padding && c.count_padding ? 1 : 0;
-      return;
-    }
-    const long double term = x[{at[0], at[1] / c.group_outputs * c.group_inputs + tap[1], h, w}] *
-                             (convolves ? weights[{at[1], tap[1], tap[2], tap[3]}] : 1);
-    largest = std::max(largest, term);
-    sum += term;
-    scale += std::abs(term);
-    ++divisor;
-  });
-  if (c.operation == Operation::max || c.operation == Operation::global_max) return {largest, 0};
-  return convolves ? Expected{sum, scale} : Expected{sum / divisor, scale / divisor};
+  using enum reference::Window::Kind;
+  const bool takes_largest = c.operation == Operation::max || c.operation == Operation::global_max;
+  const reference::Window window{takes_largest                           ? max
+                                 : c.operation == Operation::convolution ? convolution
+                                                                         : average,
+                                 {c.shape[2], c.shape[3]},
+                                 c.window,
+                                 c.stride,
+                                 c.padding,
+                                 c.dilation,
+                                 c.count_padding,
+                                 c.group_inputs,
+                                 c.group_outputs};
+  return window_at(
+      window, [&](const Four& i) { return x[i]; }, [&](const Four& i) { return weights[i]; }, bias,
+      at);
 }
 
 void call(Queue& queue, const WindowCase& c, const View& x, const View& weights, const View& bias,

@@ -16,14 +16,6 @@ using Wide = std::complex<Real>;
 
 constexpr Index guard_bytes = 256;
 
-float from_half(std::uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<float>(bits & 1023);
-  float size = std::ldexp(exponent == 0 ? fraction : 1024 + fraction, std::max(exponent, 1) - 25);
-  if (exponent == 31) size = fraction == 0 ? INFINITY : NAN;
-  return (bits & 0x8000) != 0 ? -size : size;
-}
-
 /// Of a value that f16 holds.
 std::uint64_t half_bits(float x) {
   const std::uint64_t sign = std::signbit(x) ? 0x8000 : 0;
@@ -33,22 +25,7 @@ std::uint64_t half_bits(float x) {
          (((exponent + 14) << 10) + static_cast<int>(std::ldexp(std::abs(x), 10 - exponent)));
 }
 
-Wide load(const std::byte* place, Type type) {
-  if (is_complex(type)) {
-    const Type part = real_type(type);
-    return {load(place, part).real(), load(place + size_of(part), part).real()};
-  }
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, place, std::min<Index>(size_of(type), sizeof bits));
-  switch (type) {
-    case Type::f64: return std::bit_cast<double>(bits);
-    case Type::f32: return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-    case Type::bf16: return std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16));
-    case Type::f16: return from_half(bits);
-    case Type::boolean: return static_cast<Real>(bits);
-    default: return converted({static_cast<Real>(bits)}, Type::u64, type).value;
-  }
-}
+Wide load(const std::byte* place, Type type) { return reference::element_at(type, place, 0); }
 
 void store(std::byte* place, Type type, Wide value) {
   const Real x = value.real();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "headrace/headrace.hpp"
+#include "reference/numbers.hpp"
 
 namespace headrace::testing {
 
@@ -15,11 +16,7 @@ using Wide = std::complex<long double>;
 /// In [-1, 1), and exact in `type`.
 Wide random_element(std::mt19937_64& random, Type type);
 
-/// A value computed in long double, with the sum of the sizes of its terms.
-struct Expected {
-  Wide value;
-  long double scale = 0;
-};
+using Expected = reference::Sum;
 
 /// Device memory with a host mirror. Whatever is not set holds NaN, and so do guards on both sides.
 class GuardedBuffer {

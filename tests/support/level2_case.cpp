@@ -22,11 +22,6 @@ Setting with_type(Setting setting, Type type) {
   return setting;
 }
 
-void add_term(Expected& sum, Wide factor, Wide value) {
-  sum.value += factor * value;
-  sum.scale += size_of_wide(factor) * size_of_wide(value);
-}
-
 void multiply_by_shards(Queue& queue, Index shards, const Scalar& alpha, const Matrix& a,
                         const View& x, Scalar beta, const View& y) {
   const bool by_rows = a.form().layout == row_major;
@@ -104,10 +99,10 @@ std::string product_fault(Queue& queue, const Case& c) {
   for (Index m = 0; m < y.members(); ++m) {
     std::vector<Expected> expected(a.rows(), {0, 0x1p-13});
     a.for_each(false, [&](Index i, Index j) {
-      add_term(expected[i], alpha.at(m) * a.at(m, i, j), (in_place ? y : x).at(m, j));
+      expected[i].add(alpha.at(m) * a.at(m, i, j), (in_place ? y : x).at(m, j));
     });
     for (Index i = 0; i < a.rows(); ++i) {
-      add_term(expected[i], beta.at(m), y.at(m, i));
+      expected[i].add(beta.at(m), y.at(m, i));
       y.expect(m, i, expected[i]);
     }
   }
@@ -141,9 +136,9 @@ std::string update_fault(Queue& queue, const Case& c) {
     if (alpha.at(m) == Wide{}) continue;
     a.for_each(true, [&](Index i, Index j) {
       Expected sum;
-      add_term(sum, 1, a.at(m, i, j));
-      add_term(sum, alpha.at(m) * x.at(m, i), across((has_y ? y : x).at(m, j)));
-      if (has_y && !is_general) add_term(sum, across(alpha.at(m)) * y.at(m, i), across(x.at(m, j)));
+      sum.add(1, a.at(m, i, j));
+      sum.add(alpha.at(m) * x.at(m, i), across((has_y ? y : x).at(m, j)));
+      if (has_y && !is_general) sum.add(across(alpha.at(m)) * y.at(m, i), across(x.at(m, j)));
       a.expect(m, i, j, sum);
     });
   }
@@ -168,7 +163,7 @@ std::string solve_fault(Queue& queue, const Case& c, long double scale) {
   x.download();
   for (Index m = 0; m < x.members(); ++m) {
     std::vector<Expected> sums(a.rows());
-    a.for_each(false, [&](Index i, Index j) { add_term(sums[i], a.at(m, i, j), x.at(m, j)); });
+    a.for_each(false, [&](Index i, Index j) { sums[i].add(a.at(m, i, j), x.at(m, j)); });
     for (Index i = 0; i < a.rows(); ++i) {
       const long double residual = size_of_wide(sums[i].value - b.at(m, i)) / sums[i].scale;
       if (!(residual <= 4 * tolerance_of(c.setting.type))) {

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <map>
 #include <numeric>
 
 #include "support/property.hpp"
@@ -34,38 +32,6 @@ std::byte guard_at(Index offset) { return static_cast<std::byte>(offset * 7 % 25
 
 }  // namespace
 
-int parts_in(Type type) { return is_complex(type) || is_4_bit(type) ? 2 : 1; }
-int part_width(Type type) { return static_cast<int>(8 * size_of(type)) / parts_in(type); }
-
-long double value_of_part(Type type, std::uint64_t bits) {
-  using enum Type;
-  const int width = part_width(type);
-  const bool has_top_bit = (bits >> (width - 1) & 1) != 0;
-  if (!is_floating(type)) {
-    return bits -
-           (has_top_bit && (is_signed_integer(type) || type == i4x2) ? std::ldexp(1.0L, width) : 0);
-  }
-  static const std::map<Type, int> exponent_widths{{f64, 11}, {f32, 8},  {tf32, 8}, {bf16, 8},
-                                                   {f16, 5},  {e5m2, 5}, {e4m3, 4}};
-  const int exponent_width = exponent_widths.at(real_type(type));
-  const int fraction_width = width - 1 - exponent_width;
-  const std::uint64_t fraction = bits & ((std::uint64_t{1} << fraction_width) - 1);
-  const int ones = (1 << exponent_width) - 1;
-  const auto exponent = static_cast<int>(bits >> fraction_width) & ones;
-  long double size = std::ldexp(
-      std::ldexp(static_cast<long double>(fraction), -fraction_width) + (exponent == 0 ? 0 : 1),
-      std::max(exponent, 1) - ones / 2);
-  if (exponent == ones && (type != e4m3 || fraction == 7)) size = fraction == 0 ? INFINITY : NAN;
-  return has_top_bit ? -size : size;
-}
-
-std::uint64_t part_at(Type type, const Bytes& elements, Index k) {
-  const int width = part_width(type);
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, &elements.at(k * width / 8), std::max(width / 8, 1));
-  return width == 4 ? bits >> k % 2 * 4 & 15 : bits;
-}
-
 Bytes bytes_of(Queue& queue, const View& view) {
   const Bytes memory = memory_of(queue, view);
   Bytes elements;
@@ -80,7 +46,7 @@ std::vector<long double> parts_of(Queue& queue, const View& view) {
   const Bytes elements = bytes_of(queue, view);
   std::vector<long double> parts(view.size() * parts_in(view.type()));
   for (Index k = 0; k < std::ssize(parts); ++k)
-    parts[k] = value_of_part(view.type(), part_at(view.type(), elements, k));
+    parts[k] = value_of_part(view.type(), part_at(view.type(), elements.data(), k));
   return parts;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "headrace/headrace.hpp"
+#include "reference/numbers.hpp"
 
 namespace headrace::testing {
 
@@ -17,14 +18,10 @@ inline constexpr Index most_index = std::numeric_limits<Index>::max();
 
 using Bytes = std::vector<std::byte>;
 
-/// Of one part: a complex element and a 4-bit pair have two.
-int part_width(Type type);
-int parts_in(Type type);
-
-long double value_of_part(Type type, std::uint64_t bits);
-
-/// The bits of part k of dense elements.
-std::uint64_t part_at(Type type, const Bytes& elements, Index k);
+using reference::part_at;
+using reference::part_width;
+using reference::parts_in;
+using reference::value_of_part;
 
 /// The elements of any view, last axis fastest.
 Bytes bytes_of(Queue& queue, const View& view);

@@ -1,24 +1,19 @@
 #pragma once
 
-// The language of docs/expressions.md, evaluated one element at a time in long double. It shares
-// no code with the library.
+// Builds texts of the expression language together with their values, which the reference computes.
 
-#include <complex>
-#include <cstdint>
 #include <string>
 #include <vector>
 
 #include "headrace/headrace.hpp"
+#include "reference/numbers.hpp"
 
 namespace headrace::testing {
 
-using Shape = std::vector<Index>;
-
-struct Number {
-  std::complex<long double> value;
-  /// How far a device's result may be. Infinite where an inexact operand leaves it open.
-  long double slack = 0;
-};
+using reference::converted;
+using reference::count_of;
+using reference::Number;
+using reference::Shape;
 
 /// A piece of text, with its value at each element of a shape, last axis fastest.
 struct Term {
@@ -30,11 +25,6 @@ struct Term {
 
 /// Whether a list between spaces has this word.
 bool is_among(const std::string& name, const std::string& names);
-
-Index count_of(const Shape& shape);
-
-/// The value as a cast to `type` leaves it.
-Number converted(const Number& number, Type from, Type type);
 
 Term literal(int value);
 Term index_term(const Shape& shape);
