@@ -166,6 +166,20 @@ def test_opencl_has_the_cpus_checksums(opencl):
     assert {name: row["checksum"] for name, row in theirs.items()} == ours
 
 
+def test_a_fill_can_be_found_wrong(tmp_path):
+    devices = json.loads(output_of(CLI, "devices", "--format", "json"))["devices"]
+    pocl = [one["id"] for one in devices if "pocl" in (one["driver"] + one["name"]).lower()]
+    if not pocl:
+        leave_without("opencl", "only PoCL takes build options from the environment")
+    spoilt = {
+        "POCL_EXTRA_BUILD_FLAGS": "-cl-single-precision-constant",
+        "HEADRACE_KERNEL_CACHE": tmp_path,
+    }
+    flags = ["--match", "normal f64", "--array_mib", 0.1, "--device", pocl[0], "-v", 1]
+    done = run(CLI, "bench", *QUICK, *flags, env=spoilt)
+    assert (done.returncode, "wrong result" in done.stderr) == (1, True)
+
+
 def test_formats_have_the_same_rows():
     flags = "--array_mib 0.01 --lines odd --match eye -v 1"
     rows = rows_of(flags)
