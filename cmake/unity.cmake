@@ -1,17 +1,13 @@
 # Most of the time of a build, and of clang-tidy, goes to the same templates in every file. So
-# related files compile as one unit, and their private names must differ. A file with options of its
-# own stays apart.
-
-function(compile_together group)
-  set_source_files_properties(${ARGN} PROPERTIES UNITY_GROUP ${group})
-endfunction()
+# the files of a folder compile as one unit, and their private names must differ. A file with options
+# of its own stays apart.
 
 function(compile_by_folder)
   foreach(file IN LISTS ARGN)
     get_filename_component(folder ${file} DIRECTORY)
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${folder})
     string(MAKE_C_IDENTIFIER ${name} name)
-    compile_together(${name} ${file})
+    set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${name})
   endforeach()
 endfunction()
 

@@ -1,6 +1,6 @@
 # common/server.hpp says why each drop-in is a shim and a server.
 
-add_library(dropin_common OBJECT common/call.cpp common/log.cpp common/run.cpp
+add_library(dropin_common OBJECT common/matrix_call.cpp common/log.cpp common/run.cpp
                                  common/run_vectors.cpp)
 set_target_properties(dropin_common PROPERTIES UNITY_BUILD ON)
 target_include_directories(dropin_common PUBLIC .)
@@ -67,7 +67,7 @@ function(add_dropin name)
   set_library_version(${shim})
 endfunction()
 
-add_dropin(blas SHIM shim/blas.cpp shim/crossover.cpp shim/xerbla.cpp common/call.cpp
+add_dropin(blas SHIM shim/blas.cpp shim/crossover.cpp shim/xerbla.cpp common/matrix_call.cpp
                 SERVER blas/loops.cpp blas/serve.cpp blas/staging.cpp)
 target_link_libraries(headrace_blas_server PRIVATE OpenMP::OpenMP_CXX)
 foreach(vendor cublas hipblas)

@@ -1,5 +1,5 @@
 # Writes the exported functions of one library from routines.txt. Each only gathers its arguments
-# in a Call, and hands that to its front end.
+# in a MatrixCall, and hands that to its front end.
 #   cmake -DLIBRARY=blas|cublas|hipblas -DOUTPUT=FILE -P generate.cmake
 cmake_minimum_required(VERSION 3.22)
 include(${CMAKE_CURRENT_LIST_DIR}/generate_common.cmake)
@@ -17,7 +17,7 @@ set(real_z double)
 # are C types, and a scalar named in `by_value` is not passed by address.
 function(gather option integer by_value)
   set(parameters "")
-  set(body "  Call call{${name}, Type::${type_${letter}}};\n")
+  set(body "  MatrixCall call{${name}, Type::${type_${letter}}};\n")
   foreach(argument IN LISTS arguments)
     set(value ${argument})
     if(argument IN_LIST by_value)

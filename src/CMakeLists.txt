@@ -63,7 +63,7 @@ endif()
 
 # Highway includes a file again for each instruction set, so the CPU's loops compile one by one.
 file(GLOB_RECURSE vector_code cpu/*.cpp)
-list(FILTER vector_code EXCLUDE REGEX "/tensor/(call|evaluator|linking|map|plan|reduce|scan).cpp$")
+list(FILTER vector_code EXCLUDE REGEX "/cpu/fused/[^/]*$")
 list(REMOVE_ITEM sources ${vector_code})
 compile_by_folder(${sources})
 # Following the scope of each vector would double the time that ASan takes to compile them.
@@ -73,15 +73,15 @@ set_source_files_properties(${vector_code} PROPERTIES COMPILE_FLAGS
 file(GLOB fills cpu/fill/*.cpp)
 list(REMOVE_ITEM vector_code ${fills})
 # An expression rounds each of its operations.
-list(FILTER vector_code EXCLUDE REGEX "/tensor/(loops|real_chain).cpp$")
+list(FILTER vector_code EXCLUDE REGEX "/simd/(loops|real_chain).cpp$")
 set_source_files_properties(${vector_code} PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 # These change no value. They let loops with a square root or a condition use vectors.
-set(plain_loops cpu/tensor/loops.cpp cpu/tensor/function_loops.cpp ${fills})
+set(plain_loops cpu/fused/simd/loops.cpp cpu/fused/simd/function_loops.cpp ${fills})
 set_property(SOURCE ${plain_loops} APPEND PROPERTY
              COMPILE_OPTIONS -fno-math-errno -fno-trapping-math)
 set_source_files_properties(${plain_loops} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 # Hosts that guard against Spectre predict conditional jumps, but not a jump with several targets.
-set_property(SOURCE cpu/tensor/real_chain.cpp cpu/tensor/integer_chain.cpp APPEND PROPERTY
+set_property(SOURCE cpu/fused/simd/real_chain.cpp cpu/fused/simd/integer_chain.cpp APPEND PROPERTY
              COMPILE_OPTIONS -fno-jump-tables)
 
 add_library(headrace SHARED)

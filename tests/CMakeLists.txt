@@ -3,7 +3,7 @@ find_package(rapidcheck REQUIRED)
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 include(GoogleTest)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
 add_library(test_objects OBJECT ${sources})
 target_include_directories(test_objects PRIVATE .)
 target_compile_options(test_objects PRIVATE -O1)
@@ -12,17 +12,6 @@ target_precompile_headers(test_objects PRIVATE ${common_headers} <gmock/gmock.h>
 target_link_libraries(test_objects PRIVATE headrace_objects headrace_reference GTest::gmock rapidcheck)
 use_unity_groups(test_objects)
 compile_by_folder(${sources})
-compile_together(level2 compile_test.cpp convert_test.cpp cuda_test.cpp launch_test.cpp
-                 matvec_test.cpp opencl_borrowing_test.cpp opencl_exit_test.cpp queue_test.cpp runtime_test.cpp
-                 shard_test.cpp solve_test.cpp tiling_test.cpp update_test.cpp view_test.cpp)
-compile_together(guards device_limits_test.cpp fork_test.cpp overlap_test.cpp)
-compile_together(expressions accuracy_test.cpp expression_test.cpp fold_test.cpp map_test.cpp results_test.cpp)
-compile_together(fills band_test.cpp distribution_test.cpp generator_test.cpp random_matrix_test.cpp
-                 random_test.cpp sequence_test.cpp)
-compile_together(cpu cpu_dot_test.cpp cpu_integer_test.cpp cpu_rounding_test.cpp
-                 cpu_tensor_test.cpp cpu_test.cpp)
-compile_together(tuning cache_instruction_test.cpp cache_policy_test.cpp fault_test.cpp
-                 kernel_cache_test.cpp scale_test.cpp tuning_file_test.cpp tuning_test.cpp)
 
 # The same tests over each build of the library, whose inline functions come first and so win.
 foreach(build headrace address thread)
@@ -61,7 +50,8 @@ foreach(shard RANGE 4)
 endforeach()
 
 # These start other programs: the CLI, a consumer's build, the suite under another OpenCL driver.
-file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS test_*.py)
+list(FILTER scripts EXCLUDE REGEX "/tests/python/[^/]*$")
 foreach(script IN LISTS scripts)
   get_filename_component(name ${script} NAME_WE)
   add_test(NAME ${name}

@@ -100,7 +100,7 @@ void give_empty_result(const VectorCall& call) {
   }
 }
 
-void run_call(const Call& call, const Terms& terms) {
+void run_call(const MatrixCall& call, const Terms& terms) {
   if (!call.does_nothing()) compute(this_threads_worker(), call, terms);
 }
 
@@ -115,7 +115,7 @@ void run_call(const VectorCall& call, const Terms& terms) {
   if (!suits_loop || !run_in_loop(call)) compute(worker, call, terms);
 }
 
-void log(const Call& call) { log_call(call); }
+void log(const MatrixCall& call) { log_call(call); }
 void log(const VectorCall& call) {
   if (!call.is_empty()) log_call(call);
 }
@@ -140,6 +140,6 @@ bool serve(const AnyCall& call, const Terms& terms) noexcept {
 
 }  // namespace
 
-extern "C" HEADRACE_API const BlasServer headrace_server{serve<VectorCall>, serve<Call>};
+extern "C" HEADRACE_API const BlasServer headrace_server{serve<VectorCall>, serve<MatrixCall>};
 
 }  // namespace headrace::dropin

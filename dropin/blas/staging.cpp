@@ -10,7 +10,7 @@ namespace headrace::dropin {
 namespace {
 
 /// The elements [first, end) of one run of the output that the call writes.
-std::pair<Index, Index> written_part(const Call& call, const Runs& runs, Index run) {
+std::pair<Index, Index> written_part(const MatrixCall& call, const Runs& runs, Index run) {
   const Routine& routine = *call.routine;
   const bool is_triangle = routine.is_update() && routine.storage == Storage::full &&
                            routine.structure != Structure::general;
@@ -22,14 +22,14 @@ std::pair<Index, Index> written_part(const Call& call, const Runs& runs, Index r
 
 }  // namespace
 
-void Staging::run_on_copies(Queue& queue, const Call& call) {
+void Staging::run_on_copies(Queue& queue, const MatrixCall& call) {
   const Routine& routine = *call.routine;
   const bool is_product = routine.operation == Operation::product;
   const bool reads_a_and_x = !is_product || call.alpha_value() != 0.0;
   const bool reads_y = !is_product || call.beta_value() != 0.0;
 
   // A copy keeps its operand's order in memory, and so the sign of its increment.
-  Call staged = call;
+  MatrixCall staged = call;
   const View a = copy_in(queue, a_, reads_a_and_x ? call.a : nullptr, call.a_runs(), call.type);
   staged.a = a.memory().handle;
   staged.lda = call.a_runs().length;
@@ -110,7 +110,7 @@ View Staging::copy_in(Queue& queue, std::optional<View>& buffer, const void* sou
 
 // What lies between the written elements may belong to another thread.
 void Staging::copy_out(Queue& queue, const View& copy, void* target, const Runs& runs,
-                       const Call& call) {
+                       const MatrixCall& call) {
   const Index size = size_of(call.type);
   compact_.resize(copy.size() * size);
   queue.download(copy, compact_);

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "common/call.hpp"
+#include "common/matrix_call.hpp"
 #include "common/vector_call.hpp"
 #include "headrace/queue.hpp"
 
@@ -15,13 +15,14 @@ namespace headrace::dropin {
 /// the largest call.
 class Staging {
  public:
-  void run_on_copies(Queue& queue, const Call& call);
+  void run_on_copies(Queue& queue, const MatrixCall& call);
   void run_on_copies(Queue& queue, const VectorCall& call);
 
  private:
   View copy_in(Queue& queue, std::optional<View>& buffer, const void* source, const Runs& runs,
                Type type);
-  void copy_out(Queue& queue, const View& copy, void* target, const Runs& runs, const Call& call);
+  void copy_out(Queue& queue, const View& copy, void* target, const Runs& runs,
+                const MatrixCall& call);
 
   std::optional<View> a_;
   std::optional<View> x_;

@@ -13,7 +13,7 @@ namespace {
 
 /// The call that does the same work on the same memory, conjugations apart. The benchmark, like
 /// hipblas-bench, has no flag for the layout.
-Call in_column_major(Call call) {
+MatrixCall in_column_major(MatrixCall call) {
   if (call.layout == column_major) return call;
   const bool is_general = call.routine->structure == Structure::general;
   if (is_general) std::swap(call.m, call.n);
@@ -39,7 +39,7 @@ char transpose_letter(int trans) {
   return trans == option::transpose ? 'T' : 'N';
 }
 
-std::string flags_for(const Call& call, Argument argument) {
+std::string flags_for(const MatrixCall& call, Argument argument) {
   switch (argument) {
     case Argument::uplo: return call.uplo == option::upper ? " --uplo U" : " --uplo L";
     case Argument::trans: return fmt::format(" --transposeA {}", transpose_letter(call.trans));
@@ -99,9 +99,9 @@ void print_line(std::string line) {
 
 }  // namespace
 
-void log_call(const Call& call) {
+void log_call(const MatrixCall& call) {
   if (!is_logging()) return;
-  const Call logged = in_column_major(call);
+  const MatrixCall logged = in_column_major(call);
   std::string line = bench_command(call.routine->name, call.type);
   for (const Argument argument : call.routine->arguments) line += flags_for(logged, argument);
   print_line(std::move(line));

@@ -4,13 +4,13 @@
 
 #include <string_view>
 
-#include "common/call.hpp"
+#include "common/matrix_call.hpp"
 #include "common/vector_call.hpp"
 
 namespace headrace::dropin {
 
 /// Prints a valid call as the `headrace bench` command that times it.
-void log_call(const Call& call);
+void log_call(const MatrixCall& call);
 void log_call(const VectorCall& call);
 
 /// Prints, as a shell comment, why a call was left to the program's own library.

@@ -20,7 +20,7 @@ View vector_view(Device device, void* handle, Type type, const Runs& runs) {
   return {unbounded(device, handle), type, first, {runs.runs}, {runs.pitch}};
 }
 
-Matrix stored_matrix(Device device, const Call& call) {
+Matrix stored_matrix(Device device, const MatrixCall& call) {
   const auto [runs, length, pitch] = call.a_runs();
   const auto view = [&](const Extents& shape, const Extents& strides) {
     return View{unbounded(device, call.a), call.type, 0, shape, strides};
@@ -40,7 +40,7 @@ Matrix stored_matrix(Device device, const Call& call) {
   return is_general ? full(std::move(elements)) : full(std::move(elements), triangle);
 }
 
-Matrix structured_matrix(Device device, const Call& call) {
+Matrix structured_matrix(Device device, const MatrixCall& call) {
   switch (call.routine->structure) {
     case Structure::symmetric: return symmetric(stored_matrix(device, call));
     case Structure::hermitian: return hermitian(stored_matrix(device, call));
@@ -50,7 +50,7 @@ Matrix structured_matrix(Device device, const Call& call) {
   }
 }
 
-Matrix matrix(Device device, const Call& call) {
+Matrix matrix(Device device, const MatrixCall& call) {
   switch (call.trans) {
     case option::transpose: return transposed(structured_matrix(device, call));
     case option::adjoint: return adjoint(structured_matrix(device, call));
@@ -61,7 +61,7 @@ Matrix matrix(Device device, const Call& call) {
 
 }  // namespace
 
-void run(Queue& queue, const Call& call) {
+void run(Queue& queue, const MatrixCall& call) {
   const Device device = queue.device();
   const auto on_device = [&](void* handle, Type type) {
     return Scalar{vector_view(device, handle, type, {1, 1, 1})};

@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "common/call.hpp"
+#include "common/matrix_call.hpp"
 #include "common/vector_call.hpp"
 
 namespace headrace::dropin {
@@ -23,13 +23,13 @@ struct Terms {
 /// Each takes a valid call, and returns whether it ran it.
 struct BlasServer {
   bool (*level1)(const VectorCall& call, const Terms& terms) noexcept;
-  bool (*level2)(const Call& call, const Terms& terms) noexcept;
+  bool (*level2)(const MatrixCall& call, const Terms& terms) noexcept;
 };
 
 /// The functions of vendor/serve.hpp.
 struct VendorServer {
   std::optional<int> (*level1)(void* handle, VectorCall& call) noexcept;
-  std::optional<int> (*level2)(void* handle, Call& call) noexcept;
+  std::optional<int> (*level2)(void* handle, MatrixCall& call) noexcept;
   void (*forget)(void* handle) noexcept;
 };
 

@@ -104,7 +104,7 @@ bool Symbol::offer(const AnyCall& call, Entry entry) {
 
 bool Symbol::serve(const VectorCall& call) { return offer(call, &BlasServer::level1); }
 
-bool Symbol::serve_fortran(Call& call) {
+bool Symbol::serve_fortran(MatrixCall& call) {
   for (const Argument argument : call.routine->arguments) {
     if (argument == Argument::uplo) call.uplo = option_for(call.uplo, "UL", option::upper);
     if (argument == Argument::diag) call.diag = option_for(call.diag, "NU", option::non_unit);
@@ -117,7 +117,7 @@ bool Symbol::serve_fortran(Call& call) {
   return serves_all_;
 }
 
-bool Symbol::serve_cblas(int layout, Call& call) {
+bool Symbol::serve_cblas(int layout, MatrixCall& call) {
   call.layout = layout == cblas_row_major ? row_major : column_major;
   const bool has_layout = layout == cblas_row_major || layout == cblas_column_major;
   const int position = has_layout ? call.first_invalid() : 0;

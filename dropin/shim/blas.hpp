@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "common/call.hpp"
+#include "common/matrix_call.hpp"
 #include "common/vector_call.hpp"
 
 namespace headrace::dropin {
@@ -35,8 +35,8 @@ class Symbol {
   Index integer(Index value) const { return is_ilp64_ ? value : static_cast<int>(value); }
 
   /// Each returns false if the call is to be passed on. Options are as their caller gave them.
-  bool serve_fortran(Call& call);
-  bool serve_cblas(int layout, Call& call);
+  bool serve_fortran(MatrixCall& call);
+  bool serve_cblas(int layout, MatrixCall& call);
   bool serve(const VectorCall& call);
 
  private:

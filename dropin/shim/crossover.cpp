@@ -70,7 +70,7 @@ int threads_for(const Estimate& estimate, double size, Type type, const Peer& pe
 
 }  // namespace
 
-std::uint64_t crossover(const Call& call) {
+std::uint64_t crossover(const MatrixCall& call) {
   return crossover_for(routine_estimate(*call.routine, call.type, 1), call.type);
 }
 
@@ -78,7 +78,7 @@ std::uint64_t crossover(const VectorCall& call) {
   return crossover_for(routine_estimate(*call.routine), call.routine->type);
 }
 
-int threads_to_serve(const Call& call, const Peer& peer, int most) {
+int threads_to_serve(const MatrixCall& call, const Peer& peer, int most) {
   const Routine& routine = *call.routine;
   if (call.incx != 1 || (routine.has_y() && call.incy != 1)) return 0;
   const bool is_band = routine.storage == Storage::band;

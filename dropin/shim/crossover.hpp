@@ -7,13 +7,13 @@
 
 #include <cstdint>
 
-#include "common/call.hpp"
+#include "common/matrix_call.hpp"
 #include "common/vector_call.hpp"
 
 namespace headrace::dropin {
 
 /// No smaller call of this routine and type is faster here.
-std::uint64_t crossover(const Call& call);
+std::uint64_t crossover(const MatrixCall& call);
 std::uint64_t crossover(const VectorCall& call);
 
 /// The library behind. Any but MKL is taken to be as fast as OpenBLAS.
@@ -23,7 +23,7 @@ struct Peer {
 };
 
 /// The threads to serve the call on, at most `most`; or 0 if the peer would be as fast.
-int threads_to_serve(const Call& call, const Peer& peer, int most);
+int threads_to_serve(const MatrixCall& call, const Peer& peer, int most);
 int threads_to_serve(const VectorCall& call, const Peer& peer, int most);
 
 }  // namespace headrace::dropin

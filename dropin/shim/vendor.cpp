@@ -17,7 +17,7 @@ const VendorServer* server() {
 
 }  // namespace
 
-std::optional<int> offer(void* handle, Call& call) {
+std::optional<int> offer(void* handle, MatrixCall& call) {
   const VendorServer* const found = server();
   return found ? found->level2(handle, call) : std::nullopt;
 }

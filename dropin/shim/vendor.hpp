@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "common/call.hpp"
+#include "common/matrix_call.hpp"
 #include "common/vector_call.hpp"
 #include "shim/loader.hpp"
 
@@ -14,7 +14,7 @@ namespace headrace::dropin {
 extern const char* const destroy_symbol;
 
 /// As those of vendor/serve.hpp.
-std::optional<int> offer(void* handle, Call& call);
+std::optional<int> offer(void* handle, MatrixCall& call);
 std::optional<int> offer(void* handle, VectorCall& call);
 void release(void* handle);
 

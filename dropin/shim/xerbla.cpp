@@ -19,7 +19,7 @@ namespace {
 
 using Name = std::array<char, 16>;
 
-Name typed_name(const char* prefix, const Call& call) {
+Name typed_name(const char* prefix, const MatrixCall& call) {
   const std::string_view letters = is_complex(call.type) ? "cz" : "sd", stem = call.routine->name;
   Name name{};
   std::snprintf(name.data(), name.size(), "%s%c%.*s", prefix,
@@ -35,7 +35,7 @@ void print(const Name& name, int position) {
 
 }  // namespace
 
-void report_to_fortran(const Call& call, int position) {
+void report_to_fortran(const MatrixCall& call, int position) {
   constexpr std::size_t length = 6;
   Name name = typed_name("", call);
   for (char& c : std::span{name}.first(length)) c = c ? static_cast<char>(std::toupper(c)) : ' ';
@@ -43,7 +43,7 @@ void report_to_fortran(const Call& call, int position) {
   xerbla_(name.data(), &position, length);
 }
 
-void report_to_cblas(const Call& call, int position) {
+void report_to_cblas(const MatrixCall& call, int position) {
   const Name name = typed_name("cblas_", call);
   if (!cblas_xerbla) return print(name, position);
   // While this is set, Netlib's handlers take positions to be those of the transposed call.

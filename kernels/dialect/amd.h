@@ -28,6 +28,6 @@ FUNCTION void prefetch_line(GLOBAL const void* at) {}
 
 FUNCTION void pause_briefly(void) { __builtin_amdgcn_s_sleep(8); }
 
-enum { TEAMS_MAY_DIVERGE = 1 };
+enum { WARPS_MAY_DIVERGE = 1 };
 #define UNROLL_A_LITTLE _Pragma("unroll 4")
 #define UNROLL_A_LOT UNROLL

@@ -99,6 +99,6 @@ FUNCTION void pause_briefly(void) { asm volatile("nanosleep.u32 400;"); }
 FUNCTION void pause_briefly(void) { asm volatile("membar.gl;"); }
 #endif
 
-enum { TEAMS_MAY_DIVERGE = 1 };
+enum { WARPS_MAY_DIVERGE = 1 };
 #define UNROLL_A_LITTLE _Pragma("unroll 4")
 #define UNROLL_A_LOT UNROLL

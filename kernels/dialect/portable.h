@@ -42,7 +42,7 @@ FUNCTION void prefetch_line(GLOBAL const void* at) {}
 
 FUNCTION void pause_briefly(void) { mem_fence(CLK_GLOBAL_MEM_FENCE); }
 
-// A sum across a team may be built on the group's barrier, which unrolling would multiply.
-enum { TEAMS_MAY_DIVERGE = 0 };
+// A sum across a warp may be built on the group's barrier, which unrolling would multiply.
+enum { WARPS_MAY_DIVERGE = 0 };
 #define UNROLL_A_LITTLE ROLLED
 #define UNROLL_A_LOT ROLLED

@@ -34,14 +34,14 @@ typedef struct {
 } DenseSchedule;
 
 // A group has one of the `blocks` blocks of one member's outputs. Counting from the block's first
-// output, its stage has element (i, j) at i * row_pitch + j * column_pitch from an origin.
+// output, its buffer has element (i, j) at i * row_pitch + j * column_pitch from an origin.
 typedef struct {
   unsigned blocks;
   int outputs;
   int width;   // diagonals
   int before;  // the halo: elements of x that a block needs before and after its own
   int after;
-  int step_columns;  // of a wide band, in the stage at a time
+  int step_columns;  // of a wide band, in the buffer at a time
   int origin;
   int row_pitch;
   int column_pitch;
@@ -51,22 +51,22 @@ typedef struct {
   int saved_halo;       // other groups overwrite x, so the halo comes from scratch
 } BandSchedule;
 
-// A group has `members` whole matrices. Each takes member_size of the stage, for itself, x and y.
+// A group has `members` whole matrices. Each takes member_size of the buffer, for itself, x and y.
 typedef struct {
   int members;
-  int crew;  // threads on one member
+  int member_threads;  // threads on one member
   int member_size;
   int elements;  // to visit in a copy
-  int pitch;     // in the stage
+  int pitch;     // in the buffer
   int x_start;
   int x_length;
   int y_start;
-  unsigned per_crew;  // reciprocals, for quotient()
+  unsigned per_member_threads;  // reciprocals, for quotient()
   unsigned per_rows;
 } SmallSchedule;
 
-// A group has one member. Its stage holds a panel of columns, x, the row sums, the column sums, and
-// then the teams' workspace.
+// A group has one member. Its buffer holds a panel of columns, x, the row sums, the column sums,
+// and then the warps' workspace.
 typedef struct {
   int panel_size;  // in Elements, at most
   int x_start;

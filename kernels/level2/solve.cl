@@ -1,20 +1,20 @@
 // x = inverse(T) x by substitution, in blocks of BLOCK unknowns.
 //
 // Unknowns are numbered in the order they are solved, so T is always lower triangular here. For a
-// block, a group subtracts the terms of the earlier blocks, and then one team substitutes.
+// block, a group subtracts the terms of the earlier blocks, and then one warp substitutes.
 //
 // In a chained solve each block has its own group, and all of them stream the matrix at once. A
-// group posts its unknowns to a mailbox, where later groups wait for them. Groups draw their blocks
-// from a counter, so a group waits only for ones that have started. A posted word carries its own
-// flag, so posting needs no fence.
+// group posts its unknowns to a status array, where later groups wait for them. Groups draw their
+// blocks from a counter, so a group waits only for ones that have started. A posted word carries
+// its own flag, so posting needs no fence.
 //
-// Constants: BLOCK, a multiple of LANES if there are shuffles, and SLICES.
+// Constants: BLOCK, a multiple of WARP_SIZE if there are shuffles, and SLICES.
 
 enum {
   GROUP_SIZE = BLOCK * SLICES,
   TERMS_PER_THREAD = BLOCK / SLICES,
-  ROWS_PER_LANE = (BLOCK + LANES - 1) / LANES,
-  MAILBOX_START = 16,  // the counter has the first line to itself
+  ROWS_PER_LANE = (BLOCK + WARP_SIZE - 1) / WARP_SIZE,
+  STATUS_START = 16,  // the counter has the first line to itself
 };
 
 FUNCTION bool is_transposed(SolveArguments p) { return p.terms.rows == SUM_NONE; }
@@ -50,21 +50,21 @@ FUNCTION void load_terms(SolveArguments p, GLOBAL const Value* a, Index row, Ind
   }
 }
 
-FUNCTION void post(GLOBAL Index* mailbox, Index k, Value value) {
+FUNCTION void post(GLOBAL Index* status, Index k, Value value) {
   unsigned words[VALUE_WORDS];
   to_words(value, words);
   UNROLL for (int w = 0; w < VALUE_WORDS; ++w) {
-    ((volatile GLOBAL Index*)mailbox)[k * VALUE_WORDS + w] = (Index)1 << 32 | words[w];
+    ((volatile GLOBAL Index*)status)[k * VALUE_WORDS + w] = (Index)1 << 32 | words[w];
   }
 }
 
 // Groups that are not next in line pause between looks, to leave the cache to the one that is.
-FUNCTION Value receive(GLOBAL Index* mailbox, Index k, bool urgent) {
+FUNCTION Value receive(GLOBAL Index* status, Index k, bool urgent) {
   unsigned words[VALUE_WORDS];
   for (;;) {
     Index flags = -1;
     UNROLL for (int w = 0; w < VALUE_WORDS; ++w) {
-      const Index posted = ((volatile GLOBAL Index*)mailbox)[k * VALUE_WORDS + w];
+      const Index posted = ((volatile GLOBAL Index*)status)[k * VALUE_WORDS + w];
       words[w] = (unsigned)posted;
       flags &= posted;
     }
@@ -87,25 +87,25 @@ FUNCTION bool is_extreme(Value diagonal) {
 // the later rows, and returns it.
 FUNCTION Value eliminate(LOCAL const Value* triangle, int part, int owner, Value candidate,
                          Value* rows, LOCAL Value* workspace) {
-  const int lane = min(thread_id() % LANES, BLOCK - 1);
-  const Value solved = team_broadcast(candidate, owner, workspace);
+  const int lane = min(thread_id() % WARP_SIZE, BLOCK - 1);
+  const Value solved = warp_broadcast(candidate, owner, workspace);
   UNROLL for (int r = part; r < ROWS_PER_LANE; ++r) {
-    rows[r] = multiply_add(triangle[in_triangle(r * LANES + lane, part * LANES + owner)], solved,
-                           rows[r]);
+    rows[r] = multiply_add(triangle[in_triangle(r * WARP_SIZE + lane, part * WARP_SIZE + owner)],
+                           solved, rows[r]);
   }
   return solved;
 }
 
-// A lane holds rows lane, lane + LANES, ... of the right-hand side, and ends with their unknowns.
-// One team runs this alone, so every instruction counts: a row that is solved takes its unknown
-// aside, and then gathers nonsense with no test to stop it.
+// A lane holds rows lane, lane + WARP_SIZE, ... of the right-hand side, and ends with their
+// unknowns. One warp runs this alone, so every instruction counts: a row that is solved takes its
+// unknown aside, and then gathers nonsense with no test to stop it.
 //
 // A factor is the reciprocal of the row's diagonal element, or that element itself if its bit is
 // set in `divides`. Unless `may_divide`, no lane has such a bit.
 FUNCTION void substitute(LOCAL const Value* triangle, const Value* factors, int divides,
                          bool may_divide, Value* rows, LOCAL Value* workspace) {
-  enum { OWNERS = LANES < BLOCK ? LANES : BLOCK };
-  const int lane = min(thread_id() % LANES, BLOCK - 1);
+  enum { OWNERS = WARP_SIZE < BLOCK ? WARP_SIZE : BLOCK };
+  const int lane = min(thread_id() % WARP_SIZE, BLOCK - 1);
   UNROLL for (int part = 0; part < ROWS_PER_LANE; ++part) {
     Value unknown = zero();
     if (may_divide) {
@@ -126,11 +126,11 @@ FUNCTION void substitute(LOCAL const Value* triangle, const Value* factors, int 
   }
 }
 
-// Whether any lane of the team has a bit. Where a team cannot branch alone, it must assume so.
-FUNCTION bool team_may_have(unsigned bits) {
+// Whether any lane of the warp has a bit. Where a warp cannot branch alone, it must assume so.
+FUNCTION bool warp_may_have(unsigned bits) {
 #if SHUFFLES
-  if (TEAMS_MAY_DIVERGE) {
-    UNROLL for (int mask = LANES / 2; mask > 0; mask /= 2) bits |= shuffle_xor(bits, mask);
+  if (WARPS_MAY_DIVERGE) {
+    UNROLL for (int mask = WARP_SIZE / 2; mask > 0; mask /= 2) bits |= shuffle_xor(bits, mask);
     return bits != 0;
   }
 #endif
@@ -152,7 +152,7 @@ void solve_blocks(FIRST_GROUP SolveArguments p, GLOBAL char* a_memory, GLOBAL ch
   const Index first_block = p.chained ? ticket[0] % (unsigned)p.blocks : 0;
   GLOBAL const Value* const a = matrix_at(a_memory, p.a, member);
   GLOBAL char* const x = member_at(x_memory, p.x, member);
-  GLOBAL Index* const mailbox = scratch + MAILBOX_START + member * p.blocks * BLOCK * VALUE_WORDS;
+  GLOBAL Index* const status = scratch + STATUS_START + member * p.blocks * BLOCK * VALUE_WORDS;
   // Neighbouring threads read neighbouring memory.
   const int row = is_transposed(p) ? thread_id() / SLICES : thread_id() % BLOCK;
   const int slice = is_transposed(p) ? thread_id() % SLICES : thread_id() / BLOCK;
@@ -171,8 +171,8 @@ void solve_blocks(FIRST_GROUP SolveArguments p, GLOBAL char* a_memory, GLOBAL ch
     Value factors[ROWS_PER_LANE];
     int divides = 0;
     UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
-      const Index k = top + r * LANES + thread_id();
-      const bool exists = thread_id() < LANES && k < smaller(top + BLOCK, p.shape.rows);
+      const Index k = top + r * WARP_SIZE + thread_id();
+      const bool exists = thread_id() < WARP_SIZE && k < smaller(top + BLOCK, p.shape.rows);
       rows[r] = exists ? vector_get(x, p.x, X_POLICY, index_of(p, k)) : zero();
       const Value stored =
           exists && !unit ? load_value(a + position_of(p, k, k), A_POLICY) : from_real(1);
@@ -180,7 +180,7 @@ void solve_blocks(FIRST_GROUP SolveArguments p, GLOBAL char* a_memory, GLOBAL ch
       factors[r] = is_extreme(diagonal) ? diagonal : reciprocal(diagonal);
       divides |= is_extreme(diagonal) << r;
     }
-    const bool may_divide = team_may_have(divides);
+    const bool may_divide = warp_may_have(divides);
 
     Value sums[2] = {zero(), zero()};
     ROLLED for (Index source = larger(top - reach_of(p), 0) / BLOCK; source < block; ++source) {
@@ -188,7 +188,7 @@ void solve_blocks(FIRST_GROUP SolveArguments p, GLOBAL char* a_memory, GLOBAL ch
       LOCAL Value* const values = known + source % 2 * BLOCK;
       const Index k = source * BLOCK + thread_id();
       if (thread_id() < BLOCK) {
-        values[thread_id()] = p.chained ? receive(mailbox, k, block - source <= 2)
+        values[thread_id()] = p.chained ? receive(status, k, block - source <= 2)
                                         : vector_get(x, p.x, X_POLICY, index_of(p, k));
       }
       group_barrier();
@@ -199,9 +199,9 @@ void solve_blocks(FIRST_GROUP SolveArguments p, GLOBAL char* a_memory, GLOBAL ch
     slice_sums[slice * BLOCK + row] = scale(-1, add(sums[0], sums[1]));
     group_barrier();
 
-    if (!TEAMS_MAY_DIVERGE || thread_id() < LANES) {
+    if (!WARPS_MAY_DIVERGE || thread_id() < WARP_SIZE) {
       UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
-        const int own = min(r * LANES + thread_id() % LANES, BLOCK - 1);
+        const int own = min(r * WARP_SIZE + thread_id() % WARP_SIZE, BLOCK - 1);
         UNROLL for (int t = 0; t < SLICES; ++t) rows[r] = add(rows[r], slice_sums[t * BLOCK + own]);
       }
       // Two calls, so that the usual one is a single run of straight code.
@@ -212,9 +212,9 @@ void solve_blocks(FIRST_GROUP SolveArguments p, GLOBAL char* a_memory, GLOBAL ch
       }
     }
     UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {
-      const Index k = top + r * LANES + thread_id();
-      if (thread_id() >= LANES || k >= smaller(top + BLOCK, p.shape.rows)) continue;
-      if (p.chained) post(mailbox, k, rows[r]);
+      const Index k = top + r * WARP_SIZE + thread_id();
+      if (thread_id() >= WARP_SIZE || k >= smaller(top + BLOCK, p.shape.rows)) continue;
+      if (p.chained) post(status, k, rows[r]);
       vector_set(x, p.x, X_POLICY, index_of(p, k), rows[r]);
     }
     group_barrier_with_global();
@@ -222,7 +222,7 @@ void solve_blocks(FIRST_GROUP SolveArguments p, GLOBAL char* a_memory, GLOBAL ch
 }
 
 KERNEL(GROUP_SIZE)
-void clear_mailbox(FIRST_GROUP Index size, GLOBAL Index* scratch) {
+void clear_status(FIRST_GROUP Index size, GLOBAL Index* scratch) {
   let_next_kernel_start();
   const Index k = (Index)group_id() * GROUP_SIZE + thread_id();
   if (k < size) scratch[k] = 0;

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "core/backend.hpp"
 #include "core/cache_policy.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
@@ -40,7 +39,7 @@ void check_inside_memory(const View& view) {
 void check_address(const View& view) {
   if (!view.memory().handle) reject("View", "the memory is null, but size = {}", view.size());
   const Index position =
-      detail::position_of(view.device().impl().info(), view.memory().handle, view.byte_offset());
+      detail::position_of(view.device().info(), view.memory().handle, view.byte_offset());
   const Index alignment = size_of(real_type(view.type()));
   if ((position & (alignment - 1)) != 0) {
     reject("View", "byte_offset = {} gives an address that is not a multiple of {}, as {} needs",
@@ -69,9 +68,8 @@ View::View(Memory memory, Type type, Index byte_offset, const Extents& shape,
 
 View View::borrow_pointer(Device device, const void* data, Type type, const Extents& shape,
                           bool read_only) {
-  if (!detail::has_pointers(device.impl().info())) {
-    reject("borrow", "device = {} has no pointers; give its cl_mem in a Memory",
-           device.impl().info().id);
+  if (!detail::has_pointers(device.info())) {
+    reject("borrow", "device = {} has no pointers; give its cl_mem in a Memory", device.info().id);
   }
   const Index bytes = detail::contiguous_bytes("borrow", type, shape);
   return {Memory{device, const_cast<void*>(data), bytes, read_only}, type, 0, shape,
@@ -80,9 +78,9 @@ View View::borrow_pointer(Device device, const void* data, Type type, const Exte
 
 View View::borrow_table(Device device, const void* pointers, Index count, Type type,
                         const Extents& shape, bool read_only) {
-  if (!detail::has_pointers(device.impl().info())) {
+  if (!detail::has_pointers(device.info())) {
     detail::fail(Error::Kind::unsupported, "borrow_each: device = {} has no pointers",
-                 device.impl().info().id);
+                 device.info().id);
   }
   const Index bytes = detail::contiguous_bytes("borrow_each", type, shape);
   return {Memory{device, const_cast<void*>(pointers), bytes, read_only, {}, true}, type, 0,

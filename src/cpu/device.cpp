@@ -8,15 +8,15 @@
 
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
-#include "cpu/conversion.hpp"
 #include "cpu/fill/fills.hpp"
+#include "cpu/fused/executor.hpp"
 #include "cpu/host_info.hpp"
+#include "cpu/level2/conversion.hpp"
+#include "cpu/level2/product.hpp"
+#include "cpu/level2/solve.hpp"
+#include "cpu/level2/update.hpp"
 #include "cpu/operands.hpp"
-#include "cpu/product.hpp"
 #include "cpu/roof.hpp"
-#include "cpu/solve.hpp"
-#include "cpu/tensor/workshop.hpp"
-#include "cpu/update.hpp"
 #include "cpu/window/window.hpp"
 #include "tuning/run.hpp"
 
@@ -71,12 +71,12 @@ class HostQueue final : public detail::QueueImpl {
   void run(const detail::Conversion& conversion) override { run_conversion(conversion); }
   void run(const detail::Mapping& mapping) override {
     run_tuned(*this, Family::map, mapping,
-              [&](const Settings& settings) { run_mapping(workshop_with(settings), mapping); });
+              [&](const Settings& settings) { run_mapping(executor_with(settings), mapping); });
   }
   void run(const detail::Reduction& reduction) override {
-    run_reduction(workshop_with({}), reduction);
+    run_reduction(executor_with({}), reduction);
   }
-  void run(const detail::Scanning& scanning) override { run_scanning(workshop_with({}), scanning); }
+  void run(const detail::Scanning& scanning) override { run_scanning(executor_with({}), scanning); }
   void run(const detail::RandomFill& fill) override { compute(fill); }
   void run(const detail::SequenceFill& fill) override { compute(fill); }
   void run(const detail::BandFill& fill) override {
@@ -97,15 +97,15 @@ class HostQueue final : public detail::QueueImpl {
     });
   }
 
-  tensor::Workshop& workshop_with(const Settings& settings) {
-    workshop_.set_usual_policy(policy_for(CachePolicy::standard, settings.cache));
-    return workshop_;
+  fused::Executor& executor_with(const Settings& settings) {
+    executor_.set_usual_policy(policy_for(CachePolicy::standard, settings.cache));
+    return executor_;
   }
 
   const Kernels& kernels_for(Type type) const { return kernels_[static_cast<std::size_t>(type)]; }
 
   HostStream stream_;
-  tensor::Workshop workshop_;
+  fused::Executor executor_;
   std::array<Kernels, 6> kernels_{Kernels{Type::f32}, Kernels{Type::f64}, Kernels{Type::c32},
                                   Kernels{Type::c64}, Kernels{Type::f16}, Kernels{Type::bf16}};
 };

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/backend.hpp"
+#include "problems/backend.hpp"
 
 namespace headrace::cpu {
 

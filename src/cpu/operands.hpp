@@ -7,8 +7,8 @@
 #include <cstring>
 #include <type_traits>
 
-#include "core/problems.hpp"
 #include "cpu/narrow.hpp"
+#include "problems/level2.hpp"
 
 namespace headrace::cpu {
 

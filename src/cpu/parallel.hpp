@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/index_math.hpp"
-#include "core/tiling.hpp"
-#include "cpu/team.hpp"
+#include "cpu/threads.hpp"
 #include "headrace/cache.hpp"
+#include "problems/tiling.hpp"
 
 namespace headrace::cpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/problems.hpp"
+#include "problems/roof.hpp"
 
 namespace headrace::cpu {
 

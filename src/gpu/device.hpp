@@ -5,11 +5,11 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/backend.hpp"
 #include "core/fork.hpp"
 #include "gpu/disk_cache.hpp"
 #include "gpu/driver/driver.hpp"
 #include "gpu/program.hpp"
+#include "problems/backend.hpp"
 
 namespace headrace::gpu {
 

@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "core/embedded.hpp"
-#include "gpu/tensor/printer.hpp"
+#include "gpu/fused/printer.hpp"
 
 namespace headrace::gpu {
 namespace {
@@ -27,7 +27,7 @@ std::string configuration(const Variant& variant, const driver::Dialect& dialect
   define("HAS_TABLES", variant.access.tables ? 1 : 0);
   define("IS_BF16", variant.type == Type::bf16 ? 1 : 0);
   text += fmt::format("#define SHUFFLES {:d}\n", dialect.shuffles);
-  define("LANES", dialect.lanes);
+  define("WARP_SIZE", dialect.warp_size);
   for (std::size_t k = 0; k < variant.recipe->constants.size(); ++k) {
     define(variant.recipe->constants[k], variant.constants.at(k));
   }
@@ -44,7 +44,7 @@ std::string element_functions(const Variant& variant, const driver::Dialect& dia
                                                                 : "common/narrow_element.h");
   source += included("common/access.h");
   source += included("common/local_copy.h");
-  source += included(dialect.shuffles ? "common/team_shuffle.h" : "common/team_local.h");
+  source += included(dialect.shuffles ? "common/warp_shuffle.h" : "common/warp_local.h");
   return source;
 }
 
@@ -59,7 +59,8 @@ std::size_t VariantHash::operator()(const Variant& variant) const {
 std::string program_source(const Variant& variant, const driver::Dialect& dialect,
                            const ir::Program* expression) {
   std::string source;
-  if (dialect.requests_lanes) source += fmt::format("#define SUB_GROUP_WIDTH {}\n", dialect.lanes);
+  if (dialect.requests_warp_size)
+    source += fmt::format("#define SUB_GROUP_WIDTH {}\n", dialect.warp_size);
   if (dialect.nvidia_architecture != 0) {
     source += fmt::format("#define NVIDIA_ARCHITECTURE {}\n", dialect.nvidia_architecture);
   }
@@ -71,7 +72,7 @@ std::string program_source(const Variant& variant, const driver::Dialect& dialec
   const bool is_plain = expression != nullptr && variant.access.policies == Policies{};
   source += included(file_of(is_plain ? CacheHints::none : dialect.hints));
   source += included("common/bfloat16.h");
-  source += expression ? included("tensor/arithmetic.h") + printed(*expression)
+  source += expression ? included("fused/arithmetic.h") + printed(*expression)
                        : element_functions(variant, dialect);
   for (const std::string_view path : variant.recipe->files) source += included(path);
   return source;

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/backend.hpp"
 #include "gpu/device.hpp"
+#include "problems/backend.hpp"
 #include "tuning/space.hpp"
 
 namespace headrace::gpu {

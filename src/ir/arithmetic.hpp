@@ -1,6 +1,6 @@
 #pragma once
 
-// What each operation means. kernels/tensor/arithmetic.h says the same for a GPU.
+// What each operation means. kernels/fused/arithmetic.h says the same for a GPU.
 
 #include <bit>
 #include <cmath>

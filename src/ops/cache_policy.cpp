@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/backend.hpp"
 #include "core/cache_policy.hpp"
+#include "problems/backend.hpp"
 
 namespace headrace {
 

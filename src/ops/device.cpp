@@ -7,12 +7,12 @@
 #include <mutex>
 #include <optional>
 
-#include "core/backend.hpp"
 #include "core/environment.hpp"
 #include "core/fail.hpp"
 #include "cpu/device.hpp"
 #include "gpu/device.hpp"
 #include "ops/device.hpp"
+#include "problems/backend.hpp"
 
 namespace headrace {
 namespace {

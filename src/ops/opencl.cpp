@@ -7,7 +7,7 @@
 #include "core/fail.hpp"
 #include "core/fork.hpp"
 #include "gpu/device.hpp"
-#include "gpu/driver/opencl_stream.hpp"
+#include "gpu/driver/opencl/stream.hpp"
 #include "ops/device.hpp"
 
 namespace headrace::opencl {

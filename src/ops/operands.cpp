@@ -4,12 +4,12 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "core/backend.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "core/position.hpp"
 #include "core/type.hpp"
 #include "ops/sharing.hpp"
+#include "problems/backend.hpp"
 
 namespace headrace::ops {
 

@@ -3,12 +3,12 @@
 #include <array>
 #include <string_view>
 
-#include "core/problems.hpp"
 #include "headrace/queue.hpp"
 #include "headrace/scalar.hpp"
 #include "headrace/view.hpp"
-#include "ops/overlap.hpp"
-#include "ops/stored_matrix.hpp"
+#include "ops/level2/overlap.hpp"
+#include "ops/level2/stored_matrix.hpp"
+#include "problems/level2.hpp"
 
 namespace headrace::ops {
 

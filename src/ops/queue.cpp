@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/backend.hpp"
 #include "core/cache_policy.hpp"
 #include "core/environment.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "ops/operands.hpp"
+#include "problems/backend.hpp"
 #include "tuning/table.hpp"
 
 namespace headrace {

@@ -5,8 +5,8 @@
 #include <numeric>
 #include <span>
 
-#include "core/backend.hpp"
 #include "core/position.hpp"
+#include "problems/backend.hpp"
 
 namespace headrace::ops {
 namespace {

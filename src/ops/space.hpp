@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "core/tensor_problems.hpp"
+#include "problems/fused.hpp"
 
 namespace headrace::ops {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "core/backend.hpp"
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
+#include "problems/backend.hpp"
 
 namespace headrace {
 namespace {

@@ -1,7 +1,7 @@
 #include "headrace/tuning.hpp"
 
-#include "core/backend.hpp"
 #include "core/environment.hpp"
+#include "problems/backend.hpp"
 #include "tuning/file.hpp"
 #include "tuning/shipped.hpp"
 #include "tuning/table.hpp"

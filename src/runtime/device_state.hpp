@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "core/backend.hpp"
+#include "problems/backend.hpp"
 #include "runtime/pool.hpp"
 
 namespace headrace::runtime {

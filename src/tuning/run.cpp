@@ -1,6 +1,6 @@
 #include "tuning/run.hpp"
 
-#include "core/tiling.hpp"
+#include "problems/tiling.hpp"
 
 namespace headrace::detail::tuning {
 namespace {

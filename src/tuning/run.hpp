@@ -2,8 +2,8 @@
 
 // Gives a canonical problem the settings of its cell.
 
-#include "core/backend.hpp"
 #include "headrace/error.hpp"
+#include "problems/backend.hpp"
 #include "tuning/table.hpp"
 
 namespace headrace::detail::tuning {

@@ -19,14 +19,14 @@ std::vector<Choices> gpu_knobs(Family family) {
     case Family::triangle_product_t:
       return {{rows_per_thread, {1, 2, 4, 8}},
               {columns_per_step, {2, 4, 8}},
-              {teams_down, {1, 2, 4}},
-              {teams_across, {2, 4, 8}},
+              {warps_down, {1, 2, 4}},
+              {warps_across, {2, 4, 8}},
               {tile_columns, {32, 64, 128, 256}},
               resident,
               {slices, {4, 8, 16}}};
     case Family::dense_product:
     case Family::dense_product_t: return {groups, {columns_per_step, {2, 4, 8}}};
-    case Family::band_product: return {groups, {stage_kib, {12, 18, 24, 36, 47}}};
+    case Family::band_product: return {groups, {buffer_kib, {12, 18, 24, 36, 47}}};
     case Family::rank_update:
       return {{rows_per_thread, {1, 2, 4, 8}},
               {columns_per_step, {1, 2, 4}},

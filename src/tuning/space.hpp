@@ -25,10 +25,11 @@ inline constexpr auto family_names = std::to_array<std::string_view>({
   "computed-fill"});
 
 enum class Knob : std::uint8_t {
-  group_size, teams_down, teams_across, threads_down, threads_across, rows_per_thread,
-  columns_per_step, tile_rows, tile_columns, tile_area, slices, stage_kib, vector_bytes,
+  group_size, warps_down, warps_across, threads_down, threads_across, rows_per_thread,
+  columns_per_step, tile_rows, tile_columns, tile_area, slices, buffer_kib, vector_bytes,
   bytes_per_thread, steps, resident_groups, resident_threads, lag_percent
 };
+/// As stored files spell them: a "team" is a warp, and the "stage" is the local buffer.
 inline constexpr auto knob_names = std::to_array<std::string_view>({
   "group_size", "teams_down", "teams_across", "threads_down", "threads_across", "rows_per_thread",
   "columns_per_step", "tile_rows", "tile_columns", "tile_area", "slices", "stage_kib",

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "core/backend.hpp"
 #include "headrace/error.hpp"
+#include "problems/backend.hpp"
 
 namespace headrace::detail::tuning {
 namespace {

@@ -26,7 +26,7 @@ std::map<std::string, Device> find_devices() {
   for (auto& driver : driver::find_opencl_devices()) {
     driver::Dialect dialect = driver->dialect();
     if (driver->info().is_gpu && dialect.shuffles) continue;
-    dialect.lanes = 64;
+    dialect.warp_size = 64;
     // PoCL runs each group to its end on a thread, so it can try the chained solve.
     dialect.groups_can_wait = driver->info().driver.find("PoCL") != std::string::npos;
     auto* wide = new gpu::GpuDevice{std::move(driver), dialect,

@@ -24,7 +24,7 @@ bool is_required(const std::string& need);
   } while (false)
 
 /// Every device present, as in "opencl_0"; the name of each absent back end; and, for OpenCL that
-/// allows it, the same device with teams of 64 lanes, as in "opencl_0_wave64".
+/// allows it, the same device with warps of 64 lanes, as in "opencl_0_wave64".
 std::vector<std::string> device_labels();
 
 /// A test that runs on every device.

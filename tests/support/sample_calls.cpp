@@ -54,11 +54,11 @@ class Builder {
         convert(queue, a, full(y));
       });
     }
-    return build_tensor(kernel);
+    return build_fused(kernel);
   }
 
  private:
-  SampleCall build_tensor(std::string_view kernel) {
+  SampleCall build_fused(std::string_view kernel) {
     if (kernel == "map" || kernel == "transpose") {
       const View b = kernel == "map" ? in({n}) : in({n, n}).transposed();
       return make(out({n, n}), [a = in({n, n}), b](Queue& queue, const View& y) {

@@ -1,6 +1,6 @@
 #include "cpu/fill/blocks.hpp"
 
-#include "core/host_dialect.hpp"
+#include "problems/host_dialect.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/fill/blocks.cpp"
@@ -15,18 +15,18 @@ namespace hn = hwy::HWY_NAMESPACE;
 using namespace host_dialect;
 
 // clang-format off
-#include "kernels/random/threefry.h"
+#include "kernels/fill/random/threefry.h"
 
 namespace narrow {
-#include "kernels/random/word32.h"
-#include "kernels/random/philox.h"
-#include "kernels/random/blocks.h"
+#include "kernels/fill/random/word32.h"
+#include "kernels/fill/random/philox.h"
+#include "kernels/fill/random/blocks.h"
 }
 
 namespace wide {
-#include "kernels/random/word64.h"
-#include "kernels/random/philox.h"
-#include "kernels/random/blocks.h"
+#include "kernels/fill/random/word64.h"
+#include "kernels/fill/random/philox.h"
+#include "kernels/fill/random/blocks.h"
 }
 // clang-format on
 
@@ -47,7 +47,7 @@ FUNCTION Word wide_product(Word a, Word b, Word* high) {
   return product;
 }
 
-#include "kernels/random/philox.h"
+#include "kernels/fill/random/philox.h"
 
 FUNCTION Word joined(Word low, Word high) {
   return hn::BitCast(

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/fill_problems.hpp"
+#include "problems/fill.hpp"
 
 namespace headrace::cpu {
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <cstddef>
 
-#include "core/fill_problems.hpp"
 #include "cpu/fill/blocks.hpp"
+#include "problems/fill.hpp"
 
 namespace headrace::cpu {
 

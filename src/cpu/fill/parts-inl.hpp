@@ -12,7 +12,7 @@
 
 #include <cstring>
 
-#include "core/host_dialect.hpp"
+#include "problems/host_dialect.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::HWY_NAMESPACE::parts {
@@ -21,23 +21,23 @@ using namespace host_dialect;
 
 // clang-format off
 #include "kernels/fill/narrowing.h"
-#include "kernels/random/integers.h"
+#include "kernels/fill/random/integers.h"
 
 namespace f32 {
 using Real = float;
 #include "kernels/fill/f32.h"
-#include "kernels/random/series_f32.h"
-#include "kernels/random/reals.h"
-#include "kernels/random/matrix_element.h"
+#include "kernels/fill/random/series_f32.h"
+#include "kernels/fill/random/reals.h"
+#include "kernels/fill/random/matrix_element.h"
 }
 
 namespace f64 {
 using Real = double;
 #include "kernels/fill/f64.h"
 #include "kernels/fill/line.h"
-#include "kernels/random/series_f64.h"
-#include "kernels/random/reals.h"
-#include "kernels/random/matrix_element.h"
+#include "kernels/fill/random/series_f64.h"
+#include "kernels/fill/random/reals.h"
+#include "kernels/fill/random/matrix_element.h"
 }
 // clang-format on
 

@@ -1,4 +1,4 @@
-// A row of an image is one line of numbers, whether it has one channel or all. Rows are staged in
+// A row of an image is one line of numbers, whether it has one channel or all. Rows are buffered in
 // f32 with their padding, and parted by the stride, so that each tap reads neighbours.
 
 #include <array>
@@ -6,9 +6,9 @@
 #include <tuple>
 #include <utility>
 
+#include "cpu/fused/simd/loops.hpp"
+#include "cpu/fused/simd/moves.hpp"
 #include "cpu/parallel.hpp"
-#include "cpu/tensor/loops.hpp"
-#include "cpu/tensor/moves.hpp"
 #include "cpu/window/sweeps.hpp"
 #include "cpu/window/taps.hpp"
 #include "cpu/window/window.hpp"
@@ -20,8 +20,8 @@ using namespace detail;
 
 /// An average of more would lose digits as one chain.
 constexpr Index max_taps = 128;
-constexpr Index max_staged_rows = 32;
-constexpr Index max_stage_floats = Index{1} << 21;
+constexpr Index max_buffered_rows = 32;
+constexpr Index max_buffer_floats = Index{1} << 21;
 
 /// About how many inputs a task takes from a row, and how many outputs it has.
 constexpr Index line_inputs = 16 << 10;
@@ -46,17 +46,17 @@ struct Layout {
         phases{std::min(p.across.stride, span_of(p.across))},
         line{round_up((span + reach) * depth, 16) + tap_block},
         slots{static_cast<Index>(std::bit_ceil<std::uint64_t>(span_of(p.down)))},
-        stage{(slots * phases + 3) * line},
+        buffer{(slots * phases + 3) * line},
         table_pitch{round_up(p.groups, 16) + tap_block} {}
 
   Index depth;
   Index span;
   Index band;
   Index reach;   // the columns of a phase past those of the outputs
-  Index phases;  // a staged row has a line for each remainder of a column by the stride
+  Index phases;  // a buffered row has a line for each remainder of a column by the stride
   Index line;
-  Index slots;  // for staged rows
-  Index stage;  // of a thread: its slots, a line of divisors, and two lines for passing uses
+  Index slots;   // for buffered rows
+  Index buffer;  // of a thread: its slots, a line of divisors, and two lines for passing uses
   Index table_pitch;
 };
 
@@ -78,10 +78,10 @@ class LineSweeper {
     const Index weighted_taps =
         p.fold == WindowFold::weighted_sum ? p.down.taps * p.across.taps : 0;
     const Index table_floats = (1 + weighted_taps) * layout_.table_pitch;
-    table_ = static_cast<float*>(queue.scratch((table_floats + threads * layout_.stage) * 4));
+    table_ = static_cast<float*>(queue.scratch((table_floats + threads * layout_.buffer) * 4));
     make_table(weighted_taps);
     // The spare room is computed on too, and leftovers there could be slow subnormals.
-    std::fill_n(table_ + table_floats, threads * layout_.stage, 0.F);
+    std::fill_n(table_ + table_floats, threads * layout_.buffer, 0.F);
     parallel_for(threads, tasks, run_of_tasks(threads, tasks, bytes), [&](Index k, int thread) {
       const Index column = k % spans * layout_.span;
       const Index row = k / spans % bands * layout_.band;
@@ -89,7 +89,7 @@ class LineSweeper {
              .plane = k / spans / bands % planes,
              .rows = {row, std::min(row + layout_.band, p.down.outputs)},
              .columns = {column, std::min(column + layout_.span, p.across.outputs)},
-             .stage = table_ + table_floats + thread * layout_.stage});
+             .buffer = table_ + table_floats + thread * layout_.buffer});
     });
   }
 
@@ -99,7 +99,7 @@ class LineSweeper {
     Index plane;
     Range rows;  // these and the columns are the output's
     Range columns;
-    float* stage;
+    float* buffer;
   };
 
   /// A row with the start of each channel's fold, and then one with its weight for each tap.
@@ -116,12 +116,12 @@ class LineSweeper {
   }
 
   float* last_line(const Task& task, Index from_end) const {
-    return task.stage + layout_.stage - from_end * layout_.line;
+    return task.buffer + layout_.buffer - from_end * layout_.line;
   }
 
-  /// Stages `count` columns of the input's row h, from column w and `stride` apart.
-  void stage_columns(const Task& task, Index h, Index w, Index stride, Index count,
-                     float* to) const {
+  /// Loads `count` columns of the input's row h, from column w and `stride` apart.
+  void load_columns(const Task& task, Index h, Index w, Index stride, Index count,
+                    float* to) const {
     const Index depth = layout_.depth;
     const Range met =
         h >= 0 && h < p.down.inputs ? inside(w, stride, count, p.across.inputs) : Range{0, 0};
@@ -137,17 +137,17 @@ class LineSweeper {
     }
   }
 
-  void stage_row(const Task& task, Index h, float* to) const {
+  void load_row(const Task& task, Index h, float* to) const {
     const Index stride = p.across.stride;
     const Index w = task.columns.first * stride - p.across.padding;
     const Index count = task.columns.size() + layout_.reach;
     if (layout_.depth == 1 && stride == 2 && layout_.phases == 2) {
       float* const pairs = last_line(task, 2);
-      stage_columns(task, h, w, 1, 2 * count, pairs);
+      load_columns(task, h, w, 1, 2 * count, pairs);
       return unzip_(to, to + layout_.line, pairs, count);
     }
     for (Index phase = 0; phase < layout_.phases; ++phase)
-      stage_columns(task, h, w + phase, stride, count, to + phase * layout_.line);
+      load_columns(task, h, w + phase, stride, count, to + phase * layout_.line);
   }
 
   void sweep(const Task& task) const {
@@ -166,8 +166,8 @@ class LineSweeper {
     }
     const float* const starts = table_ + task.plane;
     const Index weight_pitch = p.fold == WindowFold::weighted_sum ? layout_.table_pitch : 0;
-    std::array<Index, max_staged_rows> staged;
-    staged.fill(INT64_MIN);
+    std::array<Index, max_buffered_rows> buffered;
+    buffered.fill(INT64_MIN);
     std::array<Tap, max_taps> taps;
     for (Index row = task.rows.first; row < task.rows.end; ++row) {
       std::size_t count = 0;
@@ -175,8 +175,8 @@ class LineSweeper {
         const Index h = row * down.stride + tap_row * down.dilation - down.padding;
         if (p.fold != WindowFold::weighted_sum && (h < 0 || h >= down.inputs)) continue;
         const Index slot = h & (layout_.slots - 1);
-        float* const lines = task.stage + slot * layout_.phases * layout_.line;
-        if (std::exchange(staged[slot], h) != h) stage_row(task, h, lines);
+        float* const lines = task.buffer + slot * layout_.phases * layout_.line;
+        if (std::exchange(buffered[slot], h) != h) load_row(task, h, lines);
         for (Index tap = 0; tap < across.taps; ++tap) {
           taps[count++] = {lines + places[tap],
                            starts + (1 + tap_row * across.taps + tap) * weight_pitch};
@@ -193,9 +193,9 @@ class LineSweeper {
   const Windowing& p;
   const Layout& layout_;
   TapLoop fold_;
-  tensor::Loop widen_ = tensor::loop_for({ir::Op::convert, Type::f32, type_of<Stored>});
-  tensor::Loop narrow_ = tensor::loop_for({ir::Op::convert, type_of<Stored>, Type::f32});
-  decltype(tensor::Moves::unzip) unzip_ = tensor::moves_for(sizeof(float)).unzip;
+  fused::Loop widen_ = fused::loop_for({ir::Op::convert, Type::f32, type_of<Stored>});
+  fused::Loop narrow_ = fused::loop_for({ir::Op::convert, type_of<Stored>, Type::f32});
+  decltype(fused::Moves::unzip) unzip_ = fused::moves_for(sizeof(float)).unzip;
   float* table_ = nullptr;
 };
 
@@ -203,13 +203,13 @@ class LineSweeper {
 
 bool try_windowing_by_lines(QueueImpl& queue, const Windowing& p) {
   const Index depth = depth_of(p);
-  if (p.group_inputs != 1 || p.group_outputs != 1 || depth == 0 || depth > max_stage_floats ||
-      span_of(p.down) > max_staged_rows || span_of(p.across) > max_taps ||
+  if (p.group_inputs != 1 || p.group_outputs != 1 || depth == 0 || depth > max_buffer_floats ||
+      span_of(p.down) > max_buffered_rows || span_of(p.across) > max_taps ||
       p.down.taps * p.across.taps > max_taps) {
     return false;
   }
   const Layout layout{p, depth};
-  if (layout.stage > max_stage_floats) return false;
+  if (layout.buffer > max_buffer_floats) return false;
   switch (p.type) {
     case Type::f16: LineSweeper<Float16>{p, layout}.run(queue); break;
     case Type::bf16: LineSweeper<BFloat16>{p, layout}.run(queue); break;

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/window_problem.hpp"
 #include "cpu/operands.hpp"
 #include "cpu/range.hpp"
+#include "problems/window.hpp"
 
 namespace headrace::cpu {
 

@@ -4,7 +4,7 @@
 
 #include <span>
 
-#include "core/window_problem.hpp"
+#include "problems/window.hpp"
 
 namespace headrace::cpu {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/backend.hpp"
-#include "core/window_problem.hpp"
+#include "problems/backend.hpp"
+#include "problems/window.hpp"
 
 namespace headrace::cpu {
 

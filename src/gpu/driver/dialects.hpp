@@ -6,7 +6,7 @@ namespace headrace::driver {
 
 inline constexpr Dialect cuda_dialect{.language = "dialect/cuda.h",
                                       .instructions = "dialect/nvidia.h",
-                                      .lanes = 32,
+                                      .warp_size = 32,
                                       .shuffles = true,
                                       .groups_can_wait = true,
                                       .hints = gpu::CacheHints::nvidia,
@@ -15,7 +15,7 @@ inline constexpr Dialect cuda_dialect{.language = "dialect/cuda.h",
 constexpr Dialect hip_dialect(int wavefront) {
   return {.language = "dialect/cuda.h",
           .instructions = "dialect/amd.h",
-          .lanes = wavefront,
+          .warp_size = wavefront,
           .shuffles = true,
           .groups_can_wait = true,
           .hints = gpu::CacheHints::amd};
@@ -25,7 +25,7 @@ constexpr Dialect hip_dialect(int wavefront) {
 constexpr Dialect nvidia_opencl_dialect(int major_capability) {
   return {.language = "dialect/opencl.h",
           .instructions = "dialect/nvidia.h",
-          .lanes = 32,
+          .warp_size = 32,
           .shuffles = true,
           .groups_can_wait = true,
           .nvidia_architecture = major_capability * 100,
@@ -36,8 +36,8 @@ constexpr Dialect sub_group_opencl_dialect(int width) {
   return {"dialect/opencl.h", "dialect/portable.h", width, true, true};
 }
 
-constexpr Dialect plain_opencl_dialect(int lanes) {
-  return {"dialect/opencl.h", "dialect/portable.h", lanes, false};
+constexpr Dialect plain_opencl_dialect(int warp_size) {
+  return {"dialect/opencl.h", "dialect/portable.h", warp_size, false};
 }
 
 constexpr Dialect amd_opencl_dialect(int wavefront) {

@@ -10,9 +10,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "core/stream.hpp"
-#include "gpu/cache_hints.hpp"
+#include "gpu/driver/cache_hints.hpp"
 #include "headrace/device.hpp"
+#include "problems/stream.hpp"
 
 namespace headrace::driver {
 
@@ -20,11 +20,11 @@ namespace headrace::driver {
 struct Dialect {
   std::string_view language;      // a file of kernels/
   std::string_view instructions;  // likewise
-  int lanes = 0;                  // threads in a team
+  int warp_size = 0;              // threads in a warp
   bool shuffles = false;
-  bool requests_lanes = false;   // the sub-group width varies, and kernels must ask for theirs
-  bool groups_can_wait = false;  // for results of groups that started before them
-  int nvidia_architecture = 0;   // as in 900, for a compiler that does not tell its kernels
+  bool requests_warp_size = false;  // the sub-group width varies, and kernels must ask for theirs
+  bool groups_can_wait = false;     // for results of groups that started before them
+  int nvidia_architecture = 0;      // as in 900, for a compiler that does not tell its kernels
   gpu::CacheHints hints = gpu::CacheHints::none;
   /// In one launch. It is 0 in the one language with no limit, whose kernels lack FIRST_GROUP.
   Index max_threads = UINT32_MAX;

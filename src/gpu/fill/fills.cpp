@@ -1,8 +1,8 @@
 #include "gpu/fill/fills.hpp"
 
-#include "core/tiling.hpp"
 #include "gpu/fill/slots.hpp"
 #include "gpu/level2/arguments.hpp"
+#include "problems/tiling.hpp"
 #include "tuning/run.hpp"
 
 namespace headrace::gpu {
@@ -19,10 +19,11 @@ Files operator+(Files first, const Files& second) {
 Files real_files(bool in_f64) { return {in_f64 ? "fill/f64.h" : "fill/f32.h"}; }
 
 Files random_files(bool in_f64, bool long_words) {
-  return {"random/terms.h",    long_words ? "random/word64.h" : "random/word32.h",
-          "random/philox.h",   "random/threefry.h",
-          "random/blocks.h",   in_f64 ? "random/series_f64.h" : "random/series_f32.h",
-          "random/integers.h", "random/reals.h"};
+  return {
+      "fill/random/terms.h",    long_words ? "fill/random/word64.h" : "fill/random/word32.h",
+      "fill/random/philox.h",   "fill/random/threefry.h",
+      "fill/random/blocks.h",   in_f64 ? "fill/random/series_f64.h" : "fill/random/series_f32.h",
+      "fill/random/integers.h", "fill/random/reals.h"};
 }
 
 /// `make(in_f64, long_words)` for each of the four, so that a warm call builds nothing.
@@ -99,7 +100,7 @@ FillPolicy choose_computed_fill_policy(const GpuQueue& queue, const NumberedUnit
 
 void run_fill(GpuQueue& queue, const RandomFill& fill, const FillPolicy& policy) {
   static const RecipeTable recipes{[](bool in_f64, bool long_words) -> const Recipe& {
-    return positions_recipe(in_f64, random_files(in_f64, long_words) + Files{"random/chunk.h"},
+    return positions_recipe(in_f64, random_files(in_f64, long_words) + Files{"fill/random/chunk.h"},
                             {"ENGINE", "METHOD", "DRAW_BITS"});
   }};
   const struct {
@@ -137,9 +138,9 @@ void run_fill(GpuQueue& queue, const BandFill& fill, const FillPolicy& policy) {
 
 void run_fill(GpuQueue& queue, const MatrixFill& fill) {
   static const RecipeTable recipes{[](bool in_f64, bool long_words) -> const Recipe& {
-    return level2_recipe(Files{"tensor/arithmetic.h"} + real_files(in_f64) +
+    return level2_recipe(Files{"fused/arithmetic.h"} + real_files(in_f64) +
                              random_files(in_f64, long_words) +
-                             Files{"random/matrix_element.h", "random/matrix.cl"},
+                             Files{"fill/random/matrix_element.h", "fill/random/matrix.cl"},
                          {"fill_matrix"}, {"GROUP_SIZE", "ENGINE"});
   }};
   const int group_size = group_size_on(queue, 256);

@@ -14,7 +14,7 @@ using namespace detail;
 
 const Recipe& fill_recipe(std::vector<std::string_view> files, std::string kernel,
                           std::vector<std::string_view> constants) {
-  files.insert(files.begin(), {"tensor/arithmetic.h", "common/division.h", "common/words.h",
+  files.insert(files.begin(), {"fused/arithmetic.h", "common/division.h", "common/words.h",
                                "fill/terms.h", "fill/walk.h", "fill/slots.h"});
   constants.insert(constants.begin(), {"RANK", "ROW_AXIS", "UNIT_BYTES", "ADJACENT"});
   return *new Recipe{std::move(files), {std::move(kernel)}, std::move(constants)};

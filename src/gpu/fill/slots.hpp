@@ -4,8 +4,8 @@
 
 #include <initializer_list>
 
-#include "core/fill_problems.hpp"
 #include "gpu/queue.hpp"
+#include "problems/fill.hpp"
 
 namespace headrace::gpu {
 

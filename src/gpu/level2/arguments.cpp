@@ -16,7 +16,7 @@ const Recipe& level2_recipe(std::vector<std::string_view> files, std::vector<std
   files.insert(files.begin(),
                {"level2/shape.h", "level2/tiling.h", "level2/tile_view.h", "level2/partials.h",
                 "level2/product_terms.h", "level2/update_terms.h", "level2/conversion_terms.h",
-                "level2/arguments.h", "level2/product_output.h"});
+                "level2/arguments.h", "level2/product/product_output.h"});
   return *new Recipe{std::move(files), std::move(kernels), std::move(constants)};
 }
 

@@ -4,8 +4,8 @@
 
 #include <initializer_list>
 
-#include "core/problems.hpp"
 #include "gpu/queue.hpp"
+#include "problems/level2.hpp"
 
 namespace headrace::gpu {
 

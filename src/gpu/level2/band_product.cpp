@@ -12,11 +12,12 @@ using namespace detail;
 const Recipe& band_recipe(bool is_wide) {
   const auto make = [](std::string_view file) -> const Recipe& {
     return level2_recipe(
-        {"level2/stage.h", "level2/band_block.h", file}, {"multiply_band", "save_halos"},
-        {"GROUP_SIZE", "STAGE_SIZE", "ROW_SUMS", "COLUMN_SUMS", "ONE_RUN", "ROTATES"});
+        {"level2/product/local_buffer.h", "level2/product/band_block.h", file},
+        {"multiply_band", "save_halos"},
+        {"GROUP_SIZE", "BUFFER_SIZE", "ROW_SUMS", "COLUMN_SUMS", "ONE_RUN", "ROTATES"});
   };
-  static const Recipe& narrow = make("level2/band_product.cl");
-  static const Recipe& wide = make("level2/wide_band_product.cl");
+  static const Recipe& narrow = make("level2/product/band_product.cl");
+  static const Recipe& wide = make("level2/product/wide_band_product.cl");
   return is_wide ? wide : narrow;
 }
 
@@ -48,11 +49,11 @@ struct Plan {
   bool one_run = false;
 };
 
-/// All but the matrix's layout, which takes `matrix_size` of the stage.
+/// All but the matrix's layout, which takes `matrix_size` of the buffer.
 BandSchedule blocks_of(const Product& product, const Band& band, Index outputs, Index matrix_size) {
   const Index blocks = divide_up(product.outputs, outputs);
   const int x_start = matrix_room(product.type, matrix_size) +
-                      static_cast<int>(round_up(band.before, stage_line(product.type)));
+                      static_cast<int>(round_up(band.before, buffer_line(product.type)));
   BandSchedule schedule{};
   schedule.blocks = static_cast<unsigned>(blocks);
   schedule.outputs = static_cast<int>(outputs);
@@ -60,15 +61,15 @@ BandSchedule blocks_of(const Product& product, const Band& band, Index outputs, 
   schedule.before = band.before;
   schedule.after = band.after;
   schedule.x_start = x_start;
-  schedule.y_start = x_start + stage_room(product.type, outputs + band.before + band.after);
+  schedule.y_start = x_start + buffer_room(product.type, outputs + band.before + band.after);
   schedule.saved_halo = product.in_place && blocks > 1 && band.width > 1 ? 1 : 0;
   return schedule;
 }
 
-/// In elements, what a stage has left for the matrix and a block's own vectors.
-Index free_room(const Product& product, const Band& band, const StagePolicy& policy) {
-  return (policy.stage_size - 2 * band.before - band.after - 7 * stage_line(product.type)) *
-         stage_packing(product.type);
+/// In elements, what a buffer has left for the matrix and a block's own vectors.
+Index free_room(const Product& product, const Band& band, const BufferPolicy& policy) {
+  return (policy.buffer_size - 2 * band.before - band.after - 7 * buffer_line(product.type)) *
+         buffer_packing(product.type);
 }
 
 /// Whether a plain copy, which keeps the leading dimension, wastes little.
@@ -84,7 +85,7 @@ Index spread_of(const GpuQueue& queue, const Product& product) {
 }
 
 std::optional<Plan> plan_narrow(const GpuQueue& queue, const Product& product, const Band& band,
-                                const StagePolicy& policy, bool one_run) {
+                                const BufferPolicy& policy, bool one_run) {
   const Index leading = product.shape.pitch + 1;
   // Where only rows are summed, keeping rows together needs no room for other outputs' terms.
   const bool keeps_columns = product.sums_columns() || one_run;
@@ -92,7 +93,7 @@ std::optional<Plan> plan_narrow(const GpuQueue& queue, const Product& product, c
   const int pitch = one_run ? static_cast<int>(leading) : band.width | (keeps_columns ? 1 : 3);
   const Index extra_columns = product.sums_rows() && keeps_columns ? band.width - 1 : 0;
 
-  const Index vectors = (product.beta.is_known_zero() ? 1 : 2) * stage_packing(product.type);
+  const Index vectors = (product.beta.is_known_zero() ? 1 : 2) * buffer_packing(product.type);
   const Index fitting =
       (free_room(product, band, policy) - extra_columns * pitch) / (pitch + vectors);
   // With fewer outputs than this, a block is mostly what it shares with its neighbours.
@@ -112,11 +113,12 @@ std::optional<Plan> plan_narrow(const GpuQueue& queue, const Product& product, c
   return Plan{.schedule = schedule, .one_run = one_run};
 }
 
-std::optional<Plan> plan_wide(const Product& product, const Band& band, const StagePolicy& policy) {
+std::optional<Plan> plan_wide(const Product& product, const Band& band,
+                              const BufferPolicy& policy) {
   const Index pitch = product.shape.pitch + 1;
   const Index outputs = policy.group_size;
   const Index fitting =
-      (free_room(product, band, policy) - outputs * stage_packing(product.type)) / pitch;
+      (free_room(product, band, policy) - outputs * buffer_packing(product.type)) / pitch;
   if (fitting < 16) return {};
 
   const Index columns = outputs + (product.sums_rows() ? band.width - 1 : 0);
@@ -130,7 +132,7 @@ std::optional<Plan> plan_wide(const Product& product, const Band& band, const St
 
 /// Tiles are faster for wider bands, and for those too short to give each unit two blocks.
 bool suits_steps(const GpuQueue& queue, const Product& product, const Band& band,
-                 const StagePolicy& policy) {
+                 const BufferPolicy& policy) {
   const Index size = size_of(product.type);
   const int for_rows = size == 2 ? 260 : size == 4 ? 152 : size == 8 ? 104 : 80;
   const int for_columns = size <= 4 ? 260 : size == 8 ? 160 : 80;
@@ -141,12 +143,12 @@ bool suits_steps(const GpuQueue& queue, const Product& product, const Band& band
 }
 
 std::optional<Plan> choose_plan(const GpuQueue& queue, const Product& product,
-                                const StagePolicy& policy) {
+                                const BufferPolicy& policy) {
   const Band band{product};
   const bool tight = is_tight(product, band);
   const std::optional<Plan> narrow = plan_narrow(queue, product, band, policy, tight);
   // A block of fewer outputs is mostly halo, or with short elements leaves too many threads idle.
-  const Index enough = stage_packing(product.type) > 1 && band.width >= 64 ? 512 : band.width;
+  const Index enough = buffer_packing(product.type) > 1 && band.width >= 64 ? 512 : band.width;
   if (!tight || (narrow && narrow->schedule.outputs >= enough) ||
       !suits_steps(queue, product, band, policy))
     return narrow;
@@ -156,24 +158,24 @@ std::optional<Plan> choose_plan(const GpuQueue& queue, const Product& product,
 
 }  // namespace
 
-StagePolicy choose_band_policy(const GpuQueue& queue, const Product& product,
-                               const Settings& settings) {
+BufferPolicy choose_band_policy(const GpuQueue& queue, const Product& product,
+                                const Settings& settings) {
   // A block should have more outputs than the band has diagonals, or it is mostly halo.
   const Index width = std::min<Index>(width_of(product.shape), 256);
   const Index wanted =
       width * width * size_of(compute_type(product.type)) * (product.sums_rows() ? 26 : 13) / 10;
   const driver::Dialect& dialect = queue.device().dialect();
-  // NVIDIA's units hold four of the largest stages. Its OpenCL does better with fewer groups, and
+  // NVIDIA's units hold four of the largest buffers. Its OpenCL does better with fewer groups, and
   // so does a product in place, which saves a halo for each.
   const bool wants_most = dialect.hints == CacheHints::nvidia &&
                           (wanted > (10 << 10) ||
                            (width > 4 && (product.in_place || dialect.nvidia_architecture != 0)));
   const int kib = wants_most || wanted > (36 << 10) ? 47 : wanted > (18 << 10) ? 36 : 18;
   return {group_size_on(queue, settings.get(Knob::group_size, 256)),
-          stage_size_on(queue, product.type, settings.get(Knob::stage_kib, kib) << 10)};
+          buffer_size_on(queue, product.type, settings.get(Knob::buffer_kib, kib) << 10)};
 }
 
-bool try_band_product(GpuQueue& queue, const Product& product, const StagePolicy& policy) {
+bool try_band_product(GpuQueue& queue, const Product& product, const BufferPolicy& policy) {
   const Shape& shape = product.shape;
   const Index width = width_of(shape);
   if (shape.curve != 0 || width > widest_band || width + 1 >= std::min(shape.rows, shape.columns))
@@ -187,7 +189,7 @@ bool try_band_product(GpuQueue& queue, const Product& product, const StagePolicy
       queue.kernels({.recipe = &band_recipe(plan->is_wide),
                      .type = product.type,
                      .access = access_of(queue, product),
-                     .constants = {policy.group_size, policy.stage_size, product.sums_rows(),
+                     .constants = {policy.group_size, policy.buffer_size, product.sums_rows(),
                                    product.sums_columns(), plan->one_run, rotates}});
   const Index groups = product.members * schedule.blocks;
   void* halos = nullptr;

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "gpu/level2/stage.hpp"
+#include "gpu/level2/local_buffer.hpp"
 
 namespace headrace::gpu {
 
-StagePolicy choose_band_policy(const GpuQueue& queue, const detail::Product& product,
-                               const Settings& settings);
+BufferPolicy choose_band_policy(const GpuQueue& queue, const detail::Product& product,
+                                const Settings& settings);
 
-/// Runs nothing and returns false, unless a useful length of the band fits the stage.
-bool try_band_product(GpuQueue& queue, const detail::Product& product, const StagePolicy& policy);
+/// Runs nothing and returns false, unless a useful length of the band fits the buffer.
+bool try_band_product(GpuQueue& queue, const detail::Product& product, const BufferPolicy& policy);
 
 }  // namespace headrace::gpu

@@ -1,6 +1,6 @@
-#include "core/tiling.hpp"
 #include "gpu/level2/arguments.hpp"
 #include "gpu/level2/routines.hpp"
+#include "problems/tiling.hpp"
 
 namespace headrace::gpu {
 

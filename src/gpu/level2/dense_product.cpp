@@ -15,14 +15,14 @@ constexpr Index run_bytes = 16;
 
 const Recipe& dense_recipe() {
   static const Recipe& recipe =
-      level2_recipe({"level2/dense_chunk.h", "level2/dense_product.cl"},
+      level2_recipe({"level2/product/dense_chunk.h", "level2/product/dense_product.cl"},
                     {"sum_chunks", "add_chunks"}, {"BY_ROWS", "GROUP_SIZE", "COLUMNS", "VECTORS"});
   return recipe;
 }
 
 const Recipe& single_recipe() {
   static const Recipe& recipe = level2_recipe(
-      {"level2/single.h", "level2/dense_chunk.h", "level2/single_dense_product.cl"},
+      {"level2/single.h", "level2/product/dense_chunk.h", "level2/product/single_dense_product.cl"},
       {"multiply_single"}, {"BY_ROWS", "GROUP_SIZE", "COLUMNS", "VECTORS", "DOWN_SHIFT"});
   return recipe;
 }

@@ -1,7 +1,7 @@
 #include "gpu/level2/packed_product.hpp"
 
 #include "gpu/level2/arguments.hpp"
-#include "gpu/level2/stage.hpp"
+#include "gpu/level2/local_buffer.hpp"
 
 namespace headrace::gpu {
 namespace {
@@ -22,41 +22,42 @@ bool suits_groups(const GpuQueue& queue, const Product& product) {
 }
 
 /// A group lives long, so the last wave must be nearly full. NVIDIA's units hold 4, 6 or 8 of these
-/// stages.
-StagePolicy choose_packed_policy(const GpuQueue& queue, const Product& product) {
+/// buffers.
+BufferPolicy choose_packed_policy(const GpuQueue& queue, const Product& product) {
   const Index per_unit = divide_up(product.members, queue.device().info().compute_units);
   const Index at_once = divide_up(per_unit, divide_up(per_unit, 8));
   const int kib = at_once <= 4 ? 47 : at_once <= 6 ? 36 : 27;
   return {group_size_on(queue, at_once <= 4 ? 256 : 128),
-          stage_size_on(queue, product.type, kib << 10)};
+          buffer_size_on(queue, product.type, kib << 10)};
 }
 
 }  // namespace
 
 bool try_packed_product(GpuQueue& queue, const Product& product) {
-  static const Recipe& recipe =
-      level2_recipe({"level2/stage.h", "level2/packed_product.cl"}, {"multiply_packed"},
-                    {"GROUP_SIZE", "STAGE_SIZE", "ROW_SUMS", "COLUMN_SUMS", "CREW"});
+  static const Recipe& recipe = level2_recipe(
+      {"level2/product/local_buffer.h", "level2/product/packed_product.cl"}, {"multiply_packed"},
+      {"GROUP_SIZE", "BUFFER_SIZE", "ROW_SUMS", "COLUMN_SUMS", "THREADS_PER_COLUMN"});
   if (!suits_groups(queue, product)) return false;
-  const auto [group_size, stage_size] = choose_packed_policy(queue, product);
+  const auto [group_size, buffer_size] = choose_packed_policy(queue, product);
   const driver::Dialect& dialect = queue.device().dialect();
   const Index n = product.shape.rows;
-  const int crew = n * size_of(product.type) > 2048 ? 8 : 4;
+  const int threads_per_column = n * size_of(product.type) > 2048 ? 8 : 4;
 
   const Index sums = 2 * n + (dialect.shuffles ? 0 : group_size);
-  const Index line = stage_line(product.type);
-  const Index x_start = (stage_size - sums - stage_room(product.type, n)) / line * line;
-  const Index panel_size = (x_start - line) * stage_packing(product.type);
+  const Index line = buffer_line(product.type);
+  const Index x_start = (buffer_size - sums - buffer_room(product.type, n)) / line * line;
+  const Index panel_size = (x_start - line) * buffer_packing(product.type);
   if (panel_size < 2 * n) return false;
 
   const PackedSchedule schedule{.panel_size = static_cast<int>(panel_size),
                                 .x_start = static_cast<int>(x_start),
-                                .sums_start = static_cast<int>(stage_size - sums)};
-  const Kernels& kernels = queue.kernels(
-      {.recipe = &recipe,
-       .type = product.type,
-       .access = access_of(queue, product),
-       .constants = {group_size, stage_size, product.sums_rows(), product.sums_columns(), crew}});
+                                .sums_start = static_cast<int>(buffer_size - sums)};
+  const Kernels& kernels =
+      queue.kernels({.recipe = &recipe,
+                     .type = product.type,
+                     .access = access_of(queue, product),
+                     .constants = {group_size, buffer_size, product.sums_rows(),
+                                   product.sums_columns(), threads_per_column}});
   launch_product(queue, kernels[0], {product.members, group_size}, product, schedule, nullptr);
   return true;
 }

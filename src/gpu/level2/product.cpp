@@ -16,7 +16,7 @@ bool try_band(GpuQueue& queue, const detail::Product& product) {
       return try_band_product(queue, with_tuned_policy(queue, product, chosen),
                               choose_band_policy(queue, product, chosen));
     };
-    // A tuned stage may be too small for a band that the usual one holds.
+    // A tuned buffer may be too small for a band that the usual one holds.
     return try_with(settings) || (settings != Settings{} && try_with({}));
   });
 }

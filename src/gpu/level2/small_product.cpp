@@ -8,9 +8,9 @@ namespace {
 using namespace detail;
 
 const Recipe& small_product_recipe() {
-  static const Recipe& recipe =
-      level2_recipe({"level2/stage.h", "level2/small_product.cl"}, {"multiply_small"},
-                    {"GROUP_SIZE", "STAGE_SIZE", "IS_PACKED", "ONE_RUN", "FILLS_SQUARE"});
+  static const Recipe& recipe = level2_recipe(
+      {"level2/product/local_buffer.h", "level2/product/small_product.cl"}, {"multiply_small"},
+      {"GROUP_SIZE", "BUFFER_SIZE", "IS_PACKED", "ONE_RUN", "FILLS_SQUARE"});
   return recipe;
 }
 
@@ -38,10 +38,10 @@ SmallSchedule lay_out_member(const Product& product) {
   schedule.per_rows = reciprocal_of(shape.rows);
   schedule.x_length = static_cast<int>(product.sums_rows() ? shape.columns : shape.rows);
   schedule.x_start = matrix_room(product.type, is_packed ? elements : pitch * shape.columns);
-  schedule.y_start = schedule.x_start + stage_room(product.type, schedule.x_length);
+  schedule.y_start = schedule.x_start + buffer_room(product.type, schedule.x_length);
   schedule.member_size =
       schedule.y_start +
-      (product.beta.is_known_zero() ? 0 : stage_room(product.type, product.outputs));
+      (product.beta.is_known_zero() ? 0 : buffer_room(product.type, product.outputs));
   return schedule;
 }
 
@@ -56,32 +56,32 @@ bool is_small(const Product& product) {
   return !is_narrow_band;
 }
 
-StagePolicy choose_small_policy(const GpuQueue& queue, const Product& product) {
+BufferPolicy choose_small_policy(const GpuQueue& queue, const Product& product) {
   // Room for an output for every thread, but no more: that would leave fewer groups on a unit.
   const Index wanted = 128 / product.outputs * lay_out_member(product).member_size *
                        size_of(compute_type(product.type));
   const Index bytes = wanted <= (12 << 10) ? 12 << 10 : wanted <= (18 << 10) ? 18 << 10 : 36 << 10;
-  return {group_size_on(queue, 128), stage_size_on(queue, product.type, bytes)};
+  return {group_size_on(queue, 128), buffer_size_on(queue, product.type, bytes)};
 }
 
-bool try_small_product(GpuQueue& queue, const Product& product, const StagePolicy& policy) {
+bool try_small_product(GpuQueue& queue, const Product& product, const BufferPolicy& policy) {
   const Shape& shape = product.shape;
-  const auto [group_size, stage_size] = policy;
+  const auto [group_size, buffer_size] = policy;
   SmallSchedule schedule = lay_out_member(product);
-  const Index fitting = stage_size / schedule.member_size;
+  const Index fitting = buffer_size / schedule.member_size;
   if (fitting == 0) return false;
   // As many members as fit, but not so many that some unit is left with no group.
-  const Index crews = group_size / product.outputs;
+  const Index thread_sets = group_size / product.outputs;
   const Index spread = product.members / queue.device().info().compute_units;
-  schedule.members = static_cast<int>(std::max<Index>(std::min({fitting, crews, spread}), 1));
-  schedule.crew = group_size / schedule.members;
-  schedule.per_crew = reciprocal_of(schedule.crew);
+  schedule.members = static_cast<int>(std::max<Index>(std::min({fitting, thread_sets, spread}), 1));
+  schedule.member_threads = group_size / schedule.members;
+  schedule.per_member_threads = reciprocal_of(schedule.member_threads);
 
   const Kernels& kernels =
       queue.kernels({.recipe = &small_product_recipe(),
                      .type = product.type,
                      .access = access_of(queue, product),
-                     .constants = {group_size, stage_size, shape.curve != 0, is_one_run(product),
+                     .constants = {group_size, buffer_size, shape.curve != 0, is_one_run(product),
                                    fills_square(product)}});
   launch_product(queue, kernels[0], {divide_up(product.members, schedule.members), group_size},
                  product, schedule, nullptr);

@@ -11,7 +11,7 @@ using namespace detail;
 
 const Recipe& solve_recipe() {
   static const Recipe& recipe =
-      level2_recipe({"level2/solve.cl"}, {"solve_blocks", "clear_mailbox"}, {"BLOCK", "SLICES"});
+      level2_recipe({"level2/solve.cl"}, {"solve_blocks", "clear_status"}, {"BLOCK", "SLICES"});
   return recipe;
 }
 
@@ -30,16 +30,16 @@ void solve_in_one_launch(GpuQueue& queue, const Solve& solve, bool chained) {
                      .constants = {block, group_size / block}});
   const Index blocks = divide_up(solve.shape.rows, block);
   const Index groups = solve.members * (chained ? blocks : 1);
-  void* mailbox = nullptr;
+  void* status = nullptr;
   if (chained) {
     const Index entries = 16 + groups * block * size_of(solve.type) / 4;
-    mailbox = queue.scratch(entries * Index{sizeof(Index)});
-    queue.launch(kernels[1], {divide_up(entries, group_size), group_size}, entries, mailbox);
+    status = queue.scratch(entries * Index{sizeof(Index)});
+    queue.launch(kernels[1], {divide_up(entries, group_size), group_size}, entries, status);
   }
   const SolveArguments arguments{solve.shape,       solve.terms, place_of(solve.a),
                                  place_of(solve.x), blocks,      chained ? 1 : 0};
   queue.launch(kernels[0], {groups, group_size, chained}, arguments, solve.a.handle,
-               solve.x.address.handle, mailbox);
+               solve.x.address.handle, status);
 }
 
 /// For devices whose groups cannot wait: one group solves a panel, and a product spreads its

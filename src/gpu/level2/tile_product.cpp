@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/tiling.hpp"
 #include "gpu/level2/arguments.hpp"
+#include "problems/tiling.hpp"
 
 namespace headrace::gpu {
 namespace {
@@ -13,13 +13,13 @@ using namespace detail;
 
 const Recipe& tile_product_recipe() {
   static const Recipe& recipe = level2_recipe(
-      {"level2/tile_product.cl"}, {"sum_tiles", "add_partials"},
-      {"ROW_SUMS", "COLUMN_SUMS", "TEAMS_DOWN", "TEAMS_ACROSS", "ROWS_PER_LANE", "COLUMNS_PER_STEP",
+      {"level2/product/tile_product.cl"}, {"sum_tiles", "add_partials"},
+      {"ROW_SUMS", "COLUMN_SUMS", "WARPS_DOWN", "WARPS_ACROSS", "ROWS_PER_LANE", "COLUMNS_PER_STEP",
        "RESIDENT_GROUPS", "MAX_TILE_COLUMNS", "OUTPUTS_PER_GROUP", "SLICES", "SHARED_DIAGONAL"});
   return recipe;
 }
 
-/// The best of a sweep on an H100 over n = 2048 to 20480, in teams of 32 lanes.
+/// The best of a sweep on an H100 over n = 2048 to 20480, in warps of 32 lanes.
 TilePolicy usual_policy(Type type) {
   switch (compute_type(type)) {
     case Type::f32: return {1, 4, 8, 4, 4};
@@ -31,15 +31,15 @@ TilePolicy usual_policy(Type type) {
 
 TilePolicy long_column_policy(Type type, const Settings& settings) {
   const TilePolicy usual = usual_policy(type);
-  return {.teams_down = settings.get(Knob::teams_down, usual.teams_down),
-          .teams_across = settings.get(Knob::teams_across, usual.teams_across),
+  return {.warps_down = settings.get(Knob::warps_down, usual.warps_down),
+          .warps_across = settings.get(Knob::warps_across, usual.warps_across),
           .rows_per_lane = settings.get(Knob::rows_per_thread, usual.rows_per_lane),
           .columns_per_step = settings.get(Knob::columns_per_step, usual.columns_per_step),
           .resident_groups = settings.get(Knob::resident_groups, usual.resident_groups),
           .slices = settings.get(Knob::slices, usual.slices)};
 }
 
-/// For columns of a few hundred elements. Short teams meet the edges less often, and an output has
+/// For columns of a few hundred elements. Short warps meet the edges less often, and an output has
 /// only a few partial sums.
 TilePolicy short_column_policy(Type type) {
   switch (size_of(type)) {
@@ -76,7 +76,7 @@ int choose_tile_columns(const DeviceInfo& info, const Product& product, const Ti
     return has_room ? 64 : tile_rows >= 256 ? 96 : usual_width;
   }
   const auto width = static_cast<Index>(std::ceil(area / (waves * wave - edge)));
-  const Index step = Index{policy.teams_across} * policy.columns_per_step;
+  const Index step = Index{policy.warps_across} * policy.columns_per_step;
   return static_cast<int>(std::clamp<Index>(round_up(width, step), step, usual_width));
 }
 
@@ -107,9 +107,10 @@ TilePolicy choose_tile_policy(const DeviceInfo& info, const driver::Dialect& dia
   const bool short_columns = has_short_columns(product);
   TilePolicy policy = short_columns ? short_column_policy(product.type)
                                     : long_column_policy(product.type, settings);
-  const Index teams = std::max<Index>(std::min<Index>(256, info.max_group_size) / dialect.lanes, 1);
-  while (Index{policy.teams_down} * policy.teams_across > teams) {
-    (policy.teams_down > 1 ? policy.teams_down : policy.teams_across) /= 2;
+  const Index warps =
+      std::max<Index>(std::min<Index>(256, info.max_group_size) / dialect.warp_size, 1);
+  while (Index{policy.warps_down} * policy.warps_across > warps) {
+    (policy.warps_down > 1 ? policy.warps_down : policy.warps_across) /= 2;
   }
   while (policy.slices > 2 &&
          Index{policy.slices} * policy.outputs_per_group > info.max_group_size) {
@@ -117,30 +118,30 @@ TilePolicy choose_tile_policy(const DeviceInfo& info, const driver::Dialect& dia
   }
   policy.outputs_per_group =
       std::min(policy.outputs_per_group, static_cast<int>(info.max_group_size) / policy.slices);
-  const Index tile_rows = Index{policy.teams_down} * dialect.lanes * policy.rows_per_lane;
+  const Index tile_rows = Index{policy.warps_down} * dialect.warp_size * policy.rows_per_lane;
   const int columns =
       short_columns
           ? policy.tile_columns
           : settings.get(Knob::tile_columns, choose_tile_columns(info, product, policy, tile_rows));
   policy.tile_columns =
-      static_cast<int>(round_up(columns, Index{policy.teams_across} * policy.columns_per_step));
+      static_cast<int>(round_up(columns, Index{policy.warps_across} * policy.columns_per_step));
   return policy;
 }
 
 void run_tile_product(GpuQueue& queue, const Product& given, const TilePolicy& policy) {
   const Product product = with_diagonal_in_tiles(given);
   const bool shares_diagonal = given.is_mirrored() && product.terms.diagonal == DIAGONAL_NONE;
-  const int lanes = queue.device().dialect().lanes;
+  const int warp_size = queue.device().dialect().warp_size;
   const Kernels& kernels = queue.kernels(
       {.recipe = &tile_product_recipe(),
        .type = product.type,
        .access = tiled(access_of(queue, product), product.shape, product.outputs),
-       .constants = {product.sums_rows(), product.sums_columns(), policy.teams_down,
-                     policy.teams_across, policy.rows_per_lane, policy.columns_per_step,
+       .constants = {product.sums_rows(), product.sums_columns(), policy.warps_down,
+                     policy.warps_across, policy.rows_per_lane, policy.columns_per_step,
                      policy.resident_groups, max_tile_columns, policy.outputs_per_group,
                      policy.slices, static_cast<int>(shares_diagonal ? given.terms.diagonal : 0)}});
 
-  const Index tile_rows = Index{lanes} * policy.rows_per_lane * policy.teams_down;
+  const Index tile_rows = Index{warp_size} * policy.rows_per_lane * policy.warps_down;
   const Tiling tiling = make_tiling(product.shape, tile_rows, policy.tile_columns);
   const Index slots = slot_count(tiling);
   const Index finishing_groups = divide_up(product.outputs, policy.outputs_per_group);
@@ -154,7 +155,7 @@ void run_tile_product(GpuQueue& queue, const Product& given, const TilePolicy& p
       queue.scratch(product.members * schedule.partials.size * size_of(compute_type(product.type)));
 
   launch_product(queue, kernels[0],
-                 {product.members * slots, policy.teams_down * policy.teams_across * lanes},
+                 {product.members * slots, policy.warps_down * policy.warps_across * warp_size},
                  product, schedule, scratch);
   launch_product(queue, kernels[1],
                  {.groups = product.members * finishing_groups,

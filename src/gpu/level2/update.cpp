@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "core/tiling.hpp"
 #include "gpu/level2/arguments.hpp"
 #include "gpu/level2/routines.hpp"
+#include "problems/tiling.hpp"
 #include "tuning/run.hpp"
 
 namespace headrace::gpu {
@@ -10,7 +10,7 @@ namespace {
 
 using namespace detail;
 
-/// The constants of kernels/level2/update_tile.h. The first four are powers of two.
+/// The constants of kernels/level2/update/update_tile.h. The first four are powers of two.
 struct TileUpdatePolicy {
   int group_size;
   int threads_down;
@@ -19,7 +19,7 @@ struct TileUpdatePolicy {
   int resident_groups;  // on one compute unit, where the compiler takes that hint
 };
 
-/// The constants of kernels/level2/small_update.cl.
+/// The constants of kernels/level2/update/small_update.cl.
 struct SmallUpdatePolicy {
   int group_size;
   int members_per_thread;
@@ -30,20 +30,21 @@ struct SmallUpdatePolicy {
 const Recipe& tile_recipe(bool is_single) {
   const auto make = [](std::string_view file, const std::string& kernel) -> const Recipe& {
     return level2_recipe(
-        {"level2/single.h", "level2/update_element.h", "level2/update_tile.h", file}, {kernel},
+        {"level2/single.h", "level2/update/update_element.h", "level2/update/update_tile.h", file},
+        {kernel},
         {"RANK", "GROUP_SIZE", "THREADS_DOWN", "ROWS_PER_THREAD", "COLUMNS_PER_STEP",
          "RESIDENT_GROUPS", "ROW_SHIFT"});
   };
-  static const Recipe& single = make("level2/single_update.cl", "update_single");
-  static const Recipe& batch = make("level2/tile_update.cl", "update_tiles");
+  static const Recipe& single = make("level2/update/single_update.cl", "update_single");
+  static const Recipe& batch = make("level2/update/tile_update.cl", "update_tiles");
   return is_single ? single : batch;
 }
 
 const Recipe& small_recipe() {
-  static const Recipe& recipe =
-      level2_recipe({"level2/update_element.h", "level2/small_update.cl"}, {"update_small"},
-                    {"RANK", "GROUP_SIZE", "MEMBERS_PER_THREAD", "RESIDENT_GROUPS", "IS_TRIANGLE",
-                     "LOADS_EARLY", "HOST_ALPHA"});
+  static const Recipe& recipe = level2_recipe(
+      {"level2/update/update_element.h", "level2/update/small_update.cl"}, {"update_small"},
+      {"RANK", "GROUP_SIZE", "MEMBERS_PER_THREAD", "RESIDENT_GROUPS", "IS_TRIANGLE", "LOADS_EARLY",
+       "HOST_ALPHA"});
   return recipe;
 }
 
@@ -92,8 +93,8 @@ TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const Update& 
                        settings.values == Settings{}.values;
   const int rows = (is_tall ? 64 : 16 * update.terms.rank) / element;
   const int columns = is_tall ? 1 : 2;
-  const auto down = static_cast<int>(power_of_two_above(
-      std::clamp<Index>(divide_up(update.shape.rows, rows), queue.device().dialect().lanes, 256)));
+  const auto down = static_cast<int>(power_of_two_above(std::clamp<Index>(
+      divide_up(update.shape.rows, rows), queue.device().dialect().warp_size, 256)));
   const int group_size = group_size_on(queue, settings.get(Knob::group_size, 256));
   return {.group_size = group_size,
           .threads_down = std::min(settings.get(Knob::threads_down, down), group_size),

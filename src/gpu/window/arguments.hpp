@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/window_problem.hpp"
 #include "gpu/queue.hpp"
+#include "problems/window.hpp"
 
 namespace headrace::gpu::window {
 

@@ -2,8 +2,8 @@
 
 // The launch plan of kernels/window/tiles.cl.
 
-#include "core/window_problem.hpp"
 #include "gpu/queue.hpp"
+#include "problems/window.hpp"
 
 namespace headrace::gpu::window {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/backend.hpp"
 #include "core/position.hpp"
 #include "ops/fill/target.hpp"
 #include "ops/space.hpp"
+#include "problems/backend.hpp"
 
 namespace headrace::ops {
 

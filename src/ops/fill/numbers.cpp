@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
-#include "core/host_dialect.hpp"
+#include "problems/host_dialect.hpp"
 
 namespace headrace::ops {
 

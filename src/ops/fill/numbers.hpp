@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
-#include "core/fill_problems.hpp"
 #include "headrace/constant.hpp"
+#include "problems/fill.hpp"
 
 namespace headrace::ops {
 

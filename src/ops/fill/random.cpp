@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/backend.hpp"
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
 #include "ops/fill/distributions.hpp"
 #include "ops/fill/target.hpp"
 #include "ops/operands.hpp"
+#include "problems/backend.hpp"
 
 namespace headrace {
 
@@ -19,21 +19,21 @@ using ops::Drawing;
 
 namespace {
 
-// A position counts elements, whatever their draws' width. So each width has a lane of counters of
-// its own, or else fills of two types would use some bits twice.
-constexpr u64 native_lane = 0;
-constexpr u64 matrix_lane = 3;
+// A position counts elements, whatever their draws' width. So each width has a domain of counters
+// of its own, or else fills of two types would use some bits twice.
+constexpr u64 native_domain = 0;
+constexpr u64 matrix_domain = 3;
 
-RandomKey key_of(const Generator& generator, u64 lane) {
-  return {generator.seed(), generator.stream(), lane * 0xD1B54A32D192ED03};
+RandomKey key_of(const Generator& generator, u64 domain) {
+  return {generator.seed(), generator.stream(), domain * 0xD1B54A32D192ED03};
 }
 
-u64 lane_of(Engine engine, Type type, const Drawing& drawing) {
+u64 domain_of(Engine engine, Type type, const Drawing& drawing) {
   const int element_bits = drawing.draw_bits * parts_of(type);
   const bool is_normal = drawing.method == METHOD_NORMAL || drawing.method == METHOD_ROUNDED_NORMAL;
   // Such an element also reads its neighbour's draw.
   if (is_normal && parts_of(type) == 1) return element_bits + 1;
-  return element_bits == (engine == Engine::philox4x64_10 ? 64 : 32) ? native_lane : element_bits;
+  return element_bits == (engine == Engine::philox4x64_10 ? 64 : 32) ? native_domain : element_bits;
 }
 
 void require_room(std::string_view operation, const Generator& generator, Checked count) {
@@ -54,7 +54,7 @@ void draw(Generator& generator, Queue& queue, const View& out, const Drawing& dr
   queue.impl().run(RandomFill{
       ops::numbered_units(out, generator.position()), static_cast<int>(generator.engine()),
       drawing.method, drawing.draw_bits, drawing.in_f64,
-      key_of(generator, lane_of(generator.engine(), out.type(), drawing)), drawing.terms});
+      key_of(generator, domain_of(generator.engine(), out.type(), drawing)), drawing.terms});
   generator.advance(out.size());
 }
 
@@ -155,7 +155,7 @@ class MatrixDraw {
     shape.columns = smaller(shape.columns, shape.rows + larger(shape.above, 0));
     queue_.impl().run(MatrixFill{a_.elements().type(), shape, stored.address, operands_.members(),
                                  static_cast<int>(generator_.engine()),
-                                 key_of(generator_, matrix_lane), terms});
+                                 key_of(generator_, matrix_domain), terms});
   }
 
   std::string_view operation_;

@@ -3,13 +3,13 @@
 #include <cmath>
 #include <limits>
 
-#include "core/backend.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "headrace/constructors.hpp"
 #include "ops/fill/numbers.hpp"
 #include "ops/fill/target.hpp"
 #include "ops/operands.hpp"
+#include "problems/backend.hpp"
 
 namespace headrace {
 

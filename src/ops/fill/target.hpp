@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "core/fill_problems.hpp"
 #include "headrace/queue.hpp"
+#include "problems/fill.hpp"
 
 namespace headrace::ops {
 

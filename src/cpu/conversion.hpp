@@ -1,9 +1,0 @@
-#pragma once
-
-#include "core/backend.hpp"
-
-namespace headrace::cpu {
-
-void run_conversion(const detail::Conversion& conversion);
-
-}  // namespace headrace::cpu

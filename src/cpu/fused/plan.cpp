@@ -1,0 +1,303 @@
+#include "cpu/fused/plan.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "cpu/fused/linking.hpp"
+
+namespace headrace::cpu::fused {
+namespace {
+
+using ir::Bits;
+using ir::Instruction;
+using ir::Op;
+using ir::Routine;
+
+constexpr Index block_bytes = 4096;
+
+/// Adds an instruction of another routine, whose earlier ones are now at `places`.
+int append(Routine& routine, Instruction instruction, const std::vector<int>& places) {
+  for (int k = 0; k < input_count(instruction.op); ++k) {
+    instruction.inputs[k] = places[instruction.inputs[k]];
+  }
+  routine.code.push_back(instruction);
+  return static_cast<int>(routine.code.size()) - 1;
+}
+
+/// combine(earlier, term()) as one routine, so that a summand can fuse with its sum. It begins with
+/// the earlier fields, and may have unused instructions.
+Routine accumulation(const ir::Program& program) {
+  Routine joined;
+  const std::size_t fields = program.fields.size();
+  for (Bits k = 0; k < fields; ++k) joined.code.push_back({Op::field, program.fields[k], {}, k});
+  std::vector<int> terms, places;
+  for (const Instruction& instruction : program.term.code) {
+    terms.push_back(append(joined, instruction, terms));
+  }
+  for (const Instruction& instruction : program.combine.code) {
+    if (instruction.op != Op::field) {
+      places.push_back(append(joined, instruction, places));
+    } else if (instruction.value < fields) {
+      places.push_back(static_cast<int>(instruction.value));
+    } else {
+      places.push_back(terms[program.term.results[instruction.value - fields]]);
+    }
+  }
+  for (const int result : program.combine.results) joined.results.push_back(places[result]);
+  for (std::size_t k = 0; k < fields && empty_real_chain(Type::f32).has_fma; ++k) {
+    if (!program.is_summand(program.term.results[k])) continue;
+    const auto [a, b, unused] = joined.code[terms[program.term.results[k]]].inputs;
+    joined.code[joined.results[k]] = {Op::fma, program.fields[k], {a, b, static_cast<int>(k)}};
+  }
+  return joined;
+}
+
+/// The part of a routine that its first `count` results need.
+Routine first_results(const Routine& routine, std::size_t count = 1) {
+  const std::span results = std::span{routine.results}.first(count);
+  std::vector<bool> is_needed(routine.code.size());
+  for (const int result : results) is_needed[result] = true;
+  for (auto k = std::ssize(is_needed) - 1; k >= 0; --k) {
+    const Instruction& instruction = routine.code[k];
+    for (int i = 0; is_needed[k] && i < input_count(instruction.op); ++i) {
+      is_needed[instruction.inputs[i]] = true;
+    }
+  }
+  Routine part;
+  std::vector<int> places(is_needed.size());
+  for (std::size_t k = 0; k < is_needed.size(); ++k) {
+    if (is_needed[k]) places[k] = append(part, routine.code[k], places);
+  }
+  for (const int result : results) part.results.push_back(places[result]);
+  return part;
+}
+
+/// Whether this is abs(real(x)) + abs(imag(x)), by which BLAS ranks complex numbers.
+bool adds_sizes_of_parts(const std::vector<Instruction>& code) {
+  const auto is_size_of = [&](int side, Op part) {
+    const Instruction& size = code[code.back().inputs[side]];
+    return size.op == Op::abs && code[size.inputs[0]].op == part;
+  };
+  return code.size() == 6 && code[0].op == Op::operand && code.back().op == Op::add &&
+         is_size_of(0, Op::real_part) && is_size_of(1, Op::imaginary_part);
+}
+
+/// Whether the results are the two parts of a complex operand.
+bool splits_operand(const Routine& term) {
+  return term.code.size() == 3 && term.code[0].op == Op::operand &&
+         term.code[term.results[0]].op == Op::real_part &&
+         term.code[term.results[1]].op == Op::imaginary_part;
+}
+
+/// The function of its first operand that segments would fold, as segment_loops_for takes it.
+std::optional<Op> segment_form(const ir::Program& program, std::size_t sums, bool seeks_extreme) {
+  if (sums == 2 && splits_operand(program.term)) return Op::operand;
+  if (sums != 1 && !seeks_extreme) return {};
+  std::vector<Instruction> code = first_results(program.term).code;
+  if (seeks_extreme && adds_sizes_of_parts(code)) return Op::add;
+  const Type field = program.fields[0];
+  const bool adds_integers = !seeks_extreme && is_integer(code[0].type) && is_integer(field);
+  if (!adds_integers && (!is_floating(field) || compute_type(code[0].type) != field)) return {};
+  // Sums in segments widen halves and integers as they load them.
+  if (!seeks_extreme && code.size() > 1 && code[1].op == Op::convert && code[1].type == field) {
+    code.erase(code.begin() + 1);
+  }
+  if (code.size() > 2 || code[0].op != Op::operand) return {};
+  return code.back().op;
+}
+
+/// Empty unless every field is a sum.
+std::vector<const Sums*> sums_of(const ir::Program& program) {
+  std::vector<const Sums*> sums(program.fields.size());
+  std::ranges::transform(program.fields, sums.begin(), sums_for);
+  if (!program.only_adds() || std::ranges::count(sums, nullptr) > 0) return {};
+  return sums;
+}
+
+/// Turns one routine into steps, and adds its uniform values to the plan.
+class Assembler {
+ public:
+  Assembler(Plan& plan, std::vector<int>& free_slots, const Routine& routine)
+      : plan_{plan}, free_slots_{free_slots}, results_{routine.results} {
+    for (const Instruction& instruction : routine.code) add(instruction);
+    // Inputs are copied before any result can replace them.
+    for (int& result : results_) {
+      if (values_[result].kind == Kind::input) {
+        if (results_.size() == 1 && values_[result].slot < field_slots) {
+          code_.echo = values_[result].slot;
+        }
+        result = add({Op::convert, values_[result].instruction.type, {result}});
+      }
+      ++values_[result].uses;
+    }
+  }
+
+  Code assemble() {
+    for (Value& value : values_) fuse(value);
+    for (int k = 0; k < std::ssize(values_); ++k) {
+      if (values_[k].kind != Kind::computed) continue;
+      for (const int input : values_[k].inputs()) values_[input].last_use = k;
+    }
+    for (int k = 0; k < std::ssize(values_); ++k) {
+      Value& value = values_[k];
+      if (value.kind != Kind::computed) continue;
+      value.slot = slot_for(k);
+      code_.steps.push_back(step_of(value));
+      for (const int input : value.inputs()) release(values_[input]);
+    }
+    for (int k = 0; k < std::ssize(results_); ++k) {
+      Value& value = values_[results_[k]];
+      const Type type = value.instruction.type;
+      if (value.slot != result_slots + k) {
+        const Operation copy{Op::convert, type, type};
+        code_.steps.push_back({loop_for(copy), result_slots + k, {value.slot}, copy});
+      }
+      release(value);
+    }
+    code_.chain = link_steps(code_.steps, plan_.uniforms);
+    if (!code_.steps.empty() && code_.steps.back().result == result_slots) {
+      code_.streaming_loop = streaming_loop_for(code_.steps.back().operation);
+    }
+    return code_;
+  }
+
+ private:
+  enum class Kind : std::uint8_t { uniform, input, computed, fused_away };
+
+  struct Value {
+    Instruction instruction;
+    Kind kind = Kind::computed;
+    Fusion fusion = Fusion::none;
+    int slot = 0;
+    int uses = 0;
+    int last_use = 0;
+
+    std::span<const int> inputs() const {
+      const int count = fusion == Fusion::none ? input_count(instruction.op) : 3;
+      return {instruction.inputs.data(), static_cast<std::size_t>(count)};
+    }
+  };
+
+  int add(const Instruction& instruction) {
+    Value value{.instruction = instruction,
+                .fusion = instruction.op == Op::fma ? Fusion::fma : Fusion::none};
+    const auto number = static_cast<int>(instruction.value);
+    bool is_uniform = instruction.op != Op::field;
+    if (instruction.op == Op::operand) is_uniform = (plan_.uniform_operands >> number & 1) != 0;
+    for (const int input : value.inputs()) {
+      ++values_[input].uses;
+      is_uniform = is_uniform && values_[input].kind == Kind::uniform;
+    }
+    if (is_uniform) {
+      value.kind = Kind::uniform;
+      value.slot = plan_.slots++;
+      plan_.uniforms.push_back({instruction, Elements{instruction.type}, step_of(value)});
+    } else if (value.inputs().empty()) {
+      value.kind = Kind::input;
+      value.slot = instruction.op == Op::field ? field_slots + number : number;
+      if (instruction.op == Op::operand) code_.reads |= 1U << number;
+    }
+    plan_.widest = std::max(plan_.widest, size_of(instruction.type));
+    values_.push_back(value);
+    return static_cast<int>(values_.size()) - 1;
+  }
+
+  void fuse(Value& sum) {
+    const Instruction old = sum.instruction;
+    if (sum.kind != Kind::computed || !is_floating(old.type)) return;
+    if (old.op != Op::add && old.op != Op::subtract) return;
+    for (const int side : {1, 0}) {
+      Value& product = values_[old.inputs[side]];
+      const auto& [op, type, factors, unused] = product.instruction;
+      if (op != Op::multiply || product.kind != Kind::computed || product.uses != 1) continue;
+      product.kind = Kind::fused_away;
+      sum.instruction.inputs = {factors[0], factors[1], old.inputs[1 - side]};
+      const Fusion difference = side == 0 ? Fusion::ab_minus_c : Fusion::c_minus_ab;
+      sum.fusion = old.op == Op::add ? Fusion::ab_plus_c : difference;
+      return;
+    }
+  }
+
+  /// Whether writing `result` at instruction `place` could replace an input that is still needed.
+  bool would_spoil_input(int result, int place) const {
+    return std::ranges::any_of(values_, [&](const Value& value) {
+      const bool may_share = value.slot < field_slots || value.slot == field_slots + result;
+      return value.kind == Kind::input && may_share && value.last_use > place;
+    });
+  }
+
+  int slot_for(int place) {
+    const auto result = static_cast<int>(std::ranges::find(results_, place) - results_.begin());
+    if (result < std::ssize(results_) && !would_spoil_input(result, place)) {
+      return result_slots + result;
+    }
+    if (free_slots_.empty()) return plan_.slots++;
+    const int slot = free_slots_.back();
+    free_slots_.pop_back();
+    return slot;
+  }
+
+  void release(Value& value) {
+    if (--value.uses == 0 && value.kind == Kind::computed && value.slot >= value_slots) {
+      free_slots_.push_back(value.slot);
+    }
+  }
+
+  Step step_of(const Value& value) const {
+    Step step{nullptr, value.slot, {}, {}};
+    const std::span<const int> inputs = value.inputs();
+    if (inputs.empty()) return step;
+    std::ranges::transform(inputs, step.inputs.begin(), [&](int k) { return values_[k].slot; });
+    step.operation = {value.instruction.op, value.instruction.type,
+                      values_[inputs[0]].instruction.type, value.fusion};
+    step.loop = loop_for(step.operation);
+    return step;
+  }
+
+  Plan& plan_;
+  std::vector<int>& free_slots_;
+  std::vector<int> results_;
+  std::vector<Value> values_;
+  Code code_;
+};
+
+}  // namespace
+
+Plan::Plan(const ir::Program& program, OperandSet uniform) : uniform_operands{uniform} {
+  for (const ir::Operand& operand : program.operands) {
+    operands.emplace_back(operand.type);
+    widest = std::max(widest, operands.back().size);
+  }
+  for (const Type type : program.fields) fields.emplace_back(type);
+  std::vector<int> free_slots;
+  const auto assemble = [&](const Routine& routine) {
+    return Assembler{*this, free_slots, routine}.assemble();
+  };
+  sums = sums_of(program);
+  if (!sums.empty()) dot_product = find_dot_product(program);
+  accumulate = assemble(first_results(accumulation(program), fields.size()));
+  term = assemble(program.term);
+  identity = assemble(program.identity);
+  combine = assemble(program.combine);
+  finish = assemble(program.finish);
+  if (program.sought_extreme) {
+    const Instruction& places = program.term.code[program.term.results[1]];
+    if (places.op == Op::operand) {
+      update_extreme = extreme_loop_for(*program.sought_extreme, program.fields[0]);
+      key = assemble(first_results(program.term));
+      place = static_cast<int>(places.value);
+    }
+  }
+  if (const std::optional<Op> form =
+          segment_form(program, sums.size(), update_extreme != nullptr)) {
+    const Instruction operand = first_results(program.term).code[0];
+    segment_loops = segment_loops_for(*form, operand.type);
+    segment_operand = static_cast<int>(operand.value);
+  }
+  // The blocks in use should fit the first cache together. A chain's own values have no blocks.
+  const Code& main = fields.empty() ? finish : accumulate;
+  const bool is_light = main.chain.run || main.steps.size() <= 2 || update_extreme;
+  block_size = (is_light ? block_bytes : block_bytes / 2) / std::min<Index>(widest, 8);
+}
+
+}  // namespace headrace::cpu::fused

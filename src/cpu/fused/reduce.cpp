@@ -1,0 +1,499 @@
+#include <bit>
+#include <cstring>
+#include <numeric>
+
+#include "cpu/fused/executor.hpp"
+#include "cpu/fused/folds.hpp"
+
+namespace headrace::cpu::fused {
+namespace {
+
+using detail::Reduction;
+
+/// How many blocks are folded one after another, at a leaf of the tree.
+constexpr Index leaf_blocks = 32;
+
+/// The elements that a row is narrowed to by itself, before it joins other rows.
+constexpr Index row_width = 16;
+
+/// Blocks grow for the sake of segments only while they leave this many tasks for threads.
+constexpr Index least_tasks = 64;
+
+/// The fewest blocks in a piece of a long fold.
+constexpr Index piece_blocks = 4 * leaf_blocks;
+
+// An evaluator's blocks of states.
+constexpr int rows_states = 0;
+constexpr int spare_states = 1;
+constexpr int tree_states = 2;
+
+/// Combines leaves in a balanced tree as they come, as a binary counter carries.
+class Tree {
+ public:
+  Tree(Evaluator& evaluator, Index elements) : evaluator_{evaluator}, elements_{elements} {}
+
+  States next_leaf() const { return evaluator_.states(tree_states + depth_); }
+
+  void add_leaf() {
+    ++depth_;
+    for (int carries = std::countr_one(leaves_++); carries > 0; --carries) join();
+    growth_ = 0;
+  }
+
+  /// The leaf to fold one more block into.
+  States growing_leaf() {
+    if (growth_ == leaf_blocks) add_leaf();
+    if (growth_++ == 0) evaluator_.identity(next_leaf(), elements_);
+    return next_leaf();
+  }
+
+  States root() {
+    if (growth_ > 0) add_leaf();
+    while (depth_ > 1) join();
+    return evaluator_.states(tree_states);
+  }
+
+ private:
+  void join() {
+    --depth_;
+    const States earlier = evaluator_.states(tree_states + depth_ - 1);
+    evaluator_.combine(earlier, earlier, next_leaf(), elements_);
+  }
+
+  Evaluator& evaluator_;
+  Index elements_;
+  int depth_ = 0;
+  Index growth_ = 0;
+  std::uint64_t leaves_ = 0;
+};
+
+/// The term input with the most elements, whose layout the schedule follows.
+int leading_input(const Job& job, const Reduction& reduction) {
+  int leader = 0;
+  Index most = 0;
+  for (int k = 0; k < job.term_inputs; ++k) {
+    Index elements = job.accesses[k].first ? 1 : 0;
+    for (const detail::Space* space : {&reduction.kept, &reduction.folded}) {
+      for (const Axis& axis : axes_of(*space)) elements *= axis.strides[k] != 0 ? axis.extent : 1;
+    }
+    if (elements > most) {
+      most = elements;
+      leader = k;
+    }
+  }
+  return leader;
+}
+
+/// How the terms for a block of outputs are put in elements.
+enum class Schedule : std::uint8_t {
+  columns,     // a term of each output, then the next term of each, as far as there is room
+  rows,        // the terms of one output at a time
+  short_rows,  // all the terms of one output, a power of two, then those of the next
+};
+
+class Reducer {
+ public:
+  Reducer(Job& job, const Reduction& reduction)
+      : job_{job},
+        length_{reduction.folded.size()},
+        inner_{axes_of(reduction.kept), reduction.folded.axes[0], leading_input(job, reduction)},
+        schedule_{choose_schedule(reduction.kept.size())},
+        outputs_{cut_outputs(axes_of(reduction.kept), block_size_for_outputs(reduction))},
+        singles_{axes_of(reduction.kept), 1},
+        terms_{axes_of(reduction.folded), terms_in_block()} {
+    const int inputs = job.term_inputs;
+    if (schedule_ == Schedule::columns) {
+      job.lay_out(0, inputs, {&outputs_, &terms_}, terms_.count > 1 ? terms_ : outputs_);
+    } else if (schedule_ == Schedule::rows) {
+      job.lay_out(0, inputs, {&terms_}, terms_);
+      job.block_size = std::max(job.block_size, outputs_.elements() * row_width);
+    } else {
+      job.lay_out(0, inputs, {&terms_, &outputs_}, outputs_);
+    }
+    job.lay_out(inputs, job.operands, {&outputs_}, outputs_);
+  }
+
+  void run(Executor& executor, double bytes) const {
+    // Each piece leaves a block of partial results in memory, so large blocks get fewer.
+    const Index aim = outputs_.elements() > job_.plan.block_size ? least_tasks : 256;
+    const Pieces pieces{outputs_.count, terms_.count, aim, piece_blocks};
+    const int depth = static_cast<int>(detail::log2_floor(terms_.count)) + 2;
+    executor.reserve_threads(job_, bytes, tree_states + depth);
+    if (pieces.count == 1) {
+      return for_each_block(executor, [&](Evaluator& evaluator, const Cursor& block, Index) {
+        evaluator.finish(fold(evaluator, block, pieces[0]), block.offsets(), block.elements());
+      });
+    }
+    const Index tasks = pieces.count * outputs_.count;
+    const States partial = executor.shared_states(job_.plan, tasks * outputs_.elements());
+    executor.share(tasks, [&](Evaluator& evaluator, Range range) {
+      for (Index k = range.first; k < range.end; ++k) {
+        const Cursor block{outputs_, job_.operands, k % outputs_.count};
+        const States folded = fold(evaluator, block, pieces[k / outputs_.count]);
+        evaluator.copy(partial + k * outputs_.elements(), folded, block.elements());
+      }
+    });
+    for_each_block(executor, [&](Evaluator& evaluator, const Cursor& block, Index first) {
+      Tree tree{evaluator, block.elements()};
+      for (Index k = first; k < tasks; k += outputs_.count) {
+        evaluator.copy(tree.next_leaf(), partial + k * outputs_.elements(), block.elements());
+        tree.add_leaf();
+      }
+      evaluator.finish(tree.root(), block.offsets(), block.elements());
+    });
+  }
+
+ private:
+  bool adds() const { return !job_.plan.sums.empty(); }
+
+  int last_field() const { return static_cast<int>(job_.plan.fields.size()) - 1; }
+
+  /// Whether the plan's update_extreme applies: of equal terms, the first that is read must win.
+  bool can_seek_extreme() const {
+    Index reach = 0;
+    return job_.plan.update_extreme && std::ranges::all_of(terms_.axes, [&](const Axis& axis) {
+             const Index stride = axis.strides[job_.plan.place];
+             return stride > std::exchange(reach, reach + (axis.extent - 1) * stride);
+           });
+  }
+
+  /// The block of terms that has the first extreme.
+  Range winning_block(Evaluator& evaluator, const Offsets& origin, Range range) const {
+    const States record = evaluator.states(spare_states);
+    const States spare = evaluator.states(tree_states);
+    evaluator.identity(record, segment_count);
+    Index winner = range.first;
+    if (const Index length = segment_length(range); length > 0) {
+      const bool seeks_least = job_.bound.program->sought_extreme == ir::Op::min;
+      const SegmentLoops& loops = *job_.plan.segment_loops;
+      const auto find = seeks_least ? loops.find_least : loops.find_greatest;
+      std::byte* const records = evaluator.field(record, 0);
+      std::array<Index, segment_count> turns{};
+      walk_segments(
+          terms_, range.first, length, origin, 1, [&](const Segments& segments, Index turn) {
+            for (unsigned fallen = find(records, segments); fallen != 0; fallen &= fallen - 1) {
+              turns[std::countr_zero(fallen)] = turn;
+            }
+          });
+      for (int s = 0; s < segment_count; ++s) {
+        if (s == 0 || job_.plan.update_extreme(records, evaluator.field(record + s, 0), 1)) {
+          winner = range.first + s * length + turns[s];
+        }
+      }
+      range.first += segment_count * length;
+    }
+    Cursor block{terms_, job_.term_inputs, range.first, origin};
+    for (Index k = range.first; k < range.end; ++k, block.advance()) {
+      if (evaluator.update_extreme(record, spare, block.offsets(), block.elements())) winner = k;
+    }
+    return {winner, winner + 1};
+  }
+
+  Schedule choose_schedule(Index outputs) const {
+    if (inner_.size > 1 || outputs == 1) return Schedule::columns;
+    const bool is_power = std::has_single_bit(static_cast<std::uint64_t>(length_));
+    if ((is_power || adds()) && length_ <= job_.plan.block_size / 2) return Schedule::short_rows;
+    const bool is_middling = length_ > row_width && length_ <= leaf_blocks * job_.plan.block_size;
+    return is_middling ? Schedule::rows : Schedule::columns;
+  }
+
+  bool fits_short_row_loops() const { return length_ == 2 || length_ == 4 || length_ == 8; }
+
+  /// The elements of a block of outputs and their terms. Segments need no room in the first cache,
+  /// and memory is slow to start a stream, so sums of dense columns or short rows take more than
+  /// usual.
+  Index block_size_for_outputs(const Reduction& reduction) const {
+    Index elements = job_.plan.block_size;
+    if (!adds() || !job_.plan.segment_loops) return elements;
+    const int operand = job_.plan.segment_operand;
+    const Axis& across = reduction.kept.axes[0];
+    const Axis& along = reduction.folded.axes[0];
+    Index dense = 0;
+    Index lines = reduction.kept.size() / across.extent;
+    if (schedule_ == Schedule::columns && across.strides[operand] == 1) {
+      dense = across.extent;
+      lines *= length_ / piece_blocks;
+    } else if (schedule_ == Schedule::short_rows && fits_short_row_loops() &&
+               along.extent == length_ && along.strides[operand] == 1 &&
+               across.strides[operand] == length_) {
+      dense = across.extent * length_;
+    }
+    while (elements < max_block_size && dense / (2 * elements) * lines >= least_tasks)
+      elements *= 2;
+    return elements;
+  }
+
+  Blocks cut_outputs(std::span<const Axis> kept, Index elements) const {
+    if (schedule_ == Schedule::columns) return blocks_of_folds(kept, inner_, length_, elements);
+    if (schedule_ == Schedule::rows) return {kept, elements / row_width};
+    return {kept, elements / length_};
+  }
+
+  Index terms_in_block() const {
+    const Index elements = job_.plan.block_size;
+    if (schedule_ == Schedule::columns)
+      return std::max<Index>(1, room_for_terms(outputs_, elements));
+    // The block that holds the extreme is folded in the general way, which is slow.
+    return schedule_ == Schedule::rows && job_.plan.update_extreme ? elements / 4 : elements;
+  }
+
+  template <class Work>
+  void for_each_block(Executor& executor, const Work& work) const {
+    executor.share(outputs_.count, [&](Evaluator& evaluator, Range range) {
+      Cursor block{outputs_, job_.operands, range.first};
+      for (Index k = range.first; k < range.end; ++k, block.advance()) work(evaluator, block, k);
+    });
+  }
+
+  /// Folds a range of the blocks of terms, for a block of outputs.
+  States fold(Evaluator& evaluator, const Cursor& block, Range range) const {
+    const Index count = block.elements();
+    if (schedule_ == Schedule::columns) {
+      return fold_columns(evaluator, block.offsets(), count, range, 1);
+    }
+    const States rows = evaluator.states(rows_states);
+    if (schedule_ == Schedule::short_rows && adds()) {
+      if (add_short_rows_in_segments(evaluator, rows, block)) return rows;
+      const States terms = evaluator.read_terms(rows, block.offsets(), count * length_);
+      evaluator.add_rows(rows, terms, count, length_);
+      return rows;
+    }
+    Index width = adds() ? 1 : row_width;
+    if (schedule_ == Schedule::short_rows) {
+      width = length_;
+      evaluator.identity(rows, count * width);
+      evaluator.accumulate(rows, block.offsets(), count * width);
+    } else {
+      const Index done = add_rows_in_segments(evaluator.field(rows, 0), block);
+      Cursor row{singles_, job_.term_inputs, done, block.offsets()};
+      for (Index k = done; k < count; ++k, row.advance()) {
+        const States folded = fold_columns(evaluator, row.offsets(), 1, range, width);
+        evaluator.copy(rows + k * width, folded, width);
+      }
+    }
+    for (width /= 2; width > 0; width /= 2) {
+      evaluator.combine_pairs(rows, evaluator.states(spare_states), count * width);
+    }
+    return rows;
+  }
+
+  bool has_segments() const {
+    return job_.plan.segment_loops && is_in_place(job_.plan.segment_operand);
+  }
+
+  /// Cuts the first 4 * `length` blocks into segments, and calls visit(segments, turn) for the
+  /// first block of each, then the second, and so on. Each block has `width` elements for each of
+  /// its own.
+  template <class Visit>
+  void walk_segments(const Blocks& blocks, Index first, Index length, const Offsets& origin,
+                     Index width, const Visit& visit) const {
+    if (length == 0) return;
+    const int operand = job_.plan.segment_operand;
+    const Index size = job_.plan.operands[operand].size;
+    const auto start = [&](int s) {
+      return Cursor{blocks, operand + 1, first + s * length, origin};
+    };
+    std::array<Cursor, segment_count> cursors{start(0), start(1), start(2), start(3)};
+    for (Index turn = 0; turn < length; ++turn) {
+      const Index offset = cursors[0].offsets()[operand];
+      Segments segments{{}, width * cursors[0].elements(), 0};
+      for (int s = 0; s < segment_count; ++s) {
+        segments.firsts[s] = job_.accesses[operand].first + cursors[s].offsets()[operand] * size;
+        cursors[s].advance();
+      }
+      const Index step = cursors[0].offsets()[operand] - offset;
+      segments.gap = (step - segments.count) * size;
+      visit(segments, turn);
+    }
+  }
+
+  /// Segments of `count` terms that lie end to end, from the element at `offset`.
+  Segments adjoining_segments(Index offset, Index count) const {
+    const int operand = job_.plan.segment_operand;
+    const Index size = job_.plan.operands[operand].size;
+    Segments segments{{}, count, 0};
+    for (int s = 0; s < segment_count; ++s) {
+      segments.firsts[s] = job_.accesses[operand].first + (offset + s * count) * size;
+    }
+    return segments;
+  }
+
+  /// How many blocks each segment gets from a range of terms. They must meet short blocks together.
+  Index segment_length(Range range) const {
+    if (!has_segments()) return 0;
+    if (terms_.are_all_whole()) return range.size() / segment_count;
+    const Index in_line = detail::divide_up(terms_.axes[terms_.cut].extent, terms_.chunk);
+    if (in_line == terms_.count)
+      return (range.size() - Index{range.end == in_line}) / segment_count;
+    return range.size() / (segment_count * in_line) * in_line;
+  }
+
+  /// Adds up the first of some dense rows, four at a time. Returns how many it has done.
+  Index add_rows_in_segments(std::byte* sums, const Cursor& block) const {
+    if (!adds() || !has_segments() || terms_.axes.size() > 1) return 0;
+    if (!job_.plan.segment_loops->add_along) return 0;
+    const Index length = block.elements() / segment_count;
+    const Index size = job_.plan.fields[0].size;
+    walk_segments(singles_, 0, length, block.offsets(), length_,
+                  [&](const Segments& rows, Index turn) {
+                    job_.plan.segment_loops->add_along(sums + turn * size, length, rows);
+                  });
+    return segment_count * length;
+  }
+
+  /// Adds up a block of short rows with each quarter as a segment, if it can.
+  bool add_short_rows_in_segments(Evaluator& evaluator, States sums, const Cursor& block) const {
+    if (!has_segments() || !fits_short_row_loops()) return false;
+    if (block.elements() % (segment_count * short_row_group) != 0) return false;
+    const int operand = job_.plan.segment_operand;
+    const Index size = job_.plan.operands[operand].size;
+    const Index count = block.elements() / segment_count * length_;
+    Segments segments = adjoining_segments(block.offsets()[operand], count);
+    segments.gap = (outputs_.step(operand) - count) * size;
+    job_.plan.segment_loops->add_short_rows(evaluator.field(sums, 0),
+                                            evaluator.field(sums, last_field()), length_, segments);
+    return true;
+  }
+
+  /// Whether the terms of one output are narrow integers that lie end to end.
+  bool is_one_run_of_integers(Index outputs) const {
+    return outputs == 1 && job_.plan.segment_loops->add_narrow_sums && terms_.axes.size() == 1 &&
+           terms_.axes[0].strides[job_.plan.segment_operand] == 1;
+  }
+
+  /// Integers need no tree, so each segment is added whole, in registers.
+  void add_run_of_integers(std::byte* total, const Offsets& origin, Range first_segment) const {
+    const Index first = origin[job_.plan.segment_operand] + first_segment.first * terms_.elements();
+    const Segments segments = adjoining_segments(first, first_segment.size() * terms_.elements());
+    std::array<std::uint64_t, segment_count> sums{};
+    job_.plan.segment_loops->add_along(sums.data(), 1, segments);
+    *reinterpret_cast<std::uint64_t*>(total) += std::reduce(sums.begin(), sums.end());
+  }
+
+  /// Adds four runs of blocks of terms to the tree's leaves. `first_segment` is the first of them.
+  void add_columns_in_segments(Evaluator& evaluator, Tree& tree, const Offsets& origin, Index count,
+                               Range first_segment) const {
+    const Index length = first_segment.size();
+    if (length > 0 && is_one_run_of_integers(count)) {
+      return add_run_of_integers(evaluator.field(tree.growing_leaf(), 0), origin, first_segment);
+    }
+    const Index elements = count * terms_.elements();
+    walk_segments(terms_, first_segment.first, length, origin, count,
+                  [&](const Segments& segments, Index turn) {
+                    const SegmentLoops& loops = *job_.plan.segment_loops;
+                    if (!loops.add_narrow_sums) {
+                      const States sums = tree.growing_leaf();
+                      return loops.add_across(evaluator.field(sums, 0),
+                                              evaluator.field(sums, last_field()), segments);
+                    }
+                    std::byte* const narrow = evaluator.field(evaluator.states(spare_states), 0);
+                    if (turn % narrow_turns == 0)
+                      std::memset(narrow, 0, static_cast<std::size_t>(4 * elements));
+                    loops.add_across(narrow, nullptr, segments);
+                    if ((turn + 1) % narrow_turns == 0 || turn + 1 == length) {
+                      loops.add_narrow_sums(evaluator.field(tree.growing_leaf(), 0), narrow,
+                                            elements);
+                    }
+                  });
+  }
+
+  bool is_in_place(int operand) const {
+    return job_.accesses[operand].way == Access::Way::in_place;
+  }
+
+  States add_products(const DotProduct& product, Evaluator& evaluator, const Offsets& origin,
+                      Range range) const {
+    Tree tree{evaluator, 1};
+    Cursor block{terms_, job_.term_inputs, range.first, origin};
+    const auto first_of = [&](int k) {
+      return job_.accesses[k].first + block.offsets()[k] * job_.plan.operands[k].size;
+    };
+    for (Index k = range.first; k < range.end; ++k, block.advance()) {
+      const States sum = tree.growing_leaf();
+      product.add(product, evaluator.field(sum, 0), evaluator.field(sum, last_field()), first_of(0),
+                  first_of(1), block.elements());
+    }
+    return tree.root();
+  }
+
+  /// Folds terms for `count` outputs until each has `depth` states, a power of two, `count` apart.
+  States fold_columns(Evaluator& evaluator, const Offsets& origin, Index count, Range range,
+                      Index depth) const {
+    if (const auto& product = job_.plan.dot_product;
+        product && count == 1 && is_in_place(0) && is_in_place(1)) {
+      return add_products(*product, evaluator, origin, range);
+    }
+    if (count == 1 && range.size() > 1 && can_seek_extreme()) {
+      range = winning_block(evaluator, origin, range);
+    }
+    const Index elements = count * terms_.elements();
+    Tree tree{evaluator, elements};
+    if (count == 1 && range.size() == 1 && adds()) {
+      const Cursor only{terms_, job_.term_inputs, range.first, origin};
+      const States sum = tree.next_leaf();
+      const States terms = evaluator.read_terms(sum, only.offsets(), only.elements());
+      evaluator.add_rows(sum, terms, 1, only.elements());
+      return sum;
+    }
+    const Index length = adds() ? segment_length(range) : 0;
+    add_columns_in_segments(evaluator, tree, origin, count, {range.first, range.first + length});
+    range.first += segment_count * length;
+    Cursor block{terms_, job_.term_inputs, range.first, origin};
+    for (Index k = range.first; k < range.end; ++k, block.advance()) {
+      evaluator.accumulate(tree.growing_leaf(), block.offsets(), count * block.elements());
+    }
+    const States root = tree.root();
+    if (count == 1 && adds()) {
+      evaluator.add_rows(root, root, 1, elements);
+      return root;
+    }
+    for (Index rows = terms_.elements(); rows > depth;) {
+      const Index kept = detail::power_of_two_below(rows - 1);
+      evaluator.combine(root, root, root + kept * count, (rows - kept) * count);
+      rows = kept;
+    }
+    return root;
+  }
+
+  Job& job_;
+  Index length_;
+  InnerAxes inner_;
+  Schedule schedule_;
+  Blocks outputs_;
+  Blocks singles_;  // of one output each
+  Blocks terms_;
+};
+
+void finish_empty_folds(Executor& executor, Job& job, const detail::Space& kept, double bytes) {
+  const Blocks outputs{axes_of(kept), job.plan.block_size};
+  job.lay_out(job.term_inputs, job.operands, {&outputs}, outputs);
+  executor.reserve_threads(job, bytes, 1);
+  executor.share(outputs.count, [&](Evaluator& evaluator, Range range) {
+    const States empty = evaluator.states(0);
+    evaluator.identity(empty, outputs.elements());
+    Cursor block{outputs, job.operands, range.first};
+    for (Index k = 0; k < range.size(); ++k, block.advance()) {
+      evaluator.finish(empty, block.offsets(), block.elements());
+    }
+  });
+}
+
+}  // namespace
+
+void run_reduction(Executor& executor, const Reduction& reduction) {
+  const ir::Program& program = *reduction.bound.program;
+  const auto length = static_cast<double>(reduction.folded.size());
+  // The inputs of an empty fold have no element, so they must not be read as uniform values.
+  const OperandSet moving =
+      moving_operands(axes_of(reduction.kept), 0, program.inputs) |
+      (length == 0 ? (1U << program.term_inputs) - 1
+                   : moving_operands(axes_of(reduction.folded), 0, program.term_inputs));
+  Job job = executor.start(reduction.bound, moving);
+  const double bytes =
+      static_cast<double>(reduction.kept.size()) *
+      (length * job.bytes_of(0, job.term_inputs) + job.bytes_of(job.term_inputs, job.operands));
+  if (length == 0) return finish_empty_folds(executor, job, reduction.kept, bytes);
+  Reducer{job, reduction}.run(executor, bytes);
+}
+
+}  // namespace headrace::cpu::fused

@@ -1,0 +1,162 @@
+#include "cpu/fused/simd/shortcuts.hpp"
+
+#include <array>
+
+#include "cpu/prefetch.hpp"
+#include "ir/arithmetic.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/fused/simd/shortcuts.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "cpu/fused/simd/row_sums-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace headrace::cpu::fused::HWY_NAMESPACE {
+namespace {
+
+using ir::Op;
+
+template <Index Count, class T>
+HWY_INLINE void prefetch_past(const T* terms) {
+  for (Index k = 0; k < Count; k += line_bytes / Index{sizeof(T)}) prefetch_ahead(terms + k);
+}
+
+template <class T>
+HWY_INLINE T total(const T* terms, Index count) {
+  constexpr hn::ScalableTag<T> d;
+  constexpr Index lanes = hn::MaxLanes(d);
+  Index k = 0;
+  T sum = 0;
+  if (count >= lanes) {
+    std::array sums{hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
+    for (; k + 4 * lanes <= count; k += 4 * lanes) {
+      prefetch_past<4 * lanes>(terms + k);
+      for (Index v = 0; v < 4; ++v) sums[v] = hn::Add(sums[v], hn::LoadU(d, terms + k + v * lanes));
+    }
+    for (; k + lanes <= count; k += lanes) sums[0] = hn::Add(sums[0], hn::LoadU(d, terms + k));
+    const auto all = hn::Add(hn::Add(sums[0], sums[1]), hn::Add(sums[2], sums[3]));
+    sum = hn::GetLane(hn::SumOfLanes(d, all));
+  }
+  for (; k < count; ++k) sum += terms[k];
+  return sum;
+}
+
+/// Returns how many rows it has done.
+template <Index Length, class T>
+Index add_short_rows(T* sums, const T* terms, Index rows) {
+  constexpr hn::ScalableTag<T> d;
+  constexpr Index lanes = hn::MaxLanes(d);
+  const auto load = [=](Index k) HWY_ATTR { return hn::LoadU(d, terms + k); };
+  Index row = 0;
+  for (; row + lanes <= rows; row += lanes) {
+    prefetch_past<Length * lanes>(terms + row * Length);
+    // As in any sum, adding the identity turns -0 into 0.
+    hn::StoreU(hn::Add(hn::Zero(d), row_sums<Length>(d, load, row * Length)), d, sums + row);
+  }
+  return row;
+}
+
+template <class T>
+void add_rows(void* result, const void* source, Index rows, Index length) {
+  auto* const sums = static_cast<T*>(result);
+  const auto* const terms = static_cast<const T*>(source);
+  Index row = 0;
+  if (length == 2) row = add_short_rows<2>(sums, terms, rows);
+  if (length == 4) row = add_short_rows<4>(sums, terms, rows);
+  if (length == 8) row = add_short_rows<8>(sums, terms, rows);
+  for (; row < rows; ++row) sums[row] = total(terms + row * length, length);
+}
+
+template <class T>
+void add_running(void* result, const void* carry, const void* source, Index count) {
+  constexpr hn::Full128<T> d;
+  constexpr Index lanes = hn::MaxLanes(d);
+  auto* const sums = static_cast<T*>(result);
+  const auto* const terms = static_cast<const T*>(source);
+  // The carry may be large. It is kept apart so that it rounds each sum only once.
+  const T start = *static_cast<const T*>(carry);
+  auto running = hn::Zero(d);
+  Index k = 0;
+  for (; k + lanes <= count; k += lanes) {
+    prefetch_ahead(terms + k);
+    auto own = hn::LoadU(d, terms + k);
+    own = hn::Add(own, hn::ShiftLeftLanes<1>(d, own));
+    if constexpr (lanes == 4) own = hn::Add(own, hn::ShiftLeftLanes<2>(d, own));
+    hn::StoreU(hn::Add(hn::Set(d, start), hn::Add(running, own)), d, sums + k);
+    running = hn::Add(running, hn::Broadcast<lanes - 1>(own));
+  }
+  for (T sum = hn::GetLane(running); k < count; ++k) sums[k] = start + (sum += terms[k]);
+}
+
+template <class T>
+constexpr Sums sums{add_rows<T>, add_running<T>};
+
+template <Op op, class T>
+bool update_extreme(void* holder, const void* source, Index count) {
+  constexpr hn::ScalableTag<T> d;
+  constexpr Index lanes = hn::MaxLanes(d);
+  const auto* const terms = static_cast<const T*>(source);
+  const T record = *static_cast<T*>(holder);
+  if (std::isnan(record)) return false;
+  const auto extreme = [](auto a, auto b)
+                           HWY_ATTR { return op == Op::min ? hn::Min(a, b) : hn::Max(a, b); };
+  const auto records = hn::Set(d, record);
+  auto leaders = records;
+  auto nans = hn::FirstN(d, 0);
+  Index k = 0;
+  for (; k + 2 * lanes <= count; k += 2 * lanes) {
+    prefetch_past<2 * lanes>(terms + k);
+    const auto a = hn::LoadU(d, terms + k);
+    const auto b = hn::LoadU(d, terms + k + lanes);
+    leaders = extreme(leaders, extreme(a, b));
+    if constexpr (std::is_floating_point_v<T>) {
+      nans = hn::Or(nans, hn::Or(hn::IsNaN(a), hn::IsNaN(b)));
+    }
+  }
+  T best = record;
+  if (!hn::AllFalse(d, nans)) {
+    best = std::numeric_limits<T>::quiet_NaN();
+  } else if (!hn::AllTrue(d, hn::Eq(leaders, records))) {
+    std::array<T, lanes> finalists;
+    hn::StoreU(leaders, d, finalists.data());
+    for (const T finalist : finalists) best = ir::apply(op, best, finalist);
+  }
+  for (; k < count; ++k) best = ir::apply(op, best, terms[k]);
+  *static_cast<T*>(holder) = best;
+  return best != record;
+}
+
+}  // namespace
+
+const Sums* choose_sums(Type type) {
+  if (type == Type::f32) return &sums<float>;
+  if (type == Type::f64) return &sums<double>;
+  return type == Type::i64 || type == Type::u64 ? &sums<std::uint64_t> : nullptr;
+}
+
+ExtremeLoop choose_extreme_loop(Op op, Type type) {
+  return ir::with_arithmetic_type(type, [&]<class T>(T) -> ExtremeLoop {
+    using Lane = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
+    return op == Op::min ? update_extreme<Op::min, Lane> : update_extreme<Op::max, Lane>;
+  });
+}
+
+}  // namespace headrace::cpu::fused::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace headrace::cpu::fused {
+
+HWY_EXPORT(choose_sums);
+HWY_EXPORT(choose_extreme_loop);
+
+const Sums* sums_for(Type type) { return HWY_DYNAMIC_DISPATCH(choose_sums)(type); }
+
+ExtremeLoop extreme_loop_for(ir::Op op, Type type) {
+  return HWY_DYNAMIC_DISPATCH(choose_extreme_loop)(op, type);
+}
+
+}  // namespace headrace::cpu::fused
+#endif

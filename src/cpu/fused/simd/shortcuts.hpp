@@ -1,0 +1,27 @@
+#pragma once
+
+// Loops across the elements of a block for the commonest folds, in the best instruction set. Other
+// folds cross elements by moving them and running `combine`, which takes several passes.
+
+#include "ir/program.hpp"
+
+namespace headrace::cpu::fused {
+
+struct Sums {
+  /// Adds up each of `rows` neighbouring rows. `sums` may be `terms`.
+  void (*add_rows)(void* sums, const void* terms, Index rows, Index length);
+  /// sums[k] = *carry + terms[0] + ... + terms[k]. `sums` may be `terms`.
+  void (*add_running)(void* sums, const void* carry, const void* terms, Index count);
+};
+
+/// Null for a type that `sum` never has.
+const Sums* sums_for(Type type);
+
+/// Replaces *record by the most extreme of the terms if that beats it, and says whether it did.
+/// Nothing beats a NaN, which beats all else.
+using ExtremeLoop = bool (*)(void* record, const void* terms, Index count);
+
+/// `op` is min or max.
+ExtremeLoop extreme_loop_for(ir::Op op, Type type);
+
+}  // namespace headrace::cpu::fused

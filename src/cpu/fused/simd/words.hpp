@@ -1,0 +1,32 @@
+#pragma once
+
+// Elements that are only moved differ only in size.
+
+#include <cstdint>
+
+#include "headrace/type.hpp"
+
+namespace headrace::cpu::fused {
+
+struct TwoWords {
+  std::uint64_t low, high;
+};
+
+/// A word in a user's array, where a c32 has only the alignment of its parts. `auto` and template
+/// arguments lose the attribute.
+template <class Word>
+using Loose[[gnu::aligned(sizeof(Word) == 8 ? 4 : alignof(Word))]] = Word;
+
+/// Calls `function` with a value of an integer type, or TwoWords, that has `size` bytes.
+template <class Function>
+decltype(auto) with_word(Index size, Function&& function) {
+  switch (size) {
+    case 1: return function(std::uint8_t{});
+    case 2: return function(std::uint16_t{});
+    case 4: return function(std::uint32_t{});
+    case 8: return function(std::uint64_t{});
+    default: return function(TwoWords{});
+  }
+}
+
+}  // namespace headrace::cpu::fused

@@ -1,0 +1,221 @@
+#include "gpu/fused/printer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace headrace::gpu {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::Program;
+using ir::Routine;
+
+int words_in(Type type) { return static_cast<int>(std::max<Index>(size_of(type) / 4, 1)); }
+
+std::string_view c_name(Type type) {
+  return type == Type::boolean ? "boolean" : type == Type::f64 ? "double" : name_of(type);
+}
+
+std::string from_words(Type type, const std::string& low, const std::string& high) {
+  if (type == Type::f32) return fmt::format("as_float({})", low);
+  if (size_of(type) < 8) return low;
+  return fmt::format("{}({}, {})", type == Type::f64 ? "join_double" : "join_words", low, high);
+}
+
+std::string read_words(Type type, std::string_view array, int first) {
+  return from_words(type, fmt::format("{}[{}]", array, first),
+                    fmt::format("{}[{}]", array, first + 1));
+}
+
+std::string write_words(Type type, std::string_view array, int first, int value) {
+  const auto word = [&](int k, std::string_view form) {
+    return fmt::format("  {}[{}] = {};\n", array, first + k,
+                       fmt::format(fmt::runtime(form), value));
+  };
+  if (type == Type::f64) return word(0, "low_word(v{})") + word(1, "high_word(v{})");
+  if (type == Type::f32) return word(0, "as_uint(v{})");
+  return word(0, "(unsigned)v{}") +
+         (size_of(type) == 8 ? word(1, "(unsigned)((u64)v{} >> 32)") : "");
+}
+
+std::string conversion(Type from, Type to) {
+  if (from == Type::f16 || from == Type::bf16)
+    return from == Type::f16 ? "half_to_float({0})" : "bfloat_to_float({0})";
+  if (to == Type::f16 || to == Type::bf16)
+    return to == Type::f16 ? "float_to_half({0})" : "float_to_bfloat({0})";
+  if (to == Type::boolean) return "{0} != 0";
+  if (!is_floating(from) || is_floating(to)) return "{0}";
+  const std::uint64_t high =
+      ~std::uint64_t{0} >> (64 - 8 * size_of(to) + (is_signed_integer(to) ? 1 : 0));
+  return fmt::format("saturated({0}, {1}, {{0}}, ({0}){2:#x}UL, ({0}){3:#x}UL)", c_name(to),
+                     c_name(from), ~high, high);
+}
+
+/// How an operation is written, with {0}, {1} and {2} for its inputs.
+std::string form_of(Op op, Type from, Type to) {
+  constexpr std::array<std::string_view, 27> of_one_real{
+      "sqrt",  "cbrt",  "exp",   "exp2", "expm1", "log",   "log2", "log10", "log1p",
+      "sin",   "cos",   "tan",   "asin", "acos",  "atan",  "sinh", "cosh",  "tanh",
+      "asinh", "acosh", "atanh", "erf",  "erfc",  "floor", "ceil", "trunc", "rint"};
+  static_assert(of_one_real.size() ==
+                static_cast<std::size_t>(Op::rint) - static_cast<std::size_t>(Op::sqrt) + 1);
+  const auto either = [&](std::string_view name, std::string_view for_reals) {
+    if (is_floating(from)) return std::string{for_reals};
+    return fmt::format("integer_{}({}, {}, {})", name, c_name(from),
+                       size_of(from) == 8 ? "u64" : "u32",
+                       input_count(op) == 1 ? "{0}" : "{0}, {1}");
+  };
+  switch (op) {
+    case Op::convert: return conversion(from, to);
+    case Op::reinterpret:
+      if (size_of(to) == 8) return to == Type::f64 ? "as_double({0})" : "as_ulong({0})";
+      return to == Type::f32 ? "as_float({0})" : from == Type::f32 ? "as_uint({0})" : "{0}";
+    case Op::negate: return either("negate", "-{0}");
+    case Op::abs: return either("abs", "fabs({0})");
+    case Op::add: return either("add", "{0} + {1}");
+    case Op::subtract: return either("subtract", "{0} - {1}");
+    case Op::multiply:
+      return either("multiply", to == Type::f64 ? "rounded_double_product({0}, {1})"
+                                                : "rounded_product({0}, {1})");
+    case Op::divide: return either("divide", "{0} / {1}");
+    case Op::remainder: return either("remainder", "fmod({0}, {1})");
+    case Op::min: return either("min", "real_min({0}, {1})");
+    case Op::max: return either("max", "real_max({0}, {1})");
+    case Op::shift_left: return either("shift_left", "");
+    case Op::shift_right: return either("shift_right", "");
+    case Op::pow: return "pow({0}, {1})";
+    case Op::atan2: return "atan2({0}, {1})";
+    case Op::hypot: return "hypot({0}, {1})";
+    case Op::copysign: return "copysign({0}, {1})";
+    case Op::bit_not: return "~{0}";
+    case Op::bit_and: return "{0} & {1}";
+    case Op::bit_or: return "{0} | {1}";
+    case Op::bit_xor: return "{0} ^ {1}";
+    case Op::less: return "{0} < {1}";
+    case Op::less_equal: return "{0} <= {1}";
+    case Op::equal: return "{0} == {1}";
+    case Op::not_equal: return "{0} != {1}";
+    case Op::fma: return "fma({0}, {1}, {2})";
+    case Op::select: return "{0} ? {1} : {2}";
+    default:
+      return fmt::format("{}({{0}})", of_one_real.at(static_cast<std::size_t>(op) -
+                                                     static_cast<std::size_t>(Op::sqrt)));
+  }
+}
+
+int first_word_of_field(const Program& program, std::size_t field) {
+  int first = 0;
+  for (std::size_t k = 0; k < field; ++k) first += words_in(program.fields[k]);
+  return first;
+}
+
+std::string value_of(const Program& program, const Routine& routine,
+                     const Instruction& instruction) {
+  const auto& [op, type, inputs, value] = instruction;
+  const auto operand = [&](ir::Bits k, int word) {
+    return read_words(type, fmt::format("elements.words[{}]", k), word);
+  };
+  switch (op) {
+    case Op::operand: return operand(value, 0);
+    case Op::real_part: return operand(routine.code[inputs[0]].value, 0);
+    case Op::imaginary_part: return operand(routine.code[inputs[0]].value, words_in(type));
+    case Op::scalar: return read_words(type, "scalars.words", 2 * static_cast<int>(value));
+    case Op::constant:
+      return from_words(type, fmt::format("{:#x}U", value & 0xFFFFFFFF),
+                        fmt::format("{:#x}U", value >> 32));
+    case Op::field:
+      return read_words(type, value < program.fields.size() ? "state.words" : "later.words",
+                        first_word_of_field(program, value % program.fields.size()));
+    default:
+      return fmt::format(fmt::runtime(form_of(op, routine.code[inputs[0]].type, type)),
+                         fmt::format("v{}", inputs[0]), fmt::format("v{}", inputs[1]),
+                         fmt::format("v{}", inputs[2]));
+  }
+}
+
+/// A complex value is never held whole: its parts come from an operand, or go to an output.
+std::string statements(const Program& program, const Routine& routine) {
+  std::string text;
+  for (std::size_t k = 0; k < routine.code.size(); ++k) {
+    const Instruction& instruction = routine.code[k];
+    if (is_complex(instruction.type)) continue;
+    // The compiler is free to fuse a plain product with the sum that it goes into.
+    const bool is_plain = &routine == &program.term && program.is_summand(static_cast<int>(k));
+    text += fmt::format("  const {0} v{1} = ({0})({2});\n", c_name(instruction.type), k,
+                        is_plain
+                            ? fmt::format("v{} * v{}", instruction.inputs[0], instruction.inputs[1])
+                            : value_of(program, routine, instruction));
+  }
+  return text;
+}
+
+std::string state_function(const Program& program, const Routine& routine,
+                           std::string_view signature) {
+  std::string text = fmt::format("FUNCTION State {} {{\n{}  State result = {{{{0}}}};\n", signature,
+                                 statements(program, routine));
+  for (std::size_t k = 0; k < routine.results.size(); ++k) {
+    text += write_words(program.fields[k], "result.words", first_word_of_field(program, k),
+                        routine.results[k]);
+  }
+  return text + "  return result;\n}\n";
+}
+
+std::string finish_function(const Program& program) {
+  std::string text =
+      "FUNCTION Elements finish(Scalars scalars, State state, Elements elements) {\n" +
+      statements(program, program.finish);
+  int operand = program.inputs;
+  for (const int result : program.finish.results) {
+    const Instruction& instruction = program.finish.code[result];
+    const std::string words = fmt::format("elements.words[{}]", operand++);
+    const Type part = real_type(instruction.type);
+    text += !is_complex(instruction.type)
+                ? write_words(part, words, 0, result)
+                : write_words(part, words, 0, instruction.inputs[0]) +
+                      write_words(part, words, words_in(part), instruction.inputs[1]);
+  }
+  return text + "  return elements;\n}\n";
+}
+
+std::string declarations(const Program& program) {
+  std::vector<std::string> parameters;
+  std::vector<std::string> memories;
+  std::string sizes;
+  for (const ir::Operand& operand : program.operands) {
+    sizes += fmt::format("k == {} ? {} : ", memories.size(),
+                         operand.is_index ? 0 : size_of(operand.type));
+    memories.push_back(fmt::format("memory{}", memories.size()));
+    parameters.push_back("GLOBAL char* " + memories.back());
+  }
+  return fmt::format(R"(enum {{ OPERANDS = {}, TERM_INPUTS = {}, INPUTS = {}, STATE_WORDS = {} }};
+#define MEMORY_PARAMETERS {}
+#define MEMORIES {}
+typedef struct {{ unsigned words[{}]; }} Scalars;
+typedef struct {{ unsigned words[OPERANDS][4]; }} Elements;
+typedef struct {{ unsigned words[STATE_WORDS]; }} State;
+FUNCTION int bytes_of(int k) {{ return {}0; }}
+)",
+                     memories.size(), program.term_inputs, program.inputs, state_words(program),
+                     fmt::join(parameters, ", "), fmt::join(memories, ", "),
+                     2 * std::max(program.scalars, 1), sizes);
+}
+
+}  // namespace
+
+int state_words(const Program& program) {
+  return std::max(first_word_of_field(program, program.fields.size()), 1);
+}
+
+std::string printed(const Program& program) {
+  return "#line 1 \"expression\"\n" + declarations(program) +
+         state_function(program, program.identity, "identity(Scalars scalars)") +
+         state_function(program, program.term, "term(Scalars scalars, Elements elements)") +
+         state_function(program, program.combine,
+                        "combine(Scalars scalars, State state, State later)") +
+         finish_function(program);
+}
+
+}  // namespace headrace::gpu

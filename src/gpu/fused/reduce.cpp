@@ -1,0 +1,206 @@
+#include "gpu/fused/reduce.hpp"
+
+#include <algorithm>
+
+#include "core/index_math.hpp"
+#include "gpu/fused/printer.hpp"
+#include "tuning/run.hpp"
+
+namespace headrace::gpu {
+namespace {
+
+using namespace detail;
+
+/// What one thread holds in one step.
+struct ReduceShare {
+  bool across = false;
+  int vector = 1;
+  int output_chunks = 1;
+  int term_chunks = 1;
+  Head head = {};     // of 0 or less: a line's first chunk starts that far after the line
+  bool wide = false;  // a group has twice the columns, and a step twice the loads
+
+  /// The terms of a line that are in whole chunks, wherever it starts.
+  Index in_chunks(Index length) const {
+    return across ? length
+                  : (length - (head.leader ? vector - 1 : -head.elements)) / vector * vector;
+  }
+};
+
+/// Whether memory runs along the kept axes, for the term input that moves furthest.
+bool runs_across(const Reduction& reduction) {
+  const Axis& kept = reduction.kept.axes[0];
+  const Axis& folded = reduction.folded.axes[0];
+  const ir::Program& program = *reduction.bound.program;
+  if (kept.extent == 1 || folded.extent <= 1) return kept.extent > 1;
+  for (int k = 0; k < program.term_inputs; ++k) {
+    if (program.operands[k].is_index || kept.strides[k] == 0 || folded.strides[k] == 0) continue;
+    return std::abs(kept.strides[k]) < std::abs(folded.strides[k]);
+  }
+  return false;
+}
+
+/// The first term input that is dense along the lines.
+std::optional<int> leader_of(const Reduction& reduction) {
+  const ir::Program& program = *reduction.bound.program;
+  for (int k = 0; k < program.term_inputs; ++k) {
+    if (!program.operands[k].is_index && reduction.folded.axes[0].strides[k] == 1) return k;
+  }
+  return {};
+}
+
+/// Where chunks must start for some term input to move in vectors, if any can.
+std::optional<Head> head_for(const Walk& walk, const Reduction& reduction, bool across,
+                             int vector) {
+  const int along = across ? 0 : reduction.kept.rank;
+  const Index extent = walk.axis(along).extent;
+  const auto helps = [&](Head head) {
+    bool any = false;
+    for (int k = 0; k < reduction.bound.program->term_inputs; ++k)
+      any = any || walk.has_vectors(k, along, vector, head);
+    return any;
+  };
+  const std::optional<int> leader = across ? std::nullopt : leader_of(reduction);
+  const auto aligned_to = [&](int boundary) {
+    return -(-walk.head_of(*leader, boundary) & (boundary - 1));
+  };
+  const bool has_one_line = reduction.folded.rank == 1;
+  // The ends of shorter lines would cost more than their vectors gain.
+  const bool may_have_ends =
+      leader && extent > Index{16} * vector && (has_one_line || extent > 128);
+  if (may_have_ends && has_one_line) {
+    const Head head{aligned_to(extent > Index{256} * vector ? walk.line_of(*leader) : vector)};
+    if (helps(head)) return head;
+  }
+  if (extent % vector == 0 && helps({})) return Head{};
+  if (!may_have_ends || vector < 4) return {};
+  // Loads of 8 bytes that need no shift are faster than wider ones that do.
+  const auto narrower =
+      static_cast<int>(8 / size_of(reduction.bound.program->operands[*leader].type));
+  if (narrower < vector && extent % narrower == 0 && walk.has_vectors(*leader, along, narrower))
+    return {};
+  const Head shifted{aligned_to(vector), leader};
+  return helps(shifted) ? std::optional{shifted} : std::nullopt;
+}
+
+ReduceShare choose_share(const Walk& walk, const Reduction& reduction, const ReducePolicy& policy) {
+  const ir::Program& program = *reduction.bound.program;
+  ReduceShare share{.across = runs_across(reduction)};
+  const int widest = walk.widest_vector(0, program.term_inputs);
+  const int cost = 1 + cost_of(program.term) + cost_of(program.combine);
+  const auto most_terms = static_cast<int>(power_of_two_below(std::clamp(512 / cost, 1, 32)));
+  const auto most_states =
+      static_cast<int>(power_of_two_below(std::clamp(16 / state_words(program), 1, 4)));
+
+  share.vector = std::min(widest, most_terms);
+  if (share.across)
+    share.vector = std::min({share.vector, most_states,
+                             walk.widest_vector(0, static_cast<int>(program.operands.size()))});
+  for (; share.vector > 1; share.vector /= 2) {
+    if (const auto head = head_for(walk, reduction, share.across, share.vector)) {
+      share.head = *head;
+      break;
+    }
+  }
+
+  // Unaligned rows are read by elements. Wide groups share fewer sectors with their neighbours.
+  share.wide = policy.widens_groups && share.across && share.vector == 1 && widest >= 4;
+  const int chunks =
+      std::clamp(std::min(policy.bytes_per_step * widest / 16, most_terms) / share.vector, 1,
+                 share.wide ? 16 : 8);
+  // Where a warp covers a fold in one load, a thread has several folds.
+  const bool is_short = !share.across && reduction.folded.size() <= Index{32} * share.vector;
+  (is_short ? share.output_chunks : share.term_chunks) =
+      is_short ? std::min(chunks, most_states) : chunks;
+  return share;
+}
+
+ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const ReducePolicy& policy,
+                    const ReduceShare& share) {
+  ReduceSchedule schedule{};
+  schedule.outputs = reduction.kept.size();
+  schedule.output_chunks = schedule.outputs / (share.across ? share.vector : 1);
+  const Index length = reduction.folded.axes[0].extent;
+  const Index lines = reduction.folded.size() / std::max<Index>(length, 1);
+  schedule.lead = -share.head.elements;
+  schedule.ends = length - share.in_chunks(length);
+  schedule.term_chunks = lines * share.in_chunks(length) / (share.across ? 1 : share.vector);
+  const Index group_size = policy.group_size;
+  const Index loads = divide_up(schedule.term_chunks, share.term_chunks);
+  const Index for_outputs = std::min(
+      power_of_two_above(divide_up(schedule.output_chunks, share.output_chunks)), group_size);
+  const Index for_terms = std::min(power_of_two_above(loads), group_size);
+  // Threads share a fold if memory runs along it, or if there are too few folds for them all.
+  Index places =
+      std::max(group_size / for_outputs,
+               std::min<Index>(for_terms, std::max<Index>(32, power_of_two_above(loads / 4))));
+  const int threads_across = policy.threads_across * (share.wide ? 2 : 1);
+  if (share.across)
+    places = std::max(
+        group_size / for_outputs,
+        std::min(power_of_two_above(loads / 4), std::max<Index>(group_size / threads_across, 1)));
+  const Index folds = group_size / places;
+  const Index blocks = divide_up(schedule.output_chunks, folds * share.output_chunks);
+
+  // A second launch must repay itself, by filling the device or by keeping sums short.
+  const Index needed = divide_up(loads, places);
+  const Index filling =
+      std::max<Index>(needed * blocks / (4 * queue.device().info().compute_units), 2);
+  const Index steps = policy.steps / (share.wide ? 2 : 1);
+  const Index most = std::max<Index>(std::min(steps, filling), needed >> 16);
+  const Index splits = needed <= 2 * most ? 1 : divide_up(needed, most);
+  schedule.split_length = divide_up(needed, splits) * places * share.term_chunks;
+  queue.check({blocks * splits, policy.group_size});
+  schedule.blocks = static_cast<unsigned>(blocks);
+  schedule.splits = static_cast<unsigned>(splits);
+  schedule.fast_shift = static_cast<int>(log2_floor(share.across ? folds : places));
+  schedule.finish_shift = static_cast<int>(
+      log2_floor(std::max<Index>(group_size / power_of_two_above(divide_up(splits, 4)), 1)));
+  return schedule;
+}
+
+}  // namespace
+
+ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Reduction& reduction,
+                                  const Settings& settings) {
+  const bool is_large = tuning::cell_of(Family::reduce, reduction).size == tuning::Size::large;
+  // Groups that live briefly end together. They pay where a split leaves only a few words to fold.
+  const bool is_brief = is_large && !runs_across(reduction) && suits_large_groups(queue) &&
+                        state_words(*reduction.bound.program) <= 4;
+  return {.group_size = group_size_on(queue, settings.get(Knob::group_size, is_brief ? 512 : 256)),
+          .bytes_per_step = settings.get(Knob::bytes_per_thread, 64),
+          .steps = settings.get(Knob::steps, is_brief ? 4 : 16),
+          .threads_across = settings.get(Knob::threads_across, 32),
+          // Short folds would waste the loads of a longer step, and wide states its registers.
+          .widens_groups = is_large && reduction.folded.size() >= 64 &&
+                           state_words(*reduction.bound.program) <= 2,
+          .cache = settings.cache};
+}
+
+void run_reduce(GpuQueue& queue, const Reduction& reduction, const ReducePolicy& policy) {
+  static const FusedRecipe& recipe = fused_recipe(
+      {"fused/exchange.h", "fused/reduce.cl"}, {"fold_terms", "fold_splits"},
+      {"GROUP_SIZE", "ACROSS", "KEPT_RANK", "OUTPUT_CHUNKS", "TERM_CHUNKS", "SHIFTED", "LEADER"});
+  Walk walk{queue, reduction.bound, policy.cache};
+  walk.add(reduction.kept);
+  walk.add(reduction.folded);
+  const ReduceShare share = choose_share(walk, reduction, policy);
+  const ReduceSchedule schedule = plan(queue, reduction, policy, share);
+  walk.set_extent(reduction.kept.rank, share.in_chunks(reduction.folded.axes[0].extent));
+  const Kernels& kernels = walk.kernels(
+      recipe, share.across ? 0 : reduction.kept.rank, share.vector, share.head,
+      {policy.group_size, share.across, reduction.kept.rank, share.output_chunks, share.term_chunks,
+       share.head.leader.has_value(), share.head.leader.value_or(0)});
+  const Index states = schedule.splits > 1 ? schedule.splits * schedule.outputs : 0;
+  void* const scratch =
+      states > 0 ? queue.scratch(states * state_words(*reduction.bound.program) * 4) : nullptr;
+  walk.launch(kernels[0], {Index{schedule.blocks} * schedule.splits, policy.group_size, true},
+              schedule, scratch);
+  if (states == 0) return;
+  walk.launch(
+      kernels[1],
+      {divide_up(schedule.outputs, Index{1} << schedule.finish_shift), policy.group_size, true},
+      schedule, scratch);
+}
+
+}  // namespace headrace::gpu

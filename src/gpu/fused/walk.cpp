@@ -1,0 +1,149 @@
+#include "gpu/fused/walk.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstdlib>
+#include <utility>
+
+#include "core/position.hpp"
+#include "gpu/division.hpp"
+
+namespace headrace::gpu {
+
+using namespace detail;
+
+const FusedRecipe& fused_recipe(std::vector<std::string_view> files,
+                                std::vector<std::string> kernels,
+                                std::vector<std::string_view> constants) {
+  files.insert(files.begin(),
+               {"common/division.h", "common/words.h", "fused/schedules.h", "fused/operands.h"});
+  constants.insert(constants.begin(), {"RANK", "VECTOR", "ADJACENT", "REPEATED", "IN_PARTS"});
+  const Recipe by_value{std::move(files), std::move(kernels), std::move(constants)};
+  Recipe in_memory = by_value;
+  in_memory.files.insert(in_memory.files.begin(), "fused/operands_in_memory.h");
+  return *new FusedRecipe{by_value, in_memory};
+}
+
+void Walk::add(const Axis& axis) {
+  axes_[rank_] = &axis;
+  extents_[rank_++] = axis.extent;
+}
+
+void Walk::add(const Space& space) {
+  for (int k = 0; k < space.rank; ++k) add(space.axes[k]);
+}
+
+Index Walk::address_of(int k) const {
+  return position_of(queue_.device().info(), bound_.starts[k].handle, bound_.starts[k].offset);
+}
+
+Index Walk::head_of(int k, int vector) const {
+  return address_of(k) >> std::countr_zero(static_cast<std::uint64_t>(
+                              size_of(bound_.program->operands[k].type))) &
+         (vector - 1);
+}
+
+int Walk::line_of(int k) const {
+  return static_cast<int>(128 / size_of(bound_.program->operands[k].type));
+}
+
+bool Walk::has_vectors(int k, int along, int vector, Head head) const {
+  const auto [type, is_index] = bound_.program->operands[k];
+  Index misalignment = address_of(k) - head.elements * size_of(type);
+  for (int other = 0; other < rank_; ++other) {
+    const auto& strides = axis(other).strides;
+    if (other != along)
+      misalignment |= (strides[k] - (head.leader ? strides[*head.leader] : 0)) * size_of(type);
+  }
+  return !is_index && axis(along).strides[k] == 1 &&
+         (misalignment & (vector * size_of(type) - 1)) == 0;
+}
+
+int Walk::widest_vector(int first, int end) const {
+  Index largest = 1;
+  for (int k = first; k < end; ++k) {
+    const auto [type, is_index] = bound_.program->operands[k];
+    if (!is_index) largest = std::max(largest, size_of(type));
+  }
+  return static_cast<int>(16 / largest);
+}
+
+bool Walk::fits_32_bits() const {
+  constexpr double limit = short_coordinate_limit;
+  double points = 1;
+  for (int a = 0; a < rank_; ++a) points *= static_cast<double>(std::max<Index>(axis(a).extent, 1));
+  for (int k = 0; k < operands_ && points < limit; ++k) {
+    double reach = 0;
+    for (int a = 0; a < rank_; ++a)
+      reach += static_cast<double>(axis(a).extent + 32) *
+               std::abs(static_cast<double>(axis(a).strides[k]));
+    if (reach >= limit) return false;
+  }
+  return points < limit;
+}
+
+bool Walk::fits_parameters() const {
+  const int words = operands_ + std::max(bound_.program->scalars, 1) + rank_ * (3 + operands_);
+  return std::cmp_less_equal((words + operands_) * sizeof(Index) + other_parameter_bytes,
+                             queue_.device().dialect().max_parameter_bytes);
+}
+
+const Kernels& Walk::kernels(const FusedRecipe& recipe, int along, int vector, Head head,
+                             std::initializer_list<int> constants) {
+  int adjacent = 0;
+  int repeated = 0;
+  int in_parts = 0;
+  for (int k = 0; k < operands_; ++k) {
+    const Type type = bound_.program->operands[k].type;
+    if (vector > 1 && has_vectors(k, along, vector, head)) adjacent |= 1 << k;
+    if (vector > 1 && k < bound_.program->inputs && axis(along).strides[k] == 0) repeated |= 1 << k;
+    if (is_complex(type) && (address_of(k) & (size_of(type) - 1)) != 0) in_parts |= 1 << k;
+  }
+  Variant variant{.recipe = fits_parameters() ? &recipe.by_value : &recipe.in_memory,
+                  .access = {.short_coordinates = fits_32_bits(),
+                             .policies = queue_.policies_for(
+                                 std::span{bound_.policies}.first(operands_), tuned_)},
+                  .constants = {rank_, vector, adjacent, repeated, in_parts},
+                  .expression = bound_.program->fingerprint};
+  std::ranges::copy(constants, variant.constants.begin() + 5);
+  return queue_.kernels(variant, bound_.program);
+}
+
+void Walk::launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& grid,
+                       std::initializer_list<driver::Argument> others) {
+  std::array<Index, ir::max_operands + ir::max_scalars + max_axes * (3 + ir::max_operands)> words;
+  auto word = words.begin();
+  for (int k = 0; k < operands_; ++k) *word++ = bound_.starts[k].offset;
+  for (int k = 0; k < bound_.program->scalars; ++k) *word++ = static_cast<Index>(bound_.scalars[k]);
+  if (bound_.program->scalars == 0) *word++ = 0;
+  for (int a = 0; a < rank_; ++a) {
+    const Divisor divisor = a + 1 < rank_ ? divisor_for(extents_[a]) : Divisor{};
+    *word++ = extents_[a];
+    *word++ = divisor.multiplier;
+    *word++ = divisor.shift;
+    word = std::copy_n(axis(a).strides.begin(), operands_, word);
+  }
+
+  std::array<driver::Argument, driver::max_arguments> arguments;
+  arguments[0] = {words.data(), static_cast<std::size_t>(word - words.begin()) * sizeof(Index),
+                  false, !fits_parameters()};
+  auto argument = std::ranges::copy(others, arguments.begin() + 1).out;
+  for (int k = 0; k < operands_; ++k) *argument++ = driver::Argument::of(bound_.starts[k].handle);
+  queue_.launch_with(kernel, grid, {arguments.begin(), argument});
+}
+
+int cost_of(const ir::Routine& routine) {
+  using ir::Op;
+  int cost = 0;
+  for (const ir::Instruction& instruction : routine.code) {
+    const Op op = instruction.op;
+    const bool is_function = (op >= Op::sqrt && op <= Op::erfc) ||
+                             (op >= Op::pow && op <= Op::hypot) || op == Op::divide ||
+                             op == Op::remainder;
+    cost += is_function ? 20 : input_count(op) > 0 ? 1 : 0;
+  }
+  return cost;
+}
+
+}  // namespace headrace::gpu

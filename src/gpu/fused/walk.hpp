@@ -1,0 +1,97 @@
+#pragma once
+
+// The host's side of kernels/fused/operands.h.
+
+#include <initializer_list>
+#include <optional>
+
+#include "gpu/queue.hpp"
+#include "problems/fused.hpp"
+
+namespace headrace::gpu {
+
+/// Two forms of a kernel. Many operands with many axes may not fit in a device's parameters.
+struct FusedRecipe {
+  Recipe by_value;
+  Recipe in_memory;
+};
+
+/// The shared headers and then `files`. Its constants follow those of operands.h. It lives until
+/// the process ends.
+const FusedRecipe& fused_recipe(std::vector<std::string_view> files,
+                                std::vector<std::string> kernels,
+                                std::vector<std::string_view> constants);
+
+/// How many elements before the start of a line its vectors begin.
+struct Head {
+  Index elements = 0;
+  /// If set, `elements` is for the first line, and the others follow this operand's strides.
+  std::optional<int> leader = {};
+};
+
+/// A problem's operands, with its axes in the order that a kernel wants them.
+class Walk {
+ public:
+  Walk(GpuQueue& queue, const detail::Bound& bound, CachePolicy tuned)
+      : queue_{queue},
+        bound_{bound},
+        tuned_{tuned},
+        operands_{static_cast<int>(bound.program->operands.size())} {}
+
+  /// The walk refers to the axis, and does not copy it.
+  void add(const detail::Axis& axis);
+  void add(const detail::Space& space);
+
+  int rank() const { return rank_; }
+  const detail::Axis& axis(int number) const { return *axes_[number]; }
+
+  /// For a kernel that counts an axis in chunks or tiles.
+  void set_extent(int number, Index extent) { extents_[number] = extent; }
+
+  /// How many elements operand k starts after a multiple of `vector` of them.
+  Index head_of(int k, int vector) const;
+
+  /// The elements of operand k in a cache line.
+  int line_of(int k) const;
+
+  /// Whether operand k has aligned vectors along an axis.
+  bool has_vectors(int k, int along, int vector, Head head = {}) const;
+
+  /// The most elements of each of operands [first, end) that 16 bytes hold.
+  int widest_vector(int first, int end) const;
+
+  /// For vectors of `vector` elements along an axis.
+  const Kernels& kernels(const FusedRecipe& recipe, int along, int vector, Head head,
+                         std::initializer_list<int> constants);
+
+  /// The kernel's parameters are its operands, then `others`, then the memories.
+  template <class... Others>
+  void launch(const std::shared_ptr<void>& kernel, const driver::Grid& grid,
+              const Others&... others) {
+    static_assert((sizeof(Index) + ... + sizeof(Others)) <= other_parameter_bytes);
+    launch_with(kernel, grid, {driver::Argument::of(others)...});
+  }
+
+ private:
+  static constexpr int max_axes = max_rank + 2;
+  static constexpr std::size_t other_parameter_bytes = 128;  // with FIRST_GROUP
+
+  Index address_of(int k) const;
+  bool fits_32_bits() const;
+  bool fits_parameters() const;
+  void launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& grid,
+                   std::initializer_list<driver::Argument> others);
+
+  GpuQueue& queue_;
+  const detail::Bound& bound_;
+  CachePolicy tuned_;
+  int operands_;
+  int rank_ = 0;
+  std::array<const detail::Axis*, max_axes> axes_{};
+  std::array<Index, max_axes> extents_{};
+};
+
+/// The instructions that one element costs, roughly. Long expressions are unrolled less.
+int cost_of(const ir::Routine& routine);
+
+}  // namespace headrace::gpu
