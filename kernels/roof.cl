@@ -14,7 +14,7 @@ FUNCTION bool is_all_ones(Block b) {
   return (b.words[0] & b.words[1] & b.words[2] & b.words[3]) == ~0U;
 }
 
-// Sets *found if some block is all ones, which makes every load count.
+// Sets *found if some block is all ones, so that the compiler cannot drop any load.
 KERNEL(GROUP_SIZE)
 void read_blocks(FIRST_GROUP Index count, GLOBAL const Block* source, GLOBAL unsigned* found) {
   Block blocks[BLOCKS_PER_THREAD];
@@ -27,7 +27,8 @@ void read_blocks(FIRST_GROUP Index count, GLOBAL const Block* source, GLOBAL uns
   if (seen) *found = 1;
 }
 
-// Goes round a source of `pieces_in_set` pieces. A piece is what a group of read_blocks reads.
+// Reads a source of `pieces_in_set` pieces cyclically. A piece is what a group of read_blocks
+// reads.
 KERNEL(GROUP_SIZE)
 void reread_blocks(FIRST_GROUP Index pieces, unsigned pieces_in_set, GLOBAL const Block* source,
                    GLOBAL unsigned* found) {

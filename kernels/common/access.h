@@ -9,7 +9,8 @@ enum {
 
 FUNCTION Value zero(void) { return from_real(0); }
 
-// A table's pointer is applied as a distance, so the compiler still knows the address space.
+// A table's pointer is added as an offset from `memory`, so that the compiler still knows the
+// address space.
 FUNCTION GLOBAL char* member_at(GLOBAL char* memory, Place place, Index member) {
   const Index distance = HAS_TABLES && place.indirect
                              ? ((GLOBAL const Index*)memory)[member] - (Index)memory

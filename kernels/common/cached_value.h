@@ -1,6 +1,6 @@
 // A Value in memory, under a cache policy.
 
-// Of level 2's operands, in the order of the host's access_of.
+// The cache policy of each level 2 operand, in the order of the host's access_of.
 enum { A_POLICY = POLICY_OF(0), X_POLICY = POLICY_OF(1), Y_POLICY = POLICY_OF(2) };
 
 enum { PIECE = sizeof(Value) > sizeof(Real) ? ALIGNMENT : sizeof(Value) };

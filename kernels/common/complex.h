@@ -47,7 +47,7 @@ FUNCTION Value divide(Value a, Value b) {
   const Real factor = largest_part(b) < LEAST_MODERATE                         ? (Real)0x1p60f
                       : fmax(largest_part(a), largest_part(b)) > MOST_MODERATE ? (Real)0.25f
                                                                                : 1;
-  // Turning both by a right angle puts the divisor's larger part first.
+  // Multiplying both by a power of i puts the divisor's larger part first.
   const bool turns = fabs(b.x) < fabs(b.y);
   a = scale(factor, turns ? from_parts(a.y, -a.x) : a);
   b = scale(factor, turns ? from_parts(b.y, -b.x) : b);
@@ -71,7 +71,8 @@ FUNCTION Value load(GLOBAL const Value* from) {
   return from_parts(((GLOBAL const Real*)from)[0], ((GLOBAL const Real*)from)[1]);
 }
 
-// The host cannot see a table's pointers, and two stores to each sector cost more than this test.
+// The host cannot check the alignment of a table's pointers, so it is tested here. That costs less
+// than two stores to each sector.
 FUNCTION void store(Value a, GLOBAL Value* to) {
   if (ALIGNMENT == sizeof(Value) || (HAS_TABLES && ((Index)to & (sizeof(Value) - 1)) == 0)) {
     *to = a;

@@ -1,5 +1,5 @@
-// Sums across a warp, the WARP_SIZE threads of one warp, wavefront or sub-group, with shuffles.
-// warp_local.h has the same interface.
+// Sums across a warp (a wavefront or sub-group) of WARP_SIZE threads, with shuffles. warp_local.h
+// has the same interface.
 
 enum { WARP_WORKSPACE_PER_THREAD = 0 };
 

@@ -4,7 +4,8 @@ typedef long long Index;
 
 #define FUNCTION static __device__ inline __attribute__((always_inline))
 #define KERNEL(group_size) extern "C" __global__ __launch_bounds__(group_size)
-// Limits registers so that `groups` groups fit on one unit. HIP gives that bound another meaning.
+// Limits registers for an occupancy of `groups` groups on a compute unit. HIP gives that bound
+// another meaning.
 #ifdef __HIP__
 #define RESIDENT_KERNEL(group_size, groups) KERNEL(group_size)
 #else

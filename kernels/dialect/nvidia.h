@@ -37,7 +37,8 @@ FUNCTION double rounded_double_product(double a, double b) {
   return product;
 }
 
-// Loads before this are issued before stores after it. Short of predicates, ptxas would pair them.
+// Loads before this are issued before stores after it. Otherwise ptxas, when it runs out of
+// predicate registers, puts each store next to its load.
 FUNCTION void keep_loads_first(void) {
   asm volatile("{ .reg .b32 lanes; activemask.b32 lanes; bar.warp.sync lanes; }" ::: "memory");
 }

@@ -38,12 +38,13 @@ FUNCTION bool is_inside_row(FillWalk walk, Coordinate first_slot) {
          first >= 0 && first + GROUP_SLOTS * VECTOR <= (Coordinate)walk.row_length;
 }
 
-// Of such a slot.
+// The address of slot n, which is_inside_row has accepted.
 FUNCTION GLOBAL char* address_in_row(FillWalk walk, GLOBAL char* target, Index slot) {
   return target + walk.starts[TARGET] + (slot * VECTOR - walk.heads[TARGET]) * UNIT_BYTES;
 }
 
-// An engine is limited by its instructions, and this needs a quarter fewer.
+// The common case, with a quarter fewer instructions. A random fill is bound by those, not by
+// memory.
 FUNCTION void fill_inside_row(unsigned group, FillWalk walk, Terms terms, u64 first_chunk,
                               GLOBAL char* target) {
   const Index n = (Index)group * GROUP_SLOTS + thread_id();
@@ -71,7 +72,7 @@ FUNCTION void take_realigned(LOCAL const unsigned* planes, int s, int units, uns
 }
 
 // A slot is an aligned chunk of memory, whose positions lie in two chunks. It makes the first, and
-// takes the second from the next slot. Word w of each is in plane w, so that no bank is hit twice.
+// takes the second from the next slot. Word w of each is in plane w, to avoid bank conflicts.
 FUNCTION void fill_realigned(unsigned group, FillWalk walk, Terms terms, u64 first_chunk,
                              GLOBAL char* target, LOCAL unsigned* planes) {
   enum { OWN_SLOTS = GROUP_SLOTS - SHARED_SLOTS };

@@ -17,7 +17,7 @@ FUNCTION void make_chunk(Terms t, u64 number, unsigned* chunk) {
   const u64 first = number * (CHUNK_PARTS / PARTS);
   const bool has_last = t.last_index - first < CHUNK_PARTS / PARTS;
   if (PART_BITS <= 16 && !IS_EXACT && !has_last) {
-    // A short type has few values, so a long sequence of it is mostly runs.
+    // A narrow type has few values, so in a long sequence most chunks repeat a single one.
     const u64 part = sequence_part(t, first, 0);
     if (part == sequence_part(t, first, CHUNK_PARTS - 1)) {
       UNROLL for (int k = 0; k < CHUNK_PARTS; ++k) put_part(chunk, k, part);

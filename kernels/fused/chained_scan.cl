@@ -8,7 +8,7 @@ FUNCTION Role role_in_line(void) {
   return role;
 }
 
-// One warp asks the cache for the dense inputs of a segment.
+// One warp prefetches the dense inputs of a segment.
 FUNCTION void prefetch_segment(Operands p, ScanSchedule s, const Memory* memories,
                                unsigned number) {
   enum { LINE_BYTES = 128 };
@@ -56,7 +56,7 @@ FUNCTION void scan_segment(Operands p, ScanSchedule s, const Memory* memories,
   const State before = look_back(p, s, scratch, line, segment, total, workspace);
   UNROLL for (int r = 0; r < RUNS; ++r) starts[r] = combine(p.scalars, before, starts[r]);
   store_results(p, s, memories, role_in_line(), stretch, begin_of(s, segment), &terms, starts);
-  // Not every group comes here, so PoCL would take one thread's way through the stores for all.
+  // Only some groups run this function. PoCL miscompiles such a branch unless it ends in a barrier.
   if (!WARPS_MAY_DIVERGE) group_barrier();
 }
 
@@ -68,14 +68,17 @@ void scan_chained(FIRST_GROUP OPERANDS_PARAMETER, ScanSchedule s, GLOBAL unsigne
   LOCAL_ARRAY unsigned ticket[1];
 
   const Memory memories[OPERANDS] = {MEMORIES};
-  // Groups draw their segments from a counter, so a group waits only for ones that have started.
+  // Groups take their segments from an atomic counter, so a group waits only for ones that have
+  // started.
   wait_for_previous_kernel();
   if (thread_id() == 0) ticket[0] = draw_ticket(scratch);
-  // Groups start in about the order of their tickets.
+  // Groups start in about the order of their tickets, so group_id() predicts the segment to
+  // prefetch.
   if (s.prefetches) prefetch_segment(p, s, memories, group_id() + s.lag);
   group_barrier();
-  // To scan its own segment a group would wait for the slowest load of all its neighbours. So it
-  // posts that one's total, and scans an earlier one, which is still in the cache.
+  // Scanning its own segment, a group would stall in the look-back until its neighbours' slowest
+  // load arrived. So it only posts that segment's total, and scans the one `lag` earlier, which is
+  // still in the cache.
   if (ticket[0] < s.blocks * s.segments) post_total(p, s, memories, scratch, ticket[0], workspace);
   if (ticket[0] >= s.lag) scan_segment(p, s, memories, scratch, ticket[0] - s.lag, workspace);
 }

@@ -1,6 +1,6 @@
-// The status array of a chained scan has a counter, and then for each line the totals of its
-// segments, of each GROUP_SIZE of those, and so on. A posted word carries its own flag, so posting
-// needs no fence.
+// The look-back of a chained scan. Its status array has a counter, and then for each line the
+// totals of its segments, of each GROUP_SIZE of those, and so on. Each 64-bit entry holds a word
+// and a ready flag, so posting needs no fence.
 
 enum { STATUS_START = 16 };
 
@@ -8,8 +8,8 @@ FUNCTION void post(volatile GLOBAL Index* entry, State state) {
   UNROLL for (int w = 0; w < STATE_WORDS; ++w) entry[w] = (Index)1 << 32 | state.words[w];
 }
 
-// A warp's lanes must call this together, and leave it together: after a loop that they left one by
-// one, NVIDIA's OpenCL may shuffle before they have met again.
+// Spins until an entry is ready. A warp's lanes must call this together, and leave it together:
+// after a loop that they left one by one, NVIDIA's OpenCL may shuffle before they reconverge.
 FUNCTION State receive(volatile GLOBAL Index* entry) {
   State state;
   for (;;) {
@@ -60,7 +60,7 @@ FUNCTION State look_back(Operands p, ScanSchedule s, GLOBAL unsigned* scratch, C
     segment /= GROUP_SIZE;
     level += (Index)entries * STATE_WORDS;
     if (ends_entry && thread_id() == 0) post(level + (Index)segment * STATE_WORDS, total);
-    // A thread that waits must not hold back the one that posts.
+    // A thread that spins at the next level must not block the one that posts.
     group_barrier_with_global();
   }
   return before;

@@ -126,7 +126,8 @@ void fold_terms(FIRST_GROUP OPERANDS_PARAMETER, ReduceSchedule s, GLOBAL unsigne
   UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {
     const Coordinate n = lesser(first_chunk + o * role.folds, (Coordinate)s.output_chunks - 1);
     outputs[o] = moved_to_point(no_offsets(), p, 0, KEPT_RANK, n * OUTPUTS_PER_CHUNK);
-    // A fold of one line skips its lead once, here. Doing so for each load costs registers.
+    // A fold of one line finds its unaligned head once, here. Doing so for each load costs
+    // registers.
     skipped[o] = HAS_ENDS && HAS_ONE_LINE ? lead_of(s, outputs[o]) : 0;
     outputs[o] = moved(outputs[o], p.axes[KEPT_RANK], skipped[o]);
   }

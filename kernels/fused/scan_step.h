@@ -14,7 +14,7 @@ typedef struct {
   Offsets origin;
   int first;  // of the whole line
   Coordinate end;
-  bool in_a_row;  // a thread's chunks are consecutive, and not dealt out in turn
+  bool in_a_row;  // a thread's chunks are consecutive (blocked), and not striped
 } Stretch;
 
 FUNCTION Coordinate begin_of(ScanSchedule s, unsigned segment) {
@@ -43,7 +43,7 @@ typedef struct {
   int present;  // under 1, if there is none
 } Piece;
 
-// Of the thread's i-th chunk in a step.
+// The piece of the thread's i-th chunk in a step.
 FUNCTION Piece piece_of(Operands p, Role role, Stretch stretch, Coordinate step, int i) {
   const int chunk = stretch.in_a_row ? role.place * ITEMS + i : i * role.places + role.place;
   const Coordinate place = step + chunk * (ACROSS ? 1 : VECTOR);
@@ -71,7 +71,8 @@ FUNCTION void load_terms(Operands p, const Memory* memories, Role role, Stretch 
       UNROLL for (int w = 0; w < 4; ++w) chunks[i].words[k][w] = 0;
     }
   }
-  // With a condition on each of so many loads, ptxas would wait for one before the next.
+  // The index is clamped, not tested: with a predicate on so many loads, ptxas would serialise
+  // them.
   const Piece first = piece_of(p, role, stretch, step, 0);
   if (ACROSS && first.present > 0) {
     const int last = (int)lesser(stretch.end - step - role.place * ITEMS, ITEMS) - 1;

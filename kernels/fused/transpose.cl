@@ -1,5 +1,5 @@
 // A map whose outputs run along axis 0, while some inputs run along axis 1. A group reads its tile
-// of those in their own order, and turns it in local memory.
+// of those with coalesced loads, and transposes ("turns") it in local memory.
 //
 // A point is a square of VECTOR elements on each side, so that short types move as whole words.
 //
@@ -8,7 +8,7 @@
 
 enum {
   POINTS = TILE_WIDTH * TILE_HEIGHT / GROUP_SIZE,
-  PITCH = TILE_HEIGHT + (TILE_WIDTH < 32 ? 32 / TILE_WIDTH : 1),  // so that no bank is met twice
+  PITCH = TILE_HEIGHT + (TILE_WIDTH < 32 ? 32 / TILE_WIDTH : 1),  // against bank conflicts
 };
 
 typedef struct {

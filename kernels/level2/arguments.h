@@ -54,7 +54,7 @@ typedef struct {
 // A group has `members` whole matrices. Each takes member_size of the buffer, for itself, x and y.
 typedef struct {
   int members;
-  int member_threads;  // threads on one member
+  int member_threads;  // the threads that share one member
   int member_size;
   int elements;  // to visit in a copy
   int pitch;     // in the buffer

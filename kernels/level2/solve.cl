@@ -4,9 +4,9 @@
 // block, a group subtracts the terms of the earlier blocks, and then one warp substitutes.
 //
 // In a chained solve each block has its own group, and all of them stream the matrix at once. A
-// group posts its unknowns to a status array, where later groups wait for them. Groups draw their
-// blocks from a counter, so a group waits only for ones that have started. A posted word carries
-// its own flag, so posting needs no fence.
+// group posts its unknowns to a status array, on which later groups spin, as in a scan's look-back.
+// Groups take their blocks from an atomic counter, so a group waits only for ones that have
+// started. Each 64-bit entry holds a word and a ready flag, so posting needs no fence.
 //
 // Constants: BLOCK, a multiple of WARP_SIZE if there are shuffles, and SLICES.
 
@@ -58,7 +58,8 @@ FUNCTION void post(GLOBAL Index* status, Index k, Value value) {
   }
 }
 
-// Groups that are not next in line pause between looks, to leave the cache to the one that is.
+// Spins until unknown k is ready. Groups that are not next in line back off between polls, to leave
+// the cache's bandwidth to the one that is.
 FUNCTION Value receive(GLOBAL Index* status, Index k, bool urgent) {
   unsigned words[VALUE_WORDS];
   for (;;) {
@@ -97,8 +98,8 @@ FUNCTION Value eliminate(LOCAL const Value* triangle, int part, int owner, Value
 }
 
 // A lane holds rows lane, lane + WARP_SIZE, ... of the right-hand side, and ends with their
-// unknowns. One warp runs this alone, so every instruction counts: a row that is solved takes its
-// unknown aside, and then gathers nonsense with no test to stop it.
+// unknowns. One warp runs this alone, so every instruction counts: a solved row saves its unknown,
+// and its sum then goes on collecting garbage, which saves a test.
 //
 // A factor is the reciprocal of the row's diagonal element, or that element itself if its bit is
 // set in `divides`. Unless `may_divide`, no lane has such a bit.
@@ -126,7 +127,7 @@ FUNCTION void substitute(LOCAL const Value* triangle, const Value* factors, int 
   }
 }
 
-// Whether any lane of the warp has a bit. Where a warp cannot branch alone, it must assume so.
+// Whether any lane of the warp has a bit set. Always true where warps may not diverge.
 FUNCTION bool warp_may_have(unsigned bits) {
 #if SHUFFLES
   if (WARPS_MAY_DIVERGE) {

@@ -29,7 +29,7 @@ FUNCTION Index column_offset(TileView view, int c) {
   return (Index)c * view.pitch + view.curve * (c * (c - 1) >> 1);
 }
 
-// From column c to the next.
+// The distance from column c to the next.
 FUNCTION Coordinate column_step(TileView view, int c) { return view.pitch + view.curve * c; }
 
 // Only the last comparison depends on r, so a column costs one comparison for each element.

@@ -126,7 +126,7 @@ FUNCTION void store_row(const Value* results, int skipped, GLOBAL char* to, int 
   if (BODY > 0) {
     store_run(results, COLUMNS, to);
   } else if (LAYOUT == LAYOUT_COLUMNS && IS_NARROW && COLUMNS == 2) {
-    // Half of the rows of an odd width are aligned, and stores of 2 bytes are dear.
+    // Half of the rows of an odd width are aligned, and 2-byte stores are slow.
     const unsigned word = word_of_elements(results, 0);
     const bool is_whole = (skipped | ((int)(Index)to & 3)) == 0;
     const unsigned high = word >> 16;
@@ -188,7 +188,7 @@ void fold_tiles(FIRST_GROUP TileArguments a, GLOBAL const char* x, GLOBAL const 
   y += a.y.offset + n * a.y.image + (bundle * CHANNELS * a.y.channel + h * a.y.row + w * y_step);
   UNROLL for (int r = 0; r < ROWS; ++r) {
     if (FOLD == FOLD_AVERAGE) divide_row(a, top + r * STRIDE_DOWN, left, results[r]);
-    // A tile that was moved back leaves to its neighbour the outputs that both have.
+    // A tile that was moved back overlaps its neighbour, which stores the outputs that both have.
     if (r == ROWS - 1 || r >= first_row - h) {
       store_row(results[r], first_column - w, y + (Index)r * a.y.row, y_step);
     }

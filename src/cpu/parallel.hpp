@@ -32,7 +32,7 @@ inline bool streams_stores(CachePolicy policy, double bytes) {
   return policy != CachePolicy::keep && outgrows_cache(bytes);
 }
 
-/// As many threads as `bytes` of traffic repay. The cost is in waking the team, not in its size.
+/// How many threads `bytes` of traffic justify. Waking the OpenMP team costs the same at any size.
 inline int threads_for(double bytes) {
   if (bytes < small_matrix_bytes) return 1;
   return static_cast<int>(std::min<double>(bytes / (8 << 10), available_threads()));
@@ -59,8 +59,8 @@ void parallel_for(int threads, Index count, const Task& task) {
 }
 
 /// How many of `count` neighbouring tasks a thread should take at once: enough to make a long
-/// stream for the prefetcher, if that leaves each thread several turns. What the threads' own
-/// caches could hold is dealt out at once.
+/// stream for the prefetcher, if that leaves each thread several turns. Work that fits the threads'
+/// private caches is divided statically.
 inline Index run_of_tasks(int threads, Index count, double bytes_in_all) {
   if (threads == 1 || count == 0) return 1;
   if (bytes_in_all <= threads * own_cache_bytes) return detail::divide_up(count, threads);

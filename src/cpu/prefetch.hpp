@@ -13,22 +13,22 @@ namespace headrace::cpu {
 
 inline constexpr Index line_bytes = 64;
 
-/// How much of an operand a call asks for as it starts.
+/// How much of an operand a call prefetches as it starts.
 inline constexpr Index first_prefetch_bytes = 4 << 10;
 
-/// Asks for the line a little past `address`.
+/// Prefetches the cache line a little past `address`.
 [[gnu::always_inline]] inline void prefetch_ahead(const void* address) {
   __builtin_prefetch(static_cast<const std::byte*>(address) + (3 << 10));
 }
 
-/// Asks for `bytes` from `first` to be brought to L2, which can wait for more lines than L1.
+/// Prefetches `bytes` from `first` into L2, which can have more misses in flight than L1.
 [[gnu::always_inline]] inline void prefetch_far(const void* first, Index bytes) {
   for (Index k = 0; k < bytes; k += line_bytes) {
     __builtin_prefetch(static_cast<const std::byte*>(first) + k, 0, 2);
   }
 }
 
-/// Asks for `bytes` from `first` that will be read once, and need not displace others.
+/// A non-temporal prefetch of `bytes` from `first`, which will be read once.
 [[gnu::always_inline]] inline void prefetch_once(const void* first, Index bytes) {
   for (Index k = 0; k < bytes; k += line_bytes) {
     __builtin_prefetch(static_cast<const std::byte*>(first) + k, 0, 0);
@@ -41,7 +41,7 @@ template <Index Bytes>
     __builtin_prefetch(static_cast<const std::byte*>(first) + k);
 }
 
-/// Asks for the first of `count` elements, so that they arrive while a call is still setting out.
+/// Prefetches the first of `count` elements, so that they arrive during a call's set-up.
 template <class T>
 [[gnu::always_inline]] inline void prefetch_start(const T* first, Index count) {
   const Index bytes = std::min<Index>(count * Index{sizeof(T)}, first_prefetch_bytes);

@@ -89,7 +89,7 @@ HWY_EXPORT(pass_over_words);
 
 namespace {
 
-/// Threads start evenly spaced round the set, so that none finds what another has just fetched.
+/// Threads start evenly spaced in the working set, so that none hits what another has just fetched.
 void reread(const detail::RoofPass& pass) {
   constexpr Index unit_words = detail::reread_unit_bytes / 4;
   const Index units = pass.blocks * detail::roof_block_bytes / detail::reread_unit_bytes;

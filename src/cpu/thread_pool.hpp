@@ -6,8 +6,9 @@
 
 namespace headrace::cpu {
 
-/// Threads that help a leader through many short rounds of tasks. A round waits only for tasks that
-/// were taken, where a barrier would wait for every thread, even one that has lost its core.
+/// A pool of OpenMP threads that help a leader through many short rounds of tasks. A round waits
+/// only for tasks that were taken, where a barrier would wait for every thread, even one that has
+/// been preempted.
 class ThreadPool {
  public:
   /// Calls lead(pool) on this thread. Neither it nor the tasks may throw.

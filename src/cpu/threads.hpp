@@ -33,7 +33,8 @@ void on_threads(int threads, const Work& work) {
   }
 }
 
-/// Most waits end sooner than a system call would, but the awaited thread may need this core.
+/// Spins, since most waits end sooner than a system call would. Then it yields, since the awaited
+/// thread may need this core.
 template <class Condition>
 void wait_until(const Condition& holds) {
   for (int tries = 0; !holds(); ++tries) {

@@ -62,7 +62,8 @@ std::unique_ptr<driver::Module> GpuDevice::build(const Variant& variant,
     try {
       return driver_->load(*binary);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
-      // A driver can change and keep its version string. Compiling replaces the entry.
+      // A driver can change and keep its version string, and then refuse the binary. Compiling
+      // replaces the entry.
     }
   }
   std::unique_ptr<driver::Module> module = driver_->compile(source);

@@ -24,7 +24,7 @@ struct Modules {
   std::unordered_map<Variant, Slot, VariantHash> slots;
 };
 
-/// `opened` is a device or a back end.
+/// `opened` names the device or the back end that the parent process opened.
 [[noreturn]] void refuse_forked_child(std::string_view opened);
 
 /// A device behind a driver.
@@ -44,7 +44,8 @@ class GpuDevice final : public detail::DeviceImpl {
     if (generation_ != detail::Forks::generation()) refuse_forked_child(info().id);
   }
 
-  /// For a queue to hold. Those of a borrowed context end with its last queue.
+  /// The compiled programs, for a queue to hold. Those of a borrowed context end with its last
+  /// queue.
   std::shared_ptr<Modules> modules();
 
   /// From memory, else from disk, else compiled now. Threads wait only for the same program.

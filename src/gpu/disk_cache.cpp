@@ -43,7 +43,8 @@ bool is_private(const struct stat& file) {
 constexpr std::size_t digest_size = 32;
 constexpr std::string_view draft_suffix = ".XXXXXX";
 
-/// Or the draft of one, which a killed process leaves. The user's folder may hold other files.
+/// Whether a file is an entry, or the temporary file of one, which a killed process leaves. The
+/// user's folder may hold other files.
 bool is_entry(std::string_view name) {
   const std::size_t digits = std::min(name.find_first_not_of("0123456789abcdef"), name.size());
   const std::string_view rest = name.substr(digits);
@@ -100,7 +101,8 @@ void DiskCache::write(std::string_view key, std::string_view binary) const {
   make_room_beside(name);
 }
 
-// The entries with each first digit have a sixteenth of the room, so a write looks at few files.
+// Evicts among the entries with the same first hex digit, which have a sixteenth of the size limit.
+// So a write looks at few files.
 void DiskCache::make_room_beside(const std::string& name) const {
   struct Entry {
     fs::file_time_type used;

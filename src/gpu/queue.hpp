@@ -43,14 +43,14 @@ class GpuQueue final : public detail::QueueImpl {
   /// `expression` is the Program that the variant names, if any.
   const Kernels& kernels(const Variant& variant, const ir::Program* expression = nullptr);
 
-  /// Of operands that have these policies of their own.
+  /// The policies of operands that ask for these, with the queue's for those that ask for none.
   Policies policies_for(std::span<const CachePolicy> own,
                         CachePolicy tuned = CachePolicy::standard) const;
 
   /// Refuses a grid that the device cannot launch.
   void check(const driver::Grid& grid) const;
 
-  /// Does `work` but for its launches. That compiles its kernels and grows the scratch, so work
+  /// A dry run of `work`, with no launches. It compiles the kernels and grows the scratch, so work
   /// that writes its output in several steps can fail before the first.
   template <class Work>
   void rehearse(const Work& work) {

@@ -7,7 +7,7 @@
 namespace headrace::gpu {
 namespace {
 
-/// A cache gives a piece faster than a group can start.
+/// Reading one piece from a cache takes less time than starting a group, so a group reads several.
 constexpr int pieces_per_group = 16;
 
 const Recipe& recipe() {

@@ -68,7 +68,8 @@ std::vector<double> Timer::compare(const std::vector<Work>& works) {
   }
   for (int round = 0; !options_.warm && round < options_.samples; ++round) {
     for (std::size_t k = 0; k < works.size(); ++k) {
-      // A driver may start every fourth launch late, so no work may keep its place in that cycle.
+      // A driver may delay every fourth launch. Varying the number of launches keeps that from
+      // always hitting the same work.
       evict_caches(k == 0 ? round % 4 : 0);
       samples[k].push_back(stream.time(works[k]));
     }

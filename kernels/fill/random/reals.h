@@ -40,8 +40,8 @@ FUNCTION Real square_root(Real x) {
   return fma(fma(-root, root, x), inverse * (Real)0.5F, root);
 }
 
-// A point of a circle, as `length` times (cosine, sine). The draw's bit 1 turns it half round, its
-// bit 0 exchanges the two, and the rest give an angle within pi/4 of 0.
+// A point of a circle, as `length` times (cosine, sine). The draw's bit 1 rotates it by pi, its bit
+// 0 swaps the two, and the rest give an angle within pi/4 of 0.
 FUNCTION void turn(Bits draw, Real* length, Real* cosine, Real* sine) {
   const Real x = (Real)(SignedBits)((draw & ~(Bits)3) | 2) * halved(REAL_BITS - 1);
   const Real square = x * x;

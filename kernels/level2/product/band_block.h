@@ -1,5 +1,5 @@
-// What the products of bands share: a group has a block of outputs, and buffers its part of x and
-// y.
+// What the products of bands share: a group has a block of outputs, and copies its part of x and y
+// to the local buffer.
 //
 // Constants: GROUP_SIZE, BUFFER_SIZE, ROW_SUMS, COLUMN_SUMS, and ROTATES: the buffer's pitch is a
 // multiple of 4.
@@ -58,7 +58,7 @@ FUNCTION int copy_columns(BandSchedule s, Block block, Range columns, GLOBAL con
          begin;
 }
 
-// Of element k of a block's halo.
+// Where element k of a block's halo goes in the buffer.
 FUNCTION int place_of_halo(BandSchedule s, int k) {
   return k - s.before + (k < s.before ? 0 : s.outputs);
 }
@@ -80,7 +80,7 @@ FUNCTION int copy_x(ProductArguments p, BandSchedule s, unsigned group, Block bl
   return origin;
 }
 
-// As add_terms, for output i. Threads whose terms would share a bank start at different ones.
+// As add_terms, for output i. Threads start at different terms, to avoid bank conflicts.
 FUNCTION Value add_band_terms(BandSchedule s, int i, LOCAL const Value* buffer, int a, int step,
                               int x, int count, bool conjugate, Value sum) {
   if (!ROTATES) return add_terms(buffer, a, step, 0, x, count, conjugate, sum);

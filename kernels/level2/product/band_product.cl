@@ -18,7 +18,7 @@ FUNCTION int copy_diagonals(ProductArguments p, BandSchedule s, Block block,
   const int end = min(min(block.columns, block.rows - top), block.outputs + after);
   const unsigned needed = turn < together ? max(end - first, 0) : 0;
 
-  // All threads pass over the same columns, so that neighbours read neighbouring memory.
+  // All threads pass over the same columns, so that their loads are coalesced.
   const int start = turn - (ROW_SUMS ? max(block.below, 0) : 0);
   const int step = s.row_pitch + s.column_pitch;
   int to = s.origin + top * s.row_pitch + start * step;
@@ -83,12 +83,14 @@ void multiply_band(FIRST_GROUP ProductArguments p, BandSchedule s, GLOBAL char* 
   if (inner) {
     ROLLED for (int i = thread_id(); i < block.outputs; i += GROUP_SIZE) {
       const Value sum = sum_output(p, s, block, true, buffer, a, x, i);
-      vector_set(y, p.y, Y_POLICY, i, multiply_add(alpha, sum, scaled_y(beta, buffer, old_y + i)));
+      vector_set(y, p.y, Y_POLICY, i,
+                 multiply_add(alpha, sum, scaled_buffered_y(beta, buffer, old_y + i)));
     }
   } else {
     ROLLED for (int i = thread_id(); i < block.outputs; i += GROUP_SIZE) {
       const Value sum = is_zero(alpha) ? zero() : sum_output(p, s, block, false, buffer, a, x, i);
-      vector_set(y, p.y, Y_POLICY, i, add_scaled(alpha, sum, scaled_y(beta, buffer, old_y + i)));
+      vector_set(y, p.y, Y_POLICY, i,
+                 add_scaled(alpha, sum, scaled_buffered_y(beta, buffer, old_y + i)));
     }
   }
 }

@@ -11,7 +11,7 @@ enum {
   WARP_SHIFT = WARP_SIZE == 64 ? 6 : 5,
   SUMS_PER_THREAD = BY_ROWS ? RUN : COLUMNS,
   TERMS_PER_THREAD = BY_ROWS ? COLUMNS : RUN,
-  // Left to itself the compiler saves registers by waiting for each load before the next.
+  // An occupancy target. Without one the compiler saves registers by serialising the loads.
   RESIDENT_GROUPS = (COLUMNS > 4 || COLUMNS * sizeof(Value) > 32 ? 768 : 1024) / GROUP_SIZE,
 };
 
@@ -93,7 +93,7 @@ FUNCTION void sum_chunk(ProductArguments p, DenseSchedule s, unsigned group, GLO
   unsigned block = place;
   unsigned chunk = 0;
   if (s.chunks > 1) {
-    // The few blocks of a tall matrix go down it together, or each would bring x from memory.
+    // Groups that need the same chunk of x run together, so that it comes from memory only once.
     const bool blocks_first = BY_ROWS || s.blocks < s.chunks;
     block = blocks_first ? place % s.blocks : place / s.chunks;
     chunk = blocks_first ? place / s.blocks : place % s.chunks;
@@ -120,7 +120,7 @@ FUNCTION void sum_chunk(ProductArguments p, DenseSchedule s, unsigned group, GLO
   Value sums[SUMS_PER_THREAD];
   UNROLL for (int k = 0; k < SUMS_PER_THREAD; ++k) sums[k] = zero();
 
-  // The old y comes from memory while the matrix does.
+  // Prefetches the old y, so that its latency overlaps the loads of the matrix.
   if (s.chunks == 1 && thread_id() < own_outputs &&
       !is_zero(load_scalar(beta_memory, p.beta, member))) {
     prefetch_line(vector_from(member_at(y_memory, p.y, member), p.y, first_output + thread_id()));

@@ -1,8 +1,8 @@
-// Copies operands to a buffer: an array of Values in local memory, aligned to 128 bytes. A matrix
-// keeps its own type there, so its places count Elements.
+// Copies operands to the local buffer: an array of Values in local memory, aligned to 128 bytes. A
+// matrix keeps its own type there, so its indices count Elements.
 //
-// Where the device copies in the background, all that a group needs is in flight at once, and
-// takes no registers. Elsewhere unrolling keeps a few loads in flight.
+// With asynchronous copies (cp.async), all that a group needs is in flight at once, and takes no
+// registers. Elsewhere unrolling keeps a few loads in flight.
 
 enum { BLOCK = 16 / sizeof(Element) };
 
@@ -21,7 +21,7 @@ FUNCTION ThreadSet whole_group(void) {
 FUNCTION int quotient(int n, unsigned reciprocal) { return (int)high_product(4U * n, reciprocal); }
 
 FUNCTION void copy_value(LOCAL Value* to, GLOBAL const Value* from, int policy) {
-  // A copy of 16 bytes passes L1 by, and fetches a sector for each thread unless they are in a row.
+  // A 16-byte cp.async bypasses L1, so unless it is coalesced it fetches a sector for each thread.
   enum { PART = IS_NARROW ? 4 : ALIGNMENT < 8 ? ALIGNMENT : 8 };
   UNROLL for (int k = 0; k < sizeof(Value); k += PART) {
     start_copy((LOCAL char*)to + k, (GLOBAL const char*)from + k, PART, policy);
@@ -101,6 +101,6 @@ FUNCTION Value add_terms(LOCAL const Value* buffer, int a, int step, int growth,
 }
 
 // beta times a buffered element of y, which is not read if beta is 0.
-FUNCTION Value scaled_y(Value beta, LOCAL const Value* buffer, int y) {
+FUNCTION Value scaled_buffered_y(Value beta, LOCAL const Value* buffer, int y) {
   return is_zero(beta) ? zero() : scaled_by(beta, buffer[y]);
 }

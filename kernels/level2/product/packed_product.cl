@@ -76,7 +76,7 @@ void multiply_packed(FIRST_GROUP ProductArguments p, PackedSchedule s, GLOBAL ch
   panel.x = copy_vector(buffer, s.x_start, member_at(x_memory, p.x, group_id()), p.x, X_POLICY,
                         columns, group);
   ROLLED for (int i = thread_id(); i < n; i += GROUP_SIZE) row_sums[i] = zero();
-  // From the long end, where a column has as many elements as there are columns left.
+  // Starts with the longest columns, so the next one always has `left` elements.
   ROLLED for (int left = columns; left > 0; left -= panel.end - panel.first) {
     const int count = min(left, s.panel_size / left);
     panel.first = is_lower ? n - left : left - count;

@@ -1,5 +1,5 @@
-// The product of one full rectangle in one chunk. Such a call is short, and what the compiler can
-// leave out here is 5% of it.
+// The product of one full rectangle in one chunk. Such a call is short, so compiling out the batch
+// and the chunks saves 5% of it.
 //
 // Constants: DOWN_SHIFT, or -1 to take the argument's.
 

@@ -26,8 +26,9 @@ FUNCTION int buffered_column(ProductArguments p, SmallSchedule s, int j) {
   return j * s.pitch + (IS_PACKED ? (int)p.shape.curve * (j * (j - 1) >> 1) : 0);
 }
 
-// The path along row i turns down column i at the diagonal, or the other way round. Every thread
-// takes the same number of steps, where one loop for each leg would leave half of them idle.
+// Row i of a mirrored matrix is stored as part of row i and part of column i, which meet at the
+// diagonal. One loop over both gives every thread the same trip count; a loop for each would leave
+// half of them idle.
 FUNCTION Value sum_mirrored_row(ProductArguments p, SmallSchedule s, LOCAL const Value* buffer,
                                 int a, int x, int i) {
   const bool is_lower = p.shape.below > 0;
@@ -42,7 +43,7 @@ FUNCTION Value sum_mirrored_row(ProductArguments p, SmallSchedule s, LOCAL const
   return sum;
 }
 
-// The same path steps over a complex diagonal, as a branch there would keep the terms from
+// The same, but the diagonal is added apart: a branch for it in the loop would keep the terms from
 // overlapping.
 FUNCTION Value sum_complex_mirrored_row(ProductArguments p, SmallSchedule s,
                                         LOCAL const Value* buffer, int a, int x, int i) {
@@ -127,6 +128,7 @@ void multiply_small(FIRST_GROUP ProductArguments p, SmallSchedule s, GLOBAL char
 
   ROLLED for (int i = threads.rank; i < outputs; i += threads.size) {
     const Value sum = is_zero(alpha) ? zero() : sum_output(p, s, buffer, a, x, i);
-    vector_set(y, p.y, Y_POLICY, i, add_scaled(alpha, sum, scaled_y(beta, buffer, old_y + i)));
+    vector_set(y, p.y, Y_POLICY, i,
+               add_scaled(alpha, sum, scaled_buffered_y(beta, buffer, old_y + i)));
   }
 }

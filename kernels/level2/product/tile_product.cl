@@ -138,7 +138,7 @@ void sum_tiles(FIRST_GROUP ProductArguments p, TileSchedule s, GLOBAL char* a_me
     store_totals(warp_column_sums, WARPS_DOWN, MAX_TILE_COLUMNS, padded(view.columns, GROUP_STEP),
                  partials + column_sums_of_slot(s.tiling, s.partials, slot));
   }
-  // In a kernel that can return before a barrier, PoCL takes one thread's way to the end for all.
+  // PoCL miscompiles a kernel that can return before a barrier, unless it also ends in one.
   if (!WARPS_MAY_DIVERGE) group_barrier();
 }
 

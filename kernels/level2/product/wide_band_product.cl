@@ -7,7 +7,7 @@
 FUNCTION Value add_columns(ProductArguments p, BandSchedule s, Block block, Range columns,
                            LOCAL const Value* buffer, int a, int x, int i, Value sum) {
   if (ROW_SUMS && i < block.rows) {
-    // Rows that start in one column are in different banks already.
+    // Rows that start in the same column have no bank conflicts, and need no rotation.
     const int left = max(i - block.below, columns.first);
     sum = add_band_terms(s, left > columns.first ? i : 0, buffer, a + left * s.column_pitch + i,
                          s.column_pitch, x + left, min(i + block.above + 1, columns.end) - left,
@@ -38,8 +38,8 @@ void multiply_band(FIRST_GROUP ProductArguments p, BandSchedule s, GLOBAL char* 
   const Range needed = needed_columns(block);
   const int length = is_zero(alpha) ? 0 : needed.end - needed.first;
   const int i = thread_id();
-  // Neighbours then read the columns that they share at about the same time, so memory sends them
-  // once.
+  // Odd blocks go backwards. Neighbours then read the columns that they share at about the same
+  // time, so the second read hits the cache.
   const bool backwards = (group_id() - member * s.blocks) % 2 != 0;
 
   Value sum = zero();

@@ -34,7 +34,8 @@ FUNCTION Cell find_cell(Shape shape, int size, int e) {
   return is_lower ? lower : upper;
 }
 
-// One element of `count` members. All the looks in tables come first, then all the loads.
+// One element of `count` members. All the pointers are read from their tables first, and then all
+// the elements, so that the loads are in flight together.
 FUNCTION void update_members(UpdateArguments p, int count, Index first_member, int e, Cell cell,
                              GLOBAL char* a_memory, GLOBAL char* x_memory, GLOBAL char* y_memory,
                              GLOBAL char* alpha_memory) {

@@ -12,7 +12,7 @@ namespace headrace::cpu::fused {
 
 using detail::Axis;
 
-/// Of each operand, in elements.
+/// An offset for each operand, in elements.
 using Offsets = std::array<Index, ir::max_operands>;
 
 inline std::span<const Axis> axes_of(const detail::Space& space) {

@@ -45,7 +45,8 @@ void Evaluator::reserve(const Job& job, int states, Index spare_bytes) {
   job_ = &job;
   plan_ = &job.plan;
   has_begun_ = false;
-  // A load waits for an earlier store that is a multiple of 4 KiB away, so blocks are staggered.
+  // A load waits for an earlier store that is a multiple of 4 KiB away (4K aliasing), so blocks are
+  // staggered.
   pitch_ = detail::round_up(job.block_size * plan_->widest, line_bytes) + 5 * line_bytes;
   const Index buffer_bytes = (job.operands + plan_->slots - value_slots) * pitch_;
   const Index state_bytes = Index{states} * fields() * 2 * pitch_;
@@ -132,12 +133,12 @@ inline void Evaluator::run(const Code& code, Index count, bool streams) {
     const auto& inputs = code.steps.back().inputs;
     code.streaming_loop(slots_[result_slots], slots_[inputs[0]], slots_[inputs[1]], count, wanted);
   } else {
-    // Asking for a share before each step keeps memory busy through all of them.
+    // The prefetches are spread over the steps, so that memory stays busy through all of them.
     const Index share =
         wanted_count_ == 0 ? 0
                            : detail::round_up(detail::divide_up(count, std::ssize(code.steps)), 16);
     Index asked = 0;
-    // A call with one target is the easiest to predict.
+    // Unrolling gives each step its own indirect call, which is easier to predict.
 #pragma GCC unroll 8
     for (const Step& step : code.steps) {
       prefetch_elements(wanted, asked, std::min(count, asked + share));

@@ -6,7 +6,7 @@
 
 namespace headrace::cpu::fused {
 
-/// Aligned memory that only grows, and then forgets what it held.
+/// Aligned memory that only grows. Growing discards its contents.
 class Scratch {
  public:
   std::byte* reserve(Index bytes);
@@ -32,10 +32,10 @@ class alignas(64) Evaluator {
   /// Makes room for a call, with `states` blocks of states and `spare_bytes` for other uses.
   void reserve(const Job& job, int states, Index spare_bytes);
 
-  /// Finds the uniform values, unless it has since `reserve`.
+  /// Computes the uniform values, once after each `reserve`.
   void begin();
 
-  /// It has room for two blocks' elements.
+  /// Block of states k, which has room for twice the block size.
   States states(int k) const { return {states_ + k * fields() * 2 * pitch_, 2 * pitch_}; }
   std::byte* field(States states, int k) const {
     return states.first + k * states.pitch + states.offset * plan_->fields[k].size;

@@ -25,7 +25,7 @@ class Executor {
     return {bound, found->second, reinterpret_cast<Index*>(tables)};
   }
 
-  /// Readies as many threads as `bytes` of traffic repay. See Evaluator::reserve.
+  /// Prepares as many threads as `bytes` of traffic justify. See Evaluator::reserve.
   void reserve_threads(Job& job, double bytes, int states, Index spare_bytes = 0) {
     job.expect_traffic(bytes, usual_policy_);
     bytes_ = bytes;
@@ -50,7 +50,7 @@ class Executor {
     });
   }
 
-  /// Room for `lanes` states that all threads can reach.
+  /// Room for `elements` states that all threads can reach.
   States shared_states(const Plan& plan, Index elements) {
     const Index pitch = detail::round_up(elements * plan.widest, 64);
     return {shared_.reserve(pitch * std::ssize(plan.fields)), pitch};

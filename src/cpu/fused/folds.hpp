@@ -25,8 +25,8 @@ struct InnerAxes {
   Index size = 1;
 };
 
-/// Blocks of separate folds, each of `length` terms. If they leave elements free, neighbouring
-/// terms can have those: so a block follows memory, unless that would leave it nearly empty.
+/// Cuts `axes` into blocks of separate folds, each of `length` terms. Room that they leave in a
+/// block goes to further terms. So a block follows memory order, unless it would be nearly empty.
 inline Blocks blocks_of_folds(std::span<const Axis> axes, InnerAxes inner, Index length,
                               Index elements) {
   if (inner.size * length < 64) return {axes, elements};
@@ -38,7 +38,8 @@ inline Index room_for_terms(const Blocks& folds, Index elements) {
   return folds.are_all_whole() ? elements / folds.elements() : 1;
 }
 
-/// Pieces of a fold for threads to share. The problem alone decides them, and so the result.
+/// Pieces of a fold for threads to share. They depend only on the problem, so the number of threads
+/// changes no bit.
 struct Pieces {
   /// Each of `groups` has `blocks` to fold. It aims at `tasks` in all, of `least` blocks or more.
   Pieces(Index groups, Index blocks, Index tasks, Index least) : all{blocks}, length{blocks} {

@@ -8,7 +8,7 @@
 namespace headrace::cpu::fused {
 namespace {
 
-/// Elements in shorter runs are found faster one by one.
+/// Runs shorter than this are gathered faster element by element.
 constexpr Index shortest_run = 8;
 
 Runs find_runs(int operand, std::initializer_list<const Blocks*> factors, Index* starts) {

@@ -35,10 +35,11 @@ struct Job {
   void lay_out(int first, int end, std::initializer_list<const Blocks*> factors,
                const Blocks& walk);
 
-  /// Prefetches and streams, if the call moves too many bytes for the caches or a policy says so.
+  /// Turns on prefetches and streaming stores, if the call moves too many bytes for the caches or a
+  /// policy says so.
   void expect_traffic(double bytes, CachePolicy usual_policy);
 
-  /// Of one element of each of the operands [first, end) that has memory.
+  /// The bytes in one element of each of the operands [first, end) that has memory.
   double bytes_of(int first, int end) const;
 
   const detail::Bound& bound;

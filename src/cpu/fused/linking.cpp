@@ -120,7 +120,8 @@ void merge_widenings(std::vector<Link>& links) {
   }
 }
 
-/// Leaves a link that only loads or only stores to its neighbour, as each link costs some branches.
+/// Merges a link that only loads or only stores into its neighbour, as each link costs some
+/// branches.
 void merge_moves(std::vector<Link>& links) {
   for (std::size_t k = 1; k < links.size();) {
     const Link earlier = links[k - 1];

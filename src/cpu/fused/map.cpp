@@ -27,7 +27,7 @@ int crossing_axis(const Job& job, const Space& space) {
   return 0;
 }
 
-/// Spares the prefetches of inputs that are broadcast from few enough bytes to stay in cache.
+/// Turns off prefetches for broadcast inputs that are small enough to stay in cache.
 void trust_cache(Job& job, const Space& space) {
   for (int k = 0; k < job.inputs; ++k) {
     Index bytes = job.plan.operands[k].size;

@@ -63,7 +63,7 @@ struct Plan {
   std::vector<Uniform> uniforms;
   int slots = value_slots;
   Index widest = 1;      // the size of the largest element
-  Index block_size = 0;  // of a block that stays in the first cache: a power of two
+  Index block_size = 0;  // of a block that stays in L1: a power of two
 
   // The results of `accumulate` and `combine` may replace the earlier state, and those of `finish`
   // its operands.
@@ -75,7 +75,7 @@ struct Plan {
 
   // For a lone sum, argmin or argmax of a simple function of one operand.
   const SegmentLoops* segment_loops = nullptr;
-  int segment_operand = 0;  // the operand
+  int segment_operand = 0;
 
   // For a lone argmin or argmax.
   ExtremeLoop update_extreme = nullptr;

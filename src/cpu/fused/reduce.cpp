@@ -13,16 +13,16 @@ using detail::Reduction;
 /// How many blocks are folded one after another, at a leaf of the tree.
 constexpr Index leaf_blocks = 32;
 
-/// The elements that a row is narrowed to by itself, before it joins other rows.
+/// Each row is first folded down to this many states. Those of many rows are then folded together.
 constexpr Index row_width = 16;
 
-/// Blocks grow for the sake of segments only while they leave this many tasks for threads.
+/// Blocks for sums in segments grow only while they leave this many tasks for threads.
 constexpr Index least_tasks = 64;
 
 /// The fewest blocks in a piece of a long fold.
 constexpr Index piece_blocks = 4 * leaf_blocks;
 
-// An evaluator's blocks of states.
+// Which of an evaluator's blocks of states holds what.
 constexpr int rows_states = 0;
 constexpr int spare_states = 1;
 constexpr int tree_states = 2;
@@ -84,7 +84,7 @@ int leading_input(const Job& job, const Reduction& reduction) {
   return leader;
 }
 
-/// How the terms for a block of outputs are put in elements.
+/// How a block holds the terms for a block of outputs.
 enum class Schedule : std::uint8_t {
   columns,     // a term of each output, then the next term of each, as far as there is room
   rows,        // the terms of one output at a time
@@ -199,9 +199,8 @@ class Reducer {
 
   bool fits_short_row_loops() const { return length_ == 2 || length_ == 4 || length_ == 8; }
 
-  /// The elements of a block of outputs and their terms. Segments need no room in the first cache,
-  /// and memory is slow to start a stream, so sums of dense columns or short rows take more than
-  /// usual.
+  /// The size of a block of outputs and their terms. Sums in segments need no room in L1, and the
+  /// hardware prefetcher is slow to start, so dense columns and short rows get larger blocks.
   Index block_size_for_outputs(const Reduction& reduction) const {
     Index elements = job_.plan.block_size;
     if (!adds() || !job_.plan.segment_loops) return elements;
@@ -318,7 +317,8 @@ class Reducer {
     return segments;
   }
 
-  /// How many blocks each segment gets from a range of terms. They must meet short blocks together.
+  /// How many blocks each segment gets from a range of terms. All the segments must reach a short
+  /// block in the same turn.
   Index segment_length(Range range) const {
     if (!has_segments()) return 0;
     if (terms_.are_all_whole()) return range.size() / segment_count;

@@ -20,7 +20,8 @@ States scan_states(Evaluator& evaluator, States states, States spare, Index widt
   return states;
 }
 
-/// A block has a row of elements, one for each of some lines, for each of some places along them.
+/// A block is a matrix: a row has one element of each of some lines, and successive rows are
+/// successive places along them.
 class Scanner {
  public:
   Scanner(Job& job, const Scanning& scanning)
@@ -29,14 +30,15 @@ class Scanner {
         lines_{blocks_of_folds(axes_of(scanning.lines),
                                {axes_of(scanning.lines), scanning.along, job.inputs},
                                scanning.along.extent, job.plan.block_size)},
-        // Doubling repeats work, which only a narrow row repays.
+        // A scan by doubling (Hillis and Steele) does extra work, which pays only if a row is too
+        // narrow to fill vectors.
         places_{{&scanning.along, 1},
                 lines_.elements() < 32 ? room_for_terms(lines_, job.plan.block_size) : 1} {
     job.lay_out(0, job.operands, {&lines_, &places_}, places_.count > 1 ? places_ : lines_);
   }
 
   void run(Executor& executor, double bytes) const {
-    // Pieces cost a second reading, so they are only for lines too few to share out.
+    // Pieces read the input twice, so they are only for lines too few to share among threads.
     const Pieces pieces{lines_.count, places_.count, lines_.count < 8 ? 1024 : 1, 128};
     const Index width = lines_.elements();
     executor.reserve_threads(job_, bytes, 3);

@@ -21,16 +21,17 @@ using namespace detail;
 
 constexpr Index short_column_bytes = 8 << 10;
 
-/// The hardware follows long columns, but short ones that lie end to end look to it like one stream
-/// that jumps to and fro.
+/// The hardware prefetcher follows long columns. Short ones that lie end to end, read several at a
+/// time, look to it like one stream that jumps back and forth.
 bool needs_prefetches(const Shape& shape, const BlockSums& block, Index element_bytes) {
   const Index length = std::min(shape.below + shape.above + 2, block.rows);
   const Index pitch = shape.pitch + shape.curve * block.column;
   return pitch <= length + length / 2 + 8 && length * element_bytes <= short_column_bytes;
 }
 
-/// Better still is for each column of a pass to come from its own part of the block, which makes
-/// plain streams. The order of the row sums changes, so this must not depend on the block's rows.
+/// Better than prefetching is for each column of a pass to come from its own part of the block,
+/// which makes sequential streams. The order of the row sums changes, so this must not depend on
+/// the block's rows.
 bool spreads_columns(const Shape& shape, const BlockSums& block, Index element_bytes) {
   return shape.curve == 0 && shape.pitch * element_bytes < short_column_bytes &&
          block.columns >= 32;
@@ -132,7 +133,8 @@ class ColumnPasses {
     const Index last_whole = std::min(bottom_, height_) - V::lanes;
     const Index end = std::min(bottom_ + stagger, height_);
     Index at = std::max<Index>(top_, 0);
-    // A load of row sums is fast only where the pass before stored them.
+    // Store forwarding works only if the row sums are loaded in the vectors that the last pass
+    // stored.
     if constexpr (RowSums) at &= -V::lanes;
     aim_prefetches(at);
     for (; at < std::min(top_ + stagger, end); at += V::lanes) step<false>(at);

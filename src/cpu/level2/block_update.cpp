@@ -85,7 +85,8 @@ void update_block(const Update& update, const BlockUpdate& block) {
 
   Real* a = pointer_to<Real>(update.a, block.member) +
             (column_start(shape, tile.column) + tile.row) * parts;
-  // A batch's short columns take so many instructions that few of their loads are in flight.
+  // A batch's short columns take so many instructions that few loads are in flight, so they are
+  // prefetched.
   const bool prefetches = update.members > 1 && shape.rows * Index{sizeof(T)} <= 1024;
   constexpr Index lead = (4 << 10) / sizeof(Real);
   for (Index j = tile.column; j < tile.column + tile.columns; ++j) {

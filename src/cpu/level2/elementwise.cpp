@@ -184,7 +184,7 @@ void multiply_narrow_band_of(const NarrowBand& band) {
   constexpr Index lead = (2 << 10) / sizeof(Real);
   const auto load = [](const Real* diagonal, Index at)
                         HWY_ATTR { return load_close_diagonal<T, Step>(diagonal + at * Step); };
-  // Outputs are stored a step late, when the inputs that they may replace have been read.
+  // Outputs are stored one iteration late, when the inputs that they may overwrite have been read.
   std::array<typename V::Vector, count> sums, waiting;
   waiting.fill(V::all(0));
   for (Index at = 0; at <= end; at += width) {

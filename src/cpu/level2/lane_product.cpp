@@ -1,6 +1,6 @@
-// Short columns fill a vector badly, and look to the prefetcher like one stream that jumps to and
-// fro. Here each lane of a vector has a piece of its own, a member of a batch or a length of a
-// band, and reads it in memory's order. The pieces of a group have one shape, so nothing is masked.
+// Short columns fill a vector badly, and look to the prefetcher like one stream that jumps back and
+// forth. Here each SIMD lane has a piece of its own, a member of a batch or a length of a band, and
+// reads it in memory order. The pieces of a group have one shape, so nothing is masked.
 
 #include "cpu/level2/lane_product.hpp"
 
@@ -119,7 +119,8 @@ class LaneProduct {
     const Index before = reach(shape.below, shape.above);
     const Index after = reach(shape.above, shape.below);
     const Index inner = std::min(product_.outputs, input_count(product_) - after) - before;
-    // Long enough that the corners, which two pieces visit, are a small part; else x stays in L2.
+    // A piece's x stays in L2, unless the piece must be longer to keep the overlap with its
+    // neighbours a small part of it.
     const Index longest = std::max((128 << 10) / bundle_bytes_, 64 * (before + after));
     const Index shortest = std::max<Index>(16, before + after);
     const Index full_groups = std::min(round_up(divide_up(inner, longest * steps_.lanes), threads),
@@ -153,7 +154,7 @@ class LaneProduct {
             pieces_of(product_.y.address, product_.y.step), inputs, outputs};
   }
 
-  /// Whole cache lines, so that threads share none.
+  /// Whole cache lines, to avoid false sharing.
   Index room_for(Index bundles) const { return round_up(bundles * bundle_bytes_, 128); }
 
   void finish(const Group& group, const std::byte* x, std::byte* sums) const {

@@ -214,7 +214,8 @@ void sum_lanes(const Product& product, const LaneOrigins& origins, Range inputs,
   const Range columns =
       RowSums ? inputs : Range{outputs.first, std::min(outputs.end, shape.columns)};
   Index start = column_start(shape, columns.first);
-  // A column's lines are asked for all at once, and those of a long one would crowd out its loads.
+  // A column's cache lines are prefetched all at once, and those of a long one would delay its
+  // loads.
   const Index length = std::min(shape.below + shape.above, shape.rows);
   const bool prefetches = length * Index{sizeof(T)} <= 512;
   constexpr Index line = line_bytes / sizeof(T);

@@ -48,17 +48,17 @@ Index strip_length(const Product& product, double matrix_bytes) {
   const Index diagonals = shape.below + shape.above + 1;
   const Index inputs = input_count(product);
   if (diagonals < inputs) {
-    // Long enough that the corners, which two strips visit, are a small part of it.
+    // Long enough that the overlap with the neighbouring strips is a small part of it.
     const Index longest = std::max(cached, round_up(16 * diagonals, vector_padding));
     if (is_one_task) return std::min(longest, product.outputs);
-    // But threads need many strips. Only a mirrored strip reads its corner twice.
+    // But threads need many strips. Only a mirrored product reads that overlap twice.
     const Index shortest = (product.is_mirrored() ? 8 : 2) * diagonals;
     const Index strip =
         round_up(std::clamp(product.outputs / 64, shortest, longest), vector_padding);
     if (product.outputs >= 16 * strip) return strip;
   }
   const bool is_skinny = inputs <= 256 && product.outputs >= 2 * cached;
-  // With plenty of strips, longer runs for the prefetcher are worth more than L1.
+  // With plenty of strips, longer runs for the prefetcher are worth more than staying in L1.
   return is_skinny ? cached * std::clamp<Index>(product.outputs / (64 * cached), 1, 8) : 0;
 }
 

@@ -1,5 +1,6 @@
 // A small product takes as long to set up as to compute, and from a cold cache its instructions
-// take longer to fetch than its data. This is a single strip with the least of both.
+// take longer to fetch than its data. This is strip_product.cpp for a single strip, with the least
+// set-up and code.
 
 #include "cpu/level2/small_product.hpp"
 

@@ -23,10 +23,10 @@ using namespace detail;
 /// Unknowns that are found together: as many columns as a pass of block_sums takes.
 constexpr Index group = 4;
 
-/// Threads meet once for each panel of this many columns.
+/// Threads synchronise once for each panel of this many columns.
 constexpr Index panel_width = 128;
 
-/// Columns shorter than this leave a panel too little work for the threads to meet over.
+/// Columns shorter than this leave a panel too little work to pay for that synchronisation.
 constexpr Index threaded_column_bytes = 8 << 10;
 
 /// Smith's division, after a scaling that keeps its sums in the normal range.
@@ -41,7 +41,7 @@ template <class T>
       a *= factor;
       b *= factor;
     }
-    // Turning both by a right angle puts the divisor's larger part first.
+    // Multiplying both by a power of i puts the divisor's larger part first.
     if (std::abs(b.real()) < std::abs(b.imag())) {
       a = {a.imag(), -a.real()};
       b = {b.imag(), -b.real()};

@@ -23,24 +23,26 @@ constexpr Index block_size = TILE_ALIGNMENT;
 /// A panel is a whole number of the passes of block_sums.
 constexpr Index column_unit = 8;
 
-/// Tall, because the prefetcher starts again at every column, yet x and the row sums fit in L2.
+/// Tiles are tall, because the prefetcher restarts at every column, but their x and row sums fit in
+/// L2.
 Tiling choose_tiling(const Shape& shape, Index element_bytes) {
   const Index run_bytes =
       std::clamp<Index>(power_of_two_below(shape.rows / 2) * element_bytes, 32 << 10, 128 << 10);
   const Index rows =
       std::clamp(power_of_two_above(shape.rows), block_size, run_bytes / element_bytes);
   const double bytes = referenced_elements(shape) * static_cast<double>(element_bytes);
-  // A matrix that caches could hold is over too soon for threads to even out unequal shares. Equal
-  // numbers of folded pairs are equal shares, and the narrower the panels, the more partial sums.
+  // A matrix that fits in cache is done too soon for dynamic load balancing. So it gets few panels,
+  // whose folded pairs are equal shares; more would only add partial sums.
   if (!outgrows_cache(bytes) && shape.rows <= rows) {
     const Index panels = std::clamp<Index>(static_cast<Index>(bytes) / (4 << 10), 8, 32);
     return make_tiling(shape, rows, round_up(divide_up(shape.columns, panels), column_unit));
   }
-  // The narrowest panels whose row sums stay near 2% of a triangle, until there are plenty.
+  // The narrowest panels whose partial row sums stay near 2% of a triangle's bytes. They widen once
+  // there are plenty.
   const Index thrifty = std::clamp<Index>(power_of_two_below(shape.columns / 256), 96, 256);
   // A tall matrix still needs enough panels to share out evenly.
   const Index columns = std::min(thrifty, round_up(divide_up(shape.columns, 8), block_size));
-  // Short columns need wide panels to make a task.
+  // Short columns need wide panels, or a task is too small.
   const Index task_bytes = std::clamp<Index>(
       power_of_two_below(shape.columns / 64) * rows * element_bytes, 64 << 10, 1 << 20);
   return make_tiling(shape, rows, std::max(columns, task_bytes / (rows * element_bytes)));
@@ -79,7 +81,8 @@ class TiledProduct {
     const int threads = threads_for(bytes);
     if (member_.has_sums() && !x_is_contiguous(product_)) copy_x();
     const Index slots = member_.has_sums() ? slot_count(tiling_) : 0;
-    // Long runs are for streams from memory, or for shares that fit the threads' own caches.
+    // Threads take runs of tiles if the matrix comes from memory or fits their private caches, and
+    // single tiles if it lies in the shared cache.
     const bool is_in_shared_cache = !from_memory_ && bytes > threads * own_cache_bytes;
     Round tiles{slots, is_in_shared_cache ? 1 : run_of_tasks(threads, slots, bytes)};
     const Index outputs_per_task =

@@ -1,5 +1,5 @@
 // A row of an image is one line of numbers, whether it has one channel or all. Rows are buffered in
-// f32 with their padding, and parted by the stride, so that each tap reads neighbours.
+// f32 with their padding, and deinterleaved by the stride, so that each tap reads adjacent numbers.
 
 #include <array>
 #include <bit>
@@ -18,7 +18,7 @@ namespace {
 
 using namespace detail;
 
-/// An average of more would lose digits as one chain.
+/// An average of more taps would lose digits in one running sum.
 constexpr Index max_taps = 128;
 constexpr Index max_buffered_rows = 32;
 constexpr Index max_buffer_floats = Index{1} << 21;
@@ -56,7 +56,7 @@ struct Layout {
   Index phases;  // a buffered row has a line for each remainder of a column by the stride
   Index line;
   Index slots;   // for buffered rows
-  Index buffer;  // of a thread: its slots, a line of divisors, and two lines for passing uses
+  Index buffer;  // of a thread: its slots, a line of divisors, and two temporary lines
   Index table_pitch;
 };
 

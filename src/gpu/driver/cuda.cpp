@@ -67,7 +67,7 @@ class CudaDevice final : public ModuleDevice {
       : ModuleDevice{api, compiler, info},
         cuda_{&api},
         ordinal_{ordinal},
-        // Before 12.3 a graph cannot hold an early start.
+        // Before CUDA 12.3 a graph cannot hold a programmatic dependent launch.
         can_start_early_{info.compute_capability[0] >= 9 && driver_version >= 12030} {}
 
   Dialect dialect() const override {

@@ -8,7 +8,7 @@
 namespace headrace::driver {
 namespace {
 
-/// A small block keeps more than its size from the driver, which maps pages of 2 MiB.
+/// A small block counts as this much, because it can pin a whole 2 MiB page of the driver's.
 constexpr Index least_counted_bytes = 256 << 10;
 
 }  // namespace

@@ -20,13 +20,14 @@ namespace headrace::driver {
 struct Dialect {
   std::string_view language;      // a file of kernels/
   std::string_view instructions;  // likewise
-  int warp_size = 0;              // threads in a warp
+  int warp_size = 0;
   bool shuffles = false;
   bool requests_warp_size = false;  // the sub-group width varies, and kernels must ask for theirs
   bool groups_can_wait = false;     // for results of groups that started before them
   int nvidia_architecture = 0;      // as in 900, for a compiler that does not tell its kernels
   gpu::CacheHints hints = gpu::CacheHints::none;
-  /// In one launch. It is 0 in the one language with no limit, whose kernels lack FIRST_GROUP.
+  /// The most threads in one launch. 0 means no limit, which is CUDA's case; its kernels lack
+  /// FIRST_GROUP.
   Index max_threads = UINT32_MAX;
   Index max_parameter_bytes = 4096;
   double memory_gb_per_s = 0;  // its peak, or 0 if that is unknown
@@ -46,7 +47,7 @@ struct Argument {
   bool is_stored = false;
 };
 
-/// Of a kernel, with its FIRST_GROUP.
+/// The most arguments of a kernel, counting FIRST_GROUP.
 inline constexpr std::size_t max_arguments = 20;
 
 struct Grid {
@@ -87,7 +88,8 @@ class Device : public detail::Interface {
   /// Null if the stream is not one of this device's.
   virtual std::unique_ptr<Stream> borrow_stream(void* /*handle*/) { return nullptr; }
 
-  /// Its context is the application's, which a module that outlives the streams would keep alive.
+  /// Whether the context is the application's. Its modules must then end with its streams, or they
+  /// would keep it alive.
   virtual bool is_borrowed() const { return false; }
 };
 

@@ -21,7 +21,8 @@ void give_to_graph(ModuleDevice& device, void* graph, std::shared_ptr<void> held
   auto owner = std::make_unique<std::shared_ptr<void>>(std::move(held));
   void* object = nullptr;
   const OutsideCapture outside{device.api()};
-  // Otherwise nothing tells when the last replay has run, so it is held for ever.
+  // Without shared user objects nothing tells when the last replay has run, so the object is held
+  // for ever.
   if (device.graphs_share_user_objects()) {
     const auto let_go = [](void* given) { delete static_cast<std::shared_ptr<void>*>(given); };
     device.api().create_user_object(&object, owner.get(), let_go, 1, no_destructor_sync);
@@ -31,7 +32,7 @@ void give_to_graph(ModuleDevice& device, void* graph, std::shared_ptr<void> held
 }
 
 GraphMemory::Block GraphMemory::lend(ModuleDevice& device, void* graph, Index bytes) {
-  // Powers of two keep a capture of rising sizes to a few blocks, and let spares fit again.
+  // Powers of two keep a capture of rising sizes to a few blocks, and make freed blocks reusable.
   const auto rounded = std::bit_ceil(static_cast<std::size_t>(std::max(bytes, smallest_block)));
   const Block block = take(device, static_cast<Index>(rounded));
   give_to_graph(device, graph, {block.memory, [this, block](void*) {

@@ -15,7 +15,8 @@ void give_to_graph(ModuleDevice& device, void* graph, std::shared_ptr<void> held
 /// Scratch for captured launches. A graph may be replayed at any time, on any stream, and after its
 /// queue is gone, so it holds its blocks alone until it and every copy of it are destroyed.
 ///
-/// The driver may not be called from the notice of that, so a block is then kept for later graphs.
+/// The callback that reports this may not call the driver, so a block is then kept for later
+/// graphs, and not freed.
 class GraphMemory {
  public:
   using Block = DeviceMemory::Block;

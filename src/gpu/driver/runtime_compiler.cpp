@@ -33,7 +33,7 @@ RuntimeCompiler RuntimeCompiler::nvrtc(int newest_major) {
 RuntimeCompiler RuntimeCompiler::hiprtc(const std::filesystem::path& runtime) {
   std::vector<std::string> names{"libhiprtc.so.7", "libhiprtc.so.6"};
   const std::string runtime_name = runtime.filename();
-  // The runtime's own ending comes first, as a folder may hold several releases.
+  // The runtime's own version suffix is tried first, as a folder may hold several releases.
   if (const std::size_t ending = runtime_name.find(".so"); ending != std::string::npos) {
     for (const std::string& name :
          {"libhiprtc" + runtime_name.substr(ending), names[0], names[1]}) {

@@ -90,7 +90,7 @@ FillPolicy choose_band_fill_policy(const GpuQueue& queue, const Settings& settin
   return fill_policy(queue, settings, 256, 32);
 }
 
-// These cost a thread more to set up.
+// A thread has more to set up than in a constant fill, so it gets more bytes.
 FillPolicy choose_computed_fill_policy(const GpuQueue& queue, const NumberedUnits& units,
                                        const Settings& settings) {
   return tuning::cell_of(Family::computed_fill, units).size == tuning::Size::large

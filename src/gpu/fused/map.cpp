@@ -12,7 +12,7 @@ namespace {
 
 using namespace detail;
 
-/// How many elements of the expression one thread may have in its code.
+/// The most elements that a thread's unrolled code may compute. Long expressions get fewer.
 int elements_per_thread(const ir::Program& program, int limit) {
   return static_cast<int>(
       power_of_two_below(std::clamp(512 / std::max(cost_of(program.finish), 1), 1, limit)));
@@ -29,8 +29,8 @@ bool always_needs(const ir::Routine& routine, unsigned inputs) {
   return std::ranges::all_of(routine.results, [&](int k) { return (inputs & ~needs[k]) == 0; });
 }
 
-/// Whether a long map keeps the memory busy with one chunk of 8 bytes. On an H100, where a unit
-/// gets 25 GB/s, that is 1% faster than 16 bytes. On an H200, with 36, it is slower.
+/// Whether a long map saturates the memory with 8 bytes for each thread. On an H100, with 25 GB/s
+/// for each compute unit, that is 1% faster than 16 bytes. On an H200, with 36, it is slower.
 bool suits_short_chunks(const GpuQueue& queue, const Mapping& mapping, int widest) {
   const double rate = queue.device().dialect().memory_gb_per_s /
                       static_cast<double>(queue.device().info().compute_units);
@@ -63,7 +63,8 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   int vector = std::clamp(widest * settings.get(Knob::vector_bytes, usual_bytes) / 16, 1, most);
   while (vector > 1 && !walk.has_vectors(output, 0, vector, {walk.head_of(output, vector)}))
     vector /= 2;
-  // With one chunk, a swap stores to memory whose load is still in flight, which is slow.
+  // Several outputs get two chunks. With one, a swap stores to memory whose load is still in
+  // flight, which is slow.
   const int bytes =
       settings.get(Knob::bytes_per_thread, usual_bytes) * (has_one_output || is_short ? 1 : 2);
   const int chunks = std::clamp(std::min(bytes * widest / 16, most) / vector, 1, 8);
@@ -71,7 +72,8 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
       group_size_on(queue, settings.get(Knob::group_size, is_short && !has_one_output ? 512 : 256));
 
   const Index length = walk.axis(0).extent;
-  // Two warps that write one sector are slow, above all in place.
+  // Chunks start at the output's cache lines: two warps that write one sector are slow, above all
+  // in place.
   const bool is_one_run = walk.rank() == 1 && walk.axis(0).strides[output] == 1;
   const Index head = walk.head_of(output, is_one_run ? walk.line_of(output) : vector);
   const Index chunks_per_row = divide_up(length + head, vector);
@@ -94,7 +96,7 @@ int fastest_axis_of(const Mapping& mapping, int k) {
   return fastest;
 }
 
-/// The inputs that go through local memory.
+/// The inputs that are transposed in local memory.
 struct Turned {
   int axis = 0;
   int inputs = 0;  // a bit for each
@@ -159,7 +161,7 @@ void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const Settings& setti
   const Index width = walk.axis(0).extent / side;
   const Index height = walk.axis(1).extent / side;
   const int threads = group_size_on(queue, settings.get(Knob::group_size, 512));
-  // Padding adds up to a quarter to a tile.
+  // Padding against bank conflicts adds up to a quarter to a tile.
   const Index room =
       std::min<Index>(queue.device().info().shared_memory_bytes, 48 << 10) / (5 * turned.words);
   const Index area = power_of_two_below(
@@ -184,7 +186,7 @@ void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const Settings& setti
 
 void run_map(GpuQueue& queue, const Mapping& mapping) {
   const Turned turned = find_turned(mapping);
-  // A small plane stays in cache while it is read across.
+  // A small plane needs no transpose, as it stays in cache during the strided reads.
   if (turned.inputs != 0 &&
       mapping.space.axes[0].extent * mapping.space.axes[turned.axis].extent >= 1024) {
     run_tuned(queue, Family::transpose, mapping,

@@ -27,7 +27,8 @@ struct ReduceShare {
   }
 };
 
-/// Whether memory runs along the kept axes, for the term input that moves furthest.
+/// Whether memory runs along the kept axes and not the folded ones, for the first term input that
+/// moves along both.
 bool runs_across(const Reduction& reduction) {
   const Axis& kept = reduction.kept.axes[0];
   const Axis& folded = reduction.folded.axes[0];
@@ -49,7 +50,7 @@ std::optional<int> leader_of(const Reduction& reduction) {
   return {};
 }
 
-/// Where chunks must start for some term input to move in vectors, if any can.
+/// The alignment at which chunks must start for some term input to use vector loads, if any can.
 std::optional<Head> head_for(const Walk& walk, const Reduction& reduction, bool across,
                              int vector) {
   const int along = across ? 0 : reduction.kept.rank;
@@ -65,7 +66,7 @@ std::optional<Head> head_for(const Walk& walk, const Reduction& reduction, bool 
     return -(-walk.head_of(*leader, boundary) & (boundary - 1));
   };
   const bool has_one_line = reduction.folded.rank == 1;
-  // The ends of shorter lines would cost more than their vectors gain.
+  // In shorter lines, the unaligned ends would cost more than the vector loads gain.
   const bool may_have_ends =
       leader && extent > Index{16} * vector && (has_one_line || extent > 128);
   if (may_have_ends && has_one_line) {
@@ -142,7 +143,8 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
   const Index folds = group_size / places;
   const Index blocks = divide_up(schedule.output_chunks, folds * share.output_chunks);
 
-  // A second launch must repay itself, by filling the device or by keeping sums short.
+  // Splitting a fold takes a second launch. It is done only to fill the device, or to keep each
+  // thread's sum short and so accurate.
   const Index needed = divide_up(loads, places);
   const Index filling =
       std::max<Index>(needed * blocks / (4 * queue.device().info().compute_units), 2);
@@ -164,14 +166,16 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
 ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Reduction& reduction,
                                   const Settings& settings) {
   const bool is_large = tuning::cell_of(Family::reduce, reduction).size == tuning::Size::large;
-  // Groups that live briefly end together. They pay where a split leaves only a few words to fold.
+  // Groups with few steps shorten the tail of the last wave. They leave more partial states, so
+  // they pay only where a state is a few words.
   const bool is_brief = is_large && !runs_across(reduction) && suits_large_groups(queue) &&
                         state_words(*reduction.bound.program) <= 4;
   return {.group_size = group_size_on(queue, settings.get(Knob::group_size, is_brief ? 512 : 256)),
           .bytes_per_step = settings.get(Knob::bytes_per_thread, 64),
           .steps = settings.get(Knob::steps, is_brief ? 4 : 16),
           .threads_across = settings.get(Knob::threads_across, 32),
-          // Short folds would waste the loads of a longer step, and wide states its registers.
+          // Wider groups take longer steps. Short folds would waste their loads, and large states
+          // would need too many registers.
           .widens_groups = is_large && reduction.folded.size() >= 64 &&
                            state_words(*reduction.bound.program) <= 2,
           .cache = settings.cache};

@@ -52,7 +52,8 @@ bool is_chained(const GpuQueue& queue, const Scanning& scanning) {
          scanning.lines.size() < 16 * queue.device().info().compute_units;
 }
 
-/// Whether the output's rows start inside sectors, which neighbouring groups then share.
+/// Whether the output's rows are not aligned to sectors, so that neighbouring groups write the same
+/// sector.
 bool has_ragged_rows(const GpuQueue& queue, const Scanning& scanning) {
   const ir::Program& program = *scanning.bound.program;
   const int output = program.inputs;
@@ -89,7 +90,7 @@ ScanShare choose_share(const Walk& walk, const Scanning& scanning, const ScanPol
     }
   }
   share.items = std::min(most_terms / share.vector, share.across ? 16 : most_runs);
-  // Threads that took several chunks of a short line would read far apart.
+  // In a short line, several chunks for each thread would leave the loads uncoalesced.
   if (!share.across && scanning.along.extent <= Index{8} * share.vector) share.items = 1;
   share.whole_chunks =
       share.across || (!share.shifted() && scanning.along.extent % share.vector == 0);
@@ -173,7 +174,8 @@ void run_in_steps(GpuQueue& queue, Walk& walk, const Scanning& scanning, const S
       fused_recipe({"fused/exchange.h", "fused/scan_step.h", "fused/scan.cl"}, {"scan_lines"},
                    {"GROUP_SIZE", "ACROSS", "ITEMS", "WHOLE_CHUNKS", "SHIFTED", "RESIDENT_THREADS",
                     "WHOLE_WARPS", "SEGMENTED"});
-  // Too few blocks are cut into segments, which cost a second reading.
+  // With too few groups to fill the device, lines are cut into segments, which reads the input
+  // twice.
   const Index units = queue.device().info().compute_units;
   const Index wanted = division.blocks >= policy.least_blocks || division.steps <= 4
                            ? 1
@@ -206,14 +208,16 @@ void run_in_steps(GpuQueue& queue, Walk& walk, const Scanning& scanning, const S
 ScanPolicy choose_scan_policy(const GpuQueue& queue, const Scanning& scanning,
                               const Settings& settings) {
   const auto units = static_cast<int>(queue.device().info().compute_units);
-  // Groups drift apart, and then a shared sector goes to memory twice. Wide groups share fewer.
+  // Neighbouring groups do not run in step, so a sector that both write goes to memory twice. Wide
+  // groups share fewer sectors.
   const tuning::Cell cell = tuning::cell_of(Family::scan, scanning);
   const bool is_wide = cell.size == tuning::Size::large && has_ragged_rows(queue, scanning) &&
                        suits_large_groups(queue) && state_words(*scanning.bound.program) <= 2;
   const int least_blocks = is_wide ? units * 3 / 4 : units;
   const int wide = scanning.lines.size() * size_of(cell.type) / 1024 >= least_blocks ? 1024 : 512;
   const int group_size = group_size_on(queue, is_wide ? wide : settings.get(Knob::group_size, 256));
-  // Where states are wider than elements, a step needs more of them to move as many bytes.
+  // Where states are wider than elements, a thread needs more registers to keep as many bytes in
+  // flight.
   const bool widens = Index{4} * state_words(*scanning.bound.program) > size_of(cell.type);
   return {.group_size = group_size,
           .words_per_thread = settings.get(Knob::bytes_per_thread, widens ? 128 : 64) / 4,

@@ -9,7 +9,7 @@ struct ScanPolicy {
   int group_size;
   int words_per_thread;  // of states, in one step
   int bytes_across;      // the least that a group reads of each row, where lines run down columns
-  int least_blocks;      // that are scanned whole, in one pass
+  int least_blocks;      // with fewer blocks of lines, each is cut into segments
   int resident_threads;  // on one compute unit, where the compiler takes that hint
   int lag;               // of a chained scan, in groups; a new value compiles nothing
   bool prefetches;       // in a chained scan

@@ -49,7 +49,7 @@ struct Plan {
   bool one_run = false;
 };
 
-/// All but the matrix's layout, which takes `matrix_size` of the buffer.
+/// The schedule, except for the layout of the matrix, which takes `matrix_size` of the buffer.
 BandSchedule blocks_of(const Product& product, const Band& band, Index outputs, Index matrix_size) {
   const Index blocks = divide_up(product.outputs, outputs);
   const int x_start = matrix_room(product.type, matrix_size) +
@@ -66,7 +66,7 @@ BandSchedule blocks_of(const Product& product, const Band& band, Index outputs, 
   return schedule;
 }
 
-/// In elements, what a buffer has left for the matrix and a block's own vectors.
+/// The elements of the buffer that the halo and the padding leave for the matrix, x and y.
 Index free_room(const Product& product, const Band& band, const BufferPolicy& policy) {
   return (policy.buffer_size - 2 * band.before - band.after - 7 * buffer_line(product.type)) *
          buffer_packing(product.type);
@@ -77,7 +77,7 @@ bool is_tight(const Product& product, const Band& band) {
   return product.shape.pitch < band.width + band.width / 4;
 }
 
-/// The most outputs in a block that leaves no unit idle.
+/// The largest block of outputs that leaves no compute unit idle.
 Index spread_of(const GpuQueue& queue, const Product& product) {
   const Index share =
       divide_up(product.outputs * product.members, queue.device().info().compute_units);
@@ -87,16 +87,18 @@ Index spread_of(const GpuQueue& queue, const Product& product) {
 std::optional<Plan> plan_narrow(const GpuQueue& queue, const Product& product, const Band& band,
                                 const BufferPolicy& policy, bool one_run) {
   const Index leading = product.shape.pitch + 1;
-  // Where only rows are summed, keeping rows together needs no room for other outputs' terms.
+  // If only rows are summed, a row-major buffer holds just the block's own terms, and so is
+  // smaller.
   const bool keeps_columns = product.sums_columns() || one_run;
-  // Sums step by the pitch, and copies to rows by one less. Each factor of 2 halves their speed.
+  // Sums stride by the pitch, and row-major copies by one less. Each factor of 2 in a stride
+  // doubles the bank conflicts.
   const int pitch = one_run ? static_cast<int>(leading) : band.width | (keeps_columns ? 1 : 3);
   const Index extra_columns = product.sums_rows() && keeps_columns ? band.width - 1 : 0;
 
   const Index vectors = (product.beta.is_known_zero() ? 1 : 2) * buffer_packing(product.type);
   const Index fitting =
       (free_room(product, band, policy) - extra_columns * pitch) / (pitch + vectors);
-  // With fewer outputs than this, a block is mostly what it shares with its neighbours.
+  // With fewer outputs than this, a block is mostly halo.
   const int fewest = !product.sums_rows() ? band.width / 2
                      : keeps_columns      ? band.width * 2 / 3
                                           : band.width;
@@ -130,7 +132,8 @@ std::optional<Plan> plan_wide(const Product& product, const Band& band,
   return Plan{.schedule = schedule, .is_wide = true, .one_run = true};
 }
 
-/// Tiles are faster for wider bands, and for those too short to give each unit two blocks.
+/// Whether to use wide_band_product.cl. Tiles are faster for wider bands, and for those too short
+/// to give each compute unit two blocks.
 bool suits_steps(const GpuQueue& queue, const Product& product, const Band& band,
                  const BufferPolicy& policy) {
   const Index size = size_of(product.type);
@@ -165,8 +168,8 @@ BufferPolicy choose_band_policy(const GpuQueue& queue, const Product& product,
   const Index wanted =
       width * width * size_of(compute_type(product.type)) * (product.sums_rows() ? 26 : 13) / 10;
   const driver::Dialect& dialect = queue.device().dialect();
-  // NVIDIA's units hold four of the largest buffers. Its OpenCL does better with fewer groups, and
-  // so does a product in place, which saves a halo for each.
+  // The largest buffer still gives NVIDIA an occupancy of four groups. Its OpenCL does better with
+  // fewer, larger groups, and so does a product in place, which copies out a halo for each.
   const bool wants_most = dialect.hints == CacheHints::nvidia &&
                           (wanted > (10 << 10) ||
                            (width > 4 && (product.in_place || dialect.nvidia_architecture != 0)));

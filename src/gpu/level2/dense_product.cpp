@@ -27,13 +27,13 @@ const Recipe& single_recipe() {
   return recipe;
 }
 
-/// Whether every run is whole and aligned.
+/// Whether every run of 16 bytes is whole and aligned.
 bool has_vectors(const GpuQueue& queue, const Product& product) {
   return is_aligned(queue, product.a, run_bytes) &&
          (product.shape.rows | product.shape.pitch) * size_of(product.type) % run_bytes == 0;
 }
 
-/// What a group covers at once.
+/// What a group covers in one step of its loop.
 struct Step {
   Step(const Product& product, const DensePolicy& policy) {
     const Index rows = policy.threads_down * run_bytes / size_of(product.type);
@@ -50,8 +50,8 @@ struct Step {
   Index count;   // of steps that a block needs
 };
 
-/// For row sums of a middling matrix, where a second launch would cost too much: at most one large
-/// group on each unit, with whole rows. Nothing, for any other product.
+/// For row sums of a medium matrix, where a second launch would cost too much: one wave of large
+/// groups, at most one on each compute unit, that sum whole rows. Empty for any other product.
 std::optional<DensePolicy> one_wave_policy(const GpuQueue& queue, const Product& product,
                                            const Settings& settings) {
   const Index units = queue.device().info().compute_units;
@@ -63,7 +63,7 @@ std::optional<DensePolicy> one_wave_policy(const GpuQueue& queue, const Product&
       down * run_bytes * columns > most_bytes) {
     return std::nullopt;
   }
-  // Over a few steps, reading whole lines gains more than the idle units lose.
+  // In a short loop, reading whole cache lines gains more than the idle compute units lose.
   if (columns <= 2048) down = std::max<Index>(down, 8);
   DensePolicy policy{group_size_on(queue, settings.get(Knob::group_size, 512)),
                      settings.get(Knob::columns_per_step, 8), static_cast<int>(down), 0};
@@ -104,36 +104,37 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
   const Index bytes = product.members * product.shape.columns * product.shape.rows * element;
   const bool is_long = bytes > units * (768 << 10);
   const bool is_opencl = queue.device().info().backend == Backend::opencl;
-  // OpenCL cannot state a register budget, and its compiler splits eight separate loads in two. In
-  // a long call two columns are faster with vectors too.
+  // OpenCL cannot state a register budget, and its compiler issues eight scalar loads as two
+  // batches. In a long call two columns are faster with vector loads too.
   const bool wants_few_loads =
       is_opencl && !product.sums_rows() && (is_long || !has_vectors(queue, product));
-  // A unit holds three groups with four columns of c64, or four with two: just over one wave of the
-  // former is two full waves of the latter.
+  // In c64 the occupancy is three groups with four columns each, or four with two. A size that is
+  // just over one wave of the former is two full waves of the latter.
   const Index outputs = product.outputs * product.members;
   const bool overflows_wave =
       element == 16 && !product.sums_rows() && outputs > 12 * units && outputs <= 16 * units;
   DensePolicy policy{
       group_size_on(queue, settings.get(Knob::group_size, 256)),
       settings.get(Knob::columns_per_step, wants_few_loads || overflows_wave ? 2 : 4), 0, 0};
-  // Two steps down a short column halve the work of adding across threads.
+  // Half as many threads down a short column halve the work of the sum across threads.
   const Index wanted = !product.sums_rows() && runs >= 16 && runs <= 32 ? runs / 2 : runs;
   policy.threads_down = static_cast<int>(std::min<Index>({wanted, 256, policy.group_size}));
   const auto groups = [&] { return Step{product, policy}.blocks * product.members; };
-  // A second launch costs as much as reading this much.
+  // A second launch takes as long as reading this many bytes.
   const bool is_small = bytes <= units * (320 << 10);
   while (product.sums_rows() && policy.threads_down > (is_small ? 2 : 32) &&
          groups() < (is_small ? 3 * units / 2 : 32 * units)) {
     policy.threads_down /= 2;
   }
   const Index needed = Step{product, policy}.count;
-  // In a long call, a last wave that is not full costs more than a second launch. In OpenCL that
-  // launch costs more, as it cannot overlap the first.
+  // In a long call, a partial last wave costs more than a second launch. OpenCL's threshold is
+  // lower, as its second launch cannot overlap the first.
   const Index enough_groups = (is_long ? (is_opencl ? 12 : 32) : 3) * units;
   const bool has_enough_groups = !product.sums_rows() && groups() >= enough_groups;
   const Index longest = is_opencl && is_long ? 32 : 16;
   const bool is_one_chunk = needed <= (is_small ? 32 : has_enough_groups ? longest : 6);
-  // Short chunks end together, but the partial sums of a large matrix must stay in the cache.
+  // Small chunks shorten the tail of the last wave, but make more partial sums, which must stay in
+  // the cache.
   const Index fewest = product.sums_rows() && bytes > units * (6 << 20) ? 8 : 4;
   const Index most = std::clamp<Index>(std::max(needed / 1024, std::min<Index>(needed / 256, 16)),
                                        fewest, 1 << 16);

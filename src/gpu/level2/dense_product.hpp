@@ -8,7 +8,7 @@ namespace headrace::gpu {
 struct DensePolicy {
   int group_size;
   int columns;       // a thread loads 16 bytes from each, together
-  int threads_down;  // a column
+  int threads_down;  // threads down one column
   Index steps;       // of a group along its outputs' terms, at most
 };
 

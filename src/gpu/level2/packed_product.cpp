@@ -8,8 +8,8 @@ namespace {
 
 using namespace detail;
 
-/// Tiles share out a few members more evenly, but waste much of short columns and of short
-/// elements.
+/// Whether to give each member one group. Tiles balance a small batch better, but leave many
+/// threads idle on short columns and narrow types.
 bool suits_groups(const GpuQueue& queue, const Product& product) {
   const Index n = product.shape.rows;
   const Index element = size_of(product.type);
@@ -21,8 +21,8 @@ bool suits_groups(const GpuQueue& queue, const Product& product) {
   return product.members >= (n <= 192 || element == 2 ? n * units / 64 : 16 * units);
 }
 
-/// A group lives long, so the last wave must be nearly full. NVIDIA's units hold 4, 6 or 8 of these
-/// buffers.
+/// Each group runs for long, so the last wave must be nearly full. The buffer's size sets NVIDIA's
+/// occupancy to 4, 6 or 8 groups.
 BufferPolicy choose_packed_policy(const GpuQueue& queue, const Product& product) {
   const Index per_unit = divide_up(product.members, queue.device().info().compute_units);
   const Index at_once = divide_up(per_unit, divide_up(per_unit, 8));

@@ -4,8 +4,8 @@
 
 namespace headrace::gpu {
 
-/// Runs nothing and returns false, unless this is a batch of packed matrices that gives every unit
-/// work with a group for each.
+/// Runs nothing and returns false, unless this is a batch of packed matrices that fills the device
+/// with one group for each member.
 bool try_packed_product(GpuQueue& queue, const detail::Product& product);
 
 }  // namespace headrace::gpu

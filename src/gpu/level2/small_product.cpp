@@ -14,7 +14,7 @@ const Recipe& small_product_recipe() {
   return recipe;
 }
 
-/// Threads that sum columns meet no bank twice if the pitch is odd.
+/// Whether the buffer keeps the matrix's pitch. Column sums have no bank conflicts if that is odd.
 bool is_one_run(const Product& product) {
   const Shape& shape = product.shape;
   return shape.curve != 0 || (product.is_dense() && shape.pitch == shape.rows &&
@@ -26,7 +26,7 @@ bool fills_square(const Product& product) {
          std::max(product.shape.below, product.shape.above) >= product.shape.rows - 1;
 }
 
-/// All but how a group's threads are shared out.
+/// The schedule, except for how a group's threads are divided among members.
 SmallSchedule lay_out_member(const Product& product) {
   const Shape& shape = product.shape;
   const bool is_packed = shape.curve != 0;
@@ -57,7 +57,7 @@ bool is_small(const Product& product) {
 }
 
 BufferPolicy choose_small_policy(const GpuQueue& queue, const Product& product) {
-  // Room for an output for every thread, but no more: that would leave fewer groups on a unit.
+  // Room for an output for every thread, but no more: that would lower the occupancy.
   const Index wanted = 128 / product.outputs * lay_out_member(product).member_size *
                        size_of(compute_type(product.type));
   const Index bytes = wanted <= (12 << 10) ? 12 << 10 : wanted <= (18 << 10) ? 18 << 10 : 36 << 10;
@@ -70,7 +70,7 @@ bool try_small_product(GpuQueue& queue, const Product& product, const BufferPoli
   SmallSchedule schedule = lay_out_member(product);
   const Index fitting = buffer_size / schedule.member_size;
   if (fitting == 0) return false;
-  // As many members as fit, but not so many that some unit is left with no group.
+  // As many members as fit, but not so many that some compute unit is left with no group.
   const Index thread_sets = group_size / product.outputs;
   const Index spread = product.members / queue.device().info().compute_units;
   schedule.members = static_cast<int>(std::max<Index>(std::min({fitting, thread_sets, spread}), 1));

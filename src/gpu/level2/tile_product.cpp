@@ -39,8 +39,8 @@ TilePolicy long_column_policy(Type type, const Settings& settings) {
           .slices = settings.get(Knob::slices, usual.slices)};
 }
 
-/// For columns of a few hundred elements. Short warps meet the edges less often, and an output has
-/// only a few partial sums.
+/// For columns of a few hundred elements. Warps with few rows need masks less often, and an output
+/// has only a few partial sums.
 TilePolicy short_column_policy(Type type) {
   switch (size_of(type)) {
     case 2: return {2, 2, 2, 8, 8, 128, 2, 128};
@@ -87,7 +87,7 @@ bool has_short_columns(const Product& product) {
 }
 
 /// A diagonal that is left to the second kernel comes from memory again, 64 bytes for each column.
-/// So tiles with short columns take it in.
+/// With short columns that matters, so the tiles add it.
 Product with_diagonal_in_tiles(Product product) {
   const Index rule = product.terms.diagonal;
   if (rule == DIAGONAL_NONE || rule == DIAGONAL_UNIT || product.is_block ||

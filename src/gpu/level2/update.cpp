@@ -87,8 +87,8 @@ TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const Update& 
                                            const Settings& settings) {
   const bool is_rank1 = update.terms.rank == 1;
   const auto element = static_cast<int>(size_of(update.type));
-  // Tall tiles write the longest runs, but a short matrix leaves much of them empty. The tallest
-  // has no registers to spare, so tuned settings adjust the other.
+  // Tall tiles write the longest runs, but a short matrix leaves much of them empty. The tall one
+  // has no registers to spare, so tuned settings apply only to the short one.
   const bool is_tall = update.shape.rows * element >= (is_rank1 ? 16 : 64) << 10 &&
                        settings.values == Settings{}.values;
   const int rows = (is_tall ? 64 : 16 * update.terms.rank) / element;
@@ -109,9 +109,10 @@ SmallUpdatePolicy choose_small_update_policy(const GpuQueue& queue, const Update
   const auto element = static_cast<int>(size_of(update.type));
   const auto member_bytes = static_cast<Index>(referenced_elements(update.shape)) * element;
   int members = update.type == Type::c64 ? 2 : 4;
-  // Where members begin inside a cache line, an H100 is faster with fewer, most of all in OpenCL.
+  // Where members are not aligned to cache lines, an H100 is faster with fewer for each thread,
+  // most of all in OpenCL.
   if (member_bytes % 128 != 0 && !has_tables) members = is_light ? 3 : 16 / element;
-  // Early loads gain there only after a look in a table, and never in f32.
+  // LOADS_EARLY gains there only for a table of pointers, and never in f32.
   const bool loads_early = update.shape.curve != 0 && has_tables && update.type != Type::f32;
   return {group_size_on(queue, 256), members, is_light ? 8 : 4, loads_early};
 }

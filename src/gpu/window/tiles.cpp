@@ -35,7 +35,7 @@ const Recipe& tiles_recipe() {
   return recipe;
 }
 
-/// The kernel has one for both directions.
+/// The kernel has one dilation for both directions.
 Index dilation_of(const Windowing& p) { return std::max(p.down.dilation, p.across.dilation); }
 
 bool is_small(const Sweep& sweep, Index dilation) {
@@ -94,17 +94,18 @@ TilePolicy interleaved_tile(const GpuQueue& queue, const Windowing& p) {
   const bool has_weights = p.fold == WindowFold::weighted_sum;
   int channels = has_weights || p.type == Type::f32 ? 2 : 4;
   while (channels > 1 && !has_channel_runs(queue, p, channels)) channels /= 2;
-  // Single floats fill few sectors with each store, and a wide tile leaves too few threads.
+  // One f32 channel for each thread stores few whole sectors, and a wide tile leaves too few
+  // threads.
   const bool is_slim = p.across.stride > 1 || (has_weights && channels == 1 && p.type == Type::f32);
   return {LAYOUT_CHANNELS, channels, p.down.stride == 1 || has_weights ? 4 : 2, is_slim ? 2 : 4};
 }
 
-/// Few lengths are possible, so that few programs serve all sizes of image.
+/// A tile's side takes only a few values, so that few programs serve all sizes of image.
 int fitted(int length, Index outputs) {
   return length <= outputs ? length : static_cast<int>(power_of_two_below(outputs));
 }
 
-/// About how many a thread needs for its inputs and its filter.
+/// About how many registers a thread needs for its inputs and its filter.
 Index registers_of(const Windowing& p, const TilePolicy& tile) {
   const auto inputs = [](const Sweep& sweep, Index outputs) {
     return std::min((outputs - 1) * sweep.stride + span_of(sweep), outputs * sweep.taps);

@@ -7,7 +7,8 @@
 
 namespace headrace::gpu::window {
 
-/// Does nothing unless each output has one channel's small window, and 32 bits can place it.
+/// Runs nothing and returns false, unless each output reads a small window of one channel, and
+/// offsets fit in 32 bits.
 bool try_tiles(GpuQueue& queue, const detail::Windowing& windowing);
 
 }  // namespace headrace::gpu::window

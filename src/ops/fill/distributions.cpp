@@ -38,7 +38,7 @@ std::optional<Drawing> multiples_drawing(Type type, Whole first, Whole last, int
   const bool is_power_of_two = (span & (span + 1)) == 0;
   if (is_power_of_two && !format.is_real())
     return fields_drawing(format, static_cast<u64>(first), std::popcount(span));
-  // Any other count has at least 24 bits to spare, so no value is likelier by over 2^-24 of itself.
+  // Any other count is drawn with at least 24 spare bits, so its bias is at most 2^-24.
   const int wide_bits = format.bits <= 8 ? 32 : format.bits <= 32 ? 64 : 128;
   Drawing drawing{METHOD_INTEGERS, is_power_of_two ? format.bits : wide_bits,
                   format.is_real() && format.bits == 64};

@@ -19,8 +19,8 @@ using ops::Drawing;
 
 namespace {
 
-// A position counts elements, whatever their draws' width. So each width has a domain of counters
-// of its own, or else fills of two types would use some bits twice.
+// A position counts elements, whatever their draws' width. So each width has its own domain of
+// counters, or else fills of two types would use some bits twice.
 constexpr u64 native_domain = 0;
 constexpr u64 matrix_domain = 3;
 

@@ -29,7 +29,8 @@ struct Line {
   double scale = 1;
 };
 
-/// With no double: the nearest float, and above it the float nearest to what that leaves.
+/// On a device with no double a real is two floats: the nearest one, and in the upper word the
+/// remainder.
 u64 line_bits(double real, bool in_f64) {
   if (in_f64) return ops::real_bits(real, true);
   return ops::real_bits(real, false) | ops::real_bits(real - static_cast<float>(real), false) << 32;

@@ -188,7 +188,8 @@ void nrm2(Queue& queue, const View& x, const View& result) {
   const double tiny = is_wide ? 0x1p-800 : 0x1p-60;
   const Argument elements = call.input("x", x);
   const Argument norms = call.result("result", result, type);
-  // A CPU cannot take three sums at the speed of memory, but can see whether one will do.
+  // Three sums would leave a CPU bound by arithmetic. It takes the plain sum, and checks whether
+  // that stayed in range.
   if (queue.device().info().backend == Backend::cpu) {
     call.run(unscaled, {elements, norms});
     queue.wait();

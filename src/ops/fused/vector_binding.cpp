@@ -54,7 +54,8 @@ View VectorBinding::arranged(std::string_view name, const View& view, Type type,
   }
   const Index member_stride = has_members && members_ > 1 ? view.strides()[0] : 0;
   const Index step = length > 1 ? view.strides()[last] : 0;
-  // The caller's view keeps the memory alive, and counting another owner is slow.
+  // The caller's view keeps the memory alive, so this one omits the owner, whose atomic count is
+  // slow.
   const Memory& whole = view.memory();
   return {{whole.device, whole.handle, whole.bytes, whole.read_only, {}, false, whole.cache_policy},
           parts == 2 ? real_type(type) : type,

@@ -89,7 +89,7 @@ Matrix ops::band_matrix(std::string_view operation, View elements, MatrixForm fo
   require_size(operation, "columns", form.columns);
   require_size(operation, "below", form.below);
   require_size(operation, "above", form.above);
-  // A band's long side is not bounded by its memory, and its edges are found by adding these.
+  // The memory does not bound a band's long side, so the sums that locate its edges could overflow.
   if (((Checked{form.rows} + form.columns + form.below + form.above) * 4).overflowed) {
     reject(operation, "rows = {}, columns = {}, below = {} and above = {} overflow a 64-bit size",
            form.rows, form.columns, form.below, form.above);
@@ -124,7 +124,7 @@ Matrix full(View elements) {
            "that axis's extent",
            to_string(elements.shape()), to_string(elements.strides()));
   }
-  // A single row or column may fit both layouts. Long runs are the faster reading.
+  // A single row or column may fit both layouts. The one with the longer runs is faster.
   const bool is_column_major = by_rows == 0 || (by_columns != 0 && rows >= columns);
   return {std::move(elements),
           {.layout = is_column_major ? column_major : row_major,

@@ -1,5 +1,6 @@
-// Bounds settle most questions, and a lattice that covers each operand nearly all the rest. Only
-// then are the operands compared member by member and column by column.
+// Comparing address ranges settles most cases, and comparing a strided lattice that covers each
+// operand nearly all the rest. Only then are the operands compared member by member and column by
+// column.
 
 #include "ops/level2/overlap.hpp"
 

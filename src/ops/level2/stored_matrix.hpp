@@ -19,7 +19,7 @@ struct StoredMatrix {
 /// `elements` is the address of the matrix's view.
 StoredMatrix stored_matrix(const Matrix& matrix, detail::Address elements);
 
-/// The whole matrix, if its other columns lay round the shard's.
+/// The whole matrix, as if its other columns were stored round the shard's.
 StoredMatrix stored_matrix(const Shard& shard, detail::Address elements);
 
 /// Rows [row, row + shape.rows) and likewise columns of a StoredMatrix, as a matrix of their own.

@@ -71,7 +71,8 @@ Sweep completed(std::string_view operation, std::string_view lines, Sweep sweep,
   if (ceil_mode && (sweep.outputs - 1) * sweep.stride >= sweep.inputs + sweep.padding) {
     --sweep.outputs;
   }
-  // Steps that are never taken may be of any size, which back ends need not allow for.
+  // A stride or dilation that is never applied may be of any size. It is clamped, so that back ends
+  // need not allow for that.
   if (sweep.outputs == 1) sweep.stride = std::min(sweep.stride, sweep.taps);
   if (sweep.taps == 1) sweep.dilation = 1;
   return sweep;
@@ -241,7 +242,7 @@ void pool(std::string_view operation, WindowFold fold, Queue& queue, const View&
   if (y.size() > 0) queue.impl().run(problem);
 }
 
-// One window is too few to share among threads, so these are reductions.
+// Global pooling runs as a reduction, since one thread for each window would not fill a device.
 void pool_globally(std::string_view operation, const Reduce& reduce, Queue& queue, const View& x,
                    const View& y, ImageAxes axes) {
   const ImageExtents shape = image_shape(operation, "x", x.shape(), axes);

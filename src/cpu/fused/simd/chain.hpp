@@ -42,7 +42,7 @@ struct Link {
     v_over_a,
     min,
     max,
-    // In fours, as in Fusion.
+    // Groups of four, in the order of Fusion.
     va_plus_b,
     va_minus_b,
     b_minus_va,

@@ -1,7 +1,7 @@
 #pragma once
 
-// A dot product of dense operands keeps its sums in registers, and needs no pass to part or to
-// widen its elements.
+// A dot product of dense operands keeps its sums in registers, and needs no pass to deinterleave or
+// to widen its elements.
 
 #include <array>
 #include <optional>

@@ -110,7 +110,7 @@ class IntegerRegisters : public Registers<Word, Count> {
   Reciprocal<Word> reciprocal_;  // of the latest divisor
 };
 
-/// Blocks come in multiples of 64 lanes, which for short words is less than a usual pass.
+/// Blocks come in multiples of 64 elements, which for short words is less than a usual pass.
 template <class Word>
 using ShortPass =
     IntegerRegisters<Word, std::min<Index>(vectors_for<Word>, 64 / Registers<Word, 1>::width)>;

@@ -12,7 +12,7 @@ namespace headrace::cpu::fused {
 /// result[k] = f(a[k], b[k], c[k]). The result may be the same elements as an input.
 using Loop = void (*)(void* result, const void* a, const void* b, const void* c, Index count);
 
-/// Memory to ask for while some code runs: `size` bytes for each element.
+/// Memory to prefetch while some code runs: `size` bytes for each element.
 struct Wanted {
   const std::byte* first;
   Index size;

@@ -19,7 +19,7 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// Calls move(element, start, length) for each run of the first `count` elements.
+/// Calls move(place, start, length) for each run of a block's first `count` elements.
 template <class Move>
 HWY_INLINE void for_each_run(const Runs& runs, Index count, const Move& move) {
   const Index length = runs.length;
@@ -88,7 +88,8 @@ void scatter(void* array, const void* block, const Runs& runs, Index count) {
   });
 }
 
-/// A line that gets both kinds of store is slow, so the ends are streamed too if they can be.
+/// A cache line that gets both plain and streaming stores is slow, so the ends are streamed too if
+/// they can be.
 HWY_INLINE void stream_end(std::uint8_t* to, const std::uint8_t* from, Index bytes) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4
   for (; bytes >= 4 && reinterpret_cast<std::uintptr_t>(to) % 4 == 0; bytes -= 4) {

@@ -18,12 +18,12 @@ struct Runs {
 struct Moves {
   void (*gather)(void* block, const void* array, const Runs& runs, Index count);
   void (*scatter)(void* array, const void* block, const Runs& runs, Index count);
-  /// A scatter that passes the caches by where it can. The thread must call finish_streaming.
+  /// A scatter with streaming stores where it can. The thread must call finish_streaming.
   void (*stream)(void* array, const void* block, const Runs& runs, Index count);
   /// to[j*to_pitch + i] = from[i*from_pitch + j], for i below `rows` and j below `columns`.
   void (*transpose)(void* to, Index to_pitch, const void* from, Index from_pitch, Index rows,
                     Index columns);
-  /// Parts `count` pairs into their first and second elements.
+  /// Deinterleaves `count` pairs into their first and second elements.
   void (*unzip)(void* firsts, void* seconds, const void* pairs, Index count);
   /// Like gather, but gives the elements' offsets from `first`, as i64.
   void (*enumerate)(void* block, Index first, const Runs& runs, Index count);

@@ -172,8 +172,8 @@ HWY_INLINE void for_each_vector_of_rows(const Terms<Form, Stored>& terms, const 
   static_assert(short_row_group % lanes == 0);
   const Index rows = terms.count() / Length;
   if constexpr (prefetches_streams || !std::is_floating_point_v<Stored>) {
-    // These segments lie end to end. One long stream is faster than four short, but for f32 and f64
-    // on older cores.
+    // These segments lie end to end, and are read one after another. One long stream is faster than
+    // four short ones, except for f32 and f64 on older cores.
     constexpr Index ahead = 8 << 10;
 #pragma GCC unroll 1
     for (int s = 0; s < segment_count; ++s) {

@@ -1,7 +1,8 @@
 #pragma once
 
-// A core fetches more from several streams than from one. These loops fold a simple function of
-// one dense array, reading four places at once, in the best instruction set.
+// A core gets more bandwidth from several sequential streams than from one. These loops fold a
+// simple function of one dense array, reading four segments of it at once, in the best instruction
+// set.
 
 #include <array>
 
@@ -11,7 +12,7 @@ namespace headrace::cpu::fused {
 
 inline constexpr int segment_count = 4;
 inline constexpr Index short_row_group = 32;
-/// The most calls of `add_across` that narrow sums can take.
+/// The most calls of `add_across` before narrow sums could overflow.
 inline constexpr Index narrow_turns = 32;
 
 struct Segments {
@@ -28,7 +29,8 @@ struct SegmentLoops {
   /// Adds up the rows of 2, 4 or 8 that make up each segment, and stores the sums end to end. Each
   /// segment has a multiple of `short_row_group` rows, and starts where the one before it ends.
   void (*add_short_rows)(void* sums, void* imaginary, Index length, const Segments& segments);
-  /// A ExtremeLoop for each segment and its own record. Returns a bit for each record that fell.
+  /// An ExtremeLoop for each segment and its own record. Returns a bit for each record that
+  /// changed.
   unsigned (*find_least)(void* records, const Segments& segments);
   unsigned (*find_greatest)(void* records, const Segments& segments);
   /// If set, the sums of `add_across` have at most 4 bytes, and this adds them to whole ones.

@@ -17,8 +17,8 @@ struct Sums {
 /// Null for a type that `sum` never has.
 const Sums* sums_for(Type type);
 
-/// Replaces *record by the most extreme of the terms if that beats it, and says whether it did.
-/// Nothing beats a NaN, which beats all else.
+/// Replaces *record by the least or greatest of the terms if that is more extreme, and says whether
+/// it did. A NaN is more extreme than any number.
 using ExtremeLoop = bool (*)(void* record, const void* terms, Index count);
 
 /// `op` is min or max.

@@ -23,7 +23,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <class Stored>
 using SumOf = std::conditional_t<std::is_integral_v<Stored>, std::uint64_t, Wide<Stored>>;
 
-/// What 128 elements can be added in.
+/// A type that holds the sum of 128 elements.
 template <class Stored>
 using TermOf =
     std::conditional_t<std::is_integral_v<Stored> && sizeof(Stored) <= 2,

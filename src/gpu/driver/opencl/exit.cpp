@@ -11,7 +11,7 @@
 namespace headrace::driver {
 namespace {
 
-/// Work may follow an event that nobody will complete.
+/// The wait has a limit, because work may depend on an event that nobody will complete.
 constexpr std::chrono::seconds longest_exit_wait{10};
 
 struct LiveQueues {
@@ -50,7 +50,8 @@ void finish_live_queues() {
   }
 }
 
-/// `exit` destroys its own thread's objects before any static one, however late that was made.
+/// `exit` destroys the calling thread's thread-local objects before any static one, so this runs
+/// first.
 struct MainThreadEnd {
   // NOLINTNEXTLINE(bugprone-exception-escape): opencl() has been called if there is a queue
   ~MainThreadEnd() { finish_live_queues(); }

@@ -10,8 +10,8 @@ namespace headrace::driver {
 /// If the queue is still alive then, `exit` waits for its work, for a limited time.
 void finish_at_exit(const Owned<cl_command_queue>& queue);
 
-/// Puts that wait ahead of the static objects that exist now, for an `exit` on any thread. On the
-/// main thread it is ahead of all.
+/// Makes that wait run before the destructors of the static objects that exist now, for an `exit`
+/// on any thread. On the main thread it runs before all of them.
 void finish_before_present_statics();
 
 }  // namespace headrace::driver

@@ -10,7 +10,7 @@ namespace headrace::driver {
 cl_context context_of(cl_command_queue queue);
 cl_device_id device_of(cl_command_queue queue);
 
-/// Its commands run in order, even on a queue that has none: there each waits for the one before.
+/// Its commands run in order, even on an out-of-order queue: there each waits for the one before.
 class OpenClStream final : public Stream {
  public:
   enum class Owner : std::uint8_t { library, application };
@@ -49,7 +49,7 @@ class OpenClStream final : public Stream {
   int generation_ = detail::Forks::generation();
   bool is_in_order_;
   bool has_clock_;
-  Owned<cl_event> last_;  // only on a queue with no order
+  Owned<cl_event> last_;  // only on an out-of-order queue
   std::optional<Usm> usm_;
 };
 
