@@ -47,7 +47,7 @@ def layer_of(path: Path) -> str | None:
 
 def find_header(root: Path, source: Path, name: str) -> Path | None:
     """Looks beside the source, in its top folder, and then wherever any target looks."""
-    for folder in source.parent, source.parts[0], ".", *TOP_FOLDERS:
+    for folder in str(source.parent), source.parts[0], ".", *TOP_FOLDERS:
         header = (root / folder / name).resolve()
         if header.is_file() and header.is_relative_to(root):
             return header.relative_to(root)
