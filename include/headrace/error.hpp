@@ -15,7 +15,9 @@ class HEADRACE_API Error : public std::runtime_error {
     unsupported,  ///< the device lacks a type or feature
     unavailable,  ///< no such device, or its driver is missing
     out_of_memory,
-    driver,  ///< the vendor's driver or compiler failed
+    driver,        ///< the vendor's driver or compiler failed
+    out_of_range,  ///< an index of a Tensor
+    wrong_type,    ///< a function of tensors does not take these types
   };
 
   Error(Kind kind, const std::string& message) : std::runtime_error{message}, kind_{kind} {}

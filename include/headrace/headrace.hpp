@@ -17,6 +17,7 @@
 #include "headrace/runtime.hpp"
 #include "headrace/scalar.hpp"
 #include "headrace/shard.hpp"
+#include "headrace/tensor_functions.hpp"
 #include "headrace/timer.hpp"
 #include "headrace/tuning.hpp"
 #include "headrace/type.hpp"

@@ -1,7 +1,7 @@
 // Finds and moves the elements of an expression's operands, of any types, as words.
 //
-// The printed expression gives OPERANDS, TERM_INPUTS, INPUTS and bytes_of(). Every loop over
-// operands is unrolled, so each test of one is made by the compiler.
+// The printed expression gives OPERANDS, TERM_INPUTS, INPUTS, ADDRESSES and bytes_of(). Every loop
+// over operands is unrolled, so each test of one is made by the compiler.
 //
 // Constants: RANK, VECTOR, and these, with one bit for each operand. ADJACENT: along the kernel's
 // vectors it has stride 1, and they are aligned. REPEATED: it has stride 0 there. IN_PARTS: it is
@@ -77,7 +77,10 @@ FUNCTION void load_element(Operands p, const Memory* memories, int k, Coordinate
                            unsigned* element) {
   const Memory from = address_of(p, memories, k, offset);
   const int half_bytes = bytes_of(k) / 2;
-  if (is_index(k)) {
+  if (has(ADDRESSES, k)) {
+    element[0] = (unsigned)(u64)from;
+    element[1] = (unsigned)((u64)from >> 32);
+  } else if (is_index(k)) {
     element[0] = (unsigned)(p.starts[k] + offset);
     element[1] = sizeof(Coordinate) > 4 ? (unsigned)((p.starts[k] + offset) >> 32) : 0;
   } else if (has(IN_PARTS, k)) {
@@ -142,7 +145,9 @@ FUNCTION Elements elements_of(const Chunks* chunks, int first, int end, Axis axi
   Elements elements;
   UNROLL for (int k = first; k < end; ++k) {
     const unsigned* const words = chunks->words[k];
-    if (is_index(k)) {
+    if (has(ADDRESSES, k)) {
+      take_element(words, 8, 0, elements.words[k]);
+    } else if (is_index(k)) {
       const Coordinate value =
           (Coordinate)join_words(words[0], words[1]) + e * (Coordinate)axis.strides[k];
       elements.words[k][0] = (unsigned)value;

@@ -1,7 +1,7 @@
 """The Array API's creation functions. Those with `out` can set an array of any strides."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -35,12 +35,6 @@ def given_array(out: ArrayLike, shape: Shape | None, dtype: object, device: Devi
     return array
 
 
-def text_of(array: Array) -> str:
-    """The array's repr."""
-    values = np.array2string(array.numpy(), separator=", ", prefix="Array(")
-    return f"Array({values}, dtype={array.dtype.name}, device='{array.device}')"
-
-
 def _diagonal(k: int) -> int:
     """Diagonals beyond 64 bits are all outside any array."""
     return max(-(2**63), min(operator.index(k), 2**63 - 1))
@@ -62,6 +56,8 @@ def asarray(
 
     An array stays on its device, and shares its memory unless the arguments need a copy.
     """
+    if type(obj) is Array and dtype is None and device is None and not copy:
+        return obj
     chosen = None if dtype is None else to_dtype(dtype)
     require_no_mask(obj)
     source: Any = obj
@@ -87,6 +83,40 @@ def asarray(
     if copy is False:
         raise ValueError(f"copy is False, but the array is {array.dtype.name} on {array.device}")
     return _core.copy_of(array, chosen, on)
+
+
+def converted(obj: object, device: Device | None) -> Array:
+    """For the extension, which has met something that is not an array."""
+    return asarray(obj, device=device)
+
+
+def asarrays(objects: Iterable[Any]) -> list[Array]:
+    """The host's arrays, numbers and sequences go to the device of the others."""
+    given = list(objects)
+    arrays = [asarray(obj) if _core.is_array(obj) else None for obj in given]
+    devices = [array.device for array in arrays if array is not None]
+    device = max(devices, key=lambda each: each.backend != "cpu", default=None)
+    return [
+        obj if isinstance(obj, Array) else asarray(obj if array is None else array, device=device)
+        for obj, array in zip(given, arrays, strict=True)
+    ]
+
+
+def as_indices(obj: Any) -> Array:
+    """A sequence stays on the host, where it is checked at once."""
+    if _core.is_array(obj):
+        return asarray(obj)
+    host = np.array(obj)
+    return asarray(host if host.size else host.astype(np.int64))
+
+
+def copy(x: object, y: Any = None, *, order: Order = "C") -> Any:
+    """A new array with x's elements. With an array y, it is BLAS's copy, and sets y to x."""
+    if _core.is_array(y):
+        return _core.blas_copy(_core.view(x), y)
+    if (y or order) == "F":
+        return asarray(asarray(x).T, copy=True).T
+    return asarray(x, copy=True)
 
 
 def from_dlpack(x: ArrayLike, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
@@ -123,9 +153,11 @@ def full(
     """One value everywhere. A value that the type cannot hold is refused."""
     if dtype is None and isinstance(fill_value, np.generic):
         dtype = dtype_of_scalar(fill_value)
-    array = new_array(shape, dtype, device, order, fill_value)
-    _core.full(array, fill_value)
-    return array
+    on = Device(device)
+    chosen = default_dtype(on, fill_value) if dtype is None else to_dtype(dtype)
+    if is_row_major(order) or not isinstance(shape, Sequence):
+        return _core.full(on, chosen, shape, fill_value)
+    return _core.full(on, chosen, shape[::-1], fill_value).T
 
 
 def zeros(
@@ -156,9 +188,13 @@ def full_like(
     x: ArrayLike, /, fill_value: complex, *, dtype: object = None, device: DeviceLike = None
 ) -> Array:
     """One value everywhere, in an array like x."""
-    array = empty_like(x, dtype=dtype, device=device)
-    _core.full(array, fill_value)
-    return array
+    like = _core.view(x)
+    return full(
+        like.shape,
+        fill_value,
+        dtype=like.dtype if dtype is None else dtype,
+        device=like.device if device is None else device,
+    )
 
 
 def zeros_like(x: ArrayLike, /, *, dtype: object = None, device: DeviceLike = None) -> Array:

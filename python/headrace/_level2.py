@@ -56,7 +56,7 @@ def solve(a: Matrix, b: ArrayLike, out: ArrayLike | None = None, *, axis: int | 
     stored.solve(x)
     if out is None:
         return x.mT if by_columns else x
-    _core.copy(x, _core.view(out).mT if by_columns else out)
+    _core.blas_copy(x, _core.view(out).mT if by_columns else out)
     return out
 
 

@@ -72,12 +72,12 @@ void mark_as_copy(nb::handle capsule) {
 template <class... Access>
 nb::object producer_as(const View& array) {
   const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
-  const auto [kind, ordinal] = dlpack_device(array);
+  const auto [kind, ordinal] = dlpack_device(array.device());
   return nb::ndarray<nb::array_api, Access...>{
       static_cast<std::byte*>(array.memory().handle) + array.byte_offset(),
       shape.size(),
       shape.data(),
-      nb::cast(array, nb::rv_policy::copy),
+      nb::capsule{new View{array}, [](void* owned) noexcept { delete static_cast<View*>(owned); }},
       array.strides().begin(),
       dlpack_type(array.type()),
       kind,
@@ -119,8 +119,8 @@ View view_of_capsule(Device device, nb::handle capsule, bool is_immutable) {
       Extents{std::span{tensor->stride_ptr(), tensor->ndim()}});
 }
 
-std::pair<int, int> dlpack_device(const View& array) {
-  const DeviceInfo& info = array.device().info();
+std::pair<int, int> dlpack_device(Device device) {
+  const DeviceInfo& info = device.info();
   if (info.backend == Backend::cpu) return {nb::device::cpu::value, 0};
   const int ordinal = std::stoi(info.id.substr(info.id.find(':') + 1));
   if (info.backend == Backend::opencl) return {nb::device::opencl::value, ordinal};
@@ -130,7 +130,7 @@ std::pair<int, int> dlpack_device(const View& array) {
 
 nb::object to_capsule(const View& array, const Request& request) {
   const auto& [stream, max_version, wanted, copy] = request;
-  const bool moves = wanted && *wanted != dlpack_device(array);
+  const bool moves = wanted && *wanted != dlpack_device(array.device());
   if (moves && (*wanted != std::pair{1, 0} || copy == false))
     raise(PyExc_BufferError, "the array is on {}, and can only be copied to the CPU",
           array.device().info().id);
@@ -161,11 +161,13 @@ nb::object to_capsule(const View& array, const Request& request) {
   return capsule;
 }
 
-nb::object to_numpy(const View& array) {
+nb::object to_numpy(const Tensor& array) {
   const Type type = array.type();
   const bool is_unknown = type == Type::bf16 || type == Type::e4m3 || type == Type::e5m2;
-  const View on_host =
-      runtime::brought_to(array, is_unknown ? Type::f32 : type, Device::open("cpu"));
+  const Device host = Device::open("cpu");
+  const View on_host = array.device() == host && !is_unknown
+                           ? array.view()
+                           : runtime::copy_of(array.look(), is_unknown ? Type::f32 : type, host);
   return nb::module_::import_("numpy").attr("from_dlpack")(producer_of(on_host));
 }
 

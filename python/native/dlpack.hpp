@@ -6,7 +6,7 @@
 
 namespace headrace::python {
 
-std::pair<int, int> dlpack_device(const View& array);
+std::pair<int, int> dlpack_device(Device device);
 
 /// Its memory runs from the lowest element to the highest.
 View view_of_pointer(Memory memory, void* first, Type type, const Extents& shape,
@@ -27,6 +27,6 @@ struct Request {
 nb::object to_capsule(const View& array, const Request& request);
 
 /// Shares an array on the CPU. A real type that NumPy lacks becomes float32.
-nb::object to_numpy(const View& array);
+nb::object to_numpy(const Tensor& array);
 
 }  // namespace headrace::python

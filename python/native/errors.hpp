@@ -7,6 +7,8 @@ namespace headrace::python {
 /// Makes an Error Python's current exception.
 inline void set_exception(const Error& error) {
   PyObject* const type = error.kind() == Error::Kind::invalid_argument ? PyExc_ValueError
+                         : error.kind() == Error::Kind::out_of_range   ? PyExc_IndexError
+                         : error.kind() == Error::Kind::wrong_type     ? PyExc_TypeError
                          : error.kind() == Error::Kind::unsupported    ? PyExc_NotImplementedError
                          : error.kind() == Error::Kind::out_of_memory  ? PyExc_MemoryError
                                                                        : PyExc_RuntimeError;

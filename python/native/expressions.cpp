@@ -60,8 +60,8 @@ class Keywords {
 
  private:
   void add(std::string_view name, nb::handle value) {
-    if (const View* own = own_array(value)) {
-      arguments_.emplace_back(name, *own);
+    if (const Tensor* own = own_array(value)) {
+      arguments_.emplace_back(name, own->view());
     } else if (is_numpy_scalar(value)) {
       arguments_.emplace_back(name, to_typed_number(value));
     } else if (is_array(value)) {

@@ -9,10 +9,13 @@ Endpoint endpoint_of(bool is_included) {
   return is_included ? Endpoint::included : Endpoint::excluded;
 }
 
+std::vector<View> views_of(const std::vector<Tensor>& arrays) {
+  std::vector<View> views;
+  std::ranges::transform(arrays, std::back_inserter(views), &Tensor::view);
+  return views;
+}
+
 void bind_constructors(nb::module_& module) {
-  module.def("full", [](AnyArray out, nb::handle value) {
-    HEADRACE_RUN(full, written(out.view()), to_constant(value));
-  });
   module.def("arange_size", [](Type type, nb::handle start, nb::handle stop, nb::handle step) {
     return arange_size(type, to_constant(start), to_constant(stop), to_constant(step));
   });
@@ -35,8 +38,9 @@ void bind_constructors(nb::module_& module) {
     HEADRACE_RUN(diag, x.view(), written(out.view()), k);
   });
   module.def("meshgrid",
-             [](const std::vector<View>& vectors, const std::vector<View>& out, bool is_xy) {
-               HEADRACE_RUN(meshgrid, vectors, written(out), is_xy ? Indexing::xy : Indexing::ij);
+             [](const std::vector<Tensor>& vectors, const std::vector<Tensor>& out, bool is_xy) {
+               HEADRACE_RUN(meshgrid, views_of(vectors), written(views_of(out)),
+                            is_xy ? Indexing::xy : Indexing::ij);
              });
 }
 
@@ -56,15 +60,13 @@ void bind_matrix_draws(nb::class_<Generator>& type) {
         draw<Stored, const Uniform&>(self, &Generator::uniform, a, {low, high, bits});
       },
       "out"_a, "low"_a, "high"_a, "bits"_a.none());
-  if constexpr (!std::is_same_v<Stored, View>) {
-    type.def("positive_definite",
-             [](Generator& self, const Stored& a, double spread) {
-               draw<Stored, double>(self, &Generator::positive_definite, a, spread);
-             })
-        .def("well_conditioned", [](Generator& self, const Stored& a, double spread) {
-          draw<Stored, double>(self, &Generator::well_conditioned, a, spread);
-        });
-  }
+  type.def("positive_definite",
+           [](Generator& self, const Stored& a, double spread) {
+             draw<Stored, double>(self, &Generator::positive_definite, a, spread);
+           })
+      .def("well_conditioned", [](Generator& self, const Stored& a, double spread) {
+        draw<Stored, double>(self, &Generator::well_conditioned, a, spread);
+      });
 }
 
 void bind_generator(nb::module_& module) {
@@ -82,23 +84,29 @@ void bind_generator(nb::module_& module) {
       .def("advance", &Generator::advance)
       .def("save", &Generator::save)
       .def_static("restore", &Generator::restore)
-      .def("raw", [](Generator& self, const View& out) { draw(self, &Generator::raw, out); })
+      .def("raw",
+           [](Generator& self, const Tensor& out) { draw(self, &Generator::raw, out.view()); })
       .def("integers",
-           [](Generator& self, const View& out, nb::handle low, nb::handle high, bool endpoint) {
-             draw(self, &Generator::integers, out,
+           [](Generator& self, const Tensor& out, nb::handle low, nb::handle high, bool endpoint) {
+             draw(self, &Generator::integers, out.view(),
                   {to_constant(low), to_constant(high), endpoint_of(endpoint)});
            })
       .def(
           "normal",
-          [](Generator& self, const View& out, double mean, double stddev,
+          [](Generator& self, const Tensor& out, double mean, double stddev,
              std::optional<int> bits) {
-            draw(self, &Generator::normal, out, {mean, stddev, bits});
+            draw(self, &Generator::normal, out.view(), {mean, stddev, bits});
           },
           "out"_a, "mean"_a, "stddev"_a, "bits"_a.none())
-      .def("bernoulli", [](Generator& self, const View& out, double probability) {
-        draw(self, &Generator::bernoulli, out, probability);
+      .def("bernoulli", [](Generator& self, const Tensor& out, double probability) {
+        draw(self, &Generator::bernoulli, out.view(), probability);
       });
-  bind_matrix_draws<View>(type);
+  type.def(
+      "uniform",
+      [](Generator& self, const Tensor& out, double low, double high, std::optional<int> bits) {
+        draw<View, const Uniform&>(self, &Generator::uniform, out.view(), {low, high, bits});
+      },
+      "out"_a, "low"_a, "high"_a, "bits"_a.none());
   bind_matrix_draws<Matrix>(type);
   bind_matrix_draws<Shard>(type);
 }

@@ -12,6 +12,13 @@ int drop(void* object) {
 
 }  // namespace
 
+nb::object call_python_with(nb::handle function, nb::handle arguments, nb::handle keywords) {
+  PyObject* const result = surviving_exit(
+      [&] { return PyObject_Call(function.ptr(), arguments.ptr(), keywords.ptr()); });
+  if (!result) throw nb::python_error{};
+  return nb::steal(result);
+}
+
 nb::handle package_module(std::string_view name) {
   static auto& modules = *new std::map<std::string, nb::handle, std::less<>>;
   if (const auto known = modules.find(name); known != modules.end()) return known->second;

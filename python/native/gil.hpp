@@ -33,6 +33,9 @@ nb::object call_python(nb::handle function, const Arguments&... arguments) {
   return nb::steal(result);
 }
 
+/// The same, with a tuple and a dictionary.
+nb::object call_python_with(nb::handle function, nb::handle arguments, nb::handle keywords);
+
 /// A module of the package.
 nb::handle package_module(std::string_view name);
 

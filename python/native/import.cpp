@@ -65,10 +65,23 @@ bool is_array(nb::handle object) {
 }
 
 View to_view(nb::handle object) {
-  if (const View* own = own_array(object)) return *own;
+  if (const Tensor* own = own_array(object)) return own->view();
+  // Deferred work may still have to read the memory that an immediate call is about to write.
+  if (Fused::is_open()) headrace::evaluate();
   if (is_array(object)) return import_array(object);
   raise(PyExc_TypeError, "expected an array with __dlpack__, not {}: use asarray",
         class_of(object));
+}
+
+Tensor to_tensor(nb::handle object, std::optional<Device> device) {
+  if (const Tensor* own = own_array(object)) return *own;
+  Tensor tensor = is_array(object)
+                      ? Tensor{import_array(object)}
+                      : nb::cast<Tensor>(call_package("_creation", "converted", object, device));
+  // The host's arrays mix with those of any device.
+  return device && tensor.device().info().backend == Backend::cpu
+             ? headrace::to_device(tensor, *device)
+             : tensor;
 }
 
 Scalar to_scalar(nb::handle object) {

@@ -7,15 +7,18 @@
 namespace headrace::python {
 
 /// Null unless it is an Array.
-inline const View* own_array(nb::handle object) {
-  static const nb::handle type = nb::type<View>();
-  return object.type().is(type) && nb::inst_ready(object) ? nb::inst_ptr<View>(object) : nullptr;
+inline const Tensor* own_array(nb::handle object) {
+  static const nb::handle type = nb::type<Tensor>();
+  return object.type().is(type) && nb::inst_ready(object) ? nb::inst_ptr<Tensor>(object) : nullptr;
 }
 
 bool is_array(nb::handle object);
 
 /// An Array, or anything with __dlpack__ or __cuda_array_interface__. It copies no element.
 View to_view(nb::handle object);
+
+/// The same, or whatever else asarray takes. That is made on `device`, if one is given.
+Tensor to_tensor(nb::handle object, std::optional<Device> device = {});
 
 /// A number, or an array of one element.
 Scalar to_scalar(nb::handle object);

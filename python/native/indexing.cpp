@@ -1,52 +1,53 @@
 #include "indexing.hpp"
 
+#include "gil.hpp"
+#include "import.hpp"
+#include "values.hpp"
+
 namespace headrace::python {
 namespace {
 
-/// `named` is the axis as the key counts it.
-Index place_in(Index extent, int named, nb::handle key) {
-  if (PyBool_Check(key.ptr()) || !PyIndex_Check(key.ptr()))
-    raise(PyExc_IndexError, "an index must be an integer, a slice, None or ..., not {}",
-          class_of(key));
-  const Index index = PyNumber_AsSsize_t(key.ptr(), PyExc_IndexError);
+/// With no `overflow`, one beyond 64 bits is held to that range.
+Index to_place(nb::handle object, PyObject* overflow) {
+  const Index index = PyNumber_AsSsize_t(object.ptr(), overflow);
   if (index == -1 && PyErr_Occurred()) throw nb::python_error{};
-  if (index < -extent || index >= extent)
-    raise(PyExc_IndexError, "index {} leaves axis {}, which has {} elements", index, named, extent);
-  return index < 0 ? index + extent : index;
+  return index;
+}
+
+Key to_key(nb::handle key) {
+  if (PyLong_CheckExact(key.ptr())) return to_place(key, PyExc_IndexError);
+  if (key.is_none()) return newaxis;
+  if (key.is(nb::ellipsis{})) return ellipsis;
+  if (PySlice_Check(key.ptr())) {
+    const auto bound = [](PyObject* given) {
+      return given == Py_None ? std::nullopt : std::optional{to_place(given, nullptr)};
+    };
+    const auto* const slice = reinterpret_cast<const PySliceObject*>(key.ptr());
+    return Slice{bound(slice->start), bound(slice->stop),
+                 std::max(bound(slice->step).value_or(1), -INT64_MAX)};
+  }
+  if (is_array(key)) return to_tensor(key);
+  const bool is_bool =
+      PyBool_Check(key.ptr()) || (is_numpy_scalar(key) && type_of_scalar(key) == Type::boolean);
+  if (!is_bool && PyIndex_Check(key.ptr())) return to_place(key, PyExc_IndexError);
+  if (is_bool || PyList_Check(key.ptr()) || PyTuple_Check(key.ptr()) || PyRange_Check(key.ptr()))
+    return nb::cast<Tensor>(call_package("_creation", "as_indices", key));
+  raise(PyExc_IndexError,
+        "an index must be an integer, a slice, None, ..., or an array of integers or bools, not {}",
+        class_of(key));
 }
 
 }  // namespace
 
-View indexed(const View& array, nb::handle key) {
-  const nb::tuple keys =
-      nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
-  int ellipses = 0;
-  int unnamed = array.rank();
-  for (const nb::handle item : keys) {
-    ellipses += item.is(nb::ellipsis{}) ? 1 : 0;
-    unnamed -= item.is(nb::ellipsis{}) || item.is_none() ? 0 : 1;
+std::vector<Key> to_keys(nb::handle key) {
+  std::vector<Key> keys;
+  if (!PyTuple_Check(key.ptr())) {
+    keys.push_back(to_key(key));
+    return keys;
   }
-  if (ellipses > 1) raise(PyExc_IndexError, "an index may have only one ...");
-  if (unnamed < 0) raise(PyExc_IndexError, "too many indices for {} axes", array.rank());
-
-  View part = array;
-  int axis = 0;
-  std::vector<int> new_axes;  // added last, when the dropped ones have made room
-  for (const nb::handle item : keys) {
-    if (item.is_none()) {
-      new_axes.push_back(axis + static_cast<int>(new_axes.size()));
-    } else if (item.is(nb::ellipsis{})) {
-      axis += unnamed;
-    } else if (nb::isinstance<nb::slice>(item)) {
-      const auto [start, stop, step, count] =
-          nb::borrow<nb::slice>(item).compute(part.shape()[axis]);
-      part = part.slice(start, static_cast<Index>(count), step, axis++);
-    } else {
-      part = part.at(place_in(part.shape()[axis], axis + array.rank() - part.rank(), item), axis);
-    }
-  }
-  for (const int added : new_axes) part = part.reshape(part.shape().with(added, 1));
-  return part;
+  keys.reserve(nb::len(key));
+  for (const nb::handle item : nb::borrow<nb::tuple>(key)) keys.push_back(to_key(item));
+  return keys;
 }
 
 }  // namespace headrace::python

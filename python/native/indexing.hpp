@@ -4,7 +4,7 @@
 
 namespace headrace::python {
 
-/// array[key], for NumPy's basic indices.
-View indexed(const View& array, nb::handle key);
+/// The entries of what is between an array's brackets.
+std::vector<Key> to_keys(nb::handle key);
 
 }  // namespace headrace::python

@@ -49,7 +49,7 @@ void bind_folds(nb::module_& module) {
   };
   const auto real = [](Type type) { return real_type(compute_type(type)); };
   const auto place = [](Type) { return Type::i64; };
-  of_two("dot", dot, compute_type, "sum(x * y), for each member of a batch.");
+  of_two("blas_dot", dot, compute_type, "sum(x * y), for each member of a batch.");
   of_two("dotc", dotc, compute_type, "sum(conj(x) * y).");
   of_two(
       "dsdot", dsdot, [](Type) { return Type::f64; }, "sum(x * y) of float32 vectors, in float64.");
@@ -96,8 +96,8 @@ void bind_level1(nb::module_& module) {
       "scal", [](nb::handle alpha, AnyArray x) { run(scal, to_scalar(alpha), written(x.view())); },
       "alpha"_a, "x"_a, "x *= alpha.");
   module.def(
-      "copy", [](AnyArray x, AnyArray y) { run(copy, x.view(), written(y.view())); }, "x"_a, "y"_a,
-      "Sets the vector y to x.");
+      "blas_copy", [](AnyArray x, AnyArray y) { HEADRACE_RUN(copy, x.view(), written(y.view())); },
+      "x"_a, "y"_a, "Sets the vector y to x.");
   module.def(
       "swap",
       [](AnyArray x, AnyArray y) {

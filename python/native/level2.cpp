@@ -77,30 +77,29 @@ void bind_level2(nb::module_& module) {
 
   module.def(
       "dense",
-      [](const View& elements, std::optional<bool> is_lower) {
-        return is_lower ? full(elements, triangle_of(*is_lower)) : full(elements);
+      [](AnyArray elements, std::optional<bool> is_lower) {
+        return is_lower ? full(elements.view(), triangle_of(*is_lower)) : full(elements.view());
       },
       "elements"_a, "lower"_a.none());
-  module.def("packed", [](const View& elements, Index n, bool is_lower, bool by_rows) {
-    return packed(elements, n, triangle_of(is_lower), layout_of(by_rows));
+  module.def("packed", [](AnyArray elements, Index n, bool is_lower, bool by_rows) {
+    return packed(elements.view(), n, triangle_of(is_lower), layout_of(by_rows));
   });
-  module.def("band", [](const View& elements, Index n, Index k, bool is_lower, bool by_rows) {
-    return band(elements, n, k, triangle_of(is_lower), layout_of(by_rows));
+  module.def("band", [](AnyArray elements, Index n, Index k, bool is_lower, bool by_rows) {
+    return band(elements.view(), n, k, triangle_of(is_lower), layout_of(by_rows));
   });
-  module.def("general_band", [](const View& elements, Index rows, Index columns, Index below,
+  module.def("general_band", [](AnyArray elements, Index rows, Index columns, Index below,
                                 Index above, bool by_rows) {
-    return band(elements, rows, columns, below, above, layout_of(by_rows));
+    return band(elements.view(), rows, columns, below, above, layout_of(by_rows));
   });
-  module.def("packed_shard", [](const View& elements, Index n, bool is_lower, Columns columns) {
-    return packed_shard(elements, n, triangle_of(is_lower), range_of(columns));
+  module.def("packed_shard", [](AnyArray elements, Index n, bool is_lower, Columns columns) {
+    return packed_shard(elements.view(), n, triangle_of(is_lower), range_of(columns));
   });
-  module.def("band_shard",
-             [](const View& elements, Index n, Index k, bool is_lower, Columns columns) {
-               return band_shard(elements, n, k, triangle_of(is_lower), range_of(columns));
-             });
-  module.def("general_band_shard", [](const View& elements, Index rows, Index columns, Index below,
+  module.def("band_shard", [](AnyArray elements, Index n, Index k, bool is_lower, Columns columns) {
+    return band_shard(elements.view(), n, k, triangle_of(is_lower), range_of(columns));
+  });
+  module.def("general_band_shard", [](AnyArray elements, Index rows, Index columns, Index below,
                                       Index above, Columns range) {
-    return band_shard(elements, rows, columns, below, above, range_of(range));
+    return band_shard(elements.view(), rows, columns, below, above, range_of(range));
   });
   module.def("packed_size", [](Index n, bool is_lower, Columns columns) {
     return packed_size(n, triangle_of(is_lower), range_of(columns));

@@ -27,6 +27,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_queues(module);
   bind_timer(module);
   bind_arrays(module);
+  bind_array_functions(module);
   bind_expressions(module);
   bind_level1(module);
   bind_level2(module);

@@ -32,6 +32,9 @@ void bind_devices(nb::module_& module);
 void bind_queues(nb::module_& module);
 void bind_timer(nb::module_& module);
 void bind_arrays(nb::module_& module);
+void bind_elementwise(nb::module_& module);
+void bind_statistics(nb::module_& module, nb::class_<Tensor>& type);
+void bind_array_functions(nb::module_& module);
 void bind_expressions(nb::module_& module);
 void bind_level1(nb::module_& module);
 void bind_level2(nb::module_& module);
@@ -39,3 +42,14 @@ void bind_fills(nb::module_& module);
 void bind_windows(nb::module_& module);
 
 }  // namespace headrace::python
+
+/// A View that goes to Python becomes an Array.
+template <>
+struct nanobind::detail::type_caster<headrace::View> {
+  static constexpr auto Name = const_name<headrace::Tensor>();
+
+  static handle from_cpp(headrace::View view, rv_policy /*policy*/, cleanup_list* cleanup) {
+    return make_caster<headrace::Tensor>::from_cpp(headrace::Tensor{std::move(view)},
+                                                   rv_policy::move, cleanup);
+  }
+};

@@ -2,6 +2,14 @@
 
 namespace headrace::python {
 
+namespace {
+
+struct Leave {
+  void operator()(const Queue* queue) const { runtime::leave(*queue); }
+};
+
+}  // namespace
+
 void bind_queues(nb::module_& module) {
   nb::class_<Queue>(
       module, "Queue",
@@ -22,12 +30,16 @@ void bind_queues(nb::module_& module) {
           "device"_a = nb::none(), "Where this thread's calls on Headrace's own arrays go.")
       .def("__enter__",
            [](const Queue& self) {
+             headrace::evaluate();
              runtime::enter(self);
              return self;
            })
       .def(
           "__exit__",
-          [](const Queue& self, const nb::args& /*exception*/) { runtime::leave(self); },
+          [](const Queue& self, const nb::args& /*exception*/) {
+            const std::unique_ptr<const Queue, Leave> leaves{&self};
+            headrace::evaluate();
+          },
           nb::sig("def __exit__(self, *exception: object) -> None"))
       .def(
           "__eq__",
@@ -39,6 +51,7 @@ void bind_queues(nb::module_& module) {
       .def(
           "wait",
           [](Queue& self) {
+            headrace::evaluate();
             const runtime::Blocking blocking;
             self.wait();
           },
@@ -46,6 +59,7 @@ void bind_queues(nb::module_& module) {
       .def(
           "wait_for",
           [](const Queue& self, const Queue& other) {
+            headrace::evaluate();
             runtime::run_on(self, [&](Queue& queue) { queue.wait_for(other); });
           },
           "other"_a, "Later work starts after all that the other queue has been given so far.")

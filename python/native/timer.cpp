@@ -32,9 +32,12 @@ struct QueueTimer {
       works.emplace_back([callable] {
         const PyGILState_STATE state = surviving_exit(PyGILState_Ensure);
         const std::unique_ptr<const PyGILState_STATE, Release> held{&state};
-        call_python(callable);
+        // Work whose result is dropped would never run.
+        const nb::object result = call_python(callable);
+        headrace::evaluate();
       });
     }
+    headrace::evaluate();
     const runtime::Scope scope{queue};
     const runtime::Blocking blocking;
     return timer.compare(works);

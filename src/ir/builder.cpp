@@ -23,6 +23,12 @@ std::array<std::uint64_t, 2> fingerprint_of(const Program& program) {
   return {hash.low64, hash.high64};
 }
 
+Value part_address(Value address, Value offset, Type type, int part) {
+  const auto bytes = static_cast<double>(size_of(type));
+  const Value element = address + converted(offset, Type::u64) * address.like(bytes);
+  return part == 0 ? element : element + address.like(bytes / 2);
+}
+
 }  // namespace
 
 Value Builder::declare(Operand operand, std::optional<Phase> phase) {
@@ -36,6 +42,28 @@ Number Builder::load(Phase phase, Type type) {
 }
 
 Value Builder::index(Phase phase) { return declare({Type::i64, true}, phase); }
+
+Value Builder::address(Phase phase) { return declare({Type::u64, true}, phase); }
+
+Number Builder::load_at(Value address, Value offset, Type type) {
+  const Type part = real_type(type);
+  const Type carrier = part == Type::boolean ? Type::u8 : carrier_of(part, false);
+  const auto load_part = [&](int k) {
+    return from_element(graph_.emit(Op::load, carrier, {part_address(address, offset, type, k)}),
+                        part)
+        .re;
+  };
+  return {load_part(0), is_complex(type) ? load_part(1) : Value{}};
+}
+
+Value Builder::store_at(Value address, Value offset, Number number, Type type, Value condition) {
+  for (int k = 0; k < (is_complex(type) ? 2 : 1); ++k) {
+    const Value part = to_element(k == 0 ? number.re : number.imaginary(), real_type(type));
+    condition = graph_.emit(Op::store, Type::boolean,
+                            {part, part_address(address, offset, type, k), condition});
+  }
+  return condition;
+}
 
 void Builder::store(Number number, Type type) {
   outputs_.push_back(to_element(number, type));
@@ -72,6 +100,8 @@ Built Builder::build(std::span<const Value> watched) {
       instruction.value =
           std::ranges::find(built.order, static_cast<int>(number)) - built.order.begin();
     if (instruction.op == Op::field) instruction.value = number / 2 + number % 2 * fields.size();
+    if (instruction.op == Op::scalar && !graph_.is_uniform(value))
+      program.scalars = std::max(program.scalars, static_cast<int>(number) + 1);
     if (instruction.op == Op::constant || !graph_.is_uniform(value)) return;
     const auto slot =
         static_cast<Bits>(std::ranges::find(from_host, value.id, &Value::id) - from_host.begin());
@@ -89,7 +119,7 @@ Built Builder::build(std::span<const Value> watched) {
   program.identity = of_fields(&Folds::Field::identity);
   program.combine = of_fields(&Folds::Field::combined);
   program.finish = graph_.routine(outputs_, for_device);
-  program.scalars = static_cast<int>(from_host.size());
+  program.scalars += static_cast<int>(from_host.size());
   program.fingerprint = fingerprint_of(program);
 
   from_host.insert(from_host.end(), watched.begin(), watched.end());

@@ -32,7 +32,9 @@ struct Built {
 /// The client keeps within max_operands and max_fields, and checks the program's count of scalars.
 class Builder {
  public:
-  Builder() = default;
+  /// With `hoists`, the host computes what depends only on the call's numbers. Without it, each
+  /// number's place is that of one of the program's scalars.
+  explicit Builder(bool hoists = true) : graph_{hoists} {}
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
   ~Builder() = default;
@@ -42,6 +44,14 @@ class Builder {
 
   /// Adds an input with no memory, whose value is an i64: the offset that its strides give.
   Value index(Phase phase);
+
+  /// Adds an input whose value is the address of its memory.
+  Value address(Phase phase);
+
+  /// Reads or writes the element that is `offset`, an i64, after an address. A store gives its
+  /// condition.
+  Number load_at(Value address, Value offset, Type type);
+  Value store_at(Value address, Value offset, Number number, Type type, Value condition);
 
   /// Adds an output, which gets the number as a cast would leave it.
   void store(Number number, Type type);

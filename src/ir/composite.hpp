@@ -28,4 +28,23 @@ Value sign_bit(Value a);
 Number sign(Number a);
 Value sigmoid(Value a);
 
+/// Python's divmod: the quotient is rounded down, and the remainder has the divisor's sign. An
+/// integer divisor of 0 gives 0 for both.
+struct Division {
+  Value quotient;
+  Value remainder;
+};
+
+Division floor_division(Value a, Value b);
+
+/// It wraps round. With a negative exponent it is the ratio, cut towards 0.
+Value integer_power(Value base, Value exponent);
+
+/// log(exp(a) + exp(b))
+Value log_add_exp(Value a, Value b);
+
+/// The next real of `type` from a towards b, which `type` holds. A narrow type needs a cast
+/// afterwards.
+Value next_after(Value a, Value b, Type type);
+
 }  // namespace headrace::ir

@@ -8,6 +8,10 @@ namespace {
 constexpr Bits f32_fraction_bits = 23;
 constexpr Bits f32_bias = 127;
 
+/// Of an f64. 13 bits are two more than a narrow real has, and an f32 holds them down to its
+/// subnormals.
+constexpr Bits bits_past_13 = (Bits{1} << 40) - 1;
+
 struct Float8 {
   Bits fraction_bits;
   Bits bias;
@@ -63,8 +67,7 @@ Value to_tf32(Value real) {
 Value rounded_to_odd(Value value, Type target) {
   const Type type = value.type();
   if (type == Type::f64) {
-    // 13 bits are two more than any target has, and an f32 holds them down to its subnormals.
-    constexpr Bits dropped = (Bits{1} << 40) - 1;
+    constexpr Bits dropped = bits_past_13;
     const Value bits = reinterpreted(value, Type::u64);
     return converted(reinterpreted((bits | ((bits & dropped) + dropped)) & ~dropped, type),
                      Type::f32);
@@ -111,6 +114,12 @@ Number cast(Number number, Type type) {
   if (is_complex(type)) return converted(Number{number.re, number.imaginary()}, real_type(type));
   const Value element = to_element(number, type);
   return type == Type::tf32 ? reinterpreted(element, Type::f32) : from_element(element, type);
+}
+
+float single_for(double number, Type type) {
+  const auto bits = std::bit_cast<Bits>(number);
+  const Bits odd = (bits | ((bits & bits_past_13) + bits_past_13)) & ~bits_past_13;
+  return static_cast<float>(type == compute_type(type) ? number : std::bit_cast<double>(odd));
 }
 
 Number converted(Number number, Type part) {

@@ -21,6 +21,9 @@ Value to_element(Number number, Type type);
 /// What an element of `type` would hold of a number.
 Number cast(Number number, Type type);
 
+/// An f32 whose cast to `type`, which is no wider, is the number rounded once.
+float single_for(double number, Type type);
+
 /// Each part as a boolean, an integer, an f32 or an f64.
 Number converted(Number number, Type part);
 

@@ -86,6 +86,19 @@ Number logarithm(Number z) {
       angle(z.im, z.re)};
 }
 
+Number exponential_less_one(Number z) {
+  const Number whole = exponential(z);
+  const Value half_sine = of(Op::sin, z.im * z.im.like(0.5));
+  const Value near = of(Op::expm1, z.re) * of(Op::cos, z.im) - z.re.like(2) * half_sine * half_sine;
+  return {select(less(abs(z.re), z.re.like(1)), near, whole.re - z.re.like(1)), whole.im};
+}
+
+Number logarithm_of_one_plus(Number z) {
+  const Number whole = logarithm(z + z.re.like(1));
+  const Value near = of(Op::log1p, z.re * (z.re + z.re.like(2)) + z.im * z.im) * z.re.like(0.5);
+  return {select(less(larger_part(z), z.re.like(0.5)), near, whole.re), whole.im};
+}
+
 /// asin, acos or acosh. Each is an angle and a logarithm.
 Number inverse_by_roots(Op op, Number given) {
   const Value one = given.re.like(1);
@@ -135,6 +148,10 @@ Number elementary(Op op, Number a) {
   switch (op) {
     case Op::sqrt: return square_root(a);
     case Op::exp: return exponential(a);
+    case Op::exp2: return exponential(a * a.re.like(std::numbers::ln2));
+    case Op::expm1: return exponential_less_one(a);
+    case Op::log1p: return logarithm_of_one_plus(a);
+    case Op::rint: return {of(op, a.re), of(op, a.im)};
     case Op::log: return logarithm(a);
     case Op::log2: return logarithm(a) * a.re.like(std::numbers::log2e);
     case Op::log10: return logarithm(a) * a.re.like(std::numbers::log10e);

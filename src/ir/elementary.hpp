@@ -6,8 +6,8 @@
 
 namespace headrace::ir {
 
-/// One of sqrt, exp, the logarithms and the trigonometric and hyperbolic functions, of either kind
-/// of number; or any other function of one real.
+/// One of sqrt, rint, the exponentials and logarithms, and the trigonometric and hyperbolic
+/// functions, of either kind of number; or any other function of one real.
 Number elementary(Op op, Number a);
 
 Number power(Number base, Number exponent);

@@ -40,7 +40,8 @@ Value Value::like(double number) const {
 
 Value Graph::emit(Op op, Type type, std::initializer_list<Value> inputs, Bits value) {
   Instruction instruction{op, type, {}, value};
-  bool is_uniform = op != Op::operand && op != Op::field && host_computes(type);
+  bool is_uniform = op != Op::operand && op != Op::field && host_computes(type) &&
+                    (op != Op::scalar || has_uniform_scalars_);
   bool is_constant = inputs.size() > 0;
   std::array<Bits, 3> constants{};
   Type from = type;

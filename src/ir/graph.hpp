@@ -28,6 +28,8 @@ struct Value {
 
 class Graph {
  public:
+  explicit Graph(bool has_uniform_scalars) : has_uniform_scalars_{has_uniform_scalars} {}
+
   /// Instructions of constants are done now, and repeated ones are shared.
   Value emit(Op op, Type type, std::initializer_list<Value> inputs, Bits value = 0);
   Value constant(Type type, Bits bits) { return emit(Op::constant, type, {}, bits); }
@@ -45,6 +47,7 @@ class Graph {
                   const std::function<void(Value, Instruction&)>& cut);
 
  private:
+  bool has_uniform_scalars_;
   std::vector<Instruction> code_;
   std::vector<bool> uniform_;
   std::map<std::tuple<Op, Type, std::array<int, 3>, Bits>, int> known_;

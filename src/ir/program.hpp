@@ -32,6 +32,7 @@ enum class Op : std::uint8_t {
   reinterpret,  // the same bits: between u32 and f32 or u64 and f64, or from u16 to f16
   real_part,    // of a c32 or c64
   imaginary_part,
+  load,     // the element at an address, which is a u64. It is of any type but a complex one
   negate,   // not boolean
   abs,      // signed integers and reals
   bit_not,  // integers
@@ -95,6 +96,8 @@ enum class Op : std::uint8_t {
   // Three inputs.
   fma,     // reals, rounded once
   select,  // the first input is a boolean
+  store,   // the first input at the second, an address, if the third is true. That is its result.
+           // A back end may do it more than once
 };
 
 constexpr int input_count(Op op) {
@@ -124,7 +127,10 @@ struct Routine {
 
 struct Operand {
   Type type = Type::f32;  // never an encoded one: see encodings.hpp
-  bool is_index = false;  // an i64 with no memory: an element's value is its offset
+  bool is_index = false;  // it is not read. An i64's value is its offset
+
+  /// An index of type u64 has strides of 0, and its value is the address of its memory.
+  bool is_address() const { return is_index && type == Type::u64; }
 };
 
 /// With no fields, a map: outputs = finish(). Otherwise a fold, whose state is one value of each

@@ -29,6 +29,23 @@ bool continues(const Axis& fast, const Axis& slow, std::size_t operands) {
 
 }  // namespace
 
+int largest_term_input(const ir::Program& program, const Space& space) {
+  int largest = program.inputs;
+  double most = 0;
+  for (int k = 0; k < program.term_inputs; ++k) {
+    if (program.operands[k].is_index) continue;
+    auto bytes = static_cast<double>(size_of(program.operands[k].type));
+    for (int axis = 0; axis < space.rank; ++axis) {
+      if (space.axes[axis].strides[k] != 0) bytes *= static_cast<double>(space.axes[axis].extent);
+    }
+    if (bytes > most) {
+      most = bytes;
+      largest = k;
+    }
+  }
+  return largest;
+}
+
 void simplify(Space& space, std::span<const ir::Operand> operands, std::span<Bound::Start> starts,
               int key) {
   const auto first = space.axes.begin();

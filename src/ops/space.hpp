@@ -11,6 +11,9 @@ namespace headrace::ops {
 void simplify(detail::Space& space, std::span<const ir::Operand> operands,
               std::span<detail::Bound::Start> starts, int key);
 
+/// The term input with the most bytes of its own; or the first output, if they are all indices.
+int largest_term_input(const ir::Program& program, const detail::Space& space);
+
 inline void simplify(detail::Space& space, detail::Bound& bound, int key) {
   simplify(space, bound.program->operands, bound.starts, key);
 }

@@ -69,6 +69,7 @@ void Evaluator::find(const Uniform& uniform) {
   const auto& [op, type, inputs, value] = uniform.instruction;
   std::byte* const block = slots_[uniform.step.result];
   const void* source = &value;
+  Index index = 0;
   if (uniform.step.loop) {
     run(uniform.step, 1);
     source = block;
@@ -76,7 +77,9 @@ void Evaluator::find(const Uniform& uniform) {
     source = &job_->bound.scalars[value];
   } else if (op == ir::Op::operand) {
     source = job_->accesses[value].first;
-    if (job_->bound.program->operands[value].is_index) source = &job_->bound.starts[value].offset;
+    const auto [handle, offset] = job_->bound.starts[value];
+    index = std::bit_cast<Index>(handle) + offset;  // a plain index has no handle
+    if (job_->bound.program->operands[value].is_index) source = &index;
   }
   alignas(16) std::array<std::byte, 16> element;
   std::memcpy(element.data(), source, static_cast<std::size_t>(uniform.elements.size));

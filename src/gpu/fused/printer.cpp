@@ -19,6 +19,8 @@ std::string_view c_name(Type type) {
   return type == Type::boolean ? "boolean" : type == Type::f64 ? "double" : name_of(type);
 }
 
+std::string_view stored_name(Type type) { return c_name(type == Type::boolean ? Type::u8 : type); }
+
 std::string from_words(Type type, const std::string& low, const std::string& high) {
   if (type == Type::f32) return fmt::format("as_float({})", low);
   if (size_of(type) < 8) return low;
@@ -100,6 +102,9 @@ std::string form_of(Op op, Type from, Type to) {
     case Op::not_equal: return "{0} != {1}";
     case Op::fma: return "fma({0}, {1}, {2})";
     case Op::select: return "{0} ? {1} : {2}";
+    case Op::load: return fmt::format("*(GLOBAL const {}*){{0}}", stored_name(to));
+    case Op::store:
+      return fmt::format("{{2}} ? (*(GLOBAL {}*){{1}} = {{0}}, true) : false", stored_name(from));
     default:
       return fmt::format("{}({{0}})", of_one_real.at(static_cast<std::size_t>(op) -
                                                      static_cast<std::size_t>(Op::sqrt)));
@@ -184,13 +189,16 @@ std::string declarations(const Program& program) {
   std::vector<std::string> parameters;
   std::vector<std::string> memories;
   std::string sizes;
+  int addresses = 0;
   for (const ir::Operand& operand : program.operands) {
+    if (operand.is_address()) addresses |= 1 << memories.size();
     sizes += fmt::format("k == {} ? {} : ", memories.size(),
                          operand.is_index ? 0 : size_of(operand.type));
     memories.push_back(fmt::format("memory{}", memories.size()));
     parameters.push_back("GLOBAL char* " + memories.back());
   }
-  return fmt::format(R"(enum {{ OPERANDS = {}, TERM_INPUTS = {}, INPUTS = {}, STATE_WORDS = {} }};
+  return fmt::format(
+      R"(enum {{ OPERANDS = {}, TERM_INPUTS = {}, INPUTS = {}, STATE_WORDS = {}, ADDRESSES = {} }};
 #define MEMORY_PARAMETERS {}
 #define MEMORIES {}
 typedef struct {{ unsigned words[{}]; }} Scalars;
@@ -198,9 +206,9 @@ typedef struct {{ unsigned words[OPERANDS][4]; }} Elements;
 typedef struct {{ unsigned words[STATE_WORDS]; }} State;
 FUNCTION int bytes_of(int k) {{ return {}0; }}
 )",
-                     memories.size(), program.term_inputs, program.inputs, state_words(program),
-                     fmt::join(parameters, ", "), fmt::join(memories, ", "),
-                     2 * std::max(program.scalars, 1), sizes);
+      memories.size(), program.term_inputs, program.inputs, state_words(program), addresses,
+      fmt::join(parameters, ", "), fmt::join(memories, ", "), 2 * std::max(program.scalars, 1),
+      sizes);
 }
 
 }  // namespace

@@ -74,7 +74,10 @@ bool Walk::fits_32_bits() const {
   double points = 1;
   for (int a = 0; a < rank_; ++a) points *= static_cast<double>(std::max<Index>(axis(a).extent, 1));
   for (int k = 0; k < operands_ && points < limit; ++k) {
-    double reach = 0;
+    const ir::Operand& operand = bound_.program->operands[k];
+    double reach = operand.is_index && !operand.is_address()
+                       ? static_cast<double>(bound_.starts[k].offset)
+                       : 0;
     for (int a = 0; a < rank_; ++a)
       reach += static_cast<double>(axis(a).extent + 32) *
                std::abs(static_cast<double>(axis(a).strides[k]));

@@ -76,24 +76,6 @@ void split_axes(const Binding& binding, const Extents& result, AxisSet folded,
   }
 }
 
-/// The term input with the most bytes of its own; or the first output, if they are all indices.
-int largest_term_input(const Binding& binding, const Space& space) {
-  int largest = binding.typed().program.inputs;
-  double most = 0;
-  for (int k = 0; k < binding.typed().program.term_inputs; ++k) {
-    if (!binding.array(k)) continue;
-    auto bytes = static_cast<double>(size_of(binding.array(k)->type()));
-    for (int axis = 0; axis < space.rank; ++axis) {
-      if (space.axes[axis].strides[k] != 0) bytes *= static_cast<double>(space.axes[axis].extent);
-    }
-    if (bytes > most) {
-      most = bytes;
-      largest = k;
-    }
-  }
-  return largest;
-}
-
 /// `axes` is null for all of them.
 void reduce(const Expression& expression, Queue& queue, const Arguments& arguments,
             const Extents* axes) {
@@ -109,7 +91,7 @@ void reduce(const Expression& expression, Queue& queue, const Arguments& argumen
 
   Reduction reduction;
   binding.lay_out(reduction.kept, shape, program.term_inputs, folded);
-  const int key = largest_term_input(binding, reduction.kept);
+  const int key = ops::largest_term_input(program, reduction.kept);
   split_axes(binding, result, folded, reduction);
   binding.require_apart(reduction.kept, program.term_inputs);
   const Index terms = reduction.folded.size();

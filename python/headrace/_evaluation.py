@@ -1,0 +1,42 @@
+"""When deferred work runs."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from . import _core
+from ._core import Array
+
+
+def _own(arrays: tuple[object, ...]) -> list[Array]:
+    return [array for array in arrays if isinstance(array, Array)]
+
+
+def evaluate(*arrays: object) -> None:
+    """Starts the pending work of these arrays, and this thread's other pending work.
+
+    On a GPU it does not wait for that work: `Queue.current(device).wait()` does.
+    """
+    _core.evaluate(_own(arrays))
+
+
+def explain(*arrays: object) -> None:
+    """Prints the kernels that these arrays need, what each holds, and the bytes that it moves."""
+    print(_core.explain(_own(arrays)), end="")
+
+
+@contextlib.contextmanager
+def _deferring_reads() -> Iterator[None]:
+    scope = _core.Fused()
+    try:
+        yield
+    finally:
+        scope.finish()
+
+
+def fused(function: Callable[..., Any] | None = None) -> Any:
+    """Defers the calls that read other libraries' arrays too, as `with fused():` or `@fused`.
+
+    You promise that no other library writes those arrays until the block or the function ends.
+    """
+    return _deferring_reads() if function is None else _deferring_reads()(function)

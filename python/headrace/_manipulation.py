@@ -1,0 +1,143 @@
+"""Functions that rearrange, join or choose elements. They give views wherever NumPy does."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._core import Array
+from ._creation import as_indices, asarray, asarrays
+from ._types import Order, Shape, is_row_major
+
+
+def broadcast_to(x: object, /, shape: Shape) -> Array:
+    """A read-only view that repeats x along new leading axes and those of extent 1."""
+    return _core.broadcast_to(asarray(x), shape)
+
+
+def broadcast_shapes(*shapes: Shape) -> tuple[int, ...]:
+    """The shape that these broadcast to."""
+    return _core.broadcast_shapes(shapes)
+
+
+def broadcast_arrays(*arrays: object) -> tuple[Array, ...]:
+    """Views of the arrays, all of one shape."""
+    return tuple(_core.broadcast_arrays(asarrays(arrays)))
+
+
+def reshape(x: object, /, shape: Shape, order: Order = "C", *, copy: bool | None = None) -> Array:
+    """A view if strides can describe it, and else a copy. One extent may be -1."""
+    array = asarray(x)
+    if not is_row_major(order):
+        backwards = tuple(shape)[::-1] if isinstance(shape, Sequence) else shape
+        return reshape(array.T, backwards, copy=copy).T
+    view = None if copy else _core.try_reshape(array, shape)
+    if view is None and copy is False:
+        raise ValueError(f"reshape: copy is False, but strides cannot describe shape {shape}")
+    return asarray(array, copy=True).reshape(shape) if view is None else view
+
+
+def permute_dims(x: object, /, axes: Shape | None = None) -> Array:
+    """A view with the axes in this order, or else reversed."""
+    return asarray(x).transpose(axes)
+
+
+def matrix_transpose(x: object, /) -> Array:
+    """A view with the last two axes exchanged."""
+    return asarray(x).mT
+
+
+def moveaxis(x: object, source: Shape, destination: Shape) -> Array:
+    """A view with some axes moved, and the others in their old order."""
+    return _core.moveaxis(asarray(x), source, destination)
+
+
+def expand_dims(x: object, /, axis: Shape = 0) -> Array:
+    """A view with new axes of extent 1, at these places of the result."""
+    return _core.expand_dims(asarray(x), axis)
+
+
+def squeeze(x: object, /, axis: Shape | None = None) -> Array:
+    """A view without these axes of extent 1, or without any."""
+    return _core.squeeze(asarray(x), axis)
+
+
+def flip(x: object, /, axis: Shape | None = None) -> Array:
+    """A view that runs backwards along these axes, or along all."""
+    return _core.flip(asarray(x), axis)
+
+
+def diagonal(x: object, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    """A read-only view, whose last axis runs along a diagonal of the two axes."""
+    return _core.diagonal(asarray(x), offset, axis1, axis2)
+
+
+def unstack(x: object, /, *, axis: int = 0) -> tuple[Array, ...]:
+    """A view for each index of an axis."""
+    return tuple(_core.unstack(asarray(x), axis))
+
+
+def concat(arrays: Iterable[object], /, axis: int | None = 0) -> Array:
+    """The arrays joined along an axis. With None, they are flattened first."""
+    return _core.concat(asarrays(arrays), axis)
+
+
+def stack(arrays: Iterable[object], /, axis: int = 0) -> Array:
+    """Arrays of one shape, joined along a new axis."""
+    return _core.stack(asarrays(arrays), axis)
+
+
+def roll(x: object, /, shift: Shape, axis: Shape | None = None) -> Array:
+    """Moves elements along axes, and round their ends. With no axis, x is taken as flat."""
+    return _core.roll(asarray(x), shift, axis)
+
+
+def tile(x: object, reps: Shape, /) -> Array:
+    """Repeats the whole of x along each axis."""
+    return _core.tile(asarray(x), reps)
+
+
+def repeat(x: object, repeats: Any, /, axis: int | None = None) -> Array:
+    """Repeats each element along an axis, as often as a number or an array of counts says."""
+    array = asarray(x)
+    counts = np.asarray(repeats)
+    if counts.size == 1:
+        return _core.repeat(array, counts.item(), axis)
+    extent = array.size if axis is None else _core.moveaxis(array, axis, 0).shape[0]
+    return take(array, np.repeat(np.arange(extent), counts), axis)
+
+
+def pad(x: object, pad_width: Any, mode: str = "constant", *, constant_values: object = 0) -> Array:
+    """Adds elements before and after each axis: constant, edge, reflect, symmetric or wrap."""
+    array = asarray(x)
+    widths = np.broadcast_to(pad_width, (array.ndim, 2)).tolist()
+    return _core.pad(array, widths, mode, constant_values)
+
+
+def take(x: object, indices: object, /, axis: int | None = None) -> Array:
+    """The elements at some indices of an axis. With no axis, x is taken as flat."""
+    return _core.take(asarray(x), as_indices(indices), axis)
+
+
+def take_along_axis(x: object, indices: object, /, axis: int = -1) -> Array:
+    """For each line along an axis, its elements at that line's indices."""
+    return _core.take_along_axis(asarray(x), as_indices(indices), axis)
+
+
+def nonzero(x: object, /) -> tuple[Array, ...]:
+    """For each axis, the indices of the elements that are not 0."""
+    return tuple(_core.nonzero(asarray(x)))
+
+
+def diff(
+    x: object, /, n: int = 1, axis: int = -1, prepend: object = None, append: object = None
+) -> Array:
+    """The n-th differences along an axis, after joining `prepend` and `append` to x."""
+    parts = asarrays(part for part in (prepend, x, append) if part is not None)
+    if len(parts) == 1:
+        return _core.diff(parts[0], n, axis)
+    end = list(parts[prepend is not None].shape)
+    end[axis] = 1
+    joined = concat([broadcast_to(part, end) if part.ndim == 0 else part for part in parts], axis)
+    return _core.diff(joined, n, axis)

@@ -1,0 +1,159 @@
+// The other functions of tensors. The package's modules give them their public signatures.
+
+#include "call.hpp"
+#include "operands.hpp"
+#include "values.hpp"
+
+namespace headrace::python {
+namespace {
+
+using Arrays = std::vector<Tensor>;
+
+std::optional<Extents> optional_axes(nb::handle axes) {
+  return axes.is_none() ? std::nullopt : std::optional{to_extents(axes)};
+}
+
+Padding padding_named(std::string_view name) {
+  constexpr std::array<std::string_view, 5> names{"constant", "edge", "reflect", "symmetric",
+                                                  "wrap"};
+  const auto* const found = std::ranges::find(names, name);
+  if (found == names.end())
+    raise(PyExc_NotImplementedError,
+          "pad: mode = {:?} is not constant, edge, reflect, symmetric or wrap", name);
+  return static_cast<Padding>(found - names.begin());
+}
+
+void bind_making(nb::module_& module) {
+  module.def("view", [](nb::handle x) { return is_array(x) ? to_tensor(x) : Tensor{to_view(x)}; });
+  module.def("is_array", is_array, nb::arg().none());
+  module.def("allocate", [](Device device, Type type, nb::handle shape) {
+    return empty(to_extents(shape), {type, device});
+  });
+  module.def("full", [](Device device, Type type, nb::handle shape, nb::handle value) {
+    return full(to_extents(shape), Operands{std::array{value}, is_floating(type)}[0],
+                {type, device});
+  });
+  module.def("copy_of", [](const Tensor& x, Type type, Device device) {
+    return x.device() == device ? astype(x, type)
+                                : Tensor{runtime::copy_of(x.look(), type, device)};
+  });
+  module.def("convert", [](AnyArray source, AnyArray target) {
+    HEADRACE_RUN(convert, source.view(), written(target.view()));
+  });
+  module.def("to_bytes", [](const Tensor& x) {
+    const View copied = runtime::copy_of(x.look(), x.type(), Device::open("cpu"));
+    return nb::bytes{copied.memory().handle,
+                     static_cast<std::size_t>(copied.size() * size_of(x.type()))};
+  });
+  module.def("from_bytes", [](const nb::bytes& bytes, Type type, nb::handle shape, Device device) {
+    const View host = runtime::allocate(Device::open("cpu"), type, to_extents(shape));
+    runtime::current_queue(host.device())
+        .upload({static_cast<const std::byte*>(bytes.data()), bytes.size()}, host);
+    return runtime::brought_to(host, type, device);
+  });
+  module.def("result_type",
+             [](const std::vector<Type>& types, const std::vector<nb::handle>& numbers) {
+               std::vector<Operand> operands;
+               for (const Type type : types) operands.emplace_back(false, type);
+               for (const nb::handle number : numbers)
+                 operands.emplace_back(to_number(number), std::nullopt);
+               return result_type(operands);
+             });
+}
+
+void bind_manipulation(nb::module_& module) {
+  module.def("broadcast_to",
+             [](const Tensor& x, nb::handle shape) { return x.broadcast_to(to_extents(shape)); });
+  module.def("broadcast_shapes", [](const std::vector<nb::handle>& given) {
+    std::vector<Extents> shapes(given.size());
+    std::ranges::transform(given, shapes.begin(), to_extents);
+    return Tuple{to_tuple(broadcast_shapes(shapes))};
+  });
+  module.def("broadcast_arrays", [](const Arrays& arrays) { return broadcast_arrays(arrays); });
+  module.def("try_reshape",
+             [](const Tensor& x, nb::handle shape) { return x.try_reshape(to_extents(shape)); });
+  module.def(
+      "concat", [](const Arrays& arrays, std::optional<int> axis) { return concat(arrays, axis); },
+      nb::arg(), nb::arg().none());
+  module.def("stack", [](const Arrays& arrays, int axis) { return stack(arrays, axis); });
+  module.def("unstack", unstack);
+  module.def("expand_dims",
+             [](const Tensor& x, nb::handle axes) { return expand_dims(x, to_extents(axes)); });
+  module.def(
+      "squeeze", [](const Tensor& x, nb::handle axes) { return squeeze(x, optional_axes(axes)); },
+      nb::arg(), nb::arg().none());
+  module.def(
+      "flip", [](const Tensor& x, nb::handle axes) { return flip(x, optional_axes(axes)); },
+      nb::arg(), nb::arg().none());
+  module.def("moveaxis", [](const Tensor& x, nb::handle from, nb::handle to) {
+    return moveaxis(x, to_extents(from), to_extents(to));
+  });
+  module.def("diagonal", diagonal);
+  module.def(
+      "roll",
+      [](const Tensor& x, nb::handle shifts, nb::handle axes) {
+        return roll(x, to_extents(shifts), optional_axes(axes));
+      },
+      nb::arg(), nb::arg(), nb::arg().none());
+  module.def("tile", [](const Tensor& x, nb::handle repetitions) {
+    return tile(x, to_extents(repetitions));
+  });
+  module.def("repeat", repeat, nb::arg(), nb::arg(), nb::arg().none());
+  module.def("pad", [](const Tensor& x, const std::vector<std::pair<Index, Index>>& widths,
+                       std::string_view mode, nb::handle value) {
+    return pad(x, widths, padding_named(mode), Operands{std::array{value}}[0]);
+  });
+  module.def("take", take, nb::arg(), nb::arg(), nb::arg().none());
+  module.def("take_along_axis", take_along_axis);
+  module.def("nonzero", nonzero);
+  module.def("diff", diff);
+}
+
+void bind_products(nb::module_& module) {
+  module.def("vecdot", [](nb::handle a, nb::handle b, int axis) {
+    Operands operands{std::array{a, b}};
+    return vecdot(operands.tensor(0), operands.tensor(1), axis);
+  });
+  module.def("tensordot",
+             [](nb::handle a, nb::handle b, nb::handle axes_of_a, nb::handle axes_of_b) {
+               Operands operands{std::array{a, b}};
+               return tensordot(operands.tensor(0), operands.tensor(1), to_extents(axes_of_a),
+                                to_extents(axes_of_b));
+             });
+  module.def(
+      "matmul",
+      [](nb::handle a, nb::handle b, nb::handle out) {
+        Operands operands{std::array{a, b}};
+        return result_in("matmul", out,
+                         [&] { return matmul(operands.tensor(0), operands.tensor(1)); });
+      },
+      nb::arg(), nb::arg(), "out"_a = nb::none(),
+      nb::sig("def matmul(x1: object, x2: object, /, out: object = None) -> Array"),
+      "The matrix product. Leading axes are a batch, and an array of one axis is a vector.");
+}
+
+void bind_evaluation(nb::module_& module) {
+  module.def("evaluate", [](const Arrays& arrays) { evaluate(arrays); });
+  module.def("explain", [](const Arrays& arrays) { return explain(arrays); });
+  module.def("is_fusion_on", is_fusion_on);
+  module.def("set_fusion", set_fusion);
+  nb::class_<Fused>(module, "Fused").def(nb::init<>()).def("finish", &Fused::finish);
+  // A thread that is evaluating needs the GIL to finish, and fork itself would hold that as it
+  // waited.
+  const nb::object allow = nb::cpp_function(detail::allow_evaluation);
+  nb::module_::import_("os").attr("register_at_fork")(
+      "before"_a = nb::cpp_function(detail::delay_evaluation), "after_in_parent"_a = allow,
+      "after_in_child"_a = allow);
+}
+
+}  // namespace
+
+void bind_array_functions(nb::module_& module) {
+  bind_elementwise(module);
+  bind_making(module);
+  bind_manipulation(module);
+  bind_products(module);
+  bind_evaluation(module);
+}
+
+}  // namespace headrace::python

@@ -1,0 +1,65 @@
+#pragma once
+
+// What a kernel must read in order to compute a node. The planner and the kernel builder both ask.
+
+#include <vector>
+
+#include "array/trace.hpp"
+
+namespace headrace::array {
+
+struct Read {
+  int entry;
+  Placement at;
+
+  bool operator==(const Read&) const = default;
+};
+
+/// A fold of up to this many terms can be computed inside another kernel, one term after another.
+inline constexpr Index max_unrolled_terms = 8;
+
+/// Of each result of a fold.
+Index terms_of(const Node& fold);
+
+/// The axes of the kernel that would store the node.
+const Extents& points_of(const Node& node);
+
+/// Where that kernel writes it.
+Placement output_of(const Node& node);
+
+/// For the kernel that stores the node: one for each input that is a node, but for the storages
+/// that a roll, a gather or an update takes whole.
+std::vector<Read> own_reads(const Entry& entry);
+
+/// The same for a kernel of shape `points` that needs the node's elements `at` some places; of a
+/// fold, one for each term. None if the node cannot be computed there.
+std::optional<std::vector<Read>> inlined_reads(const Entry& entry, const Extents& points,
+                                               const Placement& at);
+
+/// The entry whose storage the node takes whole, or -1.
+int whole_input_of(const Entry& entry);
+
+/// A rolled axis as a kernel meets it. From some point along `axis` on, or up to it, the offset
+/// differs.
+struct Wrap {
+  int axis;
+  Index first;  // the index along the rolled axis, at the kernel's first point
+  Index step;   // and its change along `axis`
+  Index shift;
+  Index extent;
+  Index stride;  // of the source, along the rolled axis
+
+  /// What to add to the source's offset at point i of `axis`.
+  Index offset_at(Index i) const {
+    return (first + i * step < shift ? extent - shift : -shift) * stride;
+  }
+};
+
+struct RolledRead {
+  Placement at;  // in the source, before the shifts
+  std::vector<Wrap> wraps;
+};
+
+std::optional<RolledRead> rolled_read(const Node& roll, const Extents& points, const Placement& at);
+
+}  // namespace headrace::array

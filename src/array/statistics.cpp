@@ -1,0 +1,156 @@
+// Folds and scans.
+
+#include "array/checks.hpp"
+#include "array/promotion.hpp"
+#include "core/extents.hpp"
+#include "core/fail.hpp"
+#include "headrace/tensor_functions.hpp"
+
+namespace headrace {
+
+using namespace array;
+
+namespace {
+
+/// That of a sum or a product.
+Type total_type(Type type) {
+  return is_floating(type) ? type : is_unsigned_integer(type) ? Type::u64 : Type::i64;
+}
+
+struct FoldTypes {
+  Type terms;
+  Type result;
+};
+
+FoldTypes types_of(std::string_view operation, Fold fold, const Tensor& x,
+                   std::optional<Type> wanted) {
+  const Type given = wanted.value_or(x.type());
+  require_computable(operation, x.type(), x.device());
+  require_computable(operation, given, x.device());
+  if (is_complex(x.type()) && !is_complex(given))
+    detail::fail(Error::Kind::wrong_type, "{}: a complex number cannot become {}", operation,
+                 name_of(given));
+  const Type real = operand_type(operation, Takes::ratio, given, x.device());
+  switch (fold) {
+    case Fold::sum:
+    case Fold::prod: return {given, wanted ? given : total_type(given)};
+    case Fold::any:
+    case Fold::all: return {Type::boolean, Type::boolean};
+    case Fold::mean: return {real, real};
+    case Fold::var:
+    case Fold::stddev: return {real, real_type(real)};
+    default:
+      operand_type(operation, Takes::not_complex, given, x.device());
+      return {given, fold == Fold::min || fold == Fold::max ? given : Type::i64};
+  }
+}
+
+Tensor folded(std::string_view operation, Fold fold, const Tensor& x, const Along& along) {
+  // With bools, NumPy's sum and product are `or` and `and`.
+  if (along.type == Type::boolean && fold <= Fold::prod)
+    fold = fold == Fold::sum ? Fold::any : Fold::all;
+  const unsigned axes = axis_set(operation, along.axis, x.rank());
+  const auto [terms, type] = types_of(operation, fold, x, along.type);
+  Extents shape;
+  Extents kept = x.shape();
+  Index count = 1;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if ((axes >> axis & 1) != 0) {
+      count *= std::exchange(kept[axis], 1);
+    } else {
+      shape = shape.with(shape.rank(), kept[axis]);
+    }
+  }
+  if (count == 0 && fold >= Fold::min && fold <= Fold::argmax) {
+    detail::reject(operation, "it has no result for no elements, and the array has shape {}",
+                   detail::to_string(x.shape()));
+  }
+  Recording recording;
+  if (count == 0) {
+    const double result = fold >= Fold::mean                        ? NAN
+                          : fold == Fold::prod || fold == Fold::all ? 1
+                                                                    : 0;
+    return recording.finish(full(along.keepdims ? kept : shape, result, {type, x.device()}));
+  }
+  std::shared_ptr<Node> node = make_node(Kind::fold, type, contiguous_layout(shape));
+  node->fold = fold;
+  node->operand_type = terms;
+  node->axes = static_cast<std::uint8_t>(axes);
+  add_input(*node, x);
+  if (fold >= Fold::mean)
+    node->inputs[node->input_count++].number = bits_of(
+        fold == Fold::mean ? static_cast<double>(count) : along.correction, compute_type(terms));
+  Tensor result = record(x.device(), std::move(node));
+  return recording.finish(along.keepdims ? result.reshape(kept) : std::move(result));
+}
+
+Tensor scanned(std::string_view operation, Fold fold, const Tensor& given,
+               const Cumulative& options) {
+  const Tensor x = given.rank() == 0 ? given.reshape({1}) : given;
+  if (!options.axis && x.rank() != 1)
+    detail::reject(operation, "an array of {} axes needs an axis", x.rank());
+  const int axis = axis_in(operation, options.axis.value_or(0), x.rank());
+  const auto [terms, type] = types_of(operation, fold, x, options.type);
+  Recording recording;
+  std::shared_ptr<Node> node = make_node(Kind::scan, type, dense_layout_like(*x.layout()));
+  node->fold = fold;
+  node->operand_type = terms;
+  node->axes = static_cast<std::uint8_t>(1U << axis);
+  add_input(*node, x);
+  Tensor result = record(x.device(), std::move(node));
+  if (!options.include_initial) return recording.finish(std::move(result));
+  Extents first = x.shape();
+  first[axis] = 1;
+  return recording.finish(concat(
+      std::array{full(first, fold == Fold::sum ? 0 : 1, {type, x.device()}), std::move(result)},
+      axis));
+}
+
+}  // namespace
+
+Tensor sum(const Tensor& x, const Along& along) { return folded("sum", Fold::sum, x, along); }
+Tensor prod(const Tensor& x, const Along& along) { return folded("prod", Fold::prod, x, along); }
+Tensor min(const Tensor& x, const Along& along) { return folded("min", Fold::min, x, along); }
+Tensor max(const Tensor& x, const Along& along) { return folded("max", Fold::max, x, along); }
+Tensor argmin(const Tensor& x, const Along& along) {
+  return folded("argmin", Fold::argmin, x, along);
+}
+Tensor argmax(const Tensor& x, const Along& along) {
+  return folded("argmax", Fold::argmax, x, along);
+}
+Tensor any(const Tensor& x, const Along& along) { return folded("any", Fold::any, x, along); }
+Tensor all(const Tensor& x, const Along& along) { return folded("all", Fold::all, x, along); }
+Tensor mean(const Tensor& x, const Along& along) { return folded("mean", Fold::mean, x, along); }
+Tensor var(const Tensor& x, const Along& along) { return folded("var", Fold::var, x, along); }
+Tensor stddev(const Tensor& x, const Along& along) { return folded("std", Fold::stddev, x, along); }
+
+Tensor count_nonzero(const Tensor& x, const Along& along) {
+  Recording recording;
+  return recording.finish(
+      folded("count_nonzero", Fold::sum, astype(x, Type::boolean), {along.axis, along.keepdims}));
+}
+
+Tensor cumulative_sum(const Tensor& x, const Cumulative& options) {
+  return scanned("cumulative_sum", Fold::sum, x, options);
+}
+
+Tensor cumulative_prod(const Tensor& x, const Cumulative& options) {
+  return scanned("cumulative_prod", Fold::prod, x, options);
+}
+
+Tensor diff(const Tensor& x, int order, int axis) {
+  const int along = axis_in("diff", axis, x.rank());
+  if (order < 0) detail::reject("diff", "the order is {}, which is negative", order);
+  Recording recording;
+  Tensor result = x;
+  for (int k = 0; k < order && result.shape()[along] > 0; ++k) {
+    const Index count = result.shape()[along] - 1;
+    const std::array<Tensor, 2> sides{result.slice(1, count, 1, along),
+                                      result.slice(0, count, 1, along)};
+    result = x.type() == Type::boolean ? sides[0] != sides[1] : sides[0] - sides[1];
+    start_work_if_due();
+  }
+  return recording.finish(std::move(result));
+}
+
+}  // namespace headrace

@@ -1,0 +1,155 @@
+#include <mutex>
+
+#include "array/checks.hpp"
+#include "array/free_list.hpp"
+#include "core/extents.hpp"
+#include "core/fail.hpp"
+#include "headrace/convert.hpp"
+#include "headrace/tensor_functions.hpp"
+#include "ops/sharing.hpp"
+
+namespace headrace {
+
+using namespace array;
+
+namespace {
+
+/// All the elements that a view's memory has room for.
+View whole_memory_of(const View& view) {
+  if (view.memory().indirect) detail::reject("Tensor", "the view is a table of pointers");
+  const Index bytes = size_of(view.type());
+  const Index first = view.size() == 0 ? 0 : view.byte_offset() % bytes;
+  Memory memory = view.memory();
+  memory.cache_policy = CachePolicy::standard;
+  const Index count = view.size() == 0 ? 0 : (memory.bytes - first) / bytes;
+  return {std::move(memory), view.type(), first, {count}, {1}};
+}
+
+View view_in(const View& storage, const Tensor& tensor) {
+  const array::Layout& layout = *tensor.layout();
+  Memory memory = storage.memory();
+  memory.read_only = tensor.is_read_only();
+  memory.cache_policy = layout.policy;
+  return {std::move(memory), storage.type(),
+          storage.byte_offset() + layout.offset * size_of(storage.type()), layout.shape,
+          layout.strides};
+}
+
+Tensor along_other_axes(const Tensor& tensor, const View& changed) {
+  return {tensor.storage(), layout_of(changed), tensor.is_read_only()};
+}
+
+}  // namespace
+
+Tensor::Tensor(View view)
+    : storage_{make_pooled<Storage>(view.device(), node_in(whole_memory_of(view)))},
+      layout_{layout_of(view)},
+      is_read_only_{view.memory().read_only} {
+  storage_->exported = view.memory().owner;
+}
+
+Type Tensor::type() const { return storage_->type; }
+Device Tensor::device() const { return storage_->device; }
+const Extents& Tensor::shape() const { return layout_->shape; }
+const Extents& Tensor::strides() const { return layout_->strides; }
+Index Tensor::size() const { return layout_->size; }
+bool Tensor::is_contiguous() const { return as_view(*layout_).is_contiguous(); }
+
+bool Tensor::is_scalar() const { return storage_->is_scalar && rank() == 0; }
+
+Tensor Tensor::slice(Index start, Index count, Index step, int axis) const {
+  return along_other_axes(*this, as_view(*layout_).slice(start, count, step, axis));
+}
+
+Tensor Tensor::at(Index index, int axis) const {
+  return along_other_axes(*this, as_view(*layout_).at(index, axis));
+}
+
+Tensor Tensor::permute(const Extents& axes) const {
+  return along_other_axes(*this, as_view(*layout_).permute(axes));
+}
+
+Tensor Tensor::transposed() const {
+  return along_other_axes(*this, as_view(*layout_).transposed());
+}
+
+Tensor Tensor::broadcast_to(const Extents& shape) const {
+  return {storage_, layout_of(as_view(*layout_).broadcast_to(shape)), true};
+}
+
+Tensor Tensor::with_policy(CachePolicy policy) const {
+  return along_other_axes(*this, headrace::with_policy(as_view(*layout_), policy));
+}
+
+std::optional<Tensor> Tensor::try_reshape(const Extents& shape) const {
+  const std::optional<View> reshaped = as_view(*layout_).try_reshape(shape);
+  return reshaped ? std::optional{along_other_axes(*this, *reshaped)} : std::nullopt;
+}
+
+Tensor Tensor::reshape(const Extents& shape) const {
+  std::optional<Tensor> reshaped = try_reshape(shape);
+  return reshaped ? *std::move(reshaped) : copy(*this).reshape(shape);
+}
+
+void Tensor::assign(const Operand& value) const {
+  if (is_read_only_) detail::reject("assign", "the array is read-only");
+  if (is_4_bit(type()) && value.tensor() && value.type() == type()) {
+    const View bytes =
+        runtime::copy_of(value.tensor()->look(), type(), device()).broadcast_to(shape());
+    const View target = view();
+    return runtime::run({runtime::writes(target), runtime::reads(bytes)},
+                        [&](Queue& queue) { convert(queue, bytes, target); });
+  }
+  if (!layout_->is_dense && ops::may_repeat_elements(as_view(*layout_)))
+    detail::reject("assign", "the array's strides {} repeat an element",
+                   detail::to_string(strides()));
+  Recording recording;
+  std::optional<Tensor> source;
+  if (value.tensor()) {
+    source = *value.tensor();
+    // Python's `x[key] += y` ends by assigning x[key] to itself.
+    if (source->storage() == storage_ && source->layout()->hash == layout_->hash) return;
+    while (source->rank() > rank() && source->shape()[0] == 1) source = source->at(0);
+    if (source->shape() != shape() &&
+        broadcast_shape("assign", shape(), source->shape()) != shape()) {
+      detail::reject("assign", "a value of shape {} does not broadcast to {}",
+                     detail::to_string(source->shape()), detail::to_string(shape()));
+    }
+    source = to_device(*source, device());
+  }
+  if (!source || source->type() != type())
+    source = source ? cast_into(device(), *source, type(), dense_layout_like(*source->layout()))
+                    : cast_into(device(), value, type(), contiguous_layout({}));
+  if (size() > 0)
+    record_write(
+        *this, *std::exchange(source, std::nullopt));  // NOLINT(bugprone-unchecked-optional-access)
+  recording.finish(*this);
+}
+
+View Tensor::look() const {
+  View seen = view_in(*stored_node(*this)->memory, *this);
+  report_bad_indices(device());
+  return seen;
+}
+
+View Tensor::view() const {
+  for (;;) {
+    const std::shared_ptr<Node> node = stored_node(*this);
+    report_bad_indices(device());
+    // The caller may write the memory, so nothing pending may still have to read it.
+    if (node.use_count() > 2) start_work({});
+    std::unique_lock lock{*storage_};
+    if (storage_->node != node) continue;
+    if (node.use_count() == 2 || storage_->is_exposed()) {
+      storage_->exported = node->memory->memory().owner;
+      return view_in(*node->memory, *this);
+    }
+    lock.unlock();
+    std::shared_ptr<Node> own = node_in(runtime::copy_of(*node->memory, type(), device()));
+    lock.lock();
+    if (storage_->node == node && !storage_->is_exposed()) storage_->node.swap(own);
+    lock.unlock();
+  }
+}
+
+}  // namespace headrace

@@ -1,0 +1,56 @@
+#pragma once
+
+// The part of the graph that an evaluation needs, as a list.
+
+#include <vector>
+
+#include "array/evaluation.hpp"
+
+namespace headrace::array {
+
+/// One part of a number, in the type that arithmetic on it is done in.
+struct Scalar {
+  Type type;
+  ir::Bits bits;
+
+  bool operator==(const Scalar&) const = default;
+};
+
+struct Entry {
+  Node* node = nullptr;
+  std::array<int, 3> inputs{-1, -1, -1};        // entries; -1 for a number
+  std::array<std::array<int, 2>, 3> scalars{};  // of each number: its parts, in Trace::scalars
+  int uses = 0;                                 // by the trace's own nodes and roots
+  bool is_in_memory = false;
+  bool is_live = false;  // something outside the trace can read it
+  bool must_store = false;
+};
+
+/// Pending nodes in the order of their calls, and then the stored ones that they read.
+class Trace {
+ public:
+  /// Of the roots on one device, which hold their nodes for as long as it is used.
+  void read(std::span<const Root> roots, Scope its_scope);
+
+  /// Equal for two traces only if one plan serves both: it holds the operations, the layouts and
+  /// which nodes and numbers are shared, but no address or value.
+  std::array<std::uint64_t, 2> key() const;
+
+  std::vector<Entry> entries;
+  int pending_count = 0;
+  std::vector<Scalar> scalars;  // all different
+  Scope scope = Scope::live_nodes;
+
+ private:
+  bool visit(Node* node);
+  void want_sources_of(Node* lazy);
+  void link(int entry);
+  int scalar_of(Scalar scalar);
+
+  Index number_ = 0;
+  std::vector<Node*> found_;
+  std::vector<Node*> wanted_;
+  std::vector<std::uint64_t> words_;
+};
+
+}  // namespace headrace::array

@@ -1,0 +1,387 @@
+"""Deferring may change only time. Random programs run fused, unfused and in NumPy."""
+
+import contextlib
+import random
+import re
+import threading
+
+import headrace as hr
+import numpy as np
+import pytest
+from headrace import _core
+from numpy.testing import assert_allclose, assert_array_equal
+
+
+@contextlib.contextmanager
+def fusion(is_on):
+    before = _core.is_fusion_on()
+    _core.set_fusion(is_on)
+    try:
+        yield
+    finally:
+        _core.set_fusion(before)
+
+
+def kernels_of(*arrays):
+    return re.findall(r"^  \d+\. (.*)", _core.explain(list(arrays)), re.MULTILINE)
+
+
+class Program:
+    """Random steps whose results are exact, so that every bit must agree.
+
+    The choices depend only on the seed and on shapes, so each library gets the same ones.
+    """
+
+    def __init__(self, xp, seed, make, dtype):
+        self.xp, self.dice, self.make, self.dtype = xp, random.Random(seed), make, dtype
+        self.arrays, self.exports, self.seen = [], [], []
+        for _ in range(3):
+            self.new()
+
+    def pick(self):
+        return self.dice.choice(self.arrays)
+
+    def keep(self, array):
+        if array.ndim > 0:
+            self.arrays.append(array)
+        else:
+            self.seen.append(array)
+
+    def values(self, shape):
+        numbers = [self.dice.randint(-9, 9) for _ in range(int(np.prod(shape)))]
+        return self.make(np.array(numbers, self.dtype).reshape(shape))
+
+    def like(self, shape):
+        """A view of some array, or else new values, that broadcasts to the shape."""
+        for _ in range(4):
+            x = self.pick()
+            if x.ndim <= len(shape) and x.size > 0:
+                wanted = shape[len(shape) - x.ndim :]
+                starts = [self.dice.randint(0, max(0, n - m)) for n, m in zip(x.shape, wanted, strict=True)]
+                return x[tuple(slice(s, s + (m if m <= n else 1)) for s, n, m in zip(starts, x.shape, wanted, strict=True))]
+        return self.values(shape)
+
+    def part(self, x):
+        def cut(n):
+            ends = sorted(self.dice.randint(0, n) for _ in range(2))
+            return self.dice.choice([slice(None), slice(None), slice(ends[0], ends[1] + 1), slice(None, None, -1), slice(1, None, 2)])
+
+        return x[tuple(cut(n) for n in x.shape)]
+
+    def small(self, x):
+        return self.xp.clip(x, -50, 50)
+
+    def new(self):
+        shape = [self.dice.choice([1, 2, 3, 4, 6, 12]) for _ in range(self.dice.randint(1, 3))]
+        constant = self.xp.zeros_like(self.values(shape)) if self.dice.random() < 0.2 else None
+        self.keep(self.values(shape) if constant is None else constant)
+
+    def arithmetic(self):
+        x, xp = self.pick(), self.xp
+        y = self.dice.choice([self.like(x.shape), self.dice.randint(-3, 3)])
+        function = self.dice.choice([xp.add, xp.subtract, xp.multiply, xp.maximum, lambda a, b: xp.where(a > b, a, -b)])
+        self.keep(self.small(function(x, y)))
+
+    def outer(self):
+        x, y = self.pick(), self.pick()
+        if x.ndim + y.ndim <= 4 and x.size * y.size < 2000:
+            self.keep(self.small(x[(..., *[None] * y.ndim)] - y))
+
+    def view(self):
+        x = self.pick()
+        self.keep(self.dice.choice([self.part, lambda a: a.T, lambda a: a[None] if a.ndim < 4 else a])(x))
+
+    def reshape(self):
+        # Whether a reshape copies depends on the layout, so it is never written.
+        x = self.pick()
+        self.keep(self.xp.reshape(x, (2, -1) if x.size % 2 == 0 < x.size else -1) + 1)
+
+    def fold(self):
+        x, xp = self.pick(), self.xp
+        axis, keepdims = self.dice.choice([None, *range(x.ndim)]), self.dice.random() < 0.5
+        name = self.dice.choice(["sum", "max", "min", "argmax"]) if x.size else "sum"
+        self.keep(self.small(xp.astype(xp.asarray(getattr(xp, name)(x, axis=axis, keepdims=keepdims)), self.dtype)))
+
+    def normalise(self):
+        x, xp = self.pick(), self.xp
+        axis = self.dice.choice([-1, -1, 0])
+        if x.size:
+            shifted = x - xp.max(x, axis=axis, keepdims=True)
+            self.keep(self.small(shifted * 2 - xp.sum(shifted, axis=axis, keepdims=True, dtype=self.dtype)))
+
+    def scan(self):
+        x = self.pick()
+        self.keep(self.small(self.xp.cumulative_sum(x, axis=self.dice.randrange(x.ndim), dtype=self.dtype)))
+
+    def rearrange(self):
+        x, xp = self.pick(), self.xp
+        axis, shift = self.dice.randrange(x.ndim), self.dice.randint(-3, 3)
+        places = [self.dice.randint(-x.shape[axis], x.shape[axis] - 1) for _ in range(3 if x.size else 0)]
+        choices = [
+            lambda: xp.roll(x, shift, axis=axis) - xp.roll(x, 1, axis=0),
+            lambda: xp.concat([x, x[..., ::-1]], axis=axis) if x.size < 500 else x,
+            lambda: xp.take(x, places, axis=axis) if places else x,
+            lambda: x[x > shift],
+        ]
+        self.keep(self.small(self.dice.choice(choices)()))
+
+    def write(self):
+        target = self.part(self.pick())
+        value = self.dice.choice([self.like(target.shape), self.dice.randint(-3, 3)])
+        way = self.dice.randrange(4)
+        if way == 0:
+            target[...] = value
+        elif way == 1:
+            target -= value
+            self.xp.clip(target, -50, 50, out=target)
+        elif way == 2:
+            target[target > 2] = -1
+        else:
+            target[...] = self.small(self.like(target.shape) + value)
+
+    def drop(self):
+        if len(self.arrays) > 2:
+            self.arrays.pop(self.dice.randrange(len(self.arrays)))
+
+    def look(self):
+        self.seen.append(np.array(self.pick()))
+
+    def export(self):
+        x = self.pick()
+        self.exports.append(np.asarray(x))
+        self.exports[:] = self.exports[-self.dice.randint(1, 2) :]
+
+    def write_an_export(self):
+        if self.exports:
+            self.exports.pop()[...] = self.dice.randint(-3, 3)
+
+    def run(self, count, shares):
+        steps = [self.arithmetic] * 6 + [self.view, self.write, self.drop] * 4
+        steps += [self.fold, self.rearrange, self.normalise] * 2
+        steps += [self.new, self.outer, self.reshape, self.scan, self.look]
+        steps += [self.export, self.write_an_export] if shares else []
+        for _ in range(count):
+            self.dice.choice(steps)()
+        return [np.array(array) for array in self.arrays + self.seen]
+
+
+def assert_program_agrees(seed, device, count, modes=(True, False)):
+    dtype = np.dtype(["float32", "int32", "float64"][seed % 3 if device == "cpu" else 0])
+    shares = device == "cpu" and seed % 2 == 0
+    expected = Program(np, seed, np.array, dtype).run(count, shares)
+    for is_on in modes:
+        with fusion(is_on):
+            program = Program(hr, seed, lambda a: hr.asarray(a, device=device, copy=True), dtype)
+            found = program.run(count, shares)
+        for own, wanted in zip(found, expected, strict=True):
+            assert_array_equal(own, wanted, f"seed {seed}, fusion {is_on}", strict=True)
+
+
+def test_random_programs_give_numpys_bits(device):
+    if device == "cpu":
+        for seed in range(400):
+            assert_program_agrees(seed, device, 60)
+    else:
+        for seed in range(6 if device.is_gpu else 1):
+            assert_program_agrees(seed, device, 25, modes=[True])
+
+
+def test_threads_run_random_programs_together():
+    failures = []
+
+    def work(first):
+        try:
+            for seed in range(first, first + 15):
+                assert_program_agrees(seed, hr.Device("cpu"), 60, modes=[True])
+        except Exception as error:
+            failures.append(error)
+
+    threads = [threading.Thread(target=work, args=(1000 + 15 * k,)) for k in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert failures == []
+
+
+def test_threads_write_their_own_parts_of_one_array():
+    x = hr.zeros((4, 300), device="cpu")
+
+    def work(row):
+        for k in range(300):
+            x[row, k] = k
+
+    threads = [threading.Thread(target=work, args=(row,)) for row in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert_array_equal(x, np.tile(np.arange(300.0), (4, 1)))
+
+
+def test_fusing_changes_no_bit_of_a_formula(device):
+    host = np.random.default_rng(1).uniform(0.1, 9, (3, 1000)).astype("f4")
+
+    def formula(xp, a, b, c):
+        return (a * b + c) / xp.sqrt(a - 0.05) - (b / 4) ** 2, xp.astype(a * b, "f2") * 0.1 + 1
+
+    expected = formula(np, *host)
+    for own, wanted in zip(formula(hr, *hr.asarray(host, device=device, copy=True)), expected, strict=True):
+        assert_array_equal(own, wanted, strict=True)
+
+
+class TestCasesThatOtherLibrariesGotWrong:
+    def test_a_write_does_not_overtake_a_pending_copy(self, device):
+        s, d = hr.arange(3.0, device=device), hr.empty(3, device=device)
+        d[:] = s
+        s += 1
+        assert (d.tolist(), s.tolist()) == ([0, 1, 2], [1, 2, 3])
+
+    def test_an_update_reads_its_own_target(self, device):
+        x = hr.asarray([1, 2, 3, 4], device=device)
+        x[:] = 2 * x
+        x += x[::-1]
+        x[1:] -= x[:-1]
+        assert x.tolist() == [10, 0, 0, 0]
+
+    def test_the_same_operations_with_other_sharing(self, device):
+        three, five, two = (hr.asarray([value], device=device) for value in (3, 5, 2))
+        results = []
+        for which in 1, 0:
+            pair = three + five, three + two
+            results.append((pair[0] * pair[1] - pair[which]).item())
+        assert results == [35, 32]
+
+    def test_a_loop_that_keeps_adding_inputs(self):
+        u, v = hr.zeros(2, device="cpu"), hr.zeros(2, device="cpu")
+        for _ in range(1000):
+            u += hr.ones((2, 2), device="cpu").sum(1)
+            v += u
+        assert (u.tolist(), v.tolist()) == ([2000] * 2, [1001000] * 2)
+
+    def test_an_f16_intermediate_is_rounded(self, device):
+        x = hr.asarray([300], dtype=hr.float16, device=device)
+        y = x * x
+        assert [a.item() for a in (y / x, hr.isinf(y), y)] == [np.inf, True, np.inf]
+
+    def test_floor_division(self, device):
+        assert (hr.asarray(-4.4, dtype=hr.float32, device=device) // 0.1).item() == -45
+        whole, rest = divmod(hr.asarray(120, dtype=hr.int8, device=device), -27)
+        assert (whole.item(), rest.item()) == (-5, -15)
+
+    def test_a_number_outside_the_arrays_type(self, device):
+        assert (hr.asarray([1], dtype=hr.uint8, device=device) < 256).tolist() == [True]
+
+    def test_a_masked_prefix_in_a_row(self, device):
+        host = np.full((2, 4098), -np.inf, "f4")
+        host[0, -2:] = 0
+        x = hr.asarray(host, device=device, copy=True)
+        e = hr.exp(x - x.max(axis=1, keepdims=True))
+        p = (e / e.sum(axis=1, keepdims=True)).numpy()
+        assert p[0].tolist() == [0] * 4096 + [0.5, 0.5] and np.isnan(p[1]).all()
+
+    def test_a_row_far_from_zero(self, device):
+        x = hr.asarray([[40000, 40001, 40002, 40003]], dtype=hr.float32, device=device)
+        y = (x - x.mean(-1, keepdims=True)) / hr.sqrt(x.var(-1, keepdims=True) + 1e-5)
+        assert_allclose(y, [[-1.3416, -0.4472, 0.4472, 1.3416]], atol=1e-4)
+
+
+def test_a_formula_is_one_kernel_with_several_outputs():
+    a, b = (hr.random.Generator(seed, device="cpu").normal(100_000) for seed in (1, 2))
+    shared = hr.exp(a * b)
+    first, second = shared + a, shared - b
+    del shared
+    assert kernels_of(first, second) == [
+        "map over [100000] reads 1600000 and writes 1600000 bytes: multiply, exp, add, subtract"
+    ]
+    hr.evaluate(first)
+    assert kernels_of(first, second) == []
+
+
+def test_a_stencil_is_one_kernel_in_place():
+    u, spare = (hr.random.Generator(seed, device="cpu").normal((300, 300)) for seed in (1, 2))
+    spare[1:-1, 1:-1] = u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2]
+    rolled = hr.roll(u, 1, axis=0) + hr.roll(u, -1, axis=1) - 2 * u
+    for array in spare, rolled:
+        [kernel] = kernels_of(array)
+        assert "copy" not in kernel and "reads 720000 " in kernel
+
+
+def test_a_product_stores_no_term():
+    x = hr.random.Generator(1, device="cpu").normal((200, 300))
+    [kernel] = kernels_of(x @ x.T)
+    assert kernel.startswith("fold over [200, 300, 200] reads 480000 and writes 320000")
+
+
+def test_no_limit_on_operands_numbers_or_depth():
+    arrays = [hr.arange(k, k + 5.0, device="cpu") for k in range(100)]
+    total = hr.zeros(5, device="cpu")
+    for turn in range(3000):
+        total = total + arrays[turn % 100] * (turn + 0.5)
+    assert_array_equal(total, sum(np.arange(k % 100, k % 100 + 5.0) * (k + 0.5) for k in range(3000)))
+
+
+def test_a_loop_that_never_looks_runs_in_bounded_memory():
+    def resident():
+        with open("/proc/self/statm") as status:
+            return int(status.read().split()[1]) * 4096
+
+    x = hr.zeros(100, device="cpu")
+    for step in range(1_000_000):
+        x = x + 1
+        if step == 100_000:
+            before = resident()
+    assert resident() - before < 4 << 20 and x[0] == 1_000_000
+
+
+def test_pending_work_does_not_hold_dropped_arrays_without_bound():
+    size = hr.Device("cpu").memory_bytes // 16 // 8 // 4
+    total = hr.zeros(2, device="cpu")
+    for _ in range(8):
+        total = total + hr.empty(size, device="cpu")[:2]
+    assert sum(kernel.count(" add") for kernel in kernels_of(total)) <= 1
+    assert "8 add" not in "".join(kernels_of(total))
+    hr.Device("cpu").release_memory()
+
+
+def test_another_librarys_array_is_read_at_once_unless_fused():
+    host = np.ones(4)
+    shared = hr.asarray(host)
+    doubled = shared * 2
+    host[:] = 5
+    assert doubled.tolist() == [2] * 4
+    with hr.fused():
+        result = (shared + 1) * 2
+        assert len(kernels_of(result)) == 1
+        shared += 1
+        later = shared - 1
+        hr.scal(2, host)
+    host[:] = 0
+    assert (result.tolist(), later.tolist()) == ([12] * 4, [5] * 4)
+    assert hr.fused(lambda x: len(kernels_of(x + 1)))(shared) == 1
+
+
+def test_a_matrix_sees_later_writes_to_its_elements(device):
+    elements = hr.ones((2, 2), dtype=hr.float32, device=device)
+    a, before = hr.dense(elements), elements + 0
+    elements *= 3
+    hr.rank_update(a, elements[0].copy(), before[0])
+    assert (a @ before[0]).tolist() == [12, 12] and elements.tolist() == [[6, 6], [6, 6]]
+
+
+def test_arrays_keep_their_values_when_memory_runs_out():
+    x = hr.arange(4.0, device="cpu")
+    x[1:] += 10
+    huge = hr.broadcast_to(x, (2**40, 4)) + 1
+    with pytest.raises(MemoryError):
+        hr.evaluate(huge)
+    assert x.tolist() == [0, 11, 12, 13] and huge[2**39].tolist() == [1, 12, 13, 14]
+
+
+def test_an_index_out_of_range_is_raised_by_the_next_look(device):
+    x = hr.arange(5, dtype=hr.float32, device=device)
+    with pytest.raises(IndexError):
+        (hr.take(x, hr.asarray([1, 2**40], device=device)) + 1).numpy()
+    with pytest.raises(IndexError, match="index -6 leaves axis 0"):
+        x[[0, -6]]
+    assert x[hr.asarray([-1], device=device)].tolist() == [4]
