@@ -123,10 +123,10 @@ FUNCTION void load_chunks(Operands p, const Memory* memories, int first, int end
   }
 }
 
-// Stores the outputs' first `count` elements.
-FUNCTION void store_chunks(Operands p, const Memory* memories, Offsets at, Axis axis, int count,
-                           const Chunks* chunks) {
-  UNROLL for (int k = INPUTS; k < OPERANDS; ++k) {
+// Stores the first `count` elements of outputs [first, end).
+FUNCTION void store_some_chunks(Operands p, const Memory* memories, int first, int end, Offsets at,
+                                Axis axis, int count, const Chunks* chunks) {
+  UNROLL for (int k = first; k < end; ++k) {
     if (VECTOR > 1 && has(ADJACENT, k) && count >= VECTOR) {
       store_bytes(address_of(p, memories, k, at.of[k]), VECTOR * bytes_of(k), chunks->words[k],
                   POLICY_OF(k));
@@ -138,6 +138,11 @@ FUNCTION void store_chunks(Operands p, const Memory* memories, Offsets at, Axis 
       }
     }
   }
+}
+
+FUNCTION void store_chunks(Operands p, const Memory* memories, Offsets at, Axis axis, int count,
+                           const Chunks* chunks) {
+  store_some_chunks(p, memories, INPUTS, OPERANDS, at, axis, count, chunks);
 }
 
 // Element e of the chunks of operands [first, end).

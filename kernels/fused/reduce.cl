@@ -160,27 +160,14 @@ KERNEL(GROUP_SIZE)
 void fold_splits(FIRST_GROUP OPERANDS_PARAMETER, ReduceSchedule s, GLOBAL unsigned* scratch,
                  MEMORY_PARAMETERS) {
   READ_OPERANDS;
-  enum { IN_FLIGHT = 4 };
   LOCAL_ARRAY unsigned workspace[GROUP_SIZE * STATE_WORDS];
 
   const Memory memories[OPERANDS] = {MEMORIES};
   const Role role = role_of_thread(s.finish_shift, true);
   const Coordinate output = (Coordinate)group_id() * role.folds + role.fold;
   const unsigned splits = output < s.outputs ? s.splits : 0;
-  State state = identity(p.scalars);
   wait_for_previous_kernel();
-  ROLLED for (unsigned first = role.place; first < splits; first += IN_FLIGHT * role.places) {
-    State loaded[IN_FLIGHT];
-    UNROLL for (int k = 0; k < IN_FLIGHT; ++k) {
-      const unsigned split = first + k * role.places;
-      loaded[k] =
-          either(split < splits, load_state(scratch, min(split, splits - 1) * s.outputs + output),
-                 identity(p.scalars));
-    }
-    state = combine(p.scalars, state,
-                    combine(p.scalars, combine(p.scalars, loaded[0], loaded[1]),
-                            combine(p.scalars, loaded[2], loaded[3])));
-  }
+  const State state = fold_stored_states(p, role, scratch, output, splits, s.outputs);
   State total[1] = {state};  // Mesa's compiler crashes on a subscript of a struct's address
   fold_across_threads(p, role, total, 1, workspace);
   if (role.place == 0 && splits > 0)

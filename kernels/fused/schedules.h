@@ -44,3 +44,13 @@ typedef struct {
   unsigned lag;  // in a chained scan, from the segment that a group totals to the one that it scans
   Index prefetches;
 } ScanSchedule;
+
+enum { COLUMN_SHIFT = 2 };  // a group that finishes columns has 2^COLUMN_SHIFT of them
+
+// In each of its rounds a group takes one block of rows. Its rounds are `groups` blocks apart.
+typedef struct {
+  Index rows;
+  Index chunks;  // of a row
+  unsigned groups;
+  unsigned rounds;
+} RowSchedule;

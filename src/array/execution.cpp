@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "problems/backend.hpp"
 #include "core/extents.hpp"
 #include "ops/sharing.hpp"
+#include "problems/backend.hpp"
 
 namespace headrace::array {
 namespace {

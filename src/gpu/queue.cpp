@@ -8,6 +8,7 @@
 #include "gpu/fill/fills.hpp"
 #include "gpu/fused/map.hpp"
 #include "gpu/fused/reduce.hpp"
+#include "gpu/fused/rows.hpp"
 #include "gpu/fused/scan.hpp"
 #include "gpu/level2/routines.hpp"
 #include "gpu/roof.hpp"
@@ -47,6 +48,8 @@ void GpuQueue::run(const detail::Scanning& scanning) {
     run_scan(*this, scanning, choose_scan_policy(*this, scanning, settings));
   });
 }
+
+void GpuQueue::run(const detail::RowProgram& program) { run_rows(*this, program); }
 
 void GpuQueue::run(const detail::RandomFill& fill) {
   run_tuned(*this, Family::computed_fill, fill.units, [&](const Settings& settings) {

@@ -31,6 +31,7 @@ class GpuQueue final : public detail::QueueImpl {
   void run(const detail::Mapping& mapping) override;
   void run(const detail::Reduction& reduction) override;
   void run(const detail::Scanning& scanning) override;
+  void run(const detail::RowProgram& program) override;
   void run(const detail::Windowing& windowing) override;
   void run(const detail::RandomFill& fill) override;
   void run(const detail::SequenceFill& fill) override;

@@ -12,6 +12,7 @@ std::array<std::uint64_t, 2> fingerprint_of(const Program& program) {
   const auto add = [&](auto... numbers) { (words.push_back(static_cast<Bits>(numbers)), ...); };
   add(program.term_inputs, program.inputs, program.scalars, program.operands.size());
   for (const Operand& operand : program.operands) add(operand.type, operand.is_index);
+  for (const auto& [number, span] : program.passes) add(number, span);
   for (const Routine* routine :
        {&program.term, &program.identity, &program.combine, &program.finish}) {
     add(routine->code.size(), routine->results.size());
@@ -113,7 +114,10 @@ Built Builder::build(std::span<const Value> watched) {
     std::ranges::transform(fields, results.begin(), member);
     return graph_.routine(results, for_device);
   };
-  for (const Folds::Field& field : fields) program.fields.push_back(field.term.type());
+  for (const Folds::Field& field : fields) {
+    program.fields.push_back(field.term.type());
+    if (field.pass) program.passes.push_back(*field.pass);
+  }
   program.sought_extreme = folds_.sought_extreme();
   program.term = of_fields(&Folds::Field::term);
   program.identity = of_fields(&Folds::Field::identity);

@@ -60,7 +60,7 @@ Number composed(Decomposed x) {
 Folds::States Folds::add_fields(Number term, Number identity) {
   const auto add_field = [&](Value part, Value start) {
     const Bits number = 2 * fields_.size();
-    fields_.push_back({part, start, {}});
+    fields_.push_back({part, start, {}, pass_});
     return std::pair{part.graph->emit(Op::field, part.type(), {}, number),
                      part.graph->emit(Op::field, part.type(), {}, number + 1)};
   };

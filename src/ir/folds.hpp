@@ -13,6 +13,7 @@ class Folds {
     Value term;
     Value identity;
     Value combined;
+    std::optional<Pass> pass;  // in a row program
   };
 
   /// In the graph, field k of the earlier of two states is 2k, and that of the later is 2k + 1. The
@@ -38,6 +39,9 @@ class Folds {
   /// `combine` must keep the type of `term` and `identity`.
   Number custom(Number term, Number identity, const std::function<Number(const States&)>& combine);
 
+  /// Makes the program a row program, whose next folds are in this pass.
+  void set_pass(Pass pass) { pass_ = pass; }
+
   const std::vector<Field>& fields() const { return fields_; }
 
   /// As in Program.
@@ -49,6 +53,7 @@ class Folds {
 
   std::vector<Field> fields_;
   std::optional<Op> sought_;
+  std::optional<Pass> pass_;
 };
 
 }  // namespace headrace::ir

@@ -133,6 +133,19 @@ struct Operand {
   bool is_address() const { return is_index && type == Type::u64; }
 };
 
+/// What a field folds, in a row program.
+enum class Span : std::uint8_t {
+  row,     // all of the row's terms
+  prefix,  // the row's terms up to and with the present one
+  column,  // the terms at this place in every row. Only outputs that no row moves read it
+};
+
+/// A row program's terms may read the fields of earlier passes over the row.
+struct Pass {
+  int number;
+  Span span;
+};
+
 /// With no fields, a map: outputs = finish(). Otherwise a fold, whose state is one value of each
 /// field's type: outputs = finish(combine(... combine(identity(), term()) ..., term())).
 ///
@@ -144,6 +157,10 @@ struct Program {
   int inputs = 0;
   int scalars = 0;
   std::vector<Type> fields;
+
+  /// In a row program, that of each field; otherwise empty. All of a row program's inputs are term
+  /// inputs, which `finish` may read too.
+  std::vector<Pass> passes;
 
   Routine term;      // one result for each field
   Routine identity;  // likewise

@@ -46,6 +46,11 @@ class QueueImpl : public Interface {
   virtual void run(const MatrixFill& fill) = 0;
   virtual void run(const RoofPass& pass) = 0;
 
+  /// Only GPUs are given these.
+  virtual void run(const RowProgram& /*program*/) {
+    throw Error{Error::Kind::unsupported, "this device does not run row programs"};
+  }
+
   /// Does the part of run() that may fail, for a call that writes its output before this product.
   virtual void prepare(const Product& /*product*/) {}
 

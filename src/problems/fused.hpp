@@ -42,6 +42,7 @@ struct Bound {
   std::array<Start, ir::max_operands> starts;
   std::array<CachePolicy, ir::max_operands> policies;
   std::array<ir::Bits, ir::max_scalars> scalars;
+  bool may_interpret = false;  // if it is small, a GPU need not compile it
 };
 
 /// The axes are in the order of the first output's strides, which are positive.
@@ -66,5 +67,17 @@ struct Scanning {
   Axis along;
   bool exclusive;
 };
+
+/// Each point of `rows` starts a row of the points of `along`, which a program with `passes` folds
+/// and then finishes at every point. An output may have strides of 0 along the rows, or across
+/// them, where its value does not change.
+struct RowProgram {
+  Bound bound;
+  Space rows;
+  Space along;
+};
+
+/// The most points that a row may have if some field is of a prefix or a column.
+inline constexpr Index max_resident_row = 2048;
 
 }  // namespace headrace::detail

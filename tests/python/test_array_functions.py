@@ -94,7 +94,9 @@ def test_gathers_and_selections_on_a_device(device):
     host = np.random.default_rng(2).normal(size=(50, 41)).astype("f4")
     x = hr.asarray(host, device=device, copy=True)
     assert_array_equal(x[x > 0.5], host[host > 0.5])
-    assert_array_equal(hr.take(x[::-1] + 1j, [3, -1], axis=1), np.take(host[::-1] + 1j, [3, -1], axis=1))
+    assert_array_equal(
+        hr.take(x[::-1] + 1j, [3, -1], axis=1), np.take(host[::-1] + 1j, [3, -1], axis=1)
+    )
     assert_array_equal(hr.roll(x, (1, 2), (0, 1)) - x, np.roll(host, (1, 2), (0, 1)) - host)
 
 
@@ -134,9 +136,7 @@ def test_an_array_of_each_type_is_pickled(dtype):
 
 
 def test_a_pickle_of_version_1_opens():
-    stored = (
-        b"cheadrace._stored\nrestore_array\n(I1\nVint16\n(I1\nI2\ntVcuda:99\nC\x04\x01\x00\xfe\xfftR."
-    )
+    stored = b"cheadrace._stored\nrestore_array\n(I1\nVint16\n(I1\nI2\ntVcuda:99\nC\x04\x01\x00\xfe\xfftR."
     x = pickle.loads(stored)
     assert (x.tolist(), x.dtype, x.device) == ([[1, -2]], hr.int16, "cpu")
     with pytest.raises(ValueError, match="version 2"):

@@ -26,7 +26,11 @@ def values_of(name):
         return np.array([False, True])
     if dtype.kind in "iu":
         limits = np.iinfo(dtype)
-        return np.array([0, 1, 2, 7, 100, -1, -27, limits.min, limits.max], object).clip(limits.min).astype(dtype)
+        return (
+            np.array([0, 1, 2, 7, 100, -1, -27, limits.min, limits.max], object)
+            .clip(limits.min)
+            .astype(dtype)
+        )
     if dtype.kind == "c":
         return np.array([0.5 + 0.25j, -2 + 1j, 3 - 4j, 1e-3j], dtype)
     return np.array([0, -0.0, 0.1, -0.5, 1, 2.5, -4.4, 7, np.inf, -np.inf, np.nan], dtype)
@@ -55,7 +59,12 @@ def compare(name, is_exact, *operands):
         tolerance = 8 * np.finfo(expected.dtype).eps
         assert found.dtype == expected.dtype, label
         is_usual = np.isfinite(expected) if has_complex else ...
-        assert_allclose(found[is_usual], expected[is_usual], rtol=tolerance * (30 if name == "pow" else 1), err_msg=label)
+        assert_allclose(
+            found[is_usual],
+            expected[is_usual],
+            rtol=tolerance * (30 if name == "pow" else 1),
+            err_msg=label,
+        )
 
 
 @pytest.mark.parametrize("name", EXACT_UNARY + CLOSE_UNARY)
@@ -86,7 +95,22 @@ def test_pythons_numbers_are_weak_and_numpys_are_not(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift", "matmul"]
+    "name",
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "and",
+        "or",
+        "xor",
+        "lshift",
+        "rshift",
+        "matmul",
+    ],
 )
 def test_operators_reflected_and_in_place(name):
     dtype = "f8" if name == "truediv" else "i8"

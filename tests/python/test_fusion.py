@@ -57,14 +57,30 @@ class Program:
             x = self.pick()
             if x.ndim <= len(shape) and x.size > 0:
                 wanted = shape[len(shape) - x.ndim :]
-                starts = [self.dice.randint(0, max(0, n - m)) for n, m in zip(x.shape, wanted, strict=True)]
-                return x[tuple(slice(s, s + (m if m <= n else 1)) for s, n, m in zip(starts, x.shape, wanted, strict=True))]
+                starts = [
+                    self.dice.randint(0, max(0, n - m))
+                    for n, m in zip(x.shape, wanted, strict=True)
+                ]
+                return x[
+                    tuple(
+                        slice(s, s + (m if m <= n else 1))
+                        for s, n, m in zip(starts, x.shape, wanted, strict=True)
+                    )
+                ]
         return self.values(shape)
 
     def part(self, x):
         def cut(n):
             ends = sorted(self.dice.randint(0, n) for _ in range(2))
-            return self.dice.choice([slice(None), slice(None), slice(ends[0], ends[1] + 1), slice(None, None, -1), slice(1, None, 2)])
+            return self.dice.choice(
+                [
+                    slice(None),
+                    slice(None),
+                    slice(ends[0], ends[1] + 1),
+                    slice(None, None, -1),
+                    slice(1, None, 2),
+                ]
+            )
 
         return x[tuple(cut(n) for n in x.shape)]
 
@@ -79,7 +95,9 @@ class Program:
     def arithmetic(self):
         x, xp = self.pick(), self.xp
         y = self.dice.choice([self.like(x.shape), self.dice.randint(-3, 3)])
-        function = self.dice.choice([xp.add, xp.subtract, xp.multiply, xp.maximum, lambda a, b: xp.where(a > b, a, -b)])
+        function = self.dice.choice(
+            [xp.add, xp.subtract, xp.multiply, xp.maximum, lambda a, b: xp.where(a > b, a, -b)]
+        )
         self.keep(self.small(function(x, y)))
 
     def outer(self):
@@ -89,7 +107,9 @@ class Program:
 
     def view(self):
         x = self.pick()
-        self.keep(self.dice.choice([self.part, lambda a: a.T, lambda a: a[None] if a.ndim < 4 else a])(x))
+        self.keep(
+            self.dice.choice([self.part, lambda a: a.T, lambda a: a[None] if a.ndim < 4 else a])(x)
+        )
 
     def reshape(self):
         # Whether a reshape copies depends on the layout, so it is never written.
@@ -100,23 +120,39 @@ class Program:
         x, xp = self.pick(), self.xp
         axis, keepdims = self.dice.choice([None, *range(x.ndim)]), self.dice.random() < 0.5
         name = self.dice.choice(["sum", "max", "min", "argmax"]) if x.size else "sum"
-        self.keep(self.small(xp.astype(xp.asarray(getattr(xp, name)(x, axis=axis, keepdims=keepdims)), self.dtype)))
+        self.keep(
+            self.small(
+                xp.astype(
+                    xp.asarray(getattr(xp, name)(x, axis=axis, keepdims=keepdims)), self.dtype
+                )
+            )
+        )
 
     def normalise(self):
         x, xp = self.pick(), self.xp
         axis = self.dice.choice([-1, -1, 0])
         if x.size:
             shifted = x - xp.max(x, axis=axis, keepdims=True)
-            self.keep(self.small(shifted * 2 - xp.sum(shifted, axis=axis, keepdims=True, dtype=self.dtype)))
+            self.keep(
+                self.small(
+                    shifted * 2 - xp.sum(shifted, axis=axis, keepdims=True, dtype=self.dtype)
+                )
+            )
 
     def scan(self):
         x = self.pick()
-        self.keep(self.small(self.xp.cumulative_sum(x, axis=self.dice.randrange(x.ndim), dtype=self.dtype)))
+        self.keep(
+            self.small(
+                self.xp.cumulative_sum(x, axis=self.dice.randrange(x.ndim), dtype=self.dtype)
+            )
+        )
 
     def rearrange(self):
         x, xp = self.pick(), self.xp
         axis, shift = self.dice.randrange(x.ndim), self.dice.randint(-3, 3)
-        places = [self.dice.randint(-x.shape[axis], x.shape[axis] - 1) for _ in range(3 if x.size else 0)]
+        places = [
+            self.dice.randint(-x.shape[axis], x.shape[axis] - 1) for _ in range(3 if x.size else 0)
+        ]
         choices = [
             lambda: xp.roll(x, shift, axis=axis) - xp.roll(x, 1, axis=0),
             lambda: xp.concat([x, x[..., ::-1]], axis=axis) if x.size < 500 else x,
@@ -226,7 +262,9 @@ def test_fusing_changes_no_bit_of_a_formula(device):
         return (a * b + c) / xp.sqrt(a - 0.05) - (b / 4) ** 2, xp.astype(a * b, "f2") * 0.1 + 1
 
     expected = formula(np, *host)
-    for own, wanted in zip(formula(hr, *hr.asarray(host, device=device, copy=True)), expected, strict=True):
+    for own, wanted in zip(
+        formula(hr, *hr.asarray(host, device=device, copy=True)), expected, strict=True
+    ):
         assert_array_equal(own, wanted, strict=True)
 
 
@@ -318,7 +356,9 @@ def test_no_limit_on_operands_numbers_or_depth():
     total = hr.zeros(5, device="cpu")
     for turn in range(3000):
         total = total + arrays[turn % 100] * (turn + 0.5)
-    assert_array_equal(total, sum(np.arange(k % 100, k % 100 + 5.0) * (k + 0.5) for k in range(3000)))
+    assert_array_equal(
+        total, sum(np.arange(k % 100, k % 100 + 5.0) * (k + 0.5) for k in range(3000))
+    )
 
 
 def test_a_loop_that_never_looks_runs_in_bounded_memory():

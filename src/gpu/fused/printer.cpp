@@ -211,6 +211,25 @@ FUNCTION int bytes_of(int k) {{ return {}0; }}
       sizes);
 }
 
+/// Tells rows.cl when each word of the state is folded, and over what.
+std::string passes(const Program& program) {
+  std::string numbers;
+  std::string spans;
+  int count = 0;
+  for (std::size_t k = 0; k < program.passes.size(); ++k) {
+    const auto [number, span] = program.passes[k];
+    const int end = first_word_of_field(program, k + 1);
+    numbers += fmt::format("w < {} ? {} : ", end, number);
+    spans += fmt::format("w < {} ? {} : ", end, static_cast<int>(span));
+    count = std::max(count, number + 1);
+  }
+  return fmt::format(R"(enum {{ PASSES = {} }};
+FUNCTION int pass_of_word(int w) {{ return {}-1; }}
+FUNCTION int span_of_word(int w) {{ return {}-1; }}
+)",
+                     count, numbers, spans);
+}
+
 }  // namespace
 
 int state_words(const Program& program) {
@@ -218,9 +237,13 @@ int state_words(const Program& program) {
 }
 
 std::string printed(const Program& program) {
+  const bool is_row_program = !program.passes.empty();
   return "#line 1 \"expression\"\n" + declarations(program) +
+         (is_row_program ? passes(program) : "") +
          state_function(program, program.identity, "identity(Scalars scalars)") +
-         state_function(program, program.term, "term(Scalars scalars, Elements elements)") +
+         state_function(program, program.term,
+                        is_row_program ? "term(Scalars scalars, State state, Elements elements)"
+                                       : "term(Scalars scalars, Elements elements)") +
          state_function(program, program.combine,
                         "combine(Scalars scalars, State state, State later)") +
          finish_function(program);
