@@ -42,8 +42,7 @@ struct Bound {
   std::array<Start, ir::max_operands> starts;
   std::array<CachePolicy, ir::max_operands> policies;
   std::array<ir::Bits, ir::max_scalars> scalars;
-  bool may_be_interpreted = false;  // a GPU then compiles no kernel for it, if the work is small
-  bool may_interpret = false;       // if it is small, a GPU need not compile it
+  bool may_interpret = false;  // if it is small, a GPU need not compile it
 };
 
 /// The axes are in the order of the first output's strides, which are positive.
