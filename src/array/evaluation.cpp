@@ -87,11 +87,21 @@ class PlanCache {
   Index bytes_ = 0;
 };
 
+/// It needs the lock. Nodes know a trace by its number, so there must be only one.
+struct Planning {
+  PlanCache cache;
+  Trace trace;
+};
+
+Planning& planning() {
+  static auto& only = *new Planning;
+  return only;
+}
+
 /// Calls use(trace, plan, device) for each device that has pending roots.
 template <class Use>
 void for_each_plan(std::span<Root> roots, Scope scope, const Use& use) {
-  static auto& cache = *new PlanCache;
-  static auto& trace = *new Trace;
+  auto& [cache, trace] = planning();
   if (roots.empty()) return;
   delay_forks();
   const EvaluationLock lock;
