@@ -72,11 +72,11 @@ set_source_files_properties(${vector_code} PROPERTIES COMPILE_FLAGS
 
 file(GLOB fills cpu/fill/*.cpp)
 list(REMOVE_ITEM vector_code ${fills})
-# An expression rounds each of its operations.
-list(FILTER vector_code EXCLUDE REGEX "/simd/(loops|real_chain).cpp$")
+# An expression rounds each of its operations, and its functions say which products they fuse.
+list(FILTER vector_code EXCLUDE REGEX "/simd/(loops|function_loops|real_chain).cpp$")
 set_source_files_properties(${vector_code} PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 # These change no value. They let loops with a square root or a condition use vectors.
-set(plain_loops cpu/fused/simd/loops.cpp cpu/fused/simd/function_loops.cpp ${fills})
+set(plain_loops cpu/fused/simd/loops.cpp ${fills})
 set_property(SOURCE ${plain_loops} APPEND PROPERTY
              COMPILE_OPTIONS -fno-math-errno -fno-trapping-math)
 set_source_files_properties(${plain_loops} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

@@ -4,7 +4,7 @@
 
 namespace headrace::cpu::fused {
 
-/// The vectorised loop for a function of f32, or null if it has none.
-Loop function_loop_for(ir::Op op);
+/// The vector loop for a function of reals, or null if it has none.
+Loop function_loop_for(ir::Op op, Type type);
 
 }  // namespace headrace::cpu::fused

@@ -266,9 +266,7 @@ Loop loop_of_reals(const Operation& operation) {
 }  // namespace
 
 Loop choose_loop(const Operation& operation) {
-  if (operation.input == Type::f32) {
-    if (const Loop loop = function_loop_for(operation.op)) return loop;
-  }
+  if (const Loop loop = function_loop_for(operation.op, operation.input)) return loop;
   if (operation.op == Op::convert) return conversion_loop(operation.result, operation.input);
   if (operation.op == Op::reinterpret) return conversion_loop(operation.result, operation.result);
   if (operation.op == Op::load)
