@@ -9,7 +9,7 @@ namespace headrace::cpu::fused {
 namespace {
 
 /// Runs shorter than this are gathered faster element by element.
-constexpr Index shortest_run = 8;
+Index shortest_run(Index stride) { return stride == 0 || stride == 1 ? 3 : 8; }
 
 Runs find_runs(int operand, std::initializer_list<const Blocks*> factors, Index* starts) {
   Runs runs{1, 1, starts};
@@ -29,7 +29,8 @@ Runs find_runs(int operand, std::initializer_list<const Blocks*> factors, Index*
         runs.length *= extent;
         continue;
       }
-      if (runs.length < shortest_run) repeat(std::exchange(runs.length, 1), runs.stride);
+      if (runs.length < shortest_run(runs.stride))
+        repeat(std::exchange(runs.length, 1), runs.stride);
       repeat(extent, stride);
     }
   }

@@ -16,6 +16,9 @@ constexpr Index leaf_blocks = 32;
 /// Each row is first folded down to this many states. Those of many rows are then folded together.
 constexpr Index row_width = 16;
 
+/// Shorter rows are folded side by side, a term of each at a time.
+constexpr Index shortest_row = 64;
+
 /// Blocks for sums in segments grow only while they leave this many tasks for threads.
 constexpr Index least_tasks = 64;
 
@@ -193,7 +196,8 @@ class Reducer {
     if (inner_.size > 1 || outputs == 1) return Schedule::columns;
     const bool is_power = std::has_single_bit(static_cast<std::uint64_t>(length_));
     if ((is_power || adds()) && length_ <= job_.plan.block_size / 2) return Schedule::short_rows;
-    const bool is_middling = length_ > row_width && length_ <= leaf_blocks * job_.plan.block_size;
+    const bool is_middling =
+        length_ >= shortest_row && length_ <= leaf_blocks * job_.plan.block_size;
     return is_middling ? Schedule::rows : Schedule::columns;
   }
 

@@ -35,18 +35,44 @@ HWY_INLINE void gather_run(Loose<Word>* HWY_RESTRICT to, const Loose<Word>* HWY_
   for (Index k = 0; k < count; ++k) to[k] = from[k * Stride];
 }
 
-/// A plain loop over bytes becomes memset, whose `rep stosb` is slow after streaming stores.
-template <class Word>
-HWY_INLINE void repeat_run(Word* to, const Word* from, Index count) {
-  Index done = 0;
-  if constexpr (sizeof(Word) == 1) {
-    constexpr hn::ScalableTag<Word> d;
-    constexpr Index width = hn::MaxLanes(d);
-    const auto all = hn::Set(d, *from);
-    for (; done + width <= count; done += width) hn::StoreU(all, d, to + done);
+/// Calls move(tag, element, start, k) for vectors that cover each of `count` runs from their
+/// element k. They are the widest that fit in a run, and its last overlaps the one before: so a
+/// short run takes one or two moves, and none passes its end.
+template <class Word, Index Width = hn::MaxLanes(hn::ScalableTag<Word>{}), class Move>
+HWY_INLINE void cover_runs(Index place, const Index* starts, Index count, Index length,
+                           const Move& move) {
+  if constexpr (Width > 1) {
+    if (length < Width) return cover_runs<Word, Width / 2>(place, starts, count, length, move);
   }
-  if (done < count) gather_run<0>(to + done, from, count - done);
+  constexpr hn::CappedTag<Word, Width> d;
+  const Index last = length - Width;
+  if (last <= Width) {
+#pragma GCC unroll 2
+    for (Index run = 0; run < count; ++run, place += length) {
+      const Index start = starts[run];
+      move(d, place, start, 0);
+      move(d, place, start, last);
+    }
+    return;
+  }
+  for (Index run = 0; run < count; ++run, place += length) {
+    const Index start = starts[run];
+    for (Index k = 0; k < last; k += Width) move(d, place, start, k);
+    move(d, place, start, last);
+  }
 }
+
+template <class Word, class Move>
+HWY_INLINE void cover_runs(const Runs& runs, Index count, const Move& move) {
+  const Index whole = count == runs.length ? 1 : count / runs.length;
+  const Index rest = count - whole * runs.length;
+  cover_runs<Word>(0, runs.starts, whole, runs.length, move);
+  if (rest > 0) cover_runs<Word>(count - rest, runs.starts + whole, 1, rest, move);
+}
+
+/// Longer dense runs repay a call of memcpy, which aligns its stores.
+template <class Word>
+constexpr Index longest_covered = 512 / sizeof(Word);
 
 template <class Word>
 void gather(void* block, const void* array, const Runs& runs, Index count) {
@@ -59,12 +85,25 @@ void gather(void* block, const void* array, const Runs& runs, Index count) {
     return;
   }
   const Index stride = runs.stride;
+  if constexpr (std::is_integral_v<Word>) {
+    if (stride == 0) {
+      return cover_runs<Word>(runs, count, [=](auto d, Index place, Index start, Index k) HWY_ATTR {
+        hn::StoreU(hn::Set(d, Word{from[start]}), d, to + place + k);
+      });
+    }
+    if (stride == 1 && runs.length <= longest_covered<Word>) {
+      return cover_runs<Word>(runs, count, [=](auto d, Index place, Index start, Index k) HWY_ATTR {
+        hn::StoreU(hn::LoadU(d, from + start + k), d, to + place + k);
+      });
+    }
+  }
   for_each_run(runs, count, [&](Index place, Index start, Index length) HWY_ATTR {
     switch (stride) {
       case -1: return gather_run<-1>(to + place, from + start, length);
-      case 0: return repeat_run(to + place, from + start, length);
       case 1: return gather_run<1>(to + place, from + start, length);
       case 2: return gather_run<2>(to + place, from + start, length);
+      case 3: return gather_run<3>(to + place, from + start, length);
+      case 4: return gather_run<4>(to + place, from + start, length);
       default:
 #pragma GCC unroll 4
         for (Index k = 0; k < length; ++k) to[place + k] = from[start + k * stride];
@@ -82,6 +121,13 @@ void scatter(void* array, const void* block, const Runs& runs, Index count) {
     return;
   }
   const Index stride = runs.stride;
+  if constexpr (std::is_integral_v<Word>) {
+    if (stride == 1 && runs.length <= longest_covered<Word>) {
+      return cover_runs<Word>(runs, count, [=](auto d, Index place, Index start, Index k) HWY_ATTR {
+        hn::StoreU(hn::LoadU(d, from + place + k), d, to + start + k);
+      });
+    }
+  }
   for_each_run(runs, count, [&](Index place, Index start, Index length) HWY_ATTR {
     if (stride == 1) return gather_run<1>(to + start, from + place, length);
     for (Index k = 0; k < length; ++k) to[start + k * stride] = from[place + k];
@@ -182,6 +228,11 @@ void unzip(void* firsts, void* seconds, const void* pairs, Index count) {
 void enumerate(void* block, Index first, const Runs& runs, Index count) {
   auto* const to = static_cast<Index*>(block);
   const Index stride = runs.stride;
+  if (runs.length == 1) {
+    const Index* const starts = runs.starts;
+    for (Index k = 0; k < count; ++k) to[k] = first + starts[k];
+    return;
+  }
   for_each_run(runs, count, [&](Index place, Index start, Index length) HWY_ATTR {
     Index value = first + start;
     for (Index k = 0; k < length; ++k, value += stride) to[place + k] = value;

@@ -58,6 +58,43 @@ Index add_short_rows(T* sums, const T* terms, Index rows) {
   return row;
 }
 
+/// Adds each row down to one vector, and then a vector's count of those together. The last vector
+/// of a row may pass its end, so that of the last rows comes from a copy.
+template <class T>
+HWY_FLATTEN void add_many_rows(T* sums, const T* terms, Index rows, Index length) {
+  constexpr hn::ScalableTag<T> d;
+  constexpr Index lanes = hn::MaxLanes(d);
+  const Index last = (length - 1) / lanes * lanes;
+  const auto is_in_row = hn::FirstN(d, static_cast<std::size_t>(length - last));
+  const T* const last_vector = terms + rows * length - lanes;
+  std::array<T, 2 * lanes> copy{};
+  hn::StoreU(hn::LoadU(d, last_vector), d, copy.data());
+  const auto add_group = [&](Index first, auto is_last) HWY_ATTR {
+    const auto add_row = [&](Index lane) HWY_ATTR {
+      const Index place = first + lane / lanes;
+      const T* const row = terms + (is_last ? std::min(place, rows - 1) : place) * length;
+      const T* end = row + last;
+      prefetch_ahead(end);
+      if (is_last && end > last_vector) end = copy.data() + (end - last_vector);
+      auto sum = hn::IfThenElseZero(is_in_row, hn::LoadU(d, end));
+      for (Index k = 0; k < last; k += lanes) {
+        prefetch_ahead(row + k);
+        sum = hn::Add(sum, hn::LoadU(d, row + k));
+      }
+      return sum;
+    };
+    return hn::Add(hn::Zero(d), row_sums<lanes>(d, add_row, 0));
+  };
+  Index row = 0;
+  for (; (row + lanes - 1) * length + last + lanes <= rows * length; row += lanes)
+    hn::StoreU(add_group(row, std::false_type{}), d, sums + row);
+  for (; row < rows; row += lanes) {
+    std::array<T, lanes> group;
+    hn::StoreU(add_group(row, std::true_type{}), d, group.data());
+    std::copy_n(group.begin(), std::min(lanes, rows - row), sums + row);
+  }
+}
+
 template <class T>
 void add_rows(void* result, const void* source, Index rows, Index length) {
   auto* const sums = static_cast<T*>(result);
@@ -66,6 +103,8 @@ void add_rows(void* result, const void* source, Index rows, Index length) {
   if (length == 2) row = add_short_rows<2>(sums, terms, rows);
   if (length == 4) row = add_short_rows<4>(sums, terms, rows);
   if (length == 8) row = add_short_rows<8>(sums, terms, rows);
+  if (row == 0 && length > 1 && 2 * rows >= Index{hn::MaxLanes(hn::ScalableTag<T>{})} && rows > 1)
+    return add_many_rows(sums, terms, rows, length);
   for (; row < rows; ++row) sums[row] = total(terms + row * length, length);
 }
 
