@@ -1,10 +1,51 @@
 """Memory-bound operations at the speed of memory, on CUDA, HIP, OpenCL and the CPU.
 
+`import headrace as np` runs NumPy programs, whose calls are deferred and fused. A function of
+NumPy's that is not listed here runs in NumPy, on the host.
+
 Every function takes the arrays of NumPy, PyTorch, CuPy and JAX with no copy, and runs on their
 device. Results are Arrays, which those libraries take in the same way.
 """
 
-from . import _core, _methods, _nvrtc, random
+import typing as _typing
+from math import e, inf, nan, pi
+
+import numpy as _numpy
+
+from . import _core, _dtypes, _host, _inspection, _methods, _nvrtc, linalg, random
+from ._binary import (
+    add,
+    atan2,
+    bitwise_and,
+    bitwise_left_shift,
+    bitwise_or,
+    bitwise_right_shift,
+    bitwise_xor,
+    copysign,
+    divide,
+    equal,
+    floor_divide,
+    fmax,
+    fmin,
+    fmod,
+    greater,
+    greater_equal,
+    hypot,
+    less,
+    less_equal,
+    logaddexp,
+    logical_and,
+    logical_or,
+    logical_xor,
+    maximum,
+    minimum,
+    multiply,
+    nextafter,
+    not_equal,
+    pow,
+    remainder,
+    subtract,
+)
 from ._core import (
     Array,
     Device,
@@ -17,9 +58,7 @@ from ._core import (
     abs,
     acos,
     acosh,
-    add,
     all,
-    angle,
     any,
     argmax,
     argmin,
@@ -27,75 +66,44 @@ from ._core import (
     asinh,
     asum,
     atan,
-    atan2,
     atanh,
     axpy,
-    bitwise_and,
     bitwise_invert,
-    bitwise_left_shift,
-    bitwise_or,
-    bitwise_right_shift,
-    bitwise_xor,
     cbrt,
     ceil,
     conj,
-    copysign,
     cos,
     cosh,
     count_nonzero,
     cumulative_prod,
     cumulative_sum,
     devices,
-    divide,
     dotc,
     dsdot,
-    equal,
     exp,
     exp2,
     expm1,
     fabs,
     floor,
-    floor_divide,
-    fmax,
-    fmin,
-    fmod,
-    greater,
-    greater_equal,
-    hypot,
     iamax,
     iamin,
-    imag,
     isfinite,
     isinf,
     isnan,
-    less,
-    less_equal,
     log,
     log1p,
     log2,
     log10,
-    logaddexp,
-    logical_and,
     logical_not,
-    logical_or,
-    logical_xor,
     matmul,
     max,
-    maximum,
     mean,
     min,
-    minimum,
-    multiply,
     negative,
-    nextafter,
-    not_equal,
     nrm2,
     positive,
-    pow,
     prod,
-    real,
     reciprocal,
-    remainder,
     rint,
     rot,
     rotg,
@@ -110,7 +118,6 @@ from ._core import (
     sqrt,
     square,
     std,
-    subtract,
     sum,
     swap,
     tan,
@@ -120,30 +127,55 @@ from ._core import (
     why_absent,
 )
 from ._creation import (
-    arange,
+    array,
     asarray,
+    ascontiguousarray,
     astype,
     copy,
-    diag,
     empty,
     empty_like,
-    eye,
     from_dlpack,
     full,
     full_like,
-    linspace,
-    meshgrid,
     ones,
     ones_like,
-    tril,
-    triu,
     zeros,
     zeros_like,
 )
-from ._elementwise import clip, round, where
+from ._dtypes import can_cast, finfo, iinfo, isdtype, issubdtype, result_type
+from ._elementwise import (
+    allclose,
+    angle,
+    array_equal,
+    clip,
+    degrees,
+    divmod,
+    imag,
+    isclose,
+    radians,
+    real,
+    round,
+    where,
+)
 from ._evaluation import evaluate, explain, fused
+from ._inspection import iscomplexobj, isrealobj, isscalar, ndim, shape, size
+from ._joining import (
+    append,
+    array_split,
+    atleast_1d,
+    atleast_2d,
+    atleast_3d,
+    column_stack,
+    dstack,
+    hsplit,
+    hstack,
+    split,
+    vsplit,
+    vstack,
+)
 from ._level2 import convert, matvec, rank_update, solve
 from ._manipulation import (
+    argwhere,
     broadcast_arrays,
     broadcast_shapes,
     broadcast_to,
@@ -151,17 +183,22 @@ from ._manipulation import (
     diagonal,
     diff,
     expand_dims,
+    flatnonzero,
     flip,
+    fliplr,
+    flipud,
     matrix_transpose,
     moveaxis,
     nonzero,
     pad,
     permute_dims,
+    ravel,
     repeat,
     reshape,
     roll,
     squeeze,
     stack,
+    swapaxes,
     take,
     take_along_axis,
     tile,
@@ -180,13 +217,20 @@ from ._matrix import (
     symmetric,
     triangular,
 )
-from ._products import dot, outer, tensordot, vecdot
+from ._patterns import arange, diag, eye, identity, linspace, meshgrid, tril, triu
+from ._products import dot, inner, outer, tensordot, vdot, vecdot
+from ._statistics import cumprod, cumsum, nanmean, nansum, ptp, trace
 from ._windows import average_pool, convolve, global_average_pool, global_max_pool, max_pool
 
 _nvrtc.announce()
-_methods.add_to_array()
+_methods.copy_methods(_methods.ArrayMethods, Array)
+_methods.copy_methods(_dtypes.DTypeMethods, DType)
 
 __version__ = _core.version()
+__array_api_version__ = _inspection.API_VERSIONS[-1]
+__array_namespace_info__ = _inspection.NamespaceInfo
+
+newaxis = None
 
 bool = DType.bool
 int8 = DType.int8
@@ -209,6 +253,43 @@ tensorfloat32 = DType.tensorfloat32
 int4x2 = DType.int4x2
 uint4x2 = DType.uint4x2
 
+# NumPy's other names.
+absolute = abs
+amax = max
+amin = min
+arccos = acos
+arccosh = acosh
+arcsin = asin
+arcsinh = asinh
+arctan = atan
+arctan2 = atan2
+arctanh = atanh
+around = round
+asanyarray = asarray
+bitwise_not = bitwise_invert
+bool_ = bool
+concatenate = concat
+conjugate = conj
+deg2rad = radians
+double = float64
+int_ = int64
+intp = int64
+invert = bitwise_invert
+left_shift = bitwise_left_shift
+mod = remainder
+ndarray = Array
+power = pow
+rad2deg = degrees
+right_shift = bitwise_right_shift
+single = float32
+transpose = permute_dims
+true_divide = divide
+
+
+def __getattr__(name: str) -> _typing.Any:
+    return _host.forward(_numpy, name)
+
+
 __all__ = [
     "Array",
     "DType",
@@ -220,16 +301,35 @@ __all__ = [
     "Scan",
     "Timer",
     "abs",
+    "absolute",
     "acos",
     "acosh",
     "add",
     "all",
+    "allclose",
+    "amax",
+    "amin",
     "angle",
     "any",
+    "append",
     "arange",
+    "arccos",
+    "arccosh",
+    "arcsin",
+    "arcsinh",
+    "arctan",
+    "arctan2",
+    "arctanh",
     "argmax",
     "argmin",
+    "argwhere",
+    "around",
+    "array",
+    "array_equal",
+    "array_split",
+    "asanyarray",
     "asarray",
+    "ascontiguousarray",
     "asin",
     "asinh",
     "astype",
@@ -237,6 +337,9 @@ __all__ = [
     "atan",
     "atan2",
     "atanh",
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
     "average_pool",
     "axpy",
     "band",
@@ -244,20 +347,26 @@ __all__ = [
     "bitwise_and",
     "bitwise_invert",
     "bitwise_left_shift",
+    "bitwise_not",
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
     "bool",
+    "bool_",
     "broadcast_arrays",
     "broadcast_shapes",
     "broadcast_to",
+    "can_cast",
     "cbrt",
     "ceil",
     "clip",
+    "column_stack",
     "complex64",
     "complex128",
     "concat",
+    "concatenate",
     "conj",
+    "conjugate",
     "convert",
     "convolve",
     "copy",
@@ -265,17 +374,25 @@ __all__ = [
     "cos",
     "cosh",
     "count_nonzero",
+    "cumprod",
+    "cumsum",
     "cumulative_prod",
     "cumulative_sum",
+    "deg2rad",
+    "degrees",
     "dense",
     "devices",
     "diag",
     "diagonal",
     "diff",
     "divide",
+    "divmod",
     "dot",
     "dotc",
+    "double",
     "dsdot",
+    "dstack",
+    "e",
     "empty",
     "empty_like",
     "equal",
@@ -287,7 +404,11 @@ __all__ = [
     "expm1",
     "eye",
     "fabs",
+    "finfo",
+    "flatnonzero",
     "flip",
+    "fliplr",
+    "flipud",
     "float8_e4m3fn",
     "float8_e5m2",
     "float16",
@@ -308,20 +429,37 @@ __all__ = [
     "greater",
     "greater_equal",
     "hermitian",
+    "hsplit",
+    "hstack",
     "hypot",
     "iamax",
     "iamin",
+    "identity",
+    "iinfo",
     "imag",
+    "inf",
+    "inner",
     "int4x2",
     "int8",
     "int16",
     "int32",
     "int64",
+    "int_",
+    "intp",
+    "invert",
+    "isclose",
+    "iscomplexobj",
+    "isdtype",
     "isfinite",
     "isinf",
     "isnan",
+    "isrealobj",
+    "isscalar",
+    "issubdtype",
+    "left_shift",
     "less",
     "less_equal",
+    "linalg",
     "linspace",
     "log",
     "log1p",
@@ -342,9 +480,16 @@ __all__ = [
     "meshgrid",
     "min",
     "minimum",
+    "mod",
     "moveaxis",
     "multiply",
+    "nan",
+    "nanmean",
+    "nansum",
+    "ndarray",
+    "ndim",
     "negative",
+    "newaxis",
     "nextafter",
     "nonzero",
     "not_equal",
@@ -356,16 +501,24 @@ __all__ = [
     "packed_size",
     "pad",
     "permute_dims",
+    "pi",
     "positive",
     "pow",
+    "power",
     "prod",
+    "ptp",
+    "rad2deg",
+    "radians",
     "random",
     "rank_update",
+    "ravel",
     "real",
     "reciprocal",
     "remainder",
     "repeat",
     "reshape",
+    "result_type",
+    "right_shift",
     "rint",
     "roll",
     "rot",
@@ -375,11 +528,15 @@ __all__ = [
     "round",
     "scal",
     "sdsdot",
+    "shape",
     "sign",
     "signbit",
     "sin",
+    "single",
     "sinh",
+    "size",
     "solve",
+    "split",
     "split_band",
     "split_packed",
     "sqrt",
@@ -390,6 +547,7 @@ __all__ = [
     "subtract",
     "sum",
     "swap",
+    "swapaxes",
     "symmetric",
     "take",
     "take_along_axis",
@@ -398,9 +556,12 @@ __all__ = [
     "tensordot",
     "tensorfloat32",
     "tile",
+    "trace",
+    "transpose",
     "triangular",
     "tril",
     "triu",
+    "true_divide",
     "trunc",
     "uint4x2",
     "uint8",
@@ -409,7 +570,10 @@ __all__ = [
     "uint64",
     "unstack",
     "var",
+    "vdot",
     "vecdot",
+    "vsplit",
+    "vstack",
     "where",
     "why_absent",
     "zeros",

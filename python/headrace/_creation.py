@@ -1,15 +1,14 @@
-"""The Array API's creation functions. Those with `out` can set an array of any strides."""
+"""Arrays made from other objects, or of one value."""
 
-import operator
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from . import _core
-from ._core import Array, Device, DType, dtype_of_scalar, to_dtype
+from . import _core, _host
+from ._core import Array, Device, DType, to_dtype
 from ._frameworks import HostCopy, is_reachable, require_no_mask
-from ._types import ArrayLike, DeviceLike, Order, Shape, default_dtype, is_row_major
+from ._types import AnyOrder, ArrayLike, DeviceLike, Order, Shape, default_dtype, is_row_major
 
 
 def new_array(
@@ -35,9 +34,10 @@ def given_array(out: ArrayLike, shape: Shape | None, dtype: object, device: Devi
     return array
 
 
-def _diagonal(k: int) -> int:
-    """Diagonals beyond 64 bits are all outside any array."""
-    return max(-(2**63), min(operator.index(k), 2**63 - 1))
+def _first_array_in(obj: object) -> Array | None:
+    while isinstance(obj, list | tuple) and obj:
+        obj = obj[0]
+    return obj if isinstance(obj, Array) else None
 
 
 def _from_host(obj: object, dtype: DType | None, device: Device) -> Array:
@@ -46,16 +46,37 @@ def _from_host(obj: object, dtype: DType | None, device: Device) -> Array:
     own = to_dtype(host.dtype)
     if dtype is None and not device.supports(own) and not isinstance(obj, np.ndarray):
         dtype = default_dtype(device, host.dtype.type())
-    return asarray(host, dtype=dtype, device=device)
+    # In memory of our own, calls on it can be deferred.
+    return asarray(host, dtype=dtype, device=device, copy=True)
+
+
+def _in_order(x: Array, order: AnyOrder, copy: bool | None) -> Array:
+    rows = x if order == "C" else x.T
+    if _core.is_contiguous(rows):
+        return x
+    if copy is False:
+        raise ValueError(f"copy is False, but the array is not in order {order!r}")
+    rows = _core.copy_of(rows, x.dtype, x.device)
+    return rows if order == "C" else rows.T
 
 
 def asarray(
-    obj: object, /, *, dtype: object = None, device: DeviceLike = None, copy: bool | None = None
+    obj: object,
+    /,
+    dtype: object = None,
+    order: AnyOrder = None,
+    *,
+    device: DeviceLike = None,
+    copy: bool | None = None,
 ) -> Array:
     """An Array of another library's array, a buffer, a number or nested sequences of numbers.
 
     An array stays on its device, and shares its memory unless the arguments need a copy.
     """
+    if order in ("C", "F"):
+        return _in_order(asarray(obj, dtype, device=device, copy=copy), order, copy)
+    if order not in (None, "K", "A"):
+        raise ValueError(f"order = {order!r} is not 'C', 'F', 'K' or 'A'")
     if type(obj) is Array and dtype is None and device is None and not copy:
         return obj
     chosen = None if dtype is None else to_dtype(dtype)
@@ -66,16 +87,20 @@ def asarray(
             source = np.asarray(memoryview(source))
         except TypeError:
             source = obj
-    is_odd = isinstance(source, np.ndarray) and not (
-        source.dtype.isnative
-        and source.flags.aligned
-        and all(stride % source.itemsize == 0 for stride in source.strides)
-    )
+    is_odd = isinstance(source, np.ndarray) and not _host.is_shareable(source)
     if is_odd or not _core.is_array(source):
         if copy is False:
             raise ValueError(f"copy is False, but this {type(obj).__name__} cannot be shared")
-        return _from_host(source, chosen, Device("cpu" if is_odd and device is None else device))
-    array = _core.view(source)
+        first = _first_array_in(source)
+        if first is None:
+            return _from_host(
+                source, chosen, Device("cpu" if is_odd and device is None else device)
+            )
+        on = Device(device or first.device)
+        if source[0] is first and first.ndim == 0:
+            return _from_host(source, chosen, on)
+        return asarray(_core.stack([asarray(row, device=on) for row in source], 0), chosen)
+    array = source if isinstance(source, Array) else _core.view(source)
     on = array.device if device is None else Device(device)
     chosen = array.dtype if chosen is None else chosen
     if not copy and chosen == array.dtype and on == array.device:
@@ -83,6 +108,28 @@ def asarray(
     if copy is False:
         raise ValueError(f"copy is False, but the array is {array.dtype.name} on {array.device}")
     return _core.copy_of(array, chosen, on)
+
+
+def array(
+    obj: object,
+    /,
+    dtype: object = None,
+    *,
+    copy: bool | None = True,
+    order: AnyOrder = None,
+    ndmin: int = 0,
+    device: DeviceLike = None,
+) -> Array:
+    """asarray, which copies by default. The copy of a NumPy array goes on the default device."""
+    if copy and device is None and isinstance(obj, np.ndarray):
+        device = Device()
+    made = asarray(obj, dtype, order, device=device, copy=copy)
+    return made if made.ndim >= ndmin else made.reshape((1,) * (ndmin - made.ndim) + made.shape)
+
+
+def ascontiguousarray(x: object, /, dtype: object = None) -> Array:
+    """x in row-major order, with at least one axis. It is copied only if it must be."""
+    return array(x, dtype, copy=None, order="C", ndmin=1)
 
 
 def converted(obj: object, device: Device | None) -> Array:
@@ -110,13 +157,11 @@ def as_indices(obj: Any) -> Array:
     return asarray(host if host.size else host.astype(np.int64))
 
 
-def copy(x: object, y: Any = None, *, order: Order = "C") -> Any:
+def copy(x: object, y: Any = None, *, order: AnyOrder = None) -> Any:
     """A new array with x's elements. With an array y, it is BLAS's copy, and sets y to x."""
     if _core.is_array(y):
         return _core.blas_copy(_core.view(x), y)
-    if (y or order) == "F":
-        return asarray(asarray(x).T, copy=True).T
-    return asarray(x, copy=True)
+    return asarray(x, order=y or order, copy=True)
 
 
 def from_dlpack(x: ArrayLike, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
@@ -129,14 +174,20 @@ def from_dlpack(x: ArrayLike, /, *, device: DeviceLike = None, copy: bool | None
 
 
 def astype(
-    x: ArrayLike, dtype: object, /, *, copy: bool = True, device: DeviceLike = None
+    x: Any,
+    /,
+    dtype: object,
+    order: AnyOrder = None,
+    *,
+    copy: bool = True,
+    device: DeviceLike = None,
 ) -> Array:
     """Converts as a cast in an expression does. A 4-bit pair stands for two elements."""
-    return asarray(_core.view(x), dtype=dtype, device=device, copy=copy or None)
+    return asarray(x, to_dtype(dtype), order, device=device, copy=copy or None)
 
 
 def empty(
-    shape: Shape, *, dtype: object = None, device: DeviceLike = None, order: Order = "C"
+    shape: Shape, dtype: object = None, order: Order = "C", *, device: DeviceLike = None
 ) -> Array:
     """Elements that are not initialised."""
     return new_array(shape, dtype, device, order)
@@ -144,15 +195,19 @@ def empty(
 
 def full(
     shape: Shape,
-    fill_value: complex,
-    *,
+    fill_value: object,
     dtype: object = None,
-    device: DeviceLike = None,
     order: Order = "C",
+    *,
+    device: DeviceLike = None,
 ) -> Array:
-    """One value everywhere. A value that the type cannot hold is refused."""
+    """One value everywhere, or an array broadcast. A number that does not fit is refused."""
+    if _core.is_array(fill_value) or isinstance(fill_value, list | tuple):
+        return asarray(
+            _core.broadcast_to(asarray(fill_value), shape), dtype, order, device=device, copy=True
+        )
     if dtype is None and isinstance(fill_value, np.generic):
-        dtype = dtype_of_scalar(fill_value)
+        dtype = _core.dtype_of_scalar(fill_value)
     on = Device(device)
     chosen = default_dtype(on, fill_value) if dtype is None else to_dtype(dtype)
     if is_row_major(order) or not isinstance(shape, Sequence):
@@ -161,153 +216,79 @@ def full(
 
 
 def zeros(
-    shape: Shape, *, dtype: object = None, device: DeviceLike = None, order: Order = "C"
+    shape: Shape, dtype: object = None, order: Order = "C", *, device: DeviceLike = None
 ) -> Array:
     """0 everywhere."""
-    return full(shape, 0.0, dtype=dtype, device=device, order=order)
+    return full(shape, 0.0, dtype, order, device=device)
 
 
 def ones(
-    shape: Shape, *, dtype: object = None, device: DeviceLike = None, order: Order = "C"
+    shape: Shape, dtype: object = None, order: Order = "C", *, device: DeviceLike = None
 ) -> Array:
     """1 everywhere."""
-    return full(shape, 1.0, dtype=dtype, device=device, order=order)
+    return full(shape, 1.0, dtype, order, device=device)
 
 
-def empty_like(x: ArrayLike, /, *, dtype: object = None, device: DeviceLike = None) -> Array:
-    """Elements that are not initialised, with x's shape, and by default its type and device."""
-    like = _core.view(x)
-    return empty(
-        like.shape,
-        dtype=like.dtype if dtype is None else dtype,
-        device=like.device if device is None else device,
-    )
+def _like(
+    x: object, dtype: object, order: AnyOrder, shape: Shape | None, device: DeviceLike
+) -> dict[str, Any]:
+    like = asarray(x)
+    return {
+        "shape": like.shape if shape is None else shape,
+        "dtype": like.dtype if dtype is None else dtype,
+        "order": "C" if order in (None, "K", "A") else order,
+        "device": like.device if device is None else device,
+    }
+
+
+def empty_like(
+    x: object,
+    /,
+    dtype: object = None,
+    order: AnyOrder = None,
+    *,
+    shape: Shape | None = None,
+    device: DeviceLike = None,
+) -> Array:
+    """Elements that are not initialised, by default with x's shape, type and device."""
+    return empty(**_like(x, dtype, order, shape, device))
 
 
 def full_like(
-    x: ArrayLike, /, fill_value: complex, *, dtype: object = None, device: DeviceLike = None
+    x: object,
+    /,
+    fill_value: object,
+    dtype: object = None,
+    order: AnyOrder = None,
+    *,
+    shape: Shape | None = None,
+    device: DeviceLike = None,
 ) -> Array:
     """One value everywhere, in an array like x."""
-    like = _core.view(x)
-    return full(
-        like.shape,
-        fill_value,
-        dtype=like.dtype if dtype is None else dtype,
-        device=like.device if device is None else device,
-    )
+    return full(fill_value=fill_value, **_like(x, dtype, order, shape, device))
 
 
-def zeros_like(x: ArrayLike, /, *, dtype: object = None, device: DeviceLike = None) -> Array:
+def zeros_like(
+    x: object,
+    /,
+    dtype: object = None,
+    order: AnyOrder = None,
+    *,
+    shape: Shape | None = None,
+    device: DeviceLike = None,
+) -> Array:
     """0 everywhere, in an array like x."""
-    return full_like(x, 0, dtype=dtype, device=device)
+    return zeros(**_like(x, dtype, order, shape, device))
 
 
-def ones_like(x: ArrayLike, /, *, dtype: object = None, device: DeviceLike = None) -> Array:
+def ones_like(
+    x: object,
+    /,
+    dtype: object = None,
+    order: AnyOrder = None,
+    *,
+    shape: Shape | None = None,
+    device: DeviceLike = None,
+) -> Array:
     """1 everywhere, in an array like x."""
-    return full_like(x, 1, dtype=dtype, device=device)
-
-
-def arange(
-    start: float,
-    /,
-    stop: float | None = None,
-    step: float = 1,
-    *,
-    dtype: object = None,
-    device: DeviceLike = None,
-    out: ArrayLike | None = None,
-) -> Array:
-    """start + i * step, up to but not including stop. With no stop, from 0 to start."""
-    if stop is None:
-        start, stop = 0, start
-    if out is None:
-        on = Device(device)
-        chosen = default_dtype(on, 0, start, stop, step) if dtype is None else to_dtype(dtype)
-        array = _core.allocate(on, chosen, _core.arange_size(chosen, start, stop, step))
-    else:
-        array = given_array(out, None, dtype, device)
-    _core.arange(array, start, stop, step)
-    return array
-
-
-def linspace(
-    start: complex,
-    stop: complex,
-    /,
-    num: int,
-    *,
-    dtype: object = None,
-    device: DeviceLike = None,
-    endpoint: bool = True,
-    out: ArrayLike | None = None,
-) -> Array:
-    """Evenly spaced values with exact ends."""
-    array = (
-        new_array(num, dtype, device, "C", 0.0, start, stop)
-        if out is None
-        else given_array(out, num, dtype, device)
-    )
-    _core.linspace(array, start, stop, endpoint)
-    return array
-
-
-def eye(
-    n_rows: int,
-    n_cols: int | None = None,
-    /,
-    *,
-    k: int = 0,
-    dtype: object = None,
-    device: DeviceLike = None,
-    order: Order = "C",
-    out: ArrayLike | None = None,
-) -> Array:
-    """1 where column - row = k, and 0 elsewhere. `out` may be a batch."""
-    shape = (n_rows, n_rows if n_cols is None else n_cols)
-    if out is None:
-        array = new_array(shape, dtype, device, order)
-    else:
-        array = given_array(out, _core.view(out).shape[:-2] + shape, dtype, device)
-    _core.eye(array, _diagonal(k))
-    return array
-
-
-def tril(x: ArrayLike, /, *, k: int = 0, out: ArrayLike | None = None) -> Array:
-    """x with 0 above diagonal k. `out` may be x."""
-    array = empty_like(x) if out is None else _core.view(out)
-    _core.tril(x, array, _diagonal(k))
-    return array
-
-
-def triu(x: ArrayLike, /, *, k: int = 0, out: ArrayLike | None = None) -> Array:
-    """x with 0 below diagonal k. `out` may be x."""
-    array = empty_like(x) if out is None else _core.view(out)
-    _core.triu(x, array, _diagonal(k))
-    return array
-
-
-def diag(x: ArrayLike, /, *, k: int = 0, out: ArrayLike | None = None) -> Array:
-    """Of a vector, the square matrix with it as diagonal k. Of a matrix, a copy of diagonal k."""
-    source = _core.view(x)
-    if source.ndim == 2:
-        rows, columns = source.shape
-        shape: Shape = max(0, min(rows + min(k, 0), columns - max(k, 0)))
-    else:
-        shape = (source.size + abs(k),) * 2 if source.ndim == 1 else ()
-    array = _core.allocate(source.device, source.dtype, shape) if out is None else _core.view(out)
-    _core.diag(source, array, _diagonal(k))
-    return array
-
-
-def meshgrid(*arrays: ArrayLike, indexing: Literal["xy", "ij"] = "xy") -> tuple[Array, ...]:
-    """For each vector, a grid that repeats it along the axes of all the others."""
-    if indexing not in ("xy", "ij"):
-        raise ValueError(f"indexing = {indexing!r} is not 'xy' or 'ij'")
-    vectors = [_core.view(array) for array in arrays]
-    shape = [vector.size for vector in vectors]
-    if indexing == "xy":
-        shape[:2] = shape[:2][::-1]
-    grids = [_core.allocate(vector.device, vector.dtype, shape) for vector in vectors]
-    if grids:
-        _core.meshgrid(vectors, grids, indexing == "xy")
-    return tuple(grids)
+    return ones(**_like(x, dtype, order, shape, device))

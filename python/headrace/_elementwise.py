@@ -1,10 +1,11 @@
 """The element-wise functions whose signatures the extension does not have."""
 
+import math
 from typing import Any
 
 from . import _core
 from ._core import Array
-from ._creation import asarray
+from ._creation import asarray, asarrays
 
 
 def where(condition: object, x1: object = None, x2: object = None, /) -> Any:
@@ -40,4 +41,63 @@ def round(x: object, /, decimals: int = 0, out: object = None) -> Array:
     if decimals > 0:
         return _core.divide(_core.rint(array * scale), scale, out)
     rounded = _core.rint(array / scale) * scale
-    return _core.positive(asarray(rounded, dtype=array.dtype), out)
+    return _core.store(asarray(rounded, array.dtype), out)
+
+
+def real(x: object, /) -> Array:
+    """x itself, or a read-only copy of its real part if it is complex."""
+    return asarray(x).real
+
+
+def imag(x: object, /) -> Array:
+    """A read-only copy of the imaginary part."""
+    return asarray(x).imag
+
+
+def angle(x: object, /, deg: bool = False) -> Array:
+    """Of each complex number from the positive real axis, in radians or degrees."""
+    return degrees(_core.angle(x)) if deg else _core.angle(x)
+
+
+def radians(x: object, /, out: object = None) -> Array:
+    """Of angles in degrees."""
+    return _core.multiply(x, math.pi / 180, out)
+
+
+def degrees(x: object, /, out: object = None) -> Array:
+    """Of angles in radians."""
+    return _core.multiply(x, 180 / math.pi, out)
+
+
+def divmod(x1: object, x2: object, /) -> tuple[Array, Array]:
+    """floor_divide and remainder."""
+    return _core.floor_divide(x1, x2), _core.remainder(x1, x2)
+
+
+def isclose(
+    a: object, b: object, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False
+) -> Array:
+    """Where abs(a - b) <= atol + rtol * abs(b), or both are the same infinity."""
+    first, second = asarrays((a, b))
+    # Python's numbers stay weak.
+    x: Any = a if type(a) in (int, float, complex) else first
+    y: Any = b if type(b) in (int, float, complex) else second
+    y = y * 1.0 if second.dtype.kind in "biu" else y
+    is_near = _core.less_equal(abs(x - y), atol + rtol * abs(y)) & _core.isfinite(second)
+    close: Array = is_near | (x == y)
+    return close | (_core.isnan(first) & _core.isnan(second)) if equal_nan else close
+
+
+def allclose(
+    a: object, b: object, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False
+) -> bool:
+    """Whether isclose holds everywhere."""
+    return bool(isclose(a, b, rtol, atol, equal_nan).all())
+
+
+def array_equal(a: object, b: object, /, equal_nan: bool = False) -> bool:
+    """Whether two arrays have the same shape and values."""
+    x, y = asarrays((a, b))
+    if x.shape != y.shape:
+        return False
+    return bool(((x == y) | ((x != x) & (y != y)) if equal_nan else x == y).all())

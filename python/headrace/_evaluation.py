@@ -39,4 +39,5 @@ def fused(function: Callable[..., Any] | None = None) -> Any:
 
     You promise that no other library writes those arrays until the block or the function ends.
     """
-    return _deferring_reads() if function is None else _deferring_reads()(function)
+    scope: Any = _deferring_reads()
+    return scope if function is None else scope(function)

@@ -4,14 +4,27 @@ import operator
 from typing import Any
 
 from . import _core
+from ._creation import asarray
 from ._matrix import Matrix
 from ._types import ArrayLike, Factor
 
 
 def matvec(
-    a: Matrix, x: ArrayLike, out: ArrayLike | None = None, *, alpha: Factor = 1, beta: Factor = 0
+    a: Matrix | ArrayLike,
+    x: ArrayLike,
+    out: ArrayLike | None = None,
+    *,
+    alpha: Factor = 1,
+    beta: Factor = 0,
 ) -> Any:
-    """Returns out = alpha * A x + beta * out, or a new array. A triangular A allows out to be x."""
+    """Returns out = alpha * A x + beta * out, or a new array. A triangular A allows out to be x.
+
+    A plain array as A has NumPy's meaning, and takes neither factor.
+    """
+    if not isinstance(a, Matrix):
+        if not (_is_number(alpha, 1) and _is_number(beta, 0)):
+            raise TypeError("matvec: alpha and beta need a Matrix: wrap the array in dense()")
+        return _core.store(_core.matmul(a, asarray(x)[..., None])[..., 0], out)
     if out is None:
         if not _is_number(beta, 0):
             raise ValueError("matvec: beta needs out")

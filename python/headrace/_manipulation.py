@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _core, _host
 from ._core import Array
 from ._creation import as_indices, asarray, asarrays
 from ._types import Order, Shape, is_row_major
+
+_PADDINGS = ("constant", "edge", "reflect", "symmetric", "wrap")
 
 
 def broadcast_to(x: object, /, shape: Shape) -> Array:
@@ -28,14 +30,24 @@ def broadcast_arrays(*arrays: object) -> tuple[Array, ...]:
 
 def reshape(x: object, /, shape: Shape, order: Order = "C", *, copy: bool | None = None) -> Array:
     """A view if strides can describe it, and else a copy. One extent may be -1."""
-    array = asarray(x)
-    if not is_row_major(order):
+    return reshaped(asarray(x), shape, order, copy)
+
+
+def reshaped(array: Array, shape: Shape, order: Order | None, copy: bool | None) -> Array:
+    """The extension calls this too."""
+    if order is not None and not is_row_major(order):
         backwards = tuple(shape)[::-1] if isinstance(shape, Sequence) else shape
         return reshape(array.T, backwards, copy=copy).T
     view = None if copy else _core.try_reshape(array, shape)
     if view is None and copy is False:
         raise ValueError(f"reshape: copy is False, but strides cannot describe shape {shape}")
     return asarray(array, copy=True).reshape(shape) if view is None else view
+
+
+def ravel(x: object, /, order: Order = "C") -> Array:
+    """The elements along one axis: a view if they are contiguous, and else a copy."""
+    array = asarray(x)
+    return asarray(array if is_row_major(order) else array.T, order="C").reshape(-1)
 
 
 def permute_dims(x: object, /, axes: Shape | None = None) -> Array:
@@ -46,6 +58,14 @@ def permute_dims(x: object, /, axes: Shape | None = None) -> Array:
 def matrix_transpose(x: object, /) -> Array:
     """A view with the last two axes exchanged."""
     return asarray(x).mT
+
+
+def swapaxes(x: object, /, axis1: int, axis2: int) -> Array:
+    """A view with two axes exchanged."""
+    array = asarray(x)
+    if axis1 in (axis2, axis2 - array.ndim, axis2 + array.ndim):
+        return _core.moveaxis(array, axis1, axis2)
+    return _core.moveaxis(array, (axis1, axis2), (axis2, axis1))
 
 
 def moveaxis(x: object, source: Shape, destination: Shape) -> Array:
@@ -68,6 +88,16 @@ def flip(x: object, /, axis: Shape | None = None) -> Array:
     return _core.flip(asarray(x), axis)
 
 
+def flipud(x: object, /) -> Array:
+    """flip along the first axis."""
+    return flip(x, 0)
+
+
+def fliplr(x: object, /) -> Array:
+    """flip along the second axis."""
+    return flip(x, 1)
+
+
 def diagonal(x: object, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A read-only view, whose last axis runs along a diagonal of the two axes."""
     return _core.diagonal(asarray(x), offset, axis1, axis2)
@@ -78,14 +108,22 @@ def unstack(x: object, /, *, axis: int = 0) -> tuple[Array, ...]:
     return tuple(_core.unstack(asarray(x), axis))
 
 
-def concat(arrays: Iterable[object], /, axis: int | None = 0) -> Array:
+def _stored_as(x: Array, out: object, dtype: object) -> Array:
+    return asarray(x, dtype) if out is None else _core.store(asarray(x, dtype), out)
+
+
+def concat(
+    arrays: Iterable[object], /, axis: int | None = 0, out: object = None, *, dtype: object = None
+) -> Array:
     """The arrays joined along an axis. With None, they are flattened first."""
-    return _core.concat(asarrays(arrays), axis)
+    return _stored_as(_core.concat(asarrays(arrays), axis), out, dtype)
 
 
-def stack(arrays: Iterable[object], /, axis: int = 0) -> Array:
+def stack(
+    arrays: Iterable[object], /, axis: int = 0, out: object = None, *, dtype: object = None
+) -> Array:
     """Arrays of one shape, joined along a new axis."""
-    return _core.stack(asarrays(arrays), axis)
+    return _stored_as(_core.stack(asarrays(arrays), axis), out, dtype)
 
 
 def roll(x: object, /, shift: Shape, axis: Shape | None = None) -> Array:
@@ -93,12 +131,12 @@ def roll(x: object, /, shift: Shape, axis: Shape | None = None) -> Array:
     return _core.roll(asarray(x), shift, axis)
 
 
-def tile(x: object, reps: Shape, /) -> Array:
+def tile(x: object, /, reps: Shape) -> Array:
     """Repeats the whole of x along each axis."""
     return _core.tile(asarray(x), reps)
 
 
-def repeat(x: object, repeats: Any, /, axis: int | None = None) -> Array:
+def repeat(x: object, /, repeats: Any, axis: int | None = None) -> Array:
     """Repeats each element along an axis, as often as a number or an array of counts says."""
     array = asarray(x)
     counts = np.asarray(repeats)
@@ -108,26 +146,50 @@ def repeat(x: object, repeats: Any, /, axis: int | None = None) -> Array:
     return take(array, np.repeat(np.arange(extent), counts), axis)
 
 
-def pad(x: object, pad_width: Any, mode: str = "constant", *, constant_values: object = 0) -> Array:
-    """Adds elements before and after each axis: constant, edge, reflect, symmetric or wrap."""
+def pad(x: object, /, pad_width: Any, mode: Any = "constant", **options: Any) -> Array:
+    """Adds elements before and after each axis.
+
+    The modes edge, reflect, symmetric, wrap, and constant with one number as `constant_values`,
+    run on the device. NumPy's other modes and options run on the host.
+    """
     array = asarray(x)
-    widths = np.broadcast_to(pad_width, (array.ndim, 2)).tolist()
-    return _core.pad(array, widths, mode, constant_values)
+    value = options.get("constant_values", 0)
+    is_plain = options.keys() <= ({"constant_values"} if mode == "constant" else set())
+    if mode not in _PADDINGS or not is_plain or np.ndim(value) or isinstance(pad_width, dict):
+        return asarray(_host.run(np.pad, array, pad_width, mode, **options))
+    widths = np.broadcast_to(np.asarray(pad_width), (array.ndim, 2)).tolist()
+    return _core.pad(array, widths, mode, value)
 
 
-def take(x: object, indices: object, /, axis: int | None = None) -> Array:
+def take(
+    x: object, /, indices: object, axis: int | None = None, out: object = None, mode: Any = "raise"
+) -> Array:
     """The elements at some indices of an axis. With no axis, x is taken as flat."""
-    return _core.take(asarray(x), as_indices(indices), axis)
+    if mode != "raise":
+        return asarray(_host.run(np.take, x, indices, axis, out, mode))
+    return _stored_as(_core.take(asarray(x), as_indices(indices), axis), out, None)
 
 
-def take_along_axis(x: object, indices: object, /, axis: int = -1) -> Array:
+def take_along_axis(x: object, indices: object, /, axis: int | None = -1) -> Array:
     """For each line along an axis, its elements at that line's indices."""
+    if axis is None:
+        x, axis = reshape(x, -1), 0
     return _core.take_along_axis(asarray(x), as_indices(indices), axis)
 
 
 def nonzero(x: object, /) -> tuple[Array, ...]:
     """For each axis, the indices of the elements that are not 0."""
     return tuple(_core.nonzero(asarray(x)))
+
+
+def flatnonzero(x: object, /) -> Array:
+    """nonzero, with x taken as flat."""
+    return nonzero(reshape(x, -1))[0]
+
+
+def argwhere(x: object, /) -> Array:
+    """A row of indices for each element that is not 0."""
+    return stack(nonzero(x), 1)
 
 
 def diff(

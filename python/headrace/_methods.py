@@ -1,58 +1,179 @@
 """Array's methods that only call a function, or that make Python's own objects."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+import math
+import sys
+import types
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _core, _creation, _elementwise, _manipulation, _products, _stored
+from . import (
+    _core,
+    _creation,
+    _dispatch,
+    _elementwise,
+    _host,
+    _manipulation,
+    _products,
+    _statistics,
+    _stored,
+)
 from ._core import Array
+from ._inspection import API_VERSIONS
 
 
-def _repr(self: Array) -> str:
-    values = np.array2string(self.numpy(), separator=", ", prefix="Array(")
-    return f"Array({values}, dtype={self.dtype.name}, device='{self.device}')"
+class Flags(NamedTuple):
+    """Those of NumPy's flags that have a meaning here."""
+
+    c_contiguous: bool
+    f_contiguous: bool
+    writeable: bool
+
+    def __getitem__(self, name: Any) -> Any:
+        return getattr(self, name.lower())
 
 
-def _iterate(self: Array) -> Iterator[Array]:
-    return (self[k] for k in range(len(self)))
+def _on_host(name: str) -> Callable[..., Any]:
+    def method(self: Array, /, *args: Any, **kwargs: Any) -> Any:
+        """NumPy's, on the host."""
+        return _host.call_method(self, name, *args, **kwargs)
+
+    return method
 
 
-def _contains(self: Array, value: object) -> bool:
-    matches = self == value
-    return isinstance(matches, Array) and bool(matches.any())
+class ArrayMethods:
+    """These are copied into Array."""
+
+    astype = _creation.astype
+    clip = _elementwise.clip
+    copy = _creation.copy
+    cumprod = _statistics.cumprod
+    cumsum = _statistics.cumsum
+    diagonal = _manipulation.diagonal
+    dot = _products.dot
+    nonzero = _manipulation.nonzero
+    ravel = _manipulation.ravel
+    repeat = _manipulation.repeat
+    round = _elementwise.round
+    squeeze = _manipulation.squeeze
+    swapaxes = _manipulation.swapaxes
+    take = _manipulation.take
+    trace = _statistics.trace
+
+    argpartition = _on_host("argpartition")
+    argsort = _on_host("argsort")
+    choose = _on_host("choose")
+    compress = _on_host("compress")
+    partition = _on_host("partition")
+    put = _on_host("put")
+    searchsorted = _on_host("searchsorted")
+    sort = _on_host("sort")
+    tobytes = _on_host("tobytes")
+    tofile = _on_host("tofile")
+
+    def conj(self) -> Array:
+        """The complex conjugate."""
+        return _core.conj(self)
+
+    conjugate = conj
+
+    def fill(self: Any, value: object) -> None:
+        """Sets every element."""
+        self[...] = value
+
+    def flatten(self: Any, order: Any = "C") -> Array:
+        """A copy with one axis."""
+        return _creation.asarray(self.ravel(order), copy=True)
+
+    def tolist(self: Any) -> Any:
+        """The elements, as nested lists of Python's numbers."""
+        return self.numpy().tolist()
+
+    def view(self: Any, dtype: object = None) -> Any:
+        """The same elements. With another type it is their bits, read-only unless on the CPU."""
+        if dtype is None or self.dtype == dtype:
+            return self[...]
+        if not hasattr(self.dtype, "dtype"):
+            raise NotImplementedError(f"view: the bits of {self.dtype} cannot take another type")
+        return _host.call_method(self, "view", dtype)
+
+    @property
+    def flags(self: Any) -> Flags:
+        return Flags(_core.is_contiguous(self), _core.is_contiguous(self.T), not self.readonly)
+
+    @property
+    def flat(self: Any) -> Array:
+        """The elements along one axis: a view, or else a read-only copy."""
+        view = _core.try_reshape(self, -1)
+        return _core.broadcast_to(self.reshape(-1), self.size) if view is None else view
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> types.ModuleType:
+        if api_version is not None and api_version not in API_VERSIONS:
+            raise ValueError(f"api_version = {api_version!r} is not one of {API_VERSIONS}")
+        return sys.modules["headrace"]
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
+        return _dispatch.call_ufunc(ufunc, method, inputs, kwargs)
+
+    def __array_function__(
+        self, function: Callable[..., Any], kinds: Collection[type], args: Any, kwargs: Any, /
+    ) -> Any:
+        return _dispatch.call_function(function, kinds, args, kwargs)
+
+    @classmethod
+    def __class_getitem__(cls, parameters: Any) -> types.GenericAlias:
+        return types.GenericAlias(cls, parameters)
+
+    def __contains__(self: Any, value: object) -> bool:
+        matches = self == value
+        return isinstance(matches, Array) and bool(matches.any())
+
+    def __iter__(self: Any) -> Iterator[Array]:
+        return (self[k] for k in range(len(self)))
+
+    def __reversed__(self: Any) -> Iterator[Array]:
+        return iter(self[::-1])
+
+    def __hash__(self: Any) -> int:
+        if not _core.is_scalar(self):
+            raise TypeError("unhashable type: 'Array'")
+        return hash(self.item())
+
+    def __copy__(self) -> Array:
+        return _creation.asarray(self, copy=True)
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.__copy__()
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        return _stored.reduce_array(self)
+
+    def __round__(self: Any, digits: int | None = None) -> Any:
+        return round(self.item()) if digits is None else self.round(digits)
+
+    def __trunc__(self: Any) -> int:
+        return int(self)
+
+    def __floor__(self: Any) -> int:
+        return int(math.floor(self.item()))  # noqa: RUF046
+
+    def __ceil__(self: Any) -> int:
+        return int(math.ceil(self.item()))  # noqa: RUF046
+
+    def __format__(self: Any, spec: str) -> str:
+        return format(self.numpy()[()], spec)
+
+    def __str__(self: Any) -> str:
+        return str(self.numpy())
+
+    def __repr__(self: Any) -> str:
+        values = np.array2string(self.numpy(), separator=", ", prefix="Array(")
+        return f"Array({values}, dtype={self.dtype.name}, device='{self.device}')"
 
 
-def _tolist(self: Array) -> Any:
-    """The elements, as nested lists of Python's numbers."""
-    return self.numpy().tolist()
-
-
-_METHODS: dict[str, Callable[..., Any]] = {
-    "__contains__": _contains,
-    "__copy__": _creation.copy,
-    "__deepcopy__": lambda self, memo: _creation.copy(self),
-    "__format__": lambda self, spec: format(self.numpy()[()], spec),
-    "__iter__": _iterate,
-    "__reduce__": _stored.reduce_array,
-    "__repr__": _repr,
-    "__round__": lambda self, digits=None: round(self.item(), digits),
-    "__str__": lambda self: str(self.numpy()),
-    "astype": _creation.astype,
-    "clip": _elementwise.clip,
-    "conj": lambda self: _core.conj(self),
-    "copy": _creation.copy,
-    "diagonal": _manipulation.diagonal,
-    "dot": _products.dot,
-    "nonzero": _manipulation.nonzero,
-    "repeat": _manipulation.repeat,
-    "round": _elementwise.round,
-    "squeeze": _manipulation.squeeze,
-    "take": _manipulation.take,
-    "tolist": _tolist,
-}
-
-
-def add_to_array() -> None:
-    for name, method in _METHODS.items():
-        setattr(Array, name, method)
+def copy_methods(source: type, target: type) -> None:
+    """The extension's classes cannot inherit from one of Python's. Only the stub says so."""
+    for name, method in vars(source).items():
+        if callable(method) or isinstance(method, property | classmethod):
+            setattr(target, name, method)

@@ -20,10 +20,22 @@ def tensordot(x1: object, x2: object, /, axes: int | Sequence[Shape] = 2) -> Arr
     return _core.tensordot(x1, x2, first, second)
 
 
-def outer(x1: object, x2: object, /) -> Array:
+def outer(x1: object, x2: object, /, out: object = None) -> Array:
     """The matrix of the products of each element of x1 with each of x2."""
     first, second = asarrays((x1, x2))
-    return _core.multiply(first.reshape(-1, 1), second.reshape(-1))
+    return _core.multiply(first.reshape(-1, 1), second.reshape(-1), out)
+
+
+def inner(x1: object, x2: object, /) -> Array:
+    """Sums products along the last axis of both."""
+    first, second = asarrays((x1, x2))
+    return _core.tensordot(first, second, -1, -1) if first.ndim and second.ndim else first * second
+
+
+def vdot(x1: object, x2: object, /) -> Array:
+    """sum(conj(x1) * x2), with both taken as flat."""
+    first, second = asarrays((x1, x2))
+    return _core.vecdot(first.reshape(-1), second.reshape(-1), -1)
 
 
 def dot(x: object, y: object, out: Any = None) -> Any:
@@ -34,8 +46,9 @@ def dot(x: object, y: object, out: Any = None) -> Any:
     first, second = asarrays((x, y))
     if first.ndim == 0 or second.ndim == 0:
         return _core.multiply(first, second, out)
-    if out is not None and second.ndim == 1 and first.ndim <= 2:
+    is_blas = first.dtype is second.dtype and first.dtype.kind in "fc"
+    if out is not None and is_blas and second.ndim == 1 and first.ndim <= 2:
         return _core.blas_dot(first, second, out)
     if second.ndim <= 2:
         return _core.matmul(first, second, out)
-    return _core.positive(_core.tensordot(first, second, -1, -2), out)
+    return _core.store(_core.tensordot(first, second, -1, -2), out)

@@ -1,11 +1,11 @@
 """What parameters take."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from ._core import Device, DType
+from ._core import Array, Device, DType
 
 
 class ArrayLike(Protocol):
@@ -15,13 +15,16 @@ class ArrayLike(Protocol):
 
 
 Shape = int | Sequence[int]
+Axes = Shape | None
 Order = Literal["C", "F"]
-DeviceLike = Device | str | None
+AnyOrder = Literal["C", "F", "K", "A"] | None
+DeviceLike: TypeAlias = Device | str | None
 Factor = complex | ArrayLike
 
 
 def default_dtype(device: Device, *values: object) -> DType:
     """For these numbers. With none, it is the device's widest real."""
+    values = tuple(value.item() if isinstance(value, Array) else value for value in values)
     is_wide = device.supports(DType.float64)
     if any(isinstance(value, complex | np.complexfloating) for value in values):
         return DType.complex128 if is_wide else DType.complex64

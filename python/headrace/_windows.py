@@ -2,7 +2,12 @@
 
 from typing import Any, Literal
 
-from . import _core
+import numpy as np
+
+from . import _core, _host
+from ._core import Array
+from ._creation import asarray, asarrays
+from ._inspection import ndim
 from ._types import ArrayLike
 
 Pair = int | tuple[int, int]
@@ -50,11 +55,27 @@ def global_average_pool(x: ArrayLike, *, axes: Axes = "nchw", out: ArrayLike | N
     return _core.pool_images(True, x, axes, out)
 
 
+def _convolve_vectors(x: Array, weights: Array, mode: Any) -> Any:
+    """An image of one row, with the shorter vector reversed as its filter."""
+    dtype = _core.result_type([x.dtype, weights.dtype], [])
+    is_usual = mode in ("full", "same", "valid") and x.ndim == weights.ndim == 1
+    if not is_usual or dtype.kind != "f" or 0 in (x.size, weights.size):
+        return _host.run(np.convolve, x, weights, mode)
+    signal, taps = (x, weights) if x.size >= weights.size else (weights, x)
+    margin = {"full": taps.size - 1, "same": taps.size // 2, "valid": 0}[mode]
+    image, kernel = (
+        asarray(part, dtype, "C").reshape(1, 1, 1, -1) for part in (signal, taps[::-1])
+    )
+    result = convolve(image, kernel, padding=(0, margin)).reshape(-1)
+    return result[: signal.size] if mode == "same" else result
+
+
 def convolve(
-    x: ArrayLike,
-    weights: ArrayLike,
-    bias: ArrayLike | None = None,
+    x: Any,
+    weights: Any,
+    bias: ArrayLike | str | None = None,
     *,
+    mode: Literal["full", "same", "valid"] | None = None,
     stride: Pair = 1,
     padding: Pair = 0,
     dilation: Pair = 1,
@@ -62,5 +83,15 @@ def convolve(
     axes: Axes = "nchw",
     out: ArrayLike | None = None,
 ) -> Any:
-    """bias plus the sums of x's windows times the weights, whose axes are in the order of x's."""
+    """bias plus the sums of x's windows times the weights, whose axes are in the order of x's.
+
+    Two vectors are convolved as in NumPy, whose `mode` may stand in the place of the bias.
+    """
+    if mode is not None or isinstance(bias, str) or max(ndim(x), ndim(weights)) <= 1:
+        chosen = mode or (bias if isinstance(bias, str) else "full")
+        has_bias = not (bias is None or bias is chosen)
+        if has_bias or out is not None or (stride, padding, dilation, groups) != (1, 0, 1, 1):
+            raise ValueError("convolve: vectors take only a mode; images have four axes")
+        first, second = asarrays((x, weights))
+        return _convolve_vectors(first, second, chosen)
     return _core.convolve(x, weights, bias, stride, padding, dilation, groups, axes, out)

@@ -37,6 +37,10 @@ void bind_making(nb::module_& module) {
     return x.device() == device ? astype(x, type)
                                 : Tensor{runtime::copy_of(x.look(), type, device)};
   });
+  module.def(
+      "store",
+      [](const Tensor& x, nb::handle out) { return result_in("out", out, [&] { return x; }); },
+      nb::arg(), nb::arg().none(), nb::sig("def store(x: Array, out: object, /) -> Array"));
   module.def("convert", [](AnyArray source, AnyArray target) {
     HEADRACE_RUN(convert, source.view(), written(target.view()));
   });

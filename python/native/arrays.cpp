@@ -72,6 +72,27 @@ Tensor with_axes_reversed(const Tensor& self) {
   return self.permute(axes);
 }
 
+Tuple strides_in_bytes(const Tensor& self) {
+  Extents strides = self.strides();
+  for (int k = 0; k < self.rank(); ++k) strides[k] *= size_of(self.type());
+  return Tuple{to_tuple(strides)};
+}
+
+nb::object reshaped(const Tensor& self, const nb::args& extents, nb::handle shape, nb::handle order,
+                    nb::handle copy) {
+  const Extents wanted = shape.is_none() ? extents_in(extents) : to_extents(shape);
+  if (order.is_none() && copy.is_none()) return to_python(self.reshape(wanted));
+  return call_package("_manipulation", "reshaped", self, to_tuple(wanted), order, copy);
+}
+
+/// One index is a place in the flattened array.
+nb::object element_at(const Tensor& self, const nb::args& indices) {
+  if (indices.size() == 0) return only_element(self);
+  const Extents places = extents_in(indices);
+  const std::vector<Key> keys(places.begin(), places.end());
+  return only_element((places.rank() == 1 ? self.reshape({-1}) : self)[keys]);
+}
+
 /// A part of a complex array is a copy, so it must not take a write that would be lost.
 Tensor part_of(const Tensor& self, Elementwise part) {
   if (part == Elementwise::real && !is_complex(self.type())) return self;
@@ -80,9 +101,7 @@ Tensor part_of(const Tensor& self, Elementwise part) {
 
 void bind_members(nb::class_<Tensor>& type) {
   type.def_prop_ro("shape", [](const Tensor& self) { return Tuple{to_tuple(self.shape())}; })
-      .def_prop_ro(
-          "strides", [](const Tensor& self) { return Tuple{to_tuple(self.strides())}; },
-          "In elements.")
+      .def_prop_ro("strides", strides_in_bytes, "In bytes.")
       .def_prop_ro("ndim", &Tensor::rank)
       .def_prop_ro("size", &Tensor::size)
       .def_prop_ro("itemsize", [](const Tensor& self) { return size_of(self.type()); })
@@ -106,13 +125,13 @@ void bind_members(nb::class_<Tensor>& type) {
             return has_none ? with_axes_reversed(self) : self.permute(extents_in(given));
           },
           "given"_a, "axes"_a = nb::none(),
+          nb::sig("def transpose(self, *given: Axes, axes: Axes = None) -> Array"),
           "The same elements with their axes in this order, or else reversed.")
       .def(
-          "reshape",
-          [](const Tensor& self, const nb::args& extents, nb::handle shape) {
-            return self.reshape(shape.is_none() ? extents_in(extents) : to_extents(shape));
-          },
-          "extents"_a, "shape"_a = nb::none(),
+          "reshape", reshaped, "extents"_a, "shape"_a = nb::none(), "order"_a = nb::none(),
+          "copy"_a = nb::none(),
+          nb::sig("def reshape(self, *extents: Axes, shape: Axes = None, order: str | None = None, "
+                  "copy: builtins.bool | None = None) -> Array"),
           "A view if strides can describe it, and else a copy. One extent may be -1.")
       .def(
           "with_policy",
@@ -125,8 +144,8 @@ void bind_members(nb::class_<Tensor>& type) {
            "takes.")
       .def("numpy", to_numpy, nb::sig("def numpy(self) -> HostArray"),
            "Shares an array on the CPU, and copies any other. bfloat16 and float8 become float32.")
-      .def("item", only_element, nb::sig("def item(self) -> typing.Any"),
-           "The only element, as a Python number.");
+      .def("item", element_at, nb::sig("def item(self, *indices: Axes) -> typing.Any"),
+           "The only element, or the one at these indices, as a Python number.");
 }
 
 void bind_protocols(nb::class_<Tensor>& type) {
@@ -157,9 +176,15 @@ void bind_arrays(nb::module_& module) {
                           "Array",
                           "Elements on a device, with NumPy's operators, indexing and methods. Its "
                           "work is deferred and fused.",
+                          nb::sig("class Array(ArrayMethods)"),
                           nb::is_final(),
                           nb::is_weak_referenceable(),
                           nb::type_slots(operator_slots())};
+  module.attr("max_rank") = max_rank;
+  module.def("is_contiguous", &Tensor::is_contiguous);
+  module.def(
+      "is_scalar", [](nb::handle x) { return own_array(x) && own_array(x)->is_scalar(); },
+      nb::arg().none());
   bind_members(type);
   bind_protocols(type);
   bind_statistics(module, type);

@@ -9,12 +9,6 @@ Endpoint endpoint_of(bool is_included) {
   return is_included ? Endpoint::included : Endpoint::excluded;
 }
 
-std::vector<View> views_of(const std::vector<Tensor>& arrays) {
-  std::vector<View> views;
-  std::ranges::transform(arrays, std::back_inserter(views), &Tensor::view);
-  return views;
-}
-
 void bind_constructors(nb::module_& module) {
   module.def("arange_size", [](Type type, nb::handle start, nb::handle stop, nb::handle step) {
     return arange_size(type, to_constant(start), to_constant(stop), to_constant(step));
@@ -37,11 +31,6 @@ void bind_constructors(nb::module_& module) {
   module.def("diag", [](AnyArray x, AnyArray out, Index k) {
     HEADRACE_RUN(diag, x.view(), written(out.view()), k);
   });
-  module.def("meshgrid",
-             [](const std::vector<Tensor>& vectors, const std::vector<Tensor>& out, bool is_xy) {
-               HEADRACE_RUN(meshgrid, views_of(vectors), written(views_of(out)),
-                            is_xy ? Indexing::xy : Indexing::ij);
-             });
 }
 
 /// Calls (generator.*fill)(queue, target, parameters...).

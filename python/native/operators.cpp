@@ -3,6 +3,7 @@
 #include "operators.hpp"
 
 #include "errors.hpp"
+#include "gil.hpp"
 #include "indexing.hpp"
 #include "operands.hpp"
 #include "values.hpp"
@@ -37,6 +38,17 @@ PyObject* unary(PyObject* self) {
 template <F function>
 PyObject* binary(PyObject* a, PyObject* b) {
   return binary_operator(function, a, b);
+}
+
+/// As with NumPy's scalars, `[0] * x.sum()` repeats the list.
+bool repeats_sequence(PyObject* sequence, PyObject* count) {
+  return (PyList_Check(sequence) || PyTuple_Check(sequence)) && own_array(count) &&
+         own_array(count)->is_scalar();
+}
+
+PyObject* multiply_or_repeat(PyObject* a, PyObject* b) {
+  if (repeats_sequence(a, b) || repeats_sequence(b, a)) return not_implemented().release().ptr();
+  return binary<F::multiply>(a, b);
 }
 
 template <F function>
@@ -92,7 +104,12 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) {
   const nb::object done = nb::steal(result_or_exception([&] {
     if (!value) raise(PyExc_ValueError, "an array's elements cannot be deleted");
     const Operands operands{std::array<nb::handle, 2>{self, value}};
-    nb::inst_ptr<Tensor>(self)->assign(to_keys(key), operands[1]);
+    try {
+      nb::inst_ptr<Tensor>(self)->assign(to_keys(key), operands[1]);
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::unsupported) throw;
+      call_package("_host", "assign", nb::handle{self}, nb::handle{key}, nb::handle{value});
+    }
     return nb::none();
   }));
   return done.is_valid() ? 0 : -1;
@@ -103,9 +120,15 @@ PyType_Slot slot(int id, Function* function) {
   return {id, reinterpret_cast<void*>(function)};
 }
 
-/// With a `dtype`, NumPy casts the operands to it first.
+/// With a `dtype`, NumPy casts the operands to it first. Outside a `mask`, `out` keeps its values.
 nb::object call_function(F function, std::span<const nb::handle> objects, nb::handle out,
-                         nb::handle dtype) {
+                         nb::handle dtype, nb::handle mask) {
+  if (mask.ptr() != Py_True && !out.is_none()) {
+    const nb::object result = call_function(function, objects, nb::none(), dtype, Py_True);
+    const nb::object old = PyTuple_Check(out.ptr()) ? nb::object{out[0]} : nb::borrow(out);
+    const Operands choices{std::array<nb::handle, 3>{mask, result, old}};
+    return result_in(name_of(function), out, [&] { return elementwise(F::where, choices.all()); });
+  }
   Operands operands{objects, compares(function)};
   return result_in(name_of(function), out, [&] {
     if (dtype.is_none()) return elementwise(function, operands.all());
@@ -125,7 +148,7 @@ const PyType_Slot* operator_slots() {
                                 slot(Py_nb_invert, unary<F::bitwise_invert>),
                                 slot(Py_nb_add, binary<F::add>),
                                 slot(Py_nb_subtract, binary<F::subtract>),
-                                slot(Py_nb_multiply, binary<F::multiply>),
+                                slot(Py_nb_multiply, multiply_or_repeat),
                                 slot(Py_nb_true_divide, binary<F::divide>),
                                 slot(Py_nb_floor_divide, binary<F::floor_divide>),
                                 slot(Py_nb_remainder, binary<F::remainder>),
@@ -163,25 +186,26 @@ void bind_elementwise(nb::module_& module) {
     const auto function = static_cast<F>(number);
     const std::string name{name_of(function)};
     const std::string doc = fmt::format("{} of each element, as NumPy has it.", name);
-    const std::string signature =
-        fmt::format("def {}({}, /, out: object = None, *, dtype: object = None) -> Array", name,
-                    function < F::add ? "x: object" : "x1: object, x2: object");
+    const std::string signature = fmt::format(
+        "def {}({}, /, out: object = None, *, dtype: object = None, where: object = True) -> Array",
+        name, function < F::add ? "x: object" : "x1: object, x2: object");
     if (function < F::add) {
       module.def(
           name.c_str(),
-          [function](nb::handle x, nb::handle out, nb::handle dtype) {
-            return call_function(function, std::array{x}, out, dtype);
+          [function](nb::handle x, nb::handle out, nb::handle dtype, nb::handle mask) {
+            return call_function(function, std::array{x}, out, dtype, mask);
           },
-          nb::arg(), "out"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(),
+          nb::arg(), "out"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(), "where"_a = true,
           nb::sig(signature.c_str()), doc.c_str());
     } else {
       module.def(
           name.c_str(),
-          [function](nb::handle a, nb::handle b, nb::handle out, nb::handle dtype) {
-            return call_function(function, std::array{a, b}, out, dtype);
+          [function](nb::handle a, nb::handle b, nb::handle out, nb::handle dtype,
+                     nb::handle mask) {
+            return call_function(function, std::array{a, b}, out, dtype, mask);
           },
           nb::arg(), nb::arg(), "out"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(),
-          nb::sig(signature.c_str()), doc.c_str());
+          "where"_a = true, nb::sig(signature.c_str()), doc.c_str());
     }
   }
   module.def("choose", [](nb::handle condition, nb::handle a, nb::handle b) {

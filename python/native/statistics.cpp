@@ -1,5 +1,6 @@
 // The folds, as functions and as methods.
 
+#include "gil.hpp"
 #include "operands.hpp"
 #include "values.hpp"
 
@@ -13,21 +14,31 @@ std::optional<Type> optional_type(nb::handle dtype) {
 }
 
 nb::object call_fold(const char* name, Fold fold, nb::handle x, nb::handle axis, nb::handle out,
-                     Along along) {
+                     Along along, nb::handle others = {}) {
+  if (others.is_valid() && nb::len(others) > 0) {
+    nb::dict usual;
+    usual["axis"] = axis;
+    usual["out"] = out;
+    usual["keepdims"] = along.keepdims;
+    if (along.type) usual["dtype"] = *along.type;
+    if (along.correction != 0) usual["ddof"] = along.correction;
+    return call_package("_host", "fold", name, x, usual, others);
+  }
   if (!axis.is_none()) along.axis = to_extents(axis);
   Operands operands{std::array{x}};
   return result_in(name, out, [&] { return fold(operands.tensor(0), along); });
 }
 
-/// `parameters` is the text of those after the array.
+/// `parameters` is the text of those after the array. With any other keyword, NumPy does the work.
 template <class Function, class... Arguments>
 void define(nb::module_& module, nb::class_<Tensor>& type, const char* name, const char* parameters,
             const char* doc, const Function& function, const Arguments&... arguments) {
   const auto signature = [&](const char* first) {
-    return fmt::format("def {}({}, /, {}) -> Array", name, first, parameters);
+    return fmt::format("def {}({}, /, {}, **others: object) -> Array", name, first, parameters);
   };
-  module.def(name, function, nb::arg(), arguments..., nb::sig(signature("x: object").c_str()), doc);
-  type.def(name, function, arguments..., nb::sig(signature("self").c_str()), doc);
+  module.def(name, function, nb::arg(), arguments..., "others"_a,
+             nb::sig(signature("x: object").c_str()), doc);
+  type.def(name, function, arguments..., "others"_a, nb::sig(signature("self").c_str()), doc);
 }
 
 }  // namespace
@@ -43,9 +54,10 @@ void bind_statistics(nb::module_& module, nb::class_<Tensor>& type) {
         "axis: Axes = None, dtype: object = None, out: object = None, keepdims: builtins.bool = "
         "False",
         doc,
-        [=](nb::handle x, nb::handle axes, nb::handle wanted, nb::handle target, bool keeps) {
+        [=](nb::handle x, nb::handle axes, nb::handle wanted, nb::handle target, bool keeps,
+            const nb::kwargs& others) {
           return call_fold(name, fold, x, axes, target,
-                           {.keepdims = keeps, .type = optional_type(wanted)});
+                           {.keepdims = keeps, .type = optional_type(wanted)}, others);
         },
         axis, dtype, out, keepdims);
   };
@@ -53,8 +65,9 @@ void bind_statistics(nb::module_& module, nb::class_<Tensor>& type) {
     define(
         module, type, name,
         "axis: Axes = None, out: object = None, keepdims: builtins.bool = False", doc,
-        [=](nb::handle x, nb::handle axes, nb::handle target, bool keeps) {
-          return call_fold(name, fold, x, axes, target, {.keepdims = keeps});
+        [=](nb::handle x, nb::handle axes, nb::handle target, bool keeps,
+            const nb::kwargs& others) {
+          return call_fold(name, fold, x, axes, target, {.keepdims = keeps}, others);
         },
         axis, out, keepdims);
   };
@@ -65,12 +78,13 @@ void bind_statistics(nb::module_& module, nb::class_<Tensor>& type) {
         "builtins.bool = False, *, correction: float = 0",
         doc,
         [=](nb::handle x, nb::handle axes, nb::handle wanted, nb::handle target, double ddof,
-            bool keeps, double correction) {
+            bool keeps, double correction, const nb::kwargs& others) {
           if (ddof != 0 && correction != 0)
             raise(PyExc_ValueError, "{}: give ddof or correction, not both", name);
           return call_fold(
               name, fold, x, axes, target,
-              {.keepdims = keeps, .type = optional_type(wanted), .correction = ddof + correction});
+              {.keepdims = keeps, .type = optional_type(wanted), .correction = ddof + correction},
+              others);
         },
         axis, dtype, out, "ddof"_a = 0, keepdims, nb::kw_only(), "correction"_a = 0);
   };

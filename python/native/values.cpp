@@ -1,6 +1,7 @@
 #include "values.hpp"
 
 #include "gil.hpp"
+#include "import.hpp"
 
 namespace headrace::python {
 namespace {
@@ -38,6 +39,8 @@ Number to_number(nb::handle object) {
   if (PyBool_Check(pointer)) return pointer == Py_True;
   if (PyLong_Check(pointer)) return to_integer(checked(PyNumber_Index(pointer)));
   if (PyComplex_Check(pointer)) return nb::cast<std::complex<double>>(object);
+  if (const Tensor* own = own_array(object); own && own->rank() == 0)
+    return to_number(object.attr("item")());
   if (is_a(object, "numpy", "bool_")) return PyObject_IsTrue(pointer) == 1;
   if (is_a(object, "numbers", "Integral")) return to_integer(checked(PyNumber_Index(pointer)));
   if (is_a(object, "numbers", "Real")) return nb::cast<double>(nb::float_{object});
@@ -101,6 +104,7 @@ Constant to_constant(nb::handle object) {
 }
 
 Extents to_extents(nb::handle object) {
+  if (own_array(object)) return to_extents(call_python(object.attr("tolist")));
   if (PyLong_Check(object.ptr()) || !PySequence_Check(object.ptr())) return {to_index(object)};
   std::vector<Index> values;
   for (const nb::handle item : object) values.push_back(to_index(item));

@@ -136,7 +136,8 @@ def test_an_array_of_each_type_is_pickled(dtype):
 
 
 def test_a_pickle_of_version_1_opens():
-    stored = b"cheadrace._stored\nrestore_array\n(I1\nVint16\n(I1\nI2\ntVcuda:99\nC\x04\x01\x00\xfe\xfftR."
+    stored = b"cheadrace._stored\nrestore_array\n"
+    stored += b"(I1\nVint16\n(I1\nI2\ntVcuda:99\nC\x04\x01\x00\xfe\xfftR."
     x = pickle.loads(stored)
     assert (x.tolist(), x.dtype, x.device) == ([[1, -2]], hr.int16, "cpu")
     with pytest.raises(ValueError, match="version 2"):

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 def test_constructors_on_a_device(device):
     eye = hr.eye(3, 4, k=1, dtype=hr.float32, order="F", device=device.id)
-    assert (eye.shape, eye.strides, eye.dtype, eye.device) == ((3, 4), (1, 3), hr.float32, device)
+    assert (eye.shape, eye.strides, eye.dtype, eye.device) == ((3, 4), (4, 12), hr.float32, device)
     assert_array_equal(eye.numpy(), np.eye(3, 4, k=1, dtype=np.float32), strict=True)
     assert_array_equal(hr.linspace(0, 1, 5, device=device), [0, 0.25, 0.5, 0.75, 1])
     assert_array_equal(hr.arange(0, 1, 0.25, device=device), [0, 0.25, 0.5, 0.75])
@@ -68,9 +68,9 @@ def test_views():
     for call, error, text in [
         (lambda: x[2], IndexError, "index 2 leaves axis 0"),
         (lambda: x[0, 0, 0], IndexError, "too many"),
-        (lambda: x[[0]], IndexError, "not list"),
+        (lambda: x[0.5], IndexError, "not float"),
         (lambda: x.reshape((4, -1)), ValueError, "does not hold 6"),
-        (lambda: x.mT.reshape(6), ValueError, "not contiguous"),
+        (lambda: x.mT.reshape(6, copy=False), ValueError, "copy is False"),
         (lambda: x.transpose((0, 0)), ValueError, "not an order"),
         (x.item, ValueError, "6 elements"),
     ]:
@@ -145,10 +145,12 @@ def test_devices(device):
     assert hr.Device("cpu").cache_effect("streaming")[1].startswith("non-temporal")
     if device != "cpu":
         with pytest.raises(ValueError, match=f"y is on cpu, but the queue is on {device}|x is on"):
-            hr.dot(hr.ones(2, device=device), np.ones(2))
+            hr.dotc(hr.ones(2, device=device), np.ones(2))
 
 
 def test_all_that_is_public_has_a_docstring():
     public = [getattr(hr, name) for name in hr.__all__] + [hr.random.Generator]
-    assert [item for item in public if callable(item) and not item.__doc__] == []
+    assert [
+        item for item in public if callable(item) and not (item.__doc__ or type(item) is hr.DType)
+    ] == []
     assert {name for name in dir(hr) if not name.startswith("_")} == set(hr.__all__)

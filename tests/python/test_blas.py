@@ -119,7 +119,8 @@ def test_level_1():
     x, y = whole_numbers(2, N), whole_numbers(N, seed=2)
     sizes = abs(x.real) + abs(x.imag)
     for actual, expected in [
-        (hr.dot(y, x), x @ y),
+        (hr.dot(x, y), x @ y),
+        (hr.dot(y, x.T), x @ y),
         (hr.dotc(x[0], y, out=np.empty((), np.complex64)), np.vdot(x[0], y)),
         (hr.dsdot(x.real, y.real), x.real.astype(float) @ y.real),
         (hr.sdsdot(2, y.real, y.imag), 2 + y.real @ y.imag),

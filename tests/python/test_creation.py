@@ -48,18 +48,18 @@ def agree(function, *arguments, **options):
 
 
 @pytest.mark.parametrize("name", CREATION.split())
-def test_signature_is_the_standards(name):
-    own = inspect.signature(getattr(hr, name)).parameters
-    standard = inspect.signature(getattr(xp, name)).parameters
-    assert list(own)[: len(standard)] == list(standard)
-    for key, parameter in standard.items():
-        assert own[key].kind == parameter.kind
+def test_signature_takes_every_call_that_the_standards_does(name):
+    own = inspect.signature(getattr(hr, name))
+    standard = inspect.signature(getattr(xp, name)).parameters.values()
+    by_place = [p.name for p in standard if p.kind < p.VAR_POSITIONAL]
+    by_name = {p.name: p.default for p in standard if p.kind == p.KEYWORD_ONLY}
+    bound = own.bind(*by_place, **by_name).arguments
+    for p in standard:
+        if p.kind == p.POSITIONAL_OR_KEYWORD:
+            assert bound[p.name] == p.name
         # The reference marks some missing arguments with an object of its own.
-        assert own[key].default == parameter.default or (name, own[key].default) == (
-            "from_dlpack",
-            None,
-        )
-    assert all(p.kind == p.KEYWORD_ONLY for key, p in own.items() if key not in standard)
+        if p.kind == p.KEYWORD_ONLY and name != "from_dlpack":
+            assert own.parameters[p.name].default == p.default
 
 
 @given(shapes | st.integers(0, 9), optional_type)

@@ -9,15 +9,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 TYPES = ["bool", "i1", "u1", "i2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
-EXACT_UNARY = """abs bitwise_invert ceil conj fabs floor imag isfinite isinf isnan logical_not negative
-    positive real rint round sign signbit sqrt square trunc""".split()
+EXACT_UNARY = """abs bitwise_invert ceil conj fabs floor imag isfinite isinf isnan logical_not
+    negative positive real rint round sign signbit sqrt square trunc"""
 CLOSE_UNARY = """acos acosh angle asin asinh atan atanh cbrt cos cosh exp exp2 expm1 log log10 log1p
-    log2 sin sinh tan tanh""".split()
+    log2 sin sinh tan tanh"""
 EXACT_BINARY = """add bitwise_and bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor
     copysign divide equal floor_divide fmax fmin fmod greater greater_equal less less_equal
     logical_and logical_or logical_xor maximum minimum multiply nextafter not_equal remainder
-    subtract""".split()
-CLOSE_BINARY = ["atan2", "hypot", "logaddexp", "pow"]
+    subtract"""
+CLOSE_BINARY = "atan2 hypot logaddexp pow"
+OF_REALS = ["atan2", "copysign", "hypot", "logaddexp", "nextafter"]
 
 
 def values_of(name):
@@ -52,6 +53,9 @@ def compare(name, is_exact, *operands):
         return
     if operands[0].dtype == bool and name in ("conj", "round", "angle"):
         return
+    if has_complex and name == "log1p":
+        # NumPy adds 1 first, and so loses digits.
+        expected = np.log1p(operands[0].astype(np.clongdouble)).astype(expected.dtype)
     found = getattr(hr, name)(*own).numpy()
     if expected.dtype.kind in "biu" or (is_exact and not has_complex):
         assert_array_equal(found, expected, label, strict=True)
@@ -67,21 +71,25 @@ def compare(name, is_exact, *operands):
         )
 
 
-@pytest.mark.parametrize("name", EXACT_UNARY + CLOSE_UNARY)
+@pytest.mark.parametrize("name", EXACT_UNARY.split() + CLOSE_UNARY.split())
 def test_functions_of_one_array(name):
     for dtype in TYPES:
-        compare(name, name in EXACT_UNARY, values_of(dtype))
+        compare(name, name in EXACT_UNARY.split(), values_of(dtype))
 
 
-@pytest.mark.parametrize("name", EXACT_BINARY + CLOSE_BINARY)
+@pytest.mark.parametrize("name", EXACT_BINARY.split() + CLOSE_BINARY.split())
 def test_functions_of_two_arrays(name):
     for first, second in itertools.product(TYPES, TYPES):
         a, b = values_of(first), values_of(second)
+        if name in OF_REALS and {a.dtype.kind, b.dtype.kind} == {"i", "u"}:
+            # The integers are promoted first, where NumPy takes each to a real.
+            assert getattr(hr, name)(a[:1], b).dtype == getattr(np, name)(a[:1] + b, b).dtype
+            continue
         if name == "pow" and np.result_type(a, b).kind in "iuc":
             b = b[(b.real >= 0) & (b.real < 101)]
         if np.result_type(a, b).kind == "c":
             a, b = a[np.isfinite(a)], b[np.isfinite(b)]
-        compare(name, name in EXACT_BINARY, a[:, None], b)
+        compare(name, name in EXACT_BINARY.split(), a[:, None], b)
 
 
 @pytest.mark.parametrize("name", ["add", "divide", "floor_divide", "pow", "less", "maximum"])

@@ -239,7 +239,8 @@ def test_cupys_arrays_may_run_backwards(cuda):
 
 
 def test_numbas_arrays_are_taken_by_their_address(cuda):
-    numba_cuda = pytest.importorskip("numba.cuda")
+    import_or_leave("numba")
+    numba_cuda = import_or_leave("numba.cuda")
     for stream in 0, numba_cuda.stream():
         x = numba_cuda.to_device(np.arange(9.0), stream=stream)
         np.testing.assert_array_equal(double(x=x[::-1]), 2 * np.arange(9.0)[::-1])
