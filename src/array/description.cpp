@@ -71,7 +71,8 @@ std::string describe(const Trace& trace, const Plan& plan) {
     const bool copies = kernel->base >= 0 && kernel->outputs[0].donor < 0;
     read += copies ? whole : kernel->kind == Kind::compact ? -whole : 0;
     written += copies || kernel->kind == Kind::compact ? whole : 0;
-    const char* const form = kernel->kind == Kind::fold      ? "fold"
+    const char* const form = kernel->row_axes != 0           ? "row program"
+                             : kernel->kind == Kind::fold    ? "fold"
                              : kernel->kind == Kind::scan    ? "scan"
                              : kernel->kind == Kind::compact ? "selection"
                                                              : "map";

@@ -50,7 +50,7 @@ void delay_forks() {
 /// The plans that were used last, up to a total count of launches and instructions.
 class PlanCache {
  public:
-  Plan& plan_for(const Trace& trace, Device device) {
+  Plan& plan_for(Trace& trace, Device device) {
     const Id id{&device.info(), trace.key()};
     if (const auto known = places_.find(id); known != places_.end()) {
       plans_.splice(plans_.begin(), plans_, known->second);

@@ -125,8 +125,9 @@ class Execution {
           problem.bound.starts[k] = {memories[k]->memory().handle,
                                      memories[k]->byte_offset() + own.starts[k]};
       }
-      for (std::size_t k = 0; k < kernel.scalars.size(); ++k)
-        problem.bound.scalars[k] = trace_.scalars[kernel.scalars[k]].bits;
+      std::ranges::transform(kernel.scalars, problem.bound.scalars.begin(), [&](Argument given) {
+        return given.scalar < 0 ? given.fixed : trace_.scalars[given.scalar].bits;
+      });
       queue.impl().run(problem);
     };
     runtime::run(std::span{accesses}.first(count), [&](Queue& queue) {

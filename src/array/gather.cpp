@@ -5,6 +5,7 @@
 
 #include "array/checks.hpp"
 #include "array/free_list.hpp"
+#include "array/pending.hpp"
 #include "array/promotion.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
@@ -85,10 +86,14 @@ Places places_along(std::string_view operation, const Tensor& x, int axis, const
   return {axis, clip(where(wide < 0, wide + extent, wide), 0, extent - 1)};
 }
 
-Tensor gather(const Tensor& x, std::span<const Places> places, const Extents& shape,
-              const Extents& strides) {
-  require_computable("take", x.type(), x.device());
+namespace {
+
+Tensor gather_stored(const Tensor& x, std::span<const Places> places, const Extents& shape,
+                     const Extents& axes) {
   SharedLayout layout = contiguous_layout(shape);
+  Extents strides = axes;
+  for (int k = 0; k < axes.rank(); ++k)
+    strides[k] = axes[k] < 0 ? 0 : x.strides()[static_cast<int>(axes[k])];
   // The offsets of a kernel's index are never negative.
   Index lift = 0;
   for (int axis = 0; axis < shape.rank(); ++axis)
@@ -102,17 +107,48 @@ Tensor gather(const Tensor& x, std::span<const Places> places, const Extents& sh
   return record(x.device(), std::move(node));
 }
 
+/// A few elements of a pending map are computed from those of its inputs. `maps` bounds how many
+/// are looked through.
+Tensor gather_through(const Tensor& x, std::span<const Places> places, const Extents& shape,
+                      const Extents& axes, int& maps) {
+  const SharedLayout layout = contiguous_layout(shape);
+  const std::optional<Pending> map =
+      layout->size <= x.size() / 16 && maps-- > 0 ? pending_as(Kind::map, x) : std::nullopt;
+  if (!map) return gather_stored(x, places, shape, axes);
+  std::shared_ptr<Node> node = make_node(Kind::map, x.type(), layout);
+  node->function = map->node->function;
+  node->operand_type = map->node->operand_type;
+  for (int k = 0; k < map->node->input_count; ++k) {
+    if (map->inputs[k].node) {
+      add_input(*node,
+                gather_through(map->input(k).broadcast_to(x.shape()), places, shape, axes, maps));
+    } else {
+      node->inputs[node->input_count++] = map->inputs[k];
+    }
+  }
+  return record(x.device(), std::move(node));
+}
+
+}  // namespace
+
+Tensor gather(const Tensor& x, std::span<const Places> places, const Extents& shape,
+              const Extents& axes) {
+  require_computable("take", x.type(), x.device());
+  int maps = 8;
+  return gather_through(x, places, shape, axes, maps);
+}
+
 Tensor gather_grid(const Tensor& x, std::span<const Tensor> places) {
   Extents shape = x.shape();
-  Extents strides = x.shape();
+  Extents axes = x.shape();
   std::vector<Places> grid;
   for (int axis = 0; axis < x.rank(); ++axis) {
     Extents along{shape[axis] = places[axis].size()};
     while (along.rank() < x.rank() - axis) along = along.with(1, 1);
-    strides[axis] = 0;
+    axes[axis] = -1;
     grid.push_back({axis, places[axis].reshape(along)});
   }
-  return gather(x, grid, shape, strides);
+  return gather(x, grid, shape, axes);
 }
 
 Tensor running_count(const Tensor& mask) {

@@ -16,10 +16,10 @@ struct Places {
 /// of range is reported, and is replaced by one that is not.
 Places places_along(std::string_view operation, const Tensor& x, int axis, const Tensor& indices);
 
-/// x at the places, which broadcast to `shape`. Each axis of `shape` that has a stride in `strides`
-/// also moves through x by that much.
+/// x at the places, which broadcast to `shape`. `axes` has for each axis of `shape` that of x which
+/// moves with it, or -1.
 Tensor gather(const Tensor& x, std::span<const Places> places, const Extents& shape,
-              const Extents& strides);
+              const Extents& axes);
 
 /// x at every combination of one place for each axis.
 Tensor gather_grid(const Tensor& x, std::span<const Tensor> places);

@@ -148,11 +148,11 @@ Tensor gather_broadcast(const Tensor& x, std::vector<Places> places, int first) 
     indexed |= 1U << axis;
   }
   Extents shape;
-  Extents strides;
+  Extents axes;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if ((indexed >> axis & 1) != 0) continue;
     shape = shape.with(shape.rank(), x.shape()[axis]);
-    strides = strides.with(strides.rank(), x.strides()[axis]);
+    axes = axes.with(axes.rank(), axis);
   }
   for (Places& each : places) {
     Extents aligned = each.values.shape();
@@ -162,9 +162,9 @@ Tensor gather_broadcast(const Tensor& x, std::vector<Places> places, int first) 
   }
   for (int k = 0; k < common.rank(); ++k) {
     shape = shape.with(first + k, common[k]);
-    strides = strides.with(first + k, 0);
+    axes = axes.with(first + k, -1);
   }
-  return gather(x, places, shape, strides);
+  return gather(x, places, shape, axes);
 }
 
 Tensor select_advanced(const Selection& selection) {
@@ -256,11 +256,11 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
   Extents others = x.shape();
   others[along] = 1;
   const Extents shape = broadcast_shape(operation, others, indices.shape());
-  Extents strides = x.strides();
-  for (int k = 0; k < x.rank(); ++k) strides[k] = others[k] == 1 ? 0 : strides[k];
+  Extents axes = others;
+  for (int k = 0; k < x.rank(); ++k) axes[k] = others[k] == 1 ? -1 : k;
   Recording recording;
   return recording.finish(
-      gather(x, std::array{places_along(operation, x, along, indices)}, shape, strides));
+      gather(x, std::array{places_along(operation, x, along, indices)}, shape, axes));
 }
 
 std::vector<Tensor> nonzero(const Tensor& x) {

@@ -77,7 +77,15 @@ Launch launch_of(const Kernel& kernel, std::span<const Slot> slots, const Box& b
   const ir::Program& program = kernel.program;
   Bound bound = bound_of(program, slots, box);
   Launch launch;
-  if (kernel.kind == Kind::fold || kernel.kind == Kind::compact) {
+  if (kernel.row_axes != 0) {
+    const int key = ops::largest_term_input(program, space_of(slots, box, ~0U));
+    Space rows = space_of(slots, box, ~kernel.row_axes);
+    Space along = space_of(slots, box, kernel.row_axes);
+    ops::simplify(rows, bound, key);
+    // A scan has one axis, whose direction must be kept.
+    if (along.rank > 1) ops::simplify(along, bound, key);
+    launch.problem = detail::RowProgram{bound, rows, along};
+  } else if (kernel.kind == Kind::fold || kernel.kind == Kind::compact) {
     const int key = ops::largest_term_input(program, space_of(slots, box, ~0U));
     Space kept = space_of(slots, box, ~kernel.axes);
     Space folded = space_of(slots, box, kernel.axes);

@@ -18,16 +18,15 @@ std::vector<bool> find_kept(const Trace& trace, const std::vector<bool>& is_stor
 }
 
 /// Whether a map may write an output over an input: it reads each element only where it writes it.
-bool may_overwrite(const Trace& trace, const Kernel& kernel, int output, int input) {
-  const Node& result = *trace.entries[output].node;
+bool may_overwrite(const Trace& trace, const Kernel& kernel, const Output& output, int input) {
+  const Node& result = *trace.entries[output.entry].node;
   const Node& source = *trace.entries[input].node;
   const auto is_in_step = [&](const Slot& slot) {
-    return slot.entry != input ||
-           (!slot.is_whole && slot.wraps.empty() && slot.at == output_of(result));
+    return slot.entry != input || (!slot.is_whole && slot.wraps.empty() && slot.at == output.at);
   };
   return size_of(result.type) == size_of(source.type) &&
          result.layout->size == source.layout->size && kernel.launches.size() == 1 &&
-         std::ranges::all_of(kernel.slots, is_in_step);
+         still_axes(kernel.points, output.at) == 0 && std::ranges::all_of(kernel.slots, is_in_step);
 }
 
 void choose_donors(const Trace& trace, const std::vector<bool>& is_stored, Plan& plan) {
@@ -41,7 +40,7 @@ void choose_donors(const Trace& trace, const std::vector<bool>& is_stored, Plan&
       is_needed[slot.entry] = true;
       const auto taker = std::ranges::find_if(kernel.outputs, [&](const Output& output) {
         return kernel.kind == Kind::map && output.donor < 0 &&
-               may_overwrite(trace, kernel, output.entry, slot.entry);
+               may_overwrite(trace, kernel, output, slot.entry);
       });
       if (taker != kernel.outputs.end()) taker->donor = slot.entry;
     }
@@ -50,12 +49,12 @@ void choose_donors(const Trace& trace, const std::vector<bool>& is_stored, Plan&
 
 }  // namespace
 
-Plan make_plan(const Trace& trace, const DeviceInfo& info) {
+Plan make_plan(Trace& trace, const DeviceInfo& info) {
   const std::vector<Group> groups = group_nodes(trace, costs_of(info));
   std::vector<bool> is_stored(trace.entries.size(), true);
   std::fill_n(is_stored.begin(), trace.pending_count, false);
   for (const Group& group : groups) {
-    for (const int output : group.outputs) is_stored[output] = true;
+    for (const Read& output : group.outputs) is_stored[output.entry] = true;
   }
   Plan plan;
   for (const Group& group : groups) {

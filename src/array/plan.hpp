@@ -18,14 +18,23 @@ struct Slot {
   bool is_whole = false;  // the program may reach any element of the storage
 };
 
+/// One scalar of a kernel's program.
+struct Argument {
+  int scalar = -1;     // in Trace::scalars
+  ir::Bits fixed = 0;  // with none, this number of the plan's own
+
+  bool operator==(const Argument&) const = default;
+};
+
 struct Output {
   int entry;
+  Placement at;
   int donor = -1;  // an entry that nothing needs afterwards, whose memory it may be written over
 };
 
 /// The problem for one box of a kernel's points. Each operand's start counts from its storage's.
 struct Launch {
-  std::variant<detail::Mapping, detail::Reduction, detail::Scanning> problem;
+  std::variant<detail::Mapping, detail::Reduction, detail::Scanning, detail::RowProgram> problem;
   std::array<Index, ir::max_operands> starts;
 };
 
@@ -33,9 +42,10 @@ struct Kernel {
   Kind kind;  // map for any element-wise one
   Extents points;
   unsigned axes;
+  unsigned row_axes;  // of a row program, which may be of any kind but a compaction
   ir::Program program;
   std::vector<Slot> slots;
-  std::vector<int> scalars;  // in Trace::scalars
+  std::vector<Argument> scalars;
   std::vector<Output> outputs;
   int base = -1;           // of an update: the entry whose other elements it keeps
   std::vector<int> nodes;  // the entries that it computes
@@ -47,7 +57,7 @@ struct Plan {
   std::vector<int> left_pending;                 // live entries that are computed but not stored
 };
 
-Plan make_plan(const Trace& trace, const DeviceInfo& info);
+Plan make_plan(Trace& trace, const DeviceInfo& info);
 
 /// All but the launches and the donors. `is_stored` is by entry.
 std::unique_ptr<Kernel> build_kernel(const Trace& trace, const Group& group,

@@ -1,5 +1,7 @@
 #include "array/reads.hpp"
 
+#include <bit>
+
 namespace headrace::array {
 namespace {
 
@@ -8,56 +10,78 @@ bool takes_whole(const Node& node, int input) {
          (node.kind == Kind::roll || node.kind == Kind::gather || node.kind == Kind::update);
 }
 
-std::optional<std::vector<Read>> unrolled_reads(const Entry& entry, const Extents& points,
-                                                const Placement& at) {
-  const Node& fold = *entry.node;
-  const Layout& input = *fold.inputs[0].layout;
-  const bool carries_one_value = fold.fold != Fold::prod && fold.fold != Fold::argmin &&
-                                 fold.fold != Fold::argmax && fold.fold < Fold::var;
-  if (!carries_one_value || terms_of(fold) == 0 || terms_of(fold) > max_unrolled_terms)
-    return std::nullopt;
+/// Where a kernel that needs a fold's results `at` some places finds the first term of each.
+std::optional<Placement> first_terms(const Node& fold, const Extents& points, const Placement& at) {
+  const Placement input = broadcast(*fold.inputs[0].layout, fold.inputs[0].layout->shape);
   Placement kept{.offset = input.offset, .policy = input.policy};
-  std::vector<Index> offsets{0};
-  for (int axis = 0, place = 0; axis < input.shape.rank(); ++axis) {
-    if ((fold.axes >> axis & 1) == 0) {
-      kept.strides[place++] = input.shape[axis] > 1 ? input.strides[axis] : 0;
-      continue;
-    }
-    const std::size_t count = offsets.size();
-    for (std::size_t k = count; k < count * input.shape[axis]; ++k)
-      offsets.push_back(offsets[k - count] + input.strides[axis]);
+  for (int axis = 0, place = 0; axis < fold.inputs[0].layout->shape.rank(); ++axis) {
+    if ((fold.axes >> axis & 1) == 0) kept.strides[place++] = input.strides[axis];
   }
-  const std::optional<Placement> first = compose(points, at, *fold.layout, kept);
-  if (!first) return std::nullopt;
-  std::vector<Read> reads(offsets.size(), {entry.inputs[0], *first});
-  for (std::size_t k = 0; k < reads.size(); ++k) reads[k].at.offset += offsets[k];
+  return compose(points, at, *fold.layout, kept);
+}
+
+/// With the last axis fastest.
+std::vector<Read> each_term(const Entry& entry, const Placement& first) {
+  const Layout& input = *entry.node->inputs[0].layout;
+  std::vector<Read> reads{{entry.inputs[0], first}};
+  for (int axis = input.shape.rank() - 1; axis >= 0; --axis) {
+    if ((entry.node->axes >> axis & 1) == 0) continue;
+    const std::size_t count = reads.size();
+    for (std::size_t k = count; k < count * input.shape[axis]; ++k) {
+      reads.push_back(reads[k - count]);
+      reads[k].at.offset += input.strides[axis];
+    }
+  }
   return reads;
+}
+
+/// The axes along which the kernel needs one result become those of the terms, if they match.
+std::optional<InlinedReads> terms_in_row(const Entry& entry, const Extents& points,
+                                         const Placement& at, Placement terms) {
+  const Layout& input = *entry.node->inputs[0].layout;
+  const unsigned row_axes = still_axes(points, at);
+  unsigned own = row_axes;
+  for (unsigned folded = still_axes(input.shape) & entry.node->axes; folded != 0;
+       folded &= folded - 1, own &= own - 1) {
+    const int axis = std::countr_zero(folded);
+    if (own == 0 || points[std::countr_zero(own)] != input.shape[axis]) return std::nullopt;
+    terms.strides[std::countr_zero(own)] = input.strides[axis];
+  }
+  if (own != 0) return std::nullopt;
+  return InlinedReads{{{entry.inputs[0], terms}}, row_axes};
+}
+
+/// The kernel's axis that runs over the whole of a scan's lines, from their start, as a bit; or 0.
+unsigned scanned_axis(const Node& scan, const Extents& points, const Placement& at) {
+  const int scanned = std::countr_zero(scan.axes);
+  Placement counter;
+  counter.strides[scanned] = 1;
+  const std::optional<Placement> index = compose(points, at, *scan.layout, counter);
+  for (int axis = 0; index && still_axes(points, at) == 0 && axis < points.rank(); ++axis) {
+    Placement along;
+    along.strides[axis] = 1;
+    if (*index == along && points[axis] == scan.layout->shape[scanned]) return 1U << axis;
+  }
+  return 0;
 }
 
 }  // namespace
 
-Index terms_of(const Node& fold) {
-  const Extents& shape = fold.inputs[0].layout->shape;
-  Index terms = 1;
-  for (int axis = 0; axis < shape.rank(); ++axis)
-    terms *= (fold.axes >> axis & 1) != 0 ? shape[axis] : 1;
-  return terms;
+Index terms_of(const Node& fold) { return count_points(fold.inputs[0].layout->shape, fold.axes); }
+
+const Extents& points_of(const Entry& entry) {
+  const Node& node = *entry.node;
+  return (entry.is_mapped || node.kind == Kind::scan ? node.layout : node.inputs[0].layout)->shape;
 }
 
-const Extents& points_of(const Node& node) {
-  const bool follows_input =
-      node.kind == Kind::fold || node.kind == Kind::update || node.kind == Kind::compact;
-  return (follows_input ? node.inputs[0].layout : node.layout)->shape;
-}
-
-Placement output_of(const Node& node) {
+Placement output_of(const Entry& entry) {
+  const Node& node = *entry.node;
   if (node.kind == Kind::compact) return {};
-  if (node.kind != Kind::fold)
-    return broadcast(node.kind == Kind::update ? *node.inputs[0].layout : *node.layout,
-                     points_of(node));
+  if (node.kind == Kind::update) return broadcast(*node.inputs[0].layout, points_of(entry));
   const Placement kept = broadcast(*node.layout, node.layout->shape);
+  if (entry.is_mapped || node.kind == Kind::scan) return kept;
   Placement placement;
-  for (int axis = 0, place = 0; axis < points_of(node).rank(); ++axis) {
+  for (int axis = 0, place = 0; axis < points_of(entry).rank(); ++axis) {
     if ((node.axes >> axis & 1) == 0) placement.strides[axis] = kept.strides[place++];
   }
   return placement;
@@ -65,27 +89,50 @@ Placement output_of(const Node& node) {
 
 std::vector<Read> own_reads(const Entry& entry) {
   const Node& node = *entry.node;
+  if (node.kind == Kind::fold && entry.is_mapped)
+    return each_term(entry,
+                     first_terms(node, points_of(entry), output_of(entry)).value_or(Placement{}));
   std::vector<Read> reads;
   for (int k = 0; k < node.input_count; ++k) {
     if (entry.inputs[k] >= 0 && !takes_whole(node, k))
-      reads.push_back({entry.inputs[k], broadcast(*node.inputs[k].layout, points_of(node))});
+      reads.push_back({entry.inputs[k], broadcast(*node.inputs[k].layout, points_of(entry))});
   }
   return reads;
 }
 
-std::optional<std::vector<Read>> inlined_reads(const Entry& entry, const Extents& points,
-                                               const Placement& at) {
+std::optional<InlinedReads> inlined_reads(const Entry& entry, const Extents& points,
+                                          const Placement& at) {
   const Node& node = *entry.node;
-  if (node.kind == Kind::fold) return unrolled_reads(entry, points, at);
-  if (node.kind == Kind::roll && rolled_read(node, points, at)) return std::vector<Read>{};
-  if (node.kind != Kind::map && node.kind != Kind::gather) return std::nullopt;
-  std::vector<Read> reads = own_reads(entry);
-  for (Read& read : reads) {
+  if (node.kind == Kind::fold && (entry.may_unroll || entry.suits_rows)) {
+    const std::optional<Placement> first = first_terms(node, points, at);
+    if (!first) return std::nullopt;
+    return entry.may_unroll ? InlinedReads{each_term(entry, *first)}
+                            : terms_in_row(entry, points, at, *first);
+  }
+  if (node.kind == Kind::roll && rolled_read(node, points, at)) return InlinedReads{};
+  const unsigned row_axes = entry.suits_rows ? scanned_axis(node, points, at) : 0;
+  if (node.kind != Kind::map && node.kind != Kind::gather && row_axes == 0) return std::nullopt;
+  InlinedReads inlined{own_reads(entry), row_axes};
+  for (Read& read : inlined.reads) {
     const std::optional<Placement> composed = compose(points, at, *node.layout, read.at);
     if (!composed) return std::nullopt;
     read.at = *composed;
   }
-  return reads;
+  return inlined;
+}
+
+unsigned still_axes(const Extents& points, const Placement& at) {
+  unsigned axes = 0;
+  for (int axis = 0; axis < points.rank(); ++axis)
+    axes |= points[axis] > 1 && at.strides[axis] == 0 ? 1U << axis : 0;
+  return axes;
+}
+
+Index count_points(const Extents& points, unsigned axes) {
+  Index count = 1;
+  for (int axis = 0; axis < points.rank(); ++axis)
+    count *= (axes >> axis & 1) != 0 ? points[axis] : 1;
+  return count;
 }
 
 int whole_input_of(const Entry& entry) {

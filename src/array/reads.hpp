@@ -15,26 +15,34 @@ struct Read {
   bool operator==(const Read&) const = default;
 };
 
-/// A fold of up to this many terms can be computed inside another kernel, one term after another.
-inline constexpr Index max_unrolled_terms = 8;
-
 /// Of each result of a fold.
 Index terms_of(const Node& fold);
 
 /// The axes of the kernel that would store the node.
-const Extents& points_of(const Node& node);
+const Extents& points_of(const Entry& entry);
 
 /// Where that kernel writes it.
-Placement output_of(const Node& node);
+Placement output_of(const Entry& entry);
 
-/// For the kernel that stores the node: one for each input that is a node, but for the storages
-/// that a roll, a gather or an update takes whole.
+/// For that kernel: one for each input that is a node, but for the storages that a roll, a gather
+/// or an update takes whole; of an unrolled fold, one for each term.
 std::vector<Read> own_reads(const Entry& entry);
 
-/// The same for a kernel of shape `points` that needs the node's elements `at` some places; of a
-/// fold, one for each term. None if the node cannot be computed there.
-std::optional<std::vector<Read>> inlined_reads(const Entry& entry, const Extents& points,
-                                               const Placement& at);
+struct InlinedReads {
+  std::vector<Read> reads;
+  unsigned row_axes = 0;  // if any, the kernel must be a row program along these
+};
+
+/// The same for a kernel of shape `points` that needs the node's elements `at` some places. None if
+/// the node cannot be computed there.
+std::optional<InlinedReads> inlined_reads(const Entry& entry, const Extents& points,
+                                          const Placement& at);
+
+/// A bit for each axis that has more than one point, and along which `at` does not move.
+unsigned still_axes(const Extents& points, const Placement& at = {});
+
+/// Along the axes that have a bit.
+Index count_points(const Extents& points, unsigned axes = ~0U);
 
 /// The entry whose storage the node takes whole, or -1.
 int whole_input_of(const Entry& entry);

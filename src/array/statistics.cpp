@@ -1,6 +1,7 @@
 // Folds and scans.
 
 #include "array/checks.hpp"
+#include "array/pending.hpp"
 #include "array/promotion.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
@@ -45,6 +46,26 @@ FoldTypes types_of(std::string_view operation, Fold fold, const Tensor& x,
   }
 }
 
+/// The result of a fold of no terms; or for min and max, a term that changes nothing.
+double identity_of(Fold fold) {
+  return fold == Fold::min                         ? HUGE_VAL
+         : fold == Fold::max                       ? -HUGE_VAL
+         : fold == Fold::prod || fold == Fold::all ? 1
+                                                   : 0;
+}
+
+/// A fold of all of x[mask] needs no compaction: the identity stands in for the other elements.
+std::optional<Tensor> masked_terms(Fold fold, const Tensor& x, Type type) {
+  if (fold == Fold::argmin || fold == Fold::argmax || fold >= Fold::var) return std::nullopt;
+  const std::optional<Pending> selection = pending_as(Kind::compact, x);
+  // As a bool, either infinity is true. A complex 1 times an infinity has a NaN.
+  if (!selection || is_complex(type) || (type == Type::boolean && fold == Fold::max))
+    return std::nullopt;
+  // The cast saturates: it gives the type's extreme if that has no infinity.
+  const Tensor identity = astype(full({}, identity_of(fold), {Type::f32, x.device()}), type);
+  return where(selection->input(0), astype(selection->input(2), type), identity);
+}
+
 Tensor folded(std::string_view operation, Fold fold, const Tensor& x, const Along& along) {
   // With bools, NumPy's sum and product are `or` and `and`.
   if (along.type == Type::boolean && fold <= Fold::prod)
@@ -67,16 +88,16 @@ Tensor folded(std::string_view operation, Fold fold, const Tensor& x, const Alon
   }
   Recording recording;
   if (count == 0) {
-    const double result = fold >= Fold::mean                        ? NAN
-                          : fold == Fold::prod || fold == Fold::all ? 1
-                                                                    : 0;
+    const double result = fold >= Fold::mean ? NAN : identity_of(fold);
     return recording.finish(full(along.keepdims ? kept : shape, result, {type, x.device()}));
   }
   std::shared_ptr<Node> node = make_node(Kind::fold, type, contiguous_layout(shape));
   node->fold = fold;
   node->operand_type = terms;
   node->axes = static_cast<std::uint8_t>(axes);
-  add_input(*node, x);
+  const std::optional<Tensor> masked = axes == 1 ? masked_terms(fold, x, terms) : std::nullopt;
+  if (masked) node->axes = static_cast<std::uint8_t>((1U << masked->rank()) - 1);
+  add_input(*node, masked ? *masked : x);
   if (fold >= Fold::mean)
     node->inputs[node->input_count++].number = bits_of(
         fold == Fold::mean ? static_cast<double>(count) : along.correction, compute_type(terms));

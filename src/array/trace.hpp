@@ -24,6 +24,11 @@ struct Entry {
   bool is_in_memory = false;
   bool is_live = false;  // something outside the trace can read it
   bool must_store = false;
+
+  // The planner sets these.
+  bool may_unroll = false;  // a fold whose terms another kernel can compute one after another
+  bool is_mapped = false;   // the kernel that stores it is a map
+  bool suits_rows = false;  // a fold or a scan that can be a pass of a row program
 };
 
 /// Pending nodes in the order of their calls, and then the stored ones that they read.

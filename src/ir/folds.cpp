@@ -19,6 +19,12 @@ Number in_64_bits_if_integer(Number term) {
 
 Value inner_product(Number a, Number b) { return a.im ? a.re * b.re + a.im * b.im : a.re * b.re; }
 
+Value per_freedom(Value squares, Value count, Value correction) {
+  const Value freedom = count - correction;
+  return select(less(count.like(0), operation(Op::min, freedom, count)), squares / freedom,
+                count.like(NAN));
+}
+
 /// 2^(biased - bias), for a biased exponent of a normal number, as an integer of the real's size.
 Value power_of_two(Value biased, Type real) {
   return reinterpreted(
@@ -56,6 +62,11 @@ Number composed(Decomposed x) {
 }
 
 }  // namespace
+
+Value beats(Op op, Value a, Value b) {
+  if (!is_floating(a.type())) return op == Op::min ? less(a, b) : less(b, a);
+  return is_false(op == Op::min ? less_equal(b, a) : less_equal(a, b)) & equal(b, b);
+}
 
 Folds::States Folds::add_fields(Number term, Number identity) {
   const auto add_field = [&](Value part, Value start) {
@@ -116,14 +127,10 @@ Value Folds::place_of_extreme(Op op, Value term, Value place) {
   const Value nowhere = identity_of_extreme(Op::min, place);
   const States values = add_fields(term, identity_of_extreme(op, term));
   const States places = add_fields(place, nowhere);
-  const auto beats = [&](Value a, Value b) {
-    if (!is_floating(a.type())) return op == Op::min ? less(a, b) : less(b, a);
-    return is_false(op == Op::min ? less_equal(b, a) : less_equal(a, b)) & equal(b, b);
-  };
   const Value a = values.earlier.re;
   const Value b = values.later.re;
   const Value takes_later =
-      beats(b, a) | (is_false(beats(a, b)) & less(places.later.re, places.earlier.re));
+      beats(op, b, a) | (is_false(beats(op, a, b)) & less(places.later.re, places.earlier.re));
   set_combined(values, select(takes_later, b, a));
   set_combined(places, select(takes_later, places.later.re, places.earlier.re));
   return select(equal(places.earlier.re, nowhere), place.like(-1), places.earlier.re);
@@ -151,9 +158,14 @@ Value Folds::variance(Number term, Value correction) {
   set_combined(offsets, offsets.earlier + shift);
   set_combined(squares,
                squares.earlier + squares.later + inner_product(shift * counts.earlier, distance));
-  const Value freedom = counts.earlier.re - correction;
-  return select(less(zero, operation(Op::min, freedom, counts.earlier.re)),
-                squares.earlier.re / freedom, zero.like(NAN));
+  return per_freedom(squares.earlier.re, counts.earlier.re, correction);
+}
+
+Value Folds::variance_in_two_passes(Number term, Value count, Value correction, int first_pass) {
+  set_pass({first_pass, Span::row});
+  const Number distance = term - sum(term) / count;
+  set_pass({first_pass + 1, Span::row});
+  return per_freedom(sum(inner_product(distance, distance)).re, count, correction);
 }
 
 }  // namespace headrace::ir

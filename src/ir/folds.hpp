@@ -6,6 +6,9 @@
 
 namespace headrace::ir {
 
+/// Whether `a` is further than `b` towards the min or the max. A NaN is furthest.
+Value beats(Op op, Value a, Value b);
+
 /// Each function adds the fields of a fold of `term`, and returns its result for the final state.
 class Folds {
  public:
@@ -35,6 +38,9 @@ class Folds {
 
   /// Of reals or complex numbers, over their count less `correction`. NaN unless that is positive.
   Value variance(Number term, Value correction);
+
+  /// The same in a row program, which finds the mean first.
+  Value variance_in_two_passes(Number term, Value count, Value correction, int first_pass);
 
   /// `combine` must keep the type of `term` and `identity`.
   Number custom(Number term, Number identity, const std::function<Number(const States&)>& combine);

@@ -158,6 +158,11 @@ class Program:
             lambda: xp.concat([x, x[..., ::-1]], axis=axis) if x.size < 500 else x,
             lambda: xp.take(x, places, axis=axis) if places else x,
             lambda: x[x > shift],
+            lambda: xp.reshape(xp.sum(x[x > shift], dtype=self.dtype), 1),
+            lambda: xp.reshape(xp.max(x[x >= xp.min(x)]) - xp.min(x[x >= xp.max(x)]), 1)
+            if x.size
+            else x,
+            lambda: xp.take(xp.reshape(x, -1) * 2 - shift, places[:1]) if places else x,
         ]
         self.keep(self.small(self.dice.choice(choices)()))
 
@@ -166,7 +171,8 @@ class Program:
         value = self.dice.choice([self.like(target.shape), self.dice.randint(-3, 3)])
         way = self.dice.randrange(4)
         if way == 0:
-            target[...] = value
+            # NumPy itself mishandles some overlaps of one axis.
+            target[...] = np.copy(value) if self.xp is np else value
         elif way == 1:
             target -= value
             self.xp.clip(target, -50, 50, out=target)
@@ -415,7 +421,7 @@ def test_arrays_keep_their_values_when_memory_runs_out():
     huge = hr.broadcast_to(x, (2**40, 4)) + 1
     with pytest.raises(MemoryError):
         hr.evaluate(huge)
-    assert x.tolist() == [0, 11, 12, 13] and huge[2**39].tolist() == [1, 12, 13, 14]
+    assert x.tolist() == [0, 11, 12, 13] and (+huge[2**39]).tolist() == [1, 12, 13, 14]
 
 
 def test_an_index_out_of_range_is_raised_by_the_next_look(device):

@@ -1,0 +1,92 @@
+#include "array/estimates.hpp"
+
+#include <algorithm>
+
+#include "array/functions.hpp"
+#include "problems/fused.hpp"
+
+namespace headrace::array {
+namespace {
+
+constexpr double load_work = 3;
+
+/// A short fold is computed one term after another. So is a longer one on a GPU if it reads only
+/// small arrays, as a search among a few points does: a warp's lanes then read the same elements.
+bool may_unroll(const Node& fold, const Estimate& own, const Costs& costs) {
+  if (!carries_one_value(fold) && !(costs.is_gpu && seeks_place(fold))) return false;
+  return terms_of(fold) <= 8 ||
+         (costs.is_gpu && terms_of(fold) <= 32 && own.sources == 0 && own.work <= 1000 &&
+          fold.layout->size >= 256 * costs.compute_units);
+}
+
+/// A row is one group's work. So memory must run along it, and long rows must be enough to fill the
+/// device.
+bool suits_rows(const Node& node, const Costs& costs) {
+  const Layout& input = *node.inputs[0].layout;
+  const Index length = terms_of(node);
+  if (!costs.is_gpu || length < 2 || input.size < (1 << 16)) return false;
+  int fastest = -1;
+  for (int axis = 0; axis < input.shape.rank(); ++axis) {
+    if (input.shape[axis] > 1 && input.strides[axis] != 0 &&
+        (fastest < 0 || std::abs(input.strides[axis]) < std::abs(input.strides[fastest])))
+      fastest = axis;
+  }
+  return fastest >= 0 && (node.axes >> fastest & 1) != 0 &&
+         (node.kind == Kind::scan ? length <= detail::max_resident_row
+                                  : length <= 16384 || input.size / length >= costs.compute_units);
+}
+
+}  // namespace
+
+Costs costs_of(const DeviceInfo& info) {
+  return info.backend == Backend::cpu ? Costs{1.0 / 3, 3e4, false, info.compute_units}
+                                      : Costs{1.0 / 8, 8e6, true, info.compute_units};
+}
+
+bool seeks_place(const Node& node) {
+  return node.kind == Kind::fold && (node.fold == Fold::argmin || node.fold == Fold::argmax);
+}
+
+bool carries_one_value(const Node& fold) {
+  return fold.fold != Fold::prod && fold.fold < Fold::var && !seeks_place(fold);
+}
+
+std::vector<Estimate> estimate(Trace& trace, const Costs& costs) {
+  std::vector<Estimate> estimates(trace.entries.size());
+  for (int k = 0; k < trace.pending_count; ++k) {
+    Entry& entry = trace.entries[k];
+    const Node& node = *entry.node;
+    if (node.kind == Kind::offset) continue;
+    Estimate& own = estimates[k];
+    entry.is_mapped =
+        node.kind == Kind::map || node.kind == Kind::gather || node.kind == Kind::roll;
+    own.work = node.kind == Kind::map      ? cost_of(node.function, node.operand_type)
+               : node.kind == Kind::gather ? 8
+                                           : 1;
+    for (int j = 0; j < node.input_count; ++j) {
+      const int input = entry.inputs[j];
+      if (input < 0 || node.inputs[j].layout->distinct <= count_points(points_of(entry)) / 4)
+        continue;
+      const Entry& source = trace.entries[input];
+      const bool is_computed =
+          input != whole_input_of(entry) && (source.is_mapped || source.may_unroll);
+      own.sources |= is_computed ? estimates[input].sources : std::uint64_t{1} << input % 64;
+      if (j == 0 || input != entry.inputs[0])
+        own.work += is_computed ? estimates[input].work : load_work;
+      if (node.kind == Kind::map && source.node->layout->size == node.layout->size)
+        own.row_fold = std::max(own.row_fold, estimates[input].row_fold);
+    }
+    if (node.kind == Kind::fold) {
+      own.work *= static_cast<double>(terms_of(node));
+      entry.may_unroll = may_unroll(node, own, costs);
+      entry.is_mapped = entry.may_unroll && costs.is_gpu;
+    }
+    own.work = std::min(own.work, 1e4);
+    entry.suits_rows = (node.kind == Kind::fold || node.kind == Kind::scan) && !entry.may_unroll &&
+                       suits_rows(node, costs);
+    if (entry.suits_rows && node.kind == Kind::fold) own.row_fold = k;
+  }
+  return estimates;
+}
+
+}  // namespace headrace::array

@@ -1,0 +1,81 @@
+#include "array/load.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "array/estimates.hpp"
+
+namespace headrace::array {
+namespace {
+
+/// Compiling takes time in proportion to this.
+constexpr int max_nodes_in_kernel = 1200;
+
+/// From one shared read to the next, without a new anchor.
+constexpr Index max_compiled_distance = 32;
+
+/// The most values that a fold's state can need.
+int fields_of(const Node& fold) {
+  const int parts = is_complex(fold.operand_type) ? 2 : 1;
+  return carries_one_value(fold) ? parts : fold.fold >= Fold::var ? 2 + 2 * parts : 1 + parts;
+}
+
+}  // namespace
+
+void Load::add(const Entry& entry, const InlinedReads& inlined) {
+  const Node& node = *entry.node;
+  for (const Read& read : inlined.reads) {
+    if (std::ranges::count(reads, read) == 0) reads.push_back(read);
+  }
+  nodes += std::max(static_cast<int>(inlined.reads.size()) - 2, 1);
+  const bool has_state = (node.kind == Kind::fold || node.kind == Kind::scan) && !entry.is_mapped &&
+                         (!entry.may_unroll || inlined.reads.size() == 1);
+  if (has_state) fields += fields_of(node);
+  if (node.kind == Kind::roll || node.kind == Kind::gather || node.kind == Kind::compact ||
+      (has_state && seeks_place(node)))
+    ++other_operands;
+  if (node.kind == Kind::gather || (has_state && node.fold >= Fold::var)) ++other_scalars;
+  for (int j = 0; j < node.input_count; ++j) {
+    if (node.inputs[j].layout) continue;
+    for (const int scalar :
+         std::span{entry.scalars[j]}.first(is_complex(node.operand_type) ? 2 : 1)) {
+      if (std::ranges::count(scalars, scalar) == 0) scalars.push_back(scalar);
+    }
+  }
+}
+
+bool Load::fits(const Trace& trace, bool shares_operands) const {
+  Index operands = std::ssize(reads) + other_operands;
+  Index all_scalars = std::ssize(scalars) + other_scalars;
+  if (operands > ir::max_operands && shares_operands) {
+    const SharedReads shared = share_reads(trace, reads);
+    operands += 2 * shared.sets - shared.reads;
+    all_scalars += shared.sets + std::ssize(shared.anchors);
+  }
+  return operands <= ir::max_operands && all_scalars <= ir::max_scalars &&
+         nodes <= max_nodes_in_kernel && fields <= ir::max_fields;
+}
+
+bool differ_only_in_offset(const Read& a, const Read& b) {
+  return a.entry == b.entry && a.at.strides == b.at.strides;
+}
+
+SharedReads share_reads(const Trace& trace, std::vector<Read> reads) {
+  std::ranges::sort(reads, {}, [](const Read& read) {
+    return std::tie(read.entry, read.at.strides, read.at.offset);
+  });
+  SharedReads shared;
+  for (auto first = reads.begin(), end = first; first != reads.end(); first = end) {
+    while (end != reads.end() && differ_only_in_offset(*first, *end)) ++end;
+    if (end - first <= 2 || trace.entries[first->entry].node->kind == Kind::offset) continue;
+    ++shared.sets;
+    shared.reads += static_cast<int>(end - first);
+    for (auto read = first; read != end; ++read) {
+      if (read == first || read->at.offset - (read - 1)->at.offset > max_compiled_distance)
+        shared.anchors.push_back(*read);
+    }
+  }
+  return shared;
+}
+
+}  // namespace headrace::array

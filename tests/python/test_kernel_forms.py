@@ -1,0 +1,113 @@
+"""Each form of kernel: that the planner chooses it on a GPU, and that it agrees with NumPy."""
+
+import re
+
+import headrace as hr
+import numpy as np
+import pytest
+from headrace import _core
+from numpy.testing import assert_allclose
+
+
+def softmax(xp, x):
+    e = xp.exp(x - x.max(-1, keepdims=True))
+    return (e / e.sum(-1, keepdims=True),)
+
+
+def layer_norm_with_its_statistics(xp, x):
+    mean, scale = x.mean(-1), 1 / xp.sqrt(x.var(-1) + 0.001)
+    return (x - mean[:, None]) * scale[:, None] * x[0], mean, scale
+
+
+def loss_and_gradient(xp, x):
+    log_p = x - xp.log(xp.exp(x).sum(-1, keepdims=True))
+    labels = xp.zeros_like(x[:, :1], dtype=xp.int64) + 3
+    return xp.take_along_axis(log_p, labels, axis=1), xp.exp(log_p) - 1
+
+
+def drawdown(xp, x):
+    path = xp.cumulative_sum(x[:, ::-1], axis=1)
+    return path.argmin(1), (path - path.max(1, keepdims=True)).min(1)
+
+
+def running_share(xp, x):
+    return (xp.cumulative_sum(x * x / (x * x).sum(-1, keepdims=True), axis=-1),)
+
+
+def gradient_of_a_linear_model(xp, x):
+    return (x.T @ xp.tanh(x @ x[0] / 100),)
+
+
+def centred_in_place(xp, x):
+    x[:, 1:] -= x[:, 1:].mean(-1, keepdims=True)
+    return (x,)
+
+
+def terms_and_their_sums(xp, x):
+    terms = x * x + 1
+    return terms, terms.sum(-1)
+
+
+def over_two_axes(xp, x):
+    x = x.reshape(x.shape[0], 2, -1)[:, :, 1:]
+    return (x / xp.abs(x).max((1, 2), keepdims=True),)
+
+
+def nearest_of_a_few(xp, x):
+    return (((x[:, None, :] - x[None, :10, :] * 2) ** 2).sum(-1).argmin(1),)
+
+
+def wide_stencil(xp, x):
+    rows, columns = x.shape[0] - 4, x.shape[1] - 4
+    return (sum(x[i : i + rows, ::-1][:, j : j + columns] for i in range(5) for j in range(5)),)
+
+
+def mean_of_a_selection(xp, x):
+    return (x[x > 1].mean(),)
+
+
+def check(device, program, shape, forms, dtype="f4"):
+    # Whole numbers keep sums exact, so that no extreme has a near rival.
+    host = np.random.default_rng(1).integers(-4, 5, shape).astype(dtype)
+    found = program(hr, hr.asarray(host, device=device, copy=True))
+    planned = re.findall(r"^  \d+\. (.*?) over", _core.explain(list(found)), re.MULTILINE)
+    assert device == "cpu" or forms is None or planned == forms
+    for own, wanted in zip(found, program(np, host), strict=True):
+        assert_allclose(own.numpy(), wanted, rtol=1e-4, atol=1e-4 * np.abs(wanted).max())
+
+
+ROWS = ["row program"]
+CASES = [
+    (softmax, (70, 1001), ROWS),
+    (layer_norm_with_its_statistics, (2801, 24), ROWS),
+    (loss_and_gradient, (1100, 64), [*ROWS, "map"]),
+    (drawdown, (700, 100), None),
+    (running_share, (2001, 36), ROWS),
+    (gradient_of_a_linear_model, (5501, 12), ROWS),
+    (centred_in_place, (4001, 19), ROWS),
+    (terms_and_their_sums, (2050, 32), ROWS),
+    (over_two_axes, (2000, 38), ROWS),
+    (nearest_of_a_few, (40_000, 12), ["map"]),
+    (wide_stencil, (300, 400), ["map"]),
+    (mean_of_a_selection, (300, 400), ["fold"]),
+]
+
+
+@pytest.mark.parametrize(("program", "shape", "forms"), CASES, ids=[c[0].__name__ for c in CASES])
+def test_a_program_takes_its_form(device, program, shape, forms):
+    check(device, program, shape, forms)
+
+
+def test_rows_too_long_for_registers(device):
+    check(device, softmax, (hr.Device(str(device)).compute_units + 1, 140_002), ROWS)
+
+
+def test_rows_of_random_lengths(device):
+    dice = np.random.default_rng(2)
+    for program, _, _ in CASES[:9] * 3 if device == "cpu" or device.is_gpu else CASES[:1]:
+        length = 2 * int(2 ** dice.uniform(2, 12))
+        shape = (
+            70_000 // length + int(dice.integers(2, 99)),
+            length + dice.integers(2) * (program is not over_two_axes),
+        )
+        check(device, program, shape, None, dice.choice(["f4", "f8"]))
