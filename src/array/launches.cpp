@@ -48,6 +48,7 @@ std::vector<Box> boxes_of(const Extents& points, std::span<const Slot> slots) {
 
 Bound bound_of(const ir::Program& program, std::span<const Slot> slots, const Box& box) {
   Bound bound{.program = &program, .starts = {}, .policies = {}, .scalars = {}};
+  bound.may_interpret = true;
   for (std::size_t k = 0; k < slots.size(); ++k) {
     Index offset = slots[k].at.offset;
     for (int axis = 0; axis < box.first.rank(); ++axis)

@@ -69,11 +69,13 @@ std::string program_source(const Variant& variant, const driver::Dialect& dialec
   source += configuration(variant, dialect);
   source += included("cache/policies.h");
   // Hints that go unused would only slow the first call of an expression.
-  const bool is_plain = expression != nullptr && variant.access.policies == Policies{};
+  const auto definitions = variant.recipe->definitions;
+  const bool is_fused = expression != nullptr || definitions != nullptr;
+  const bool is_plain = is_fused && variant.access.policies == Policies{};
   source += included(file_of(is_plain ? CacheHints::none : dialect.hints));
   source += included("common/bfloat16.h");
-  source += expression ? included("fused/arithmetic.h") + printed(*expression)
-                       : element_functions(variant, dialect);
+  source += is_fused ? included("fused/arithmetic.h") : element_functions(variant, dialect);
+  if (is_fused) source += definitions ? definitions(variant) : printed(*expression);
   for (const std::string_view path : variant.recipe->files) source += included(path);
   return source;
 }

@@ -12,12 +12,16 @@
 
 namespace headrace::gpu {
 
+struct Variant;
+
 /// A family of programs: the files that follow the prelude, the kernels in them, and the names of
 /// the constants that tell its members apart.
 struct Recipe {
   std::vector<std::string_view> files;
   std::vector<std::string> kernels;
   std::vector<std::string_view> constants;
+  /// If set, what it generates stands in place of a printed expression.
+  std::string (*definitions)(const Variant&) = nullptr;
 };
 
 /// What a program may assume of its operands.

@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
 #include "gpu/fill/fills.hpp"
+#include "gpu/fused/interpreter.hpp"
 #include "gpu/fused/map.hpp"
 #include "gpu/fused/reduce.hpp"
 #include "gpu/fused/rows.hpp"
@@ -35,15 +36,26 @@ void GpuQueue::run(const detail::Windowing& windowing) { run_windowing(*this, wi
 void GpuQueue::run(const detail::Solve& solve) { run_solve(*this, solve); }
 void GpuQueue::run(const detail::Conversion& conversion) { run_conversion(*this, conversion); }
 
-void GpuQueue::run(const detail::Mapping& mapping) { run_map(*this, mapping); }
+template <class Problem>
+bool GpuQueue::interpret(const Problem& problem) {
+  if (!problem.bound.may_interpret) return false;
+  if (!interpreter_) interpreter_ = std::make_shared<Interpreter>(*this);
+  return interpreter_->run(problem);
+}
+
+void GpuQueue::run(const detail::Mapping& mapping) {
+  if (!interpret(mapping)) run_map(*this, mapping);
+}
 
 void GpuQueue::run(const detail::Reduction& reduction) {
+  if (interpret(reduction)) return;
   run_tuned(*this, Family::reduce, reduction, [&](const Settings& settings) {
     run_reduce(*this, reduction, choose_reduce_policy(*this, reduction, settings));
   });
 }
 
 void GpuQueue::run(const detail::Scanning& scanning) {
+  if (interpret(scanning)) return;
   run_tuned(*this, Family::scan, scanning, [&](const Settings& settings) {
     run_scan(*this, scanning, choose_scan_policy(*this, scanning, settings));
   });

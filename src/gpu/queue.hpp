@@ -15,6 +15,8 @@ using detail::tuning::Family;
 using detail::tuning::Knob;
 using detail::tuning::Settings;
 
+class Interpreter;
+
 /// A program's kernels, in its recipe's order.
 using Kernels = std::vector<std::shared_ptr<void>>;
 
@@ -72,10 +74,15 @@ class GpuQueue final : public detail::QueueImpl {
                    std::span<const driver::Argument> arguments);
 
  private:
+  /// Gives false if the problem is left to a compiled kernel.
+  template <class Problem>
+  bool interpret(const Problem& problem);
+
   GpuDevice* device_;
   std::shared_ptr<Modules> modules_;
   std::unique_ptr<driver::Stream> stream_;
   std::unordered_map<Variant, Kernels, VariantHash> kernels_;
+  std::shared_ptr<Interpreter> interpreter_;  // made on first use
   bool is_rehearsing_ = false;
 };
 

@@ -236,6 +236,12 @@ int state_words(const Program& program) {
   return std::max(first_word_of_field(program, program.fields.size()), 1);
 }
 
+std::string printed_operation(Op op, Type from, Type to, const std::array<std::string, 3>& inputs) {
+  return fmt::format(
+      "({})({})", c_name(to),
+      fmt::format(fmt::runtime(form_of(op, from, to)), inputs[0], inputs[1], inputs[2]));
+}
+
 std::string printed(const Program& program) {
   const bool is_row_program = !program.passes.empty();
   return "#line 1 \"expression\"\n" + declarations(program) +
