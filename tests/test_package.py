@@ -79,7 +79,7 @@ def test_library_exports_only_what_its_headers_declare():
     listing = output_of("nm", "-DC", "--defined-only", BUILD / "lib/libheadrace.so")
     symbols = [line.split(maxsplit=2)[2] for line in listing.splitlines()]
     symbols.remove("HEADRACE_0.1")
-    name = r"(?:[a-z ]+ for )?headrace::(?:opencl::|detail::)?(\w+).*@@HEADRACE_0.1"
+    name = r"(?:[a-z ]+ for )?headrace::(?:opencl::|runtime::|detail::)?(\w+).*@@HEADRACE_0.1"
     assert {re.sub(name, r"\1", symbol) for symbol in symbols} == declared
 
 
