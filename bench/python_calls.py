@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""The host's time for a warm call on small arrays from Python, beside PyTorch and CuPy."""
+"""The host's time for a warm call on small arrays from Python, beside PyTorch and CuPy.
+
+A figure is the median of 15 rounds of 500 calls, on arrays of n elements a side.
+"""
 
 import argparse
 import statistics

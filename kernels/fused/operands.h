@@ -21,6 +21,7 @@ typedef struct {
 } Operands;
 
 // A kernel takes the first as a parameter, and begins with the second, to have its Operands as p.
+// Functions take p by value: NVRTC compiles references 10% faster, but OpenCL C has none.
 #ifdef OPERANDS_IN_MEMORY
 #define OPERANDS_PARAMETER GLOBAL const Operands* stored_operands
 #define READ_OPERANDS const Operands p = *stored_operands

@@ -42,6 +42,7 @@ std::vector<Choices> gpu_knobs(Family family) {
               {steps, {4, 8, 16, 32, 64}},
               {threads_across, {16, 32, 64}}};
     case Family::scan:
+      // Scans of bytes gain a third at 256 bytes per thread, which is past this range.
       return {groups,
               {bytes_per_thread, {32, 64, 128}},
               {resident_threads, {768, 1024, 1280, 1536}},

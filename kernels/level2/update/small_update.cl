@@ -1,6 +1,8 @@
 // The rank updates of many small matrices.
 //
 // Finding an element costs a square root, so a thread updates the same one in several members.
+// In f32 the kernel is bound by instruction issue, not by memory. A table of pointers adds a load
+// that all the others wait for.
 //
 // Constants: GROUP_SIZE, MEMBERS_PER_THREAD, RESIDENT_GROUPS, IS_TRIANGLE; LOADS_EARLY: element e
 // lies at e, so its load need not wait for that root; and HOST_ALPHA: alpha is an argument, and not

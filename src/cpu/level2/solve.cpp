@@ -20,7 +20,8 @@ namespace {
 
 using namespace detail;
 
-/// Unknowns that are found together: as many columns as a pass of block_sums takes.
+/// Unknowns that are found together: as many columns as a pass of block_sums takes. Starting a
+/// group costs about 370 instructions, which bounds the speed of short solves.
 constexpr Index group = 4;
 
 /// Threads synchronise once for each panel of this many columns.

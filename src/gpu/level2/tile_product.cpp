@@ -151,6 +151,8 @@ void run_tile_product(GpuQueue& queue, const Product& given, const TilePolicy& p
                               product.column_shift,
                               static_cast<unsigned>(slots),
                               static_cast<unsigned>(finishing_groups)};
+  // Reading these partial sums back holds a batched spmv of n = 256 to 0.84 to 0.89 of the roof.
+  // But a block for each member, which needs none, gains at most 3%.
   void* const scratch =
       queue.scratch(product.members * schedule.partials.size * size_of(compute_type(product.type)));
 
