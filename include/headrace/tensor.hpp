@@ -35,6 +35,13 @@ class HEADRACE_API Tensor {
   /// Shares the view's memory. While another view of it lives, calls on the tensor run at once.
   explicit Tensor(View view);
 
+  /// `=` makes a variable share another tensor. So `x[key] = y` does not compile: use assign.
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) = default;
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & = default;
+  ~Tensor() = default;
+
   Type type() const;
   Device device() const;
   const Extents& shape() const;
@@ -63,12 +70,14 @@ class HEADRACE_API Tensor {
   /// copy of that element.
   Tensor operator[](std::span<const Key> keys) const;
   Tensor operator[](std::initializer_list<Key> keys) const;
+  Tensor operator[](const Key& key) const;
 
   /// Sets the elements to a value that broadcasts to them, converted as by a cast.
   void assign(const Operand& value) const;
 
   /// Sets those that the keys choose. Among them may be one mask, but no array of integers.
   void assign(std::span<const Key> keys, const Operand& value) const;
+  void assign(std::initializer_list<Key> keys, const Operand& value) const;
 
   /// The elements in memory, for an immediate call or another library to read or write.
   View view() const;
@@ -86,7 +95,7 @@ class HEADRACE_API Tensor {
   /// The only element.
   template <Element T>
   T item() const {
-    return reshape({}).to_vector<T>()[0];
+    return only_element().to_vector<T>()[0];
   }
 
   // These are not part of the API.
@@ -97,6 +106,8 @@ class HEADRACE_API Tensor {
   const std::shared_ptr<const array::Layout>& layout() const { return layout_; }
 
  private:
+  Tensor only_element() const;
+
   std::shared_ptr<array::Storage> storage_;
   std::shared_ptr<const array::Layout> layout_;
   bool is_read_only_;
@@ -163,6 +174,12 @@ inline Tensor Tensor::operator[](std::initializer_list<Key> keys) const {
   return (*this)[std::span{keys}];
 }
 
+inline Tensor Tensor::operator[](const Key& key) const { return (*this)[std::span{&key, 1}]; }
+
+inline void Tensor::assign(std::initializer_list<Key> keys, const Operand& value) const {
+  assign(std::span{keys}, value);
+}
+
 /// Starts the pending work of these tensors, and this thread's other pending work.
 HEADRACE_API void evaluate(std::span<const Tensor> tensors = {});
 
@@ -170,6 +187,10 @@ inline void evaluate(std::initializer_list<Tensor> tensors) { evaluate(std::span
 
 /// The kernels that evaluate() would run, what each holds, and the bytes that it moves.
 HEADRACE_API std::string explain(std::span<const Tensor> tensors);
+
+inline std::string explain(std::initializer_list<Tensor> tensors) {
+  return explain(std::span{tensors});
+}
 
 /// While one lives, this thread's calls that only read other libraries' memory, or live views, are
 /// deferred too. The caller promises that nothing else writes that memory until finish().

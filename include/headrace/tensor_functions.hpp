@@ -10,6 +10,31 @@
 
 namespace headrace {
 
+// Types. type.hpp has the predicates that `isdtype` stands for.
+
+/// Whether `to` is the type that the two promote to.
+inline bool can_cast(Type from, Type to) { return result_type(from, to) == to; }
+
+/// Of a real type, or of one part of a complex one.
+struct FloatInfo {
+  Type type;
+  int bits;
+  double eps;
+  double max;
+  double min;
+  double smallest_normal;
+};
+
+struct IntegerInfo {
+  Type type;
+  int bits;
+  std::uint64_t max;
+  std::int64_t min;
+};
+
+HEADRACE_API FloatInfo finfo(Type type);
+HEADRACE_API IntegerInfo iinfo(Type type);
+
 // Creation. With no device, a tensor is made on runtime::current_device().
 
 struct Creation {
@@ -28,6 +53,13 @@ inline Tensor ones(const Extents& shape, const Creation& options = {}) {
 HEADRACE_API Tensor arange(const Constant& start, const Constant& stop, const Constant& step = 1,
                            const Creation& options = {});
 
+/// Both ends are included.
+HEADRACE_API Tensor linspace(const Constant& start, const Constant& stop, Index count,
+                             const Creation& options = {});
+
+/// 1 where column - row = k, and 0 elsewhere.
+HEADRACE_API Tensor eye(Index rows, Index columns, Index k = 0, const Creation& options = {});
+
 /// A copy of host values, with one axis.
 template <Element T>
 Tensor asarray(const std::vector<T>& values, Device device = runtime::current_device()) {
@@ -40,12 +72,23 @@ HEADRACE_API Tensor to_device(const Tensor& x, Device device);
 
 // Manipulation. These give views wherever NumPy does.
 
+inline Tensor reshape(const Tensor& x, const Extents& shape) { return x.reshape(shape); }
+inline Tensor permute_dims(const Tensor& x, const Extents& axes) { return x.permute(axes); }
+inline Tensor matrix_transpose(const Tensor& x) { return x.transposed(); }
+inline Tensor broadcast_to(const Tensor& x, const Extents& shape) { return x.broadcast_to(shape); }
+
 HEADRACE_API Extents broadcast_shapes(std::span<const Extents> shapes);
 HEADRACE_API std::vector<Tensor> broadcast_arrays(std::span<const Tensor> arrays);
 
 /// With no axis, the arrays are flattened first.
 HEADRACE_API Tensor concat(std::span<const Tensor> arrays, std::optional<int> axis = 0);
 HEADRACE_API Tensor stack(std::span<const Tensor> arrays, int axis = 0);
+inline Tensor concat(std::initializer_list<Tensor> arrays, std::optional<int> axis = 0) {
+  return concat(std::span{arrays}, axis);
+}
+inline Tensor stack(std::initializer_list<Tensor> arrays, int axis = 0) {
+  return stack(std::span{arrays}, axis);
+}
 HEADRACE_API std::vector<Tensor> unstack(const Tensor& x, int axis = 0);
 
 /// The axes are places in the result.
@@ -62,6 +105,9 @@ HEADRACE_API Tensor roll(const Tensor& x, const Extents& shifts,
                          const std::optional<Extents>& axes = {});
 HEADRACE_API Tensor tile(const Tensor& x, const Extents& repetitions);
 HEADRACE_API Tensor repeat(const Tensor& x, Index repeats, std::optional<int> axis = {});
+
+/// One count for each element of the axis, or one for all. The host reads them.
+HEADRACE_API Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<int> axis = {});
 
 enum class Padding : std::uint8_t { constant, edge, reflect, symmetric, wrap };
 
@@ -82,7 +128,7 @@ HEADRACE_API std::vector<Tensor> nonzero(const Tensor& x);
 // Statistics.
 
 struct Along {
-  std::optional<Extents> axis = {};  ///< by default all
+  std::optional<Extents> axis = {};  ///< as in 1, or Extents{0, 2}; by default all
   bool keepdims = false;
   std::optional<Type> type = {};  ///< for sum, prod and mean: what the elements are cast to first
   double correction = 0;          ///< for var and stddev
@@ -111,7 +157,11 @@ struct Cumulative {
 
 HEADRACE_API Tensor cumulative_sum(const Tensor& x, const Cumulative& options = {});
 HEADRACE_API Tensor cumulative_prod(const Tensor& x, const Cumulative& options = {});
-HEADRACE_API Tensor diff(const Tensor& x, int order = 1, int axis = -1);
+
+/// `before` and `after` are first joined to x. One with no axes stands for a whole slice.
+HEADRACE_API Tensor diff(const Tensor& x, int order = 1, int axis = -1,
+                         const std::optional<Tensor>& before = {},
+                         const std::optional<Tensor>& after = {});
 
 // Products. f16 and bf16 are multiplied and summed in f32.
 

@@ -102,7 +102,8 @@ void bind_manipulation(nb::module_& module) {
   module.def("tile", [](const Tensor& x, nb::handle repetitions) {
     return tile(x, to_extents(repetitions));
   });
-  module.def("repeat", repeat, nb::arg(), nb::arg(), nb::arg().none());
+  module.def("repeat", nb::overload_cast<const Tensor&, Index, std::optional<int>>(repeat),
+             nb::arg(), nb::arg(), nb::arg().none());
   module.def("pad", [](const Tensor& x, const std::vector<std::pair<Index, Index>>& widths,
                        std::string_view mode, nb::handle value) {
     return pad(x, widths, padding_named(mode), Operands{std::array{value}}[0]);
@@ -110,7 +111,7 @@ void bind_manipulation(nb::module_& module) {
   module.def("take", take, nb::arg(), nb::arg(), nb::arg().none());
   module.def("take_along_axis", take_along_axis);
   module.def("nonzero", nonzero);
-  module.def("diff", diff);
+  module.def("diff", [](const Tensor& x, int order, int axis) { return diff(x, order, axis); });
 }
 
 void bind_products(nb::module_& module) {

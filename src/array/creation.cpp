@@ -15,6 +15,18 @@ Device chosen_device(const Creation& options) {
   return options.device ? *options.device : runtime::current_device();
 }
 
+/// A new tensor that an immediate call, fill(queue, view), sets.
+template <class Fill>
+Tensor filled(Device device, Type type, const Extents& shape, const Fill& fill) {
+  View view = runtime::allocate(device, type, shape);
+  runtime::run({runtime::writes(view)}, [&](Queue& queue) { fill(queue, view); });
+  return Tensor{std::move(view)};
+}
+
+const std::complex<double>* as_floating(const Constant& number) {
+  return std::get_if<std::complex<double>>(&number.value());
+}
+
 }  // namespace
 
 Tensor empty(const Extents& shape, const Creation& options) {
@@ -35,23 +47,35 @@ Tensor full(const Extents& shape, const Operand& value, const Creation& options)
   ops::chunk_of("full", type, number);  // refuses a value that the type cannot hold
   if (!is_4_bit(type))
     return recording.finish(cast_into(device, value, type, contiguous_layout(shape)));
-  View pairs = runtime::allocate(device, type, shape);
-  runtime::run({runtime::writes(pairs)}, [&](Queue& queue) { full(queue, pairs, number); });
-  return Tensor{std::move(pairs)};
+  return filled(device, type, shape,
+                [&](Queue& queue, const View& out) { full(queue, out, number); });
 }
 
 Tensor arange(const Constant& start, const Constant& stop, const Constant& step,
               const Creation& options) {
   const Device device = chosen_device(options);
-  const auto is_real = [](const Constant& number) {
-    return std::holds_alternative<std::complex<double>>(number.value());
+  const bool is_real = as_floating(start) || as_floating(stop) || as_floating(step);
+  const Type type = options.type.value_or(is_real ? widest_real(device) : Type::i64);
+  return filled(device, type, {arange_size(type, start, stop, step)},
+                [&](Queue& queue, const View& out) { arange(queue, out, start, stop, step); });
+}
+
+Tensor linspace(const Constant& start, const Constant& stop, Index count, const Creation& options) {
+  const Device device = chosen_device(options);
+  const auto is_real = [](const Constant& end) {
+    return !as_floating(end) || as_floating(end)->imag() == 0;
   };
-  const Type type = options.type.value_or(
-      is_real(start) || is_real(stop) || is_real(step) ? widest_real(device) : Type::i64);
-  View range = runtime::allocate(device, type, {arange_size(type, start, stop, step)});
-  runtime::run({runtime::writes(range)},
-               [&](Queue& queue) { arange(queue, range, start, stop, step); });
-  return Tensor{std::move(range)};
+  const Type type = options.type.value_or(is_real(start) && is_real(stop)
+                                              ? widest_real(device)
+                                              : default_type(std::complex<double>{}, device));
+  return filled(device, type, {count},
+                [&](Queue& queue, const View& out) { linspace(queue, out, start, stop); });
+}
+
+Tensor eye(Index rows, Index columns, Index k, const Creation& options) {
+  const Device device = chosen_device(options);
+  return filled(device, options.type.value_or(widest_real(device)), {rows, columns},
+                [&](Queue& queue, const View& out) { eye(queue, out, k); });
 }
 
 Tensor to_device(const Tensor& x, Device device) {

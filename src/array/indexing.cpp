@@ -189,7 +189,7 @@ void assign_masked(const Tensor& x, const Tensor& mask, const Operand& value, in
   Extents spread = mask.shape();
   while (spread.rank() < x.rank()) spread = spread.with(spread.rank(), 1);
   Tensor given = value.tensor() ? astype(to_device(*value.tensor(), x.device()), x.type())
-                                : full({}, value, {x.type(), x.device()});
+                                : cast_into(x.device(), value, x.type(), contiguous_layout({}));
   const int rank = x.rank() - mask.rank() + 1;
   while (given.rank() > rank && given.shape()[0] == 1) given = given.at(0);
   while (given.rank() < rank) given = expand_dims(given, {0});
@@ -223,9 +223,11 @@ Tensor Tensor::operator[](std::span<const Key> keys) const {
 void Tensor::assign(std::span<const Key> keys, const Operand& value) const {
   const auto [part, advanced, are_adjacent] = select_basic(*this, keys);
   if (advanced.empty()) return part.assign(value);
+  if (is_read_only_) detail::reject("assign", "the array is read-only");
   if (advanced.size() > 1 || !is_mask(*advanced[0].key))
     detail::fail(Error::Kind::unsupported,
-                 "assign: an index may have one mask, but no array of integers");
+                 "assign: the index may have one mask, but no array of integers: use slices, or a "
+                 "mask, or where");
   Recording recording;
   const Tensor mask = checked_mask(part, advanced[0]);
   Extents sources = mask.shape();

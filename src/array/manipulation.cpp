@@ -215,6 +215,25 @@ Tensor repeat(const Tensor& x, Index repeats, std::optional<int> axis) {
            : repeated("repeat", x.reshape({-1}), 0, repeats, false));
 }
 
+Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<int> axis) {
+  if (!is_integer(repeats.type()) && repeats.type() != Type::boolean)
+    detail::fail(Error::Kind::wrong_type, "repeat: the counts have type {}, but must be integers",
+                 name_of(repeats.type()));
+  const Index extent = axis ? x.shape()[axis_in("repeat", *axis, x.rank())] : x.size();
+  if (repeats.rank() > 1 || (repeats.size() != 1 && repeats.size() != extent))
+    reject("repeat", "the counts have shape {}, but there are {} elements to repeat",
+           to_string(repeats.shape()), extent);
+  const std::vector<Index> counts = repeats.to_vector<Index>();
+  if (counts.size() == 1) return repeat(x, counts[0], axis);
+  detail::Checked total = 0;
+  for (const Index count : counts) total = total + product_of("repeat", 1, count);
+  if (total.overflowed) reject("repeat", "the counts add up to too many elements");
+  View sources = runtime::allocate(Device::open("cpu"), Type::i64, {total.value});
+  auto* next = static_cast<Index*>(sources.memory().handle);
+  for (Index k = 0; k < extent; ++k) next = std::fill_n(next, counts[k], k);
+  return take(x, Tensor{std::move(sources)}, axis);
+}
+
 Tensor pad(const Tensor& x, std::span<const std::pair<Index, Index>> widths, Padding mode,
            const Operand& value) {
   if (std::ssize(widths) != x.rank())

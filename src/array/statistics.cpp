@@ -159,16 +159,25 @@ Tensor cumulative_prod(const Tensor& x, const Cumulative& options) {
   return scanned("cumulative_prod", Fold::prod, x, options);
 }
 
-Tensor diff(const Tensor& x, int order, int axis) {
+Tensor diff(const Tensor& x, int order, int axis, const std::optional<Tensor>& before,
+            const std::optional<Tensor>& after) {
   const int along = axis_in("diff", axis, x.rank());
   if (order < 0) detail::reject("diff", "the order is {}, which is negative", order);
   Recording recording;
   Tensor result = x;
+  if (order > 0 && (before || after)) {
+    const Extents end = x.shape().without(along).with(along, 1);
+    std::vector<Tensor> parts;
+    for (const std::optional<Tensor>& part : {before, std::optional{x}, after}) {
+      if (part) parts.push_back(part->rank() == 0 ? part->broadcast_to(end) : *part);
+    }
+    result = concat(parts, along);
+  }
   for (int k = 0; k < order && result.shape()[along] > 0; ++k) {
     const Index count = result.shape()[along] - 1;
     const std::array<Tensor, 2> sides{result.slice(1, count, 1, along),
                                       result.slice(0, count, 1, along)};
-    result = x.type() == Type::boolean ? sides[0] != sides[1] : sides[0] - sides[1];
+    result = result.type() == Type::boolean ? sides[0] != sides[1] : sides[0] - sides[1];
     start_work_if_due();
   }
   return recording.finish(std::move(result));

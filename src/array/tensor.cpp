@@ -120,10 +120,16 @@ void Tensor::assign(const Operand& value) const {
   if (!source || source->type() != type())
     source = source ? cast_into(device(), *source, type(), dense_layout_like(*source->layout()))
                     : cast_into(device(), value, type(), contiguous_layout({}));
-  if (size() > 0)
-    record_write(
-        *this, *std::exchange(source, std::nullopt));  // NOLINT(bugprone-unchecked-optional-access)
+  if (size() > 0) record_write(*this, *source);
+  source.reset();  // a value that nothing holds need not be stored
   recording.finish(*this);
+}
+
+Tensor Tensor::only_element() const {
+  if (size() != 1)
+    detail::reject("item", "it needs one element, but the array has shape {}",
+                   detail::to_string(shape()));
+  return reshape({});
 }
 
 View Tensor::look() const {
