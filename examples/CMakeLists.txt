@@ -14,6 +14,7 @@ add_example(hpmv)
 add_example(lanczos)
 add_example(least_squares)
 add_example(same_data)
+add_example(softmax)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI COMPONENTS CXX QUIET)

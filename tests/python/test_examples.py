@@ -25,6 +25,13 @@ def test_least_squares_learns_its_weights():
     assert figure("least_squares", 20, 8, 80, device="cpu") < 2e-3
 
 
+def test_softmax_attends_to_earlier_places(device):
+    output = output_of(BUILD / "bin/example_softmax", env={"HEADRACE_DEVICE": device})
+    weights = np.tril(np.exp([[1, 2, 3], [3, 2, 1], [0, 0, 0]]))
+    expected = weights / weights.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(np.loadtxt(output.splitlines()), expected, atol=1e-6)
+
+
 def test_same_data():
     assert output_of(BUILD / "bin/example_same_data") == "".join(
         f"{device}: identical\n" for device in hr.devices()
