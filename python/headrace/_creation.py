@@ -236,7 +236,7 @@ def _like(
     return {
         "shape": like.shape if shape is None else shape,
         "dtype": like.dtype if dtype is None else dtype,
-        "order": "C" if order in (None, "K", "A") else order,
+        "order": "C" if order in ("K", "A") else order,
         "device": like.device if device is None else device,
     }
 

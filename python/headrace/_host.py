@@ -50,7 +50,8 @@ class _Call:
         if obj.device.backend == "cpu" and host.itemsize == obj.itemsize:
             self.shared.append((obj, host))
         else:
-            host.flags.writeable = not obj.readonly
+            if obj.readonly:
+                host.flags.writeable = False
             self.copies.append((obj, host, host.tobytes()))
         return host
 

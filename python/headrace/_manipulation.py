@@ -35,7 +35,7 @@ def reshape(x: object, /, shape: Shape, order: Order = "C", *, copy: bool | None
 
 def reshaped(array: Array, shape: Shape, order: Order | None, copy: bool | None) -> Array:
     """The extension calls this too."""
-    if order is not None and not is_row_major(order):
+    if not is_row_major(order):
         backwards = tuple(shape)[::-1] if isinstance(shape, Sequence) else shape
         return reshape(array.T, backwards, copy=copy).T
     view = None if copy else _core.try_reshape(array, shape)

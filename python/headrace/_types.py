@@ -35,7 +35,7 @@ def default_dtype(device: Device, *values: object) -> DType:
     return DType.float64 if is_wide else DType.float32
 
 
-def is_row_major(order: Order) -> bool:
-    if order not in ("C", "F"):
+def is_row_major(order: Order | None) -> bool:
+    if order not in ("C", "F", None):
         raise ValueError(f"order = {order!r} is not 'C' or 'F'")
-    return order == "C"
+    return order != "F"

@@ -6,8 +6,10 @@ import numpy as np
 
 from . import _core, _host
 from ._core import Array
-from ._creation import asarray, asarrays
+from ._creation import asarrays
 from ._inspection import ndim
+from ._manipulation import pad
+from ._patterns import arange
 from ._types import ArrayLike
 
 Pair = int | tuple[int, int]
@@ -56,18 +58,17 @@ def global_average_pool(x: ArrayLike, *, axes: Axes = "nchw", out: ArrayLike | N
 
 
 def _convolve_vectors(x: Array, weights: Array, mode: Any) -> Any:
-    """An image of one row, with the shorter vector reversed as its filter."""
-    dtype = _core.result_type([x.dtype, weights.dtype], [])
+    """The windows of the longer vector, times the shorter one reversed."""
     is_usual = mode in ("full", "same", "valid") and x.ndim == weights.ndim == 1
-    if not is_usual or dtype.kind != "f" or 0 in (x.size, weights.size):
+    # On the CPU, NumPy's loop is faster than a gather, and needs no copy.
+    if not is_usual or 0 in (x.size, weights.size) or x.device.backend == "cpu":
         return _host.run(np.convolve, x, weights, mode)
     signal, taps = (x, weights) if x.size >= weights.size else (weights, x)
-    margin = {"full": taps.size - 1, "same": taps.size // 2, "valid": 0}[mode]
-    image, kernel = (
-        asarray(part, dtype, "C").reshape(1, 1, 1, -1) for part in (signal, taps[::-1])
-    )
-    result = convolve(image, kernel, padding=(0, margin)).reshape(-1)
-    return result[: signal.size] if mode == "same" else result
+    last = taps.size - 1
+    margins = {"full": (last, last), "same": (last - last // 2, last // 2), "valid": (0, 0)}[mode]
+    padded = pad(signal, margins)
+    starts, steps = (arange(n, device=x.device) for n in (padded.size - last, taps.size))
+    return padded[starts[:, None] + steps] @ taps[::-1]
 
 
 def convolve(

@@ -47,3 +47,46 @@ def test_bad_arguments():
         hr.random.Generator(engine="mersenne")
     with pytest.raises(ValueError, match="uniform: "):
         hr.random.Generator(device="cpu").uniform(1, low=1, high=0)
+
+
+def test_default_rng_draws_a_generators_values(device):
+    rng, g = hr.random.default_rng(7, device=device), hr.random.Generator(7, device=device)
+    for drawn, expected in [
+        (rng.random((2, 3), hr.float32), g.uniform((2, 3), dtype=hr.float32)),
+        (rng.uniform(-1, 2, 5), g.uniform(5, low=-1, high=2)),
+        (rng.normal(3, 2, 5), g.normal(5, mean=3, stddev=2)),
+        (rng.normal([3, 4], 2), g.normal(2) * 2 + [3, 4]),
+        (rng.integers(1, 6, 9, hr.int8, True), g.integers(9, low=1, high=7, dtype=hr.int8)),
+        (rng.choice(hr.arange(0, 50, 10, device=device), 4), 10 * g.integers(4, high=5)),
+    ]:
+        assert drawn.device == device
+        assert_array_equal(drawn, expected, strict=True)
+    assert (rng.integers(10), rng.random()) == (g.integers(high=10).item(), g.uniform().item())
+    twin = pickle.loads(pickle.dumps(rng))
+    assert isinstance(twin, hr.random.Generator) and hr.random.default_rng(twin) is twin
+    assert_array_equal(twin.gamma(2.0, size=3), rng.gamma(2.0, size=3))
+    deck = hr.arange(20, device=device)
+    rng.shuffle(deck)
+    assert sorted(deck.tolist()) == list(range(20)) != deck.tolist()
+
+
+def test_default_rng_refuses_what_numpy_does():
+    rng = hr.random.default_rng([1, 2**70], device="cpu")
+    for call, text in [
+        (lambda: rng.normal(0, -1), "scale is negative"),
+        (lambda: rng.exponential([1, -1]), "scale is negative"),
+        (lambda: rng.normal([[0], [1]], 1, size=3), "do not broadcast to size = 3"),
+        (lambda: rng.integers(0), "integers: "),
+        (lambda: hr.random.default_rng(-1), "seed = -1"),
+    ]:
+        with pytest.raises(ValueError, match=text):
+            call()
+
+
+def test_a_pickle_of_version_1_opens():
+    stored = (
+        b"c__builtin__\ngetattr\n(cheadrace.random\nGenerator\nVrestore\ntR(V"
+        b'{"format":"headrace-generator","version":1,"engine":"philox4x32-10","seed":3,'
+        b'"stream":0,"position":5}\nNtR.'
+    )
+    assert pickle.loads(stored) == hr.random.Generator(3, position=5)
