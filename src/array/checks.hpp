@@ -23,6 +23,10 @@ void report_bad_indices(Device device);
 /// A tensor of this layout whose elements are their own offsets.
 Tensor offsets_in(Device device, SharedLayout layout);
 
+/// What assigning the number to the target writes, with no axes. A real loses its fraction in an
+/// integer type, and one that is then out of range is refused. It needs a Recording.
+Tensor assigned_number(const Tensor& target, const Operand& number);
+
 /// A new tensor with a map of one tensor or number, cast to `type`. It needs a Recording.
 Tensor cast_into(Device device, const Operand& value, Type type, SharedLayout layout);
 

@@ -189,7 +189,7 @@ void assign_masked(const Tensor& x, const Tensor& mask, const Operand& value, in
   Extents spread = mask.shape();
   while (spread.rank() < x.rank()) spread = spread.with(spread.rank(), 1);
   Tensor given = value.tensor() ? astype(to_device(*value.tensor(), x.device()), x.type())
-                                : cast_into(x.device(), value, x.type(), contiguous_layout({}));
+                                : assigned_number(x, value);
   const int rank = x.rank() - mask.rank() + 1;
   while (given.rank() > rank && given.shape()[0] == 1) given = given.at(0);
   while (given.rank() < rank) given = expand_dims(given, {0});

@@ -69,7 +69,9 @@ Tensor concat(std::span<const Tensor> arrays, std::optional<int> axis) {
   const int along = axis ? axis_in("concat", *axis, arrays[0].rank()) : 0;
   Extents shape = axis ? arrays[0].shape() : Extents{0};
   shape[along] = 0;
-  Type type = arrays[0].type();
+  // From the highest kind, since i8 and u8 would meet in i16 and so widen an f16 that holds both.
+  Type type =
+      std::ranges::max(arrays, {}, [](const Tensor& x) { return kind_of(x.type()); }).type();
   for (const Tensor& x : arrays) {
     require_same_device("concat", arrays[0].device(), x.device());
     if (axis && (x.rank() != shape.rank() || x.shape().without(along) != shape.without(along)))

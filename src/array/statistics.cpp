@@ -31,6 +31,9 @@ FoldTypes types_of(std::string_view operation, Fold fold, const Tensor& x,
   if (is_complex(x.type()) && !is_complex(given))
     detail::fail(Error::Kind::wrong_type, "{}: a complex number cannot become {}", operation,
                  name_of(given));
+  if (wanted && fold >= Fold::mean && !is_floating(given))
+    detail::fail(Error::Kind::wrong_type, "{}: the result cannot be {}: cast it afterwards",
+                 operation, name_of(given));
   const Type real = operand_type(operation, Takes::ratio, given, x.device());
   switch (fold) {
     case Fold::sum:

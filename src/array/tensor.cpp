@@ -1,3 +1,4 @@
+#include <cmath>
 #include <mutex>
 
 #include "array/checks.hpp"
@@ -6,6 +7,7 @@
 #include "core/fail.hpp"
 #include "headrace/convert.hpp"
 #include "headrace/tensor_functions.hpp"
+#include "ops/fill/numbers.hpp"
 #include "ops/sharing.hpp"
 
 namespace headrace {
@@ -40,6 +42,17 @@ Tensor along_other_axes(const Tensor& tensor, const View& changed) {
 }
 
 }  // namespace
+
+Tensor array::assigned_number(const Tensor& target, const Operand& number) {
+  if (is_integer(target.type())) {
+    const auto* const real = std::get_if<double>(&number.number());
+    const Constant whole =
+        real ? std::trunc(*real)
+             : std::visit([](auto given) { return Constant{given}; }, number.number());
+    if (real || !number.type()) ops::chunk_of("assign", target.type(), whole);
+  }
+  return cast_into(target.device(), number, target.type(), contiguous_layout({}));
+}
 
 Tensor::Tensor(View view)
     : storage_{make_pooled<Storage>(view.device(), node_in(whole_memory_of(view)))},
@@ -117,9 +130,9 @@ void Tensor::assign(const Operand& value) const {
     }
     source = to_device(*source, device());
   }
-  if (!source || source->type() != type())
-    source = source ? cast_into(device(), *source, type(), dense_layout_like(*source->layout()))
-                    : cast_into(device(), value, type(), contiguous_layout({}));
+  if (!source) source = assigned_number(*this, value);
+  if (source->type() != type())
+    source = cast_into(device(), *source, type(), dense_layout_like(*source->layout()));
   if (size() > 0) record_write(*this, *source);
   source.reset();  // a value that nothing holds need not be stored
   recording.finish(*this);

@@ -60,6 +60,8 @@ TEST_F(CpuTensors, AreRearranged) {
   EXPECT_HOLDS(roll(x, 1), {2, 3}, {5, 0, 1, 2, 3, 4});
   EXPECT_HOLDS(roll(x, {1, -1}, Extents{0, 1}), {2, 3}, {4, 5, 3, 1, 2, 0});
   EXPECT_HOLDS(concat({x, full({2, 1}, 0.5)}, 1), {2, 4}, {0, 1, 2, 0.5, 3, 4, 5, 0.5});
+  EXPECT_EQ(concat({ones(1, {Type::i8}), ones(1, {Type::u8}), ones(1, {Type::f16})}).type(),
+            Type::f16);
   EXPECT_HOLDS(stack(unstack(x), 1), {3, 2}, {0, 3, 1, 4, 2, 5});
   EXPECT_HOLDS(tile(x[0], {2, 1}), {2, 3}, {0, 1, 2, 0, 1, 2});
   EXPECT_HOLDS(take_along_axis(x, asarray<int>({2, 0}).reshape({2, 1})), {2, 1}, {2, 3});
@@ -83,6 +85,7 @@ TEST_F(CpuTensors, AreFoldedAndScanned) {
   EXPECT_HOLDS(sum(x, {.axis = 0}), {2, 2}, {4, 6, 8, 10});
   EXPECT_HOLDS(max(x, {.axis = Extents{0, -1}, .keepdims = true}), {1, 2, 1}, {5, 7});
   EXPECT_HOLDS(mean(x), {}, {3.5});
+  EXPECT_REFUSED([&] { mean(x, {.type = Type::i64}); }, "cannot be i64", Error::Kind::wrong_type);
   EXPECT_HOLDS(var(x, {.correction = 1}), {}, {6});
   EXPECT_HOLDS(argmax(x % 3), {}, {2});
   EXPECT_HOLDS(count_nonzero(x % 3), {}, {5});

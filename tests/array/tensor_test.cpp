@@ -59,6 +59,17 @@ TEST_F(CpuTensors, AMaskChoosesWhatIsAssigned) {
   EXPECT_REFUSED([&] { broadcast_to(x, {2, 3}).assign({x < 0}, ones({0})); }, "read-only");
 }
 
+TEST_F(CpuTensors, ANumberThatAnIntegerTypeCannotHoldIsNotAssigned) {
+  const Tensor x = zeros({2}, {Type::u8});
+  x.assign(255.9);
+  for (const double number : {256.0, -1.0, 1e30, double{NAN}}) {
+    EXPECT_REFUSED([&] { x.assign(number); }, "does not fit u8");
+    EXPECT_REFUSED([&] { x.assign({x > 0}, number); }, "does not fit u8");
+  }
+  EXPECT_REFUSED([&] { x.assign(300); }, "assign: value = 300 does not fit u8");
+  EXPECT_HOLDS(x, {2}, {255, 255});
+}
+
 TEST_F(CpuTensors, BadKeysAreRefusedByTheCall) {
   const Tensor x = counting({2, 3});
   constexpr Error::Kind kind = Error::Kind::out_of_range;
