@@ -21,7 +21,8 @@ FUNCTION u64 join_words(unsigned low, unsigned high) { return (u64)high << 32 | 
 #define SHIFTS_ALL_OUT(T, U, count) ((U)(count) >= 8 * sizeof(T))
 
 #define integer_negate(T, U, a) ((U)0 - (U)(a))
-#define integer_abs(T, U, a) ((a) < 0 ? (U)0 - (U)(a) : (U)(a))
+// A test of the sign would become an instruction that Oclgrind lacks.
+#define integer_abs(T, U, a) integer_min(U, U, (U)(a), integer_negate(T, U, a))
 #define integer_add(T, U, a, b) ((U)(a) + (U)(b))
 #define integer_subtract(T, U, a, b) ((U)(a) - (U)(b))
 #define integer_multiply(T, U, a, b) ((U)(a) * (U)(b))

@@ -34,7 +34,8 @@ constexpr Index steps_of_launch = 16;
 
 constexpr Index max_interpreted_points = 1 << 16;
 constexpr Index max_steps_of_all_threads = 1 << 22;
-/// A fold is interpreted however often it runs, so it must be short.
+/// A fold is interpreted however often it runs, so it must be short. This bounds the steps of
+/// one thread, times the groups of one compute unit.
 constexpr Index max_steps_of_fold = 512;
 /// A map is compiled once it has taken about as long as that does.
 constexpr Index steps_before_compiling = 1 << 20;
@@ -215,11 +216,11 @@ bool Interpreter::run(const Bound& bound, const Lines& lines) {
   if (scope_ == Scope::small) {
     const Index steps = steps_of(code);
     if (steps * count * lanes > max_steps_of_all_threads) return false;
+    const Index of_unit = steps * divide_up(groups, queue_.device().info().compute_units);
     // Only a map has the same bits either way, so only its choice may depend on the past.
-    if (lines.along.empty() ? steps_spent > steps_before_compiling : steps > max_steps_of_fold)
+    if (lines.along.empty() ? steps_spent > steps_before_compiling : of_unit > max_steps_of_fold)
       return false;
-    steps_spent +=
-        steps_of_launch + steps * divide_up(groups, queue_.device().info().compute_units);
+    steps_spent += steps_of_launch + of_unit;
   }
   if (!write_words(code, *assembly, bound,
                    {lines.along, std::span{lines.across.axes}.first(lines.across.rank)}))

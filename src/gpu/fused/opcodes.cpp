@@ -105,9 +105,15 @@ std::string printed_opcodes(bool with_f64, bool with_long_functions) {
                         k + 3, register_value(opcodes[k]), register_value(opcodes[k + 1]),
                         register_value(opcodes[k + 2]), k, k + 1);
   }
-  text += "  switch (opcode) {\n";
-  for (; k < opcodes.size(); ++k) {
-    if (has(k)) text += fmt::format("    case {}: return {};\n", k, register_value(opcodes[k]));
+  // Mesa turns a switch into nested branches, and miscompiles those that are over 80 deep.
+  constexpr std::size_t cases = 16;
+  text += fmt::format("  switch ((unsigned)opcode / {}) {{\n", cases);
+  for (std::size_t block = 0; k < opcodes.size(); ++block) {
+    text += fmt::format("    case {}: switch (opcode) {{\n", block);
+    for (; k < std::min((block + 1) * cases, opcodes.size()); ++k) {
+      if (has(k)) text += fmt::format("      case {}: return {};\n", k, register_value(opcodes[k]));
+    }
+    text += "    }\n    break;\n";
   }
   return text + "  }\n  return 0;\n}\n";
 }
