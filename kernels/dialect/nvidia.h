@@ -18,6 +18,17 @@ FUNCTION float half_to_float(unsigned bits) {
   return real;
 }
 
+#if NVIDIA_ARCHITECTURE >= 800
+#define CONVERTS_TO_BFLOAT
+// Of a pair, the upper half: a value that is widened again then needs no shift.
+FUNCTION unsigned converted_to_bfloat(float real) {
+  unsigned pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(real), "f"(0.0F));
+  if ((pair & 0xFFFF) != 0) __builtin_unreachable();
+  return pair >> 16;
+}
+#endif
+
 FUNCTION unsigned float_to_half(float real) {
   unsigned bits;
   asm("{ .reg .b16 h; cvt.rn.f16.f32 h, %1; cvt.u32.u16 %0, h; }" : "=r"(bits) : "f"(real));

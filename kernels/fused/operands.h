@@ -5,7 +5,7 @@
 //
 // Constants: RANK, VECTOR, and these, with one bit for each operand. ADJACENT: along the kernel's
 // vectors it has stride 1, and they are aligned. REPEATED: it has stride 0 there. IN_PARTS: it is
-// complex, and aligned only as its parts.
+// complex, and aligned only as its parts. SAME_STRIDES: it has those of the operand before it.
 
 typedef struct {
   Index extent;
@@ -56,7 +56,11 @@ FUNCTION Offsets no_offsets(void) {
 }
 
 FUNCTION Offsets moved(Offsets offsets, Axis axis, Coordinate steps) {
-  UNROLL for (int k = 0; k < OPERANDS; ++k) offsets.of[k] += steps * (Coordinate)axis.strides[k];
+  UNROLL for (int k = 0; k < OPERANDS; ++k) {
+    offsets.of[k] = k > 0 && has(SAME_STRIDES, k)
+                        ? offsets.of[k - 1]
+                        : offsets.of[k] + steps * (Coordinate)axis.strides[k];
+  }
   return offsets;
 }
 

@@ -8,9 +8,10 @@
 // A field whose span is a column is summed in registers over the group's rows. fold_columns then
 // combines the groups' states in a fixed order.
 //
-// Constants: GROUP_SIZE, ALONG_RANK, THREADS, CHUNKS; SURE_CHUNKS, which every thread has;
-// HAS_TAIL; and with a bit for each operand: PER_ROW, which does not move along a row; PER_COLUMN,
-// which does not move from row to row; and UNIT_STRIDE, along a row.
+// Constants: GROUP_SIZE, ALONG_RANK, THREADS, CHUNKS, HAS_TAIL. Every thread has SURE_CHUNKS. The
+// loads of ROUNDS_TOGETHER rounds may overlap. These have a bit for each operand: PER_ROW, if it
+// does not move along a row; PER_COLUMN, if it does not move from row to row; UNIT_STRIDE, along a
+// row.
 
 enum { ROW, PREFIX, COLUMN };  // as ir::Span
 
@@ -141,7 +142,9 @@ FUNCTION void finish_chunks(Operands p, RowSchedule s, const Memory* memories, R
                             Coordinate first, int count, bool is_tail, Chunks* chunks,
                             const State* prefixes) {
   UNROLL for (int c = 0; c < count; ++c) {
-    load_inputs(p, s, memories, row, ~HELD, first, c, is_tail, chunks + c);
+    // The compiler may not move a load before a store, so several come first.
+    UNROLL for (int k = c; c % TAIL_CHUNKS == 0 && k < c + TAIL_CHUNKS && k < count; ++k)
+        load_inputs(p, s, memories, row, ~HELD, first, k, is_tail, chunks + k);
     UNROLL for (int e = 0; e < VECTOR; ++e) {
       const Elements elements =
           finish(p.scalars, state_at(row, prefixes + (is_tail ? 0 : c * VECTOR), e),
@@ -165,6 +168,11 @@ FUNCTION void load_held(Operands p, RowSchedule s, const Memory* memories, Row r
       load_inputs(p, s, memories, row, HELD, first, c, is_tail, chunks + c);
 }
 
+// Passes take the tail's steps in alternate directions, to start with what the caches still hold.
+FUNCTION Coordinate first_of_step(int pass, Coordinate step, Coordinate steps) {
+  return CHUNKS + (pass % 2 == 0 ? step : steps - 1 - step) * TAIL_CHUNKS;
+}
+
 // `columns` has the thread's states so far, one for each element that it holds.
 FUNCTION void run_row(Operands p, RowSchedule s, const Memory* memories, Row row, State* columns,
                       LOCAL unsigned* workspace) {
@@ -172,13 +180,15 @@ FUNCTION void run_row(Operands p, RowSchedule s, const Memory* memories, Row row
   Chunks tail[TAIL_CHUNKS];
   State prefixes[CHUNKS * VECTOR];
   UNROLL for (int k = 0; k < CHUNKS * VECTOR; ++k) prefixes[k] = row.state;
-  const Coordinate end = HAS_TAIL ? ((Coordinate)s.chunks + THREADS - 1) / THREADS : CHUNKS;
+  const Coordinate steps =
+      HAS_TAIL ? ((Coordinate)s.chunks - CHUNKS * THREADS - 1) / (TAIL_CHUNKS * THREADS) + 1 : 0;
   load_held(p, s, memories, row, 0, CHUNKS, false, held);
   UNROLL for (int pass = 0; pass < PASSES; ++pass) {
     const int folded = words_of(ROW, pass);
     if (folded != 0) {
       State own = identity(p.scalars);
-      ROLLED for (Coordinate first = CHUNKS; first < end; first += TAIL_CHUNKS) {
+      ROLLED for (Coordinate step = 0; step < steps; ++step) {
+        const Coordinate first = first_of_step(pass, step, steps);
         load_held(p, s, memories, row, first, TAIL_CHUNKS, true, tail);
         own = combine(p.scalars, own,
                       fold_chunks(p, s, memories, row, first, TAIL_CHUNKS, true, tail, prefixes));
@@ -203,7 +213,8 @@ FUNCTION void run_row(Operands p, RowSchedule s, const Memory* memories, Row row
     }
   }
   finish_chunks(p, s, memories, row, 0, CHUNKS, false, held, prefixes);
-  ROLLED for (Coordinate first = CHUNKS; first < end; first += TAIL_CHUNKS) {
+  ROLLED for (Coordinate step = 0; step < steps; ++step) {
+    const Coordinate first = first_of_step(PASSES, step, steps);
     load_held(p, s, memories, row, first, TAIL_CHUNKS, true, tail);
     finish_chunks(p, s, memories, row, first, TAIL_CHUNKS, true, tail, prefixes);
   }
@@ -223,13 +234,16 @@ void run_rows(FIRST_GROUP OPERANDS_PARAMETER, RowSchedule s, GLOBAL unsigned* sc
   Row row;
   row.place = (unsigned)thread_id() % THREADS;
   row.state = identity(p.scalars);
-  ROLLED for (unsigned round = 0; round < (column_words != 0 ? s.rounds : 1); ++round) {
-    const Coordinate n = ((Coordinate)round * s.groups + group_id()) * ROWS_IN_GROUP +
-                         (unsigned)thread_id() / THREADS;
-    row.exists = n < (Coordinate)s.rows;
-    row.start = moved_to_point(no_offsets(), p, ALONG_RANK, RANK, row.exists ? n : 0);
-    UNROLL for (int k = 0; k < OPERANDS; ++k) row.start.of[k] *= has(PER_COLUMN, k) ? 0 : 1;
-    run_row(p, s, memories, row, columns, workspace);
+  ROLLED for (unsigned first = 0; first < (column_words != 0 ? s.rounds : 1);
+              first += ROUNDS_TOGETHER) {
+    UNROLL for (int k = 0; k < ROUNDS_TOGETHER; ++k) {
+      const Coordinate n = ((Coordinate)(first + k) * s.groups + group_id()) * ROWS_IN_GROUP +
+                           (unsigned)thread_id() / THREADS;
+      row.exists = n < (Coordinate)s.rows;
+      row.start = moved_to_point(no_offsets(), p, ALONG_RANK, RANK, row.exists ? n : 0);
+      UNROLL for (int j = 0; j < OPERANDS; ++j) row.start.of[j] *= has(PER_COLUMN, j) ? 0 : 1;
+      run_row(p, s, memories, row, columns, workspace);
+    }
   }
   UNROLL for (int k = 0; k < (column_words != 0 ? CHUNKS * VECTOR : 0); ++k) {
     State before[1];

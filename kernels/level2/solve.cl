@@ -205,11 +205,13 @@ void solve_blocks(FIRST_GROUP SolveArguments p, GLOBAL char* a_memory, GLOBAL ch
         const int own = min(r * WARP_SIZE + thread_id() % WARP_SIZE, BLOCK - 1);
         UNROLL for (int t = 0; t < SLICES; ++t) rows[r] = add(rows[r], slice_sums[t * BLOCK + own]);
       }
-      // Two calls, so that the usual one is a single run of straight code.
+      // The usual way comes first, with no test before it, since later groups wait for its result.
+      Value sides[ROWS_PER_LANE];
+      UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) sides[r] = rows[r];
+      if (SHUFFLES && WARPS_MAY_DIVERGE) substitute(triangle, factors, 0, false, rows, known);
       if (may_divide) {
+        UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) rows[r] = sides[r];
         substitute(triangle, factors, divides, true, rows, known);
-      } else {
-        substitute(triangle, factors, 0, false, rows, known);
       }
     }
     UNROLL for (int r = 0; r < ROWS_PER_LANE; ++r) {

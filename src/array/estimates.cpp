@@ -36,6 +36,21 @@ bool suits_rows(const Node& node, const Costs& costs) {
                                   : length <= 16384 || input.size / length >= costs.compute_units);
 }
 
+/// A long fold of small arrays is bound by arithmetic, much of which its results along a short axis
+/// may share, as the three parts of a force share a distance.
+std::unique_ptr<Entry::Unrolled> unrolled_axis_of(const Node& fold, const Estimate& own,
+                                                  const Costs& costs) {
+  Extents points = fold.inputs[0].layout->shape;
+  if (!costs.is_gpu || own.sources != 0 || !carries_one_value(fold) || terms_of(fold) < 64)
+    return {};
+  for (int axis = points.rank() - 1; axis >= 0; --axis) {
+    if ((fold.axes >> axis & 1) != 0 || points[axis] < 2 || points[axis] > 4) continue;
+    points[axis] = 1;
+    return std::make_unique<Entry::Unrolled>(Entry::Unrolled{axis, points});
+  }
+  return {};
+}
+
 }  // namespace
 
 Costs costs_of(const DeviceInfo& info) {
@@ -80,10 +95,11 @@ std::vector<Estimate> estimate(Trace& trace, const Costs& costs) {
       own.work *= static_cast<double>(terms_of(node));
       entry.may_unroll = may_unroll(node, own, costs);
       entry.is_mapped = entry.may_unroll && costs.is_gpu;
+      if (!entry.may_unroll) entry.unrolled = unrolled_axis_of(node, own, costs);
     }
     own.work = std::min(own.work, 1e4);
     entry.suits_rows = (node.kind == Kind::fold || node.kind == Kind::scan) && !entry.may_unroll &&
-                       suits_rows(node, costs);
+                       !entry.unrolled && suits_rows(node, costs);
     if (entry.suits_rows && node.kind == Kind::fold) own.row_fold = k;
   }
   return estimates;

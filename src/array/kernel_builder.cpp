@@ -266,13 +266,15 @@ class KernelBuilder {
     const Node& own = node(k);
     const std::vector<Read> reads = own_reads(entry(k));
     const bool is_compaction = own.kind == Kind::compact;
-    const Number value = own.kind == Kind::update ? value_of(reads[0])
-                         : is_compaction          ? compaction_of(k, reads)
-                         : kernel_->kind == Kind::map || group_.row_axes != 0
-                             ? value_of(output)
-                             : fold_of(k, reads[0]);
-    slots_.push_back({is_compaction ? -1 : k, output.at});
-    builder_.store(value, is_compaction ? Type::boolean : own.type);
+    for (int part = 0; const Placement& at : parts_of(entry(k), output.at)) {
+      const Number value = own.kind == Kind::update ? value_of(reads[0])
+                           : is_compaction          ? compaction_of(k, reads)
+                           : kernel_->kind == Kind::map || group_.row_axes != 0
+                               ? value_of(output)
+                               : fold_of(k, reads[part++]);
+      slots_.push_back({is_compaction ? -1 : k, at});
+      builder_.store(value, is_compaction ? Type::boolean : own.type);
+    }
     kernel_->nodes.push_back(k);
     kernel_->outputs.push_back({k, output.at});
   }

@@ -30,7 +30,9 @@ void Load::add(const Entry& entry, const InlinedReads& inlined) {
   nodes += std::max(static_cast<int>(inlined.reads.size()) - 2, 1);
   const bool has_state = (node.kind == Kind::fold || node.kind == Kind::scan) && !entry.is_mapped &&
                          (!entry.may_unroll || inlined.reads.size() == 1);
-  if (has_state) fields += fields_of(node);
+  const int parts = entry.unrolled ? static_cast<int>(inlined.reads.size()) : 1;
+  if (has_state) fields += parts * fields_of(node);
+  other_operands += parts - 1;
   if (node.kind == Kind::roll || node.kind == Kind::gather || node.kind == Kind::compact ||
       (has_state && seeks_place(node)))
     ++other_operands;

@@ -74,6 +74,7 @@ class Planner {
     };
     if (!is_strict_ && std::ranges::any_of(drafts_, is_too_full)) return {};
     for (int k = 0; k < std::ssize(readers_); ++k) order_before_overwriter(k);
+    for (int kernel = 0; kernel < std::ssize(drafts_); ++kernel) consider_columns(kernel);
     std::vector<Group> groups;
     std::vector<bool> is_listed(drafts_.size());
     // In the order of the calls, which frees memory about as early as running each at once would.
@@ -122,7 +123,8 @@ class Planner {
     if (contents.row_axes != 0) return contents.row_axes == row_axes;
     const Draft& draft = drafts_[kernel];
     const Node& lead = node(draft.lead);
-    if (contents.has_wraps || lead.kind == Kind::compact) return false;
+    if (contents.has_wraps || lead.kind == Kind::compact || entry(draft.lead).unrolled)
+      return false;
     if (entry(draft.lead).is_mapped || lead.kind == Kind::update) return true;
     const unsigned all = still_axes(points(kernel));
     const bool is_resident = count_points(points(kernel), row_axes) <= detail::max_resident_row;
@@ -315,6 +317,20 @@ class Planner {
     try_joining(kernel, k);
     const int base = entry(k).inputs[0];
     if (node(k).kind == Kind::update && !entry(base).is_live) readers_[base].overwriter = kernel;
+  }
+
+  /// A long fold of small arrays into a few results, as a thin product is, keeps those in
+  /// registers.
+  void consider_columns(int kernel) {
+    Draft& draft = drafts_[kernel];
+    const Node& lead = node(draft.lead);
+    if (!costs_.is_gpu || lead.kind != Kind::fold || entry(draft.lead).is_mapped ||
+        draft.sources != 0 || std::getenv("ROW_NO_COLUMNS"))
+      return;
+    const unsigned kept = still_axes(points(kernel)) & ~unsigned{lead.axes};
+    if (lead.layout->size >= 16 && terms_of(lead) >= 256 * costs_.compute_units &&
+        takes_rows(kernel, draft.contents, kept))
+      draft.contents.row_axes = kept;
   }
 
   void order_before_overwriter(int k) {

@@ -71,6 +71,7 @@ Index terms_of(const Node& fold) { return count_points(fold.inputs[0].layout->sh
 
 const Extents& points_of(const Entry& entry) {
   const Node& node = *entry.node;
+  if (entry.unrolled) return entry.unrolled->points;
   return (entry.is_mapped || node.kind == Kind::scan ? node.layout : node.inputs[0].layout)->shape;
 }
 
@@ -87,8 +88,24 @@ Placement output_of(const Entry& entry) {
   return placement;
 }
 
+std::vector<Placement> parts_of(const Entry& entry, const Placement& whole) {
+  if (!entry.unrolled) return {whole};
+  const int axis = entry.unrolled->axis;
+  std::vector<Placement> parts(entry.node->inputs[0].layout->shape[axis], whole);
+  for (Index k = 0; Placement & part : parts)
+    part.offset += k++ * std::exchange(part.strides[axis], 0);
+  return parts;
+}
+
 std::vector<Read> own_reads(const Entry& entry) {
   const Node& node = *entry.node;
+  if (entry.unrolled) {
+    const Layout& input = *node.inputs[0].layout;
+    std::vector<Read> reads;
+    for (const Placement& part : parts_of(entry, broadcast(input, input.shape)))
+      reads.push_back({entry.inputs[0], part});
+    return reads;
+  }
   if (node.kind == Kind::fold && entry.is_mapped)
     return each_term(entry,
                      first_terms(node, points_of(entry), output_of(entry)).value_or(Placement{}));

@@ -24,8 +24,11 @@ const Extents& points_of(const Entry& entry);
 /// Where that kernel writes it.
 Placement output_of(const Entry& entry);
 
+/// One for each result that a thread has along an unrolled axis; otherwise the whole.
+std::vector<Placement> parts_of(const Entry& entry, const Placement& whole);
+
 /// For that kernel: one for each input that is a node, but for the storages that a roll, a gather
-/// or an update takes whole; of an unrolled fold, one for each term.
+/// or an update takes whole; of a fold that is a map, one for each term; or one for each part.
 std::vector<Read> own_reads(const Entry& entry);
 
 struct InlinedReads {

@@ -29,6 +29,13 @@ struct Entry {
   bool may_unroll = false;  // a fold whose terms another kernel can compute one after another
   bool is_mapped = false;   // the kernel that stores it is a map
   bool suits_rows = false;  // a fold or a scan that can be a pass of a row program
+
+  /// Of a fold, a short axis that it keeps, along which one thread has all of the results.
+  struct Unrolled {
+    int axis;
+    Extents points;  // with one along that axis
+  };
+  std::unique_ptr<Unrolled> unrolled = {};
 };
 
 /// Pending nodes in the order of their calls, and then the stored ones that they read.

@@ -57,6 +57,16 @@ def nearest_of_a_few(xp, x):
     return (((x[:, None, :] - x[None, :10, :] * 2) ** 2).sum(-1).argmin(1),)
 
 
+def forces(xp, x):
+    d = x[None, :, :] - x[:, None, :]
+    return ((d * (1 / ((d * d).sum(-1) + 1) ** 1.5)[:, :, None]).sum(1),)
+
+
+def sums_by_class(xp, x):
+    is_member = xp.astype(x[:, :1] == x[:7, 0], x.dtype)
+    return (is_member.T @ x,)
+
+
 def wide_stencil(xp, x):
     rows, columns = x.shape[0] - 4, x.shape[1] - 4
     return (sum(x[i : i + rows, ::-1][:, j : j + columns] for i in range(5) for j in range(5)),)
@@ -88,6 +98,8 @@ CASES = [
     (terms_and_their_sums, (2050, 32), ROWS),
     (over_two_axes, (2000, 38), ROWS),
     (nearest_of_a_few, (40_000, 12), ["map"]),
+    (forces, (900, 3), ["fold"]),
+    (sums_by_class, (40_001, 6), ROWS),
     (wide_stencil, (300, 400), ["map"]),
     (mean_of_a_selection, (300, 400), ["fold"]),
 ]

@@ -68,7 +68,8 @@ RowShare share_of_row(const GpuQueue& queue, const ir::Program& program, int hel
   const Index cost = 1 + cost_of(program.term) + cost_of(program.finish);
   const Index most =
       std::max<Index>(std::min(knob("ROW_MOST", 32) / words, 8192 / cost) / vector, 1);
-  const Index usual = std::clamp<Index>(knob("ROW_USUAL", 16) / words / vector, 1, most);
+  const Index usual =
+      std::clamp<Index>(knob("ROW_USUAL", vector > 4 ? 32 : 16) / words / vector, 1, most);
 
   // Small groups hide each other's barriers, so a thread holds more before a group grows large.
   Index threads = power_of_two_above(divide_up(chunks, usual));
@@ -96,7 +97,7 @@ void run_rows(GpuQueue& queue, const RowProgram& rows) {
   static const FusedRecipe& recipe =
       fused_recipe({"fused/exchange.h", "fused/rows.cl"}, {"run_rows", "fold_columns"},
                    {"GROUP_SIZE", "ALONG_RANK", "THREADS", "CHUNKS", "SURE_CHUNKS", "HAS_TAIL",
-                    "PER_ROW", "PER_COLUMN", "UNIT_STRIDE"});
+                    "PER_ROW", "PER_COLUMN", "UNIT_STRIDE", "ROUNDS_TOGETHER"});
   const ir::Program& program = *rows.bound.program;
   Walk walk{queue, rows.bound, CachePolicy::standard};
   walk.add(rows.along);
@@ -115,10 +116,11 @@ void run_rows(GpuQueue& queue, const RowProgram& rows) {
 
   const bool has_columns = has_span(program, ir::Span::column);
   const Index blocks = divide_up(rows.rows.size(), group_size / share.threads);
-  const Index rounds =
-      has_columns ? std::clamp<Index>(blocks / (Index{16} * queue.device().info().compute_units), 1,
-                                      knob("ROW_ROUNDS", 64))
-                  : 1;
+  // With no pass over the row, nothing else hides the latency of its loads.
+  const int together =
+      has_columns && !has_span(program, ir::Span::row) ? knob("ROW_TOGETHER", 2) : 1;
+  const Index per_unit = blocks / (Index{16} * queue.device().info().compute_units);
+  const Index rounds = has_columns ? std::clamp<Index>(per_unit / together, 1, 64) * together : 1;
   const Index groups = divide_up(blocks, rounds);
   queue.check({groups, group_size});
   const RowSchedule schedule{rows.rows.size(), length / vector, static_cast<unsigned>(groups),
@@ -126,7 +128,7 @@ void run_rows(GpuQueue& queue, const RowProgram& rows) {
   const Kernels& kernels = walk.kernels(
       recipe, 0, vector, {},
       {group_size, rows.along.rank, share.threads, share.chunks, share.sure_chunks, share.has_tail,
-       per_row, per_column, operands_with_stride(program, along.first(1), 1)});
+       per_row, per_column, operands_with_stride(program, along.first(1), 1), together});
   void* const scratch =
       has_columns ? queue.scratch(groups * length * state_words(program) * 4) : nullptr;
   walk.launch(kernels[0], {groups, group_size, true}, schedule, scratch);

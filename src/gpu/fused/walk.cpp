@@ -18,7 +18,8 @@ const FusedRecipe& fused_recipe(std::vector<std::string_view> files,
                                 std::vector<std::string_view> constants) {
   files.insert(files.begin(),
                {"common/division.h", "common/words.h", "fused/schedules.h", "fused/operands.h"});
-  constants.insert(constants.begin(), {"RANK", "VECTOR", "ADJACENT", "REPEATED", "IN_PARTS"});
+  constants.insert(constants.begin(),
+                   {"RANK", "VECTOR", "ADJACENT", "REPEATED", "IN_PARTS", "SAME_STRIDES"});
   const Recipe by_value{std::move(files), std::move(kernels), std::move(constants)};
   Recipe in_memory = by_value;
   in_memory.files.insert(in_memory.files.begin(), "fused/operands_in_memory.h");
@@ -103,13 +104,19 @@ const Kernels& Walk::kernels(const FusedRecipe& recipe, int along, int vector, H
     if (vector > 1 && k < bound_.program->inputs && axis(along).strides[k] == 0) repeated |= 1 << k;
     if (is_complex(type) && (address_of(k) & (size_of(type) - 1)) != 0) in_parts |= 1 << k;
   }
+  // A stencil's many operands share their offsets. With few, that would only multiply the variants.
+  int same_strides = 0;
+  for (int k = 1; k < operands_ && rank_ > 1 && operands_ > 4; ++k) {
+    const auto is_same = [&](const Axis* each) { return each->strides[k] == each->strides[k - 1]; };
+    if (std::ranges::all_of(std::span{axes_}.first(rank_), is_same)) same_strides |= 1 << k;
+  }
   Variant variant{.recipe = fits_parameters() ? &recipe.by_value : &recipe.in_memory,
                   .access = {.short_coordinates = fits_32_bits(),
                              .policies = queue_.policies_for(
                                  std::span{bound_.policies}.first(operands_), tuned_)},
-                  .constants = {rank_, vector, adjacent, repeated, in_parts},
+                  .constants = {rank_, vector, adjacent, repeated, in_parts, same_strides},
                   .expression = bound_.program->fingerprint};
-  std::ranges::copy(constants, variant.constants.begin() + 5);
+  std::ranges::copy(constants, variant.constants.begin() + 6);
   return queue_.kernels(variant, bound_.program);
 }
 
