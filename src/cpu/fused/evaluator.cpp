@@ -131,6 +131,14 @@ inline void Evaluator::run(const Code& code, Index count, bool streams) {
   const std::span<const Wanted> wanted{wanted_.data(), wanted_count_};
   if (runs_chain(code, count)) {
     code.chain.run(code.chain, slots_.data(), count, wanted, streams);
+  } else if (code.chain.run && !streams && count > 2 * code.chain.lanes) {
+    const Index done = count & -code.chain.lanes;
+    code.chain.run(code.chain, slots_.data(), done, wanted, false);
+    prefetch_elements(wanted, done, count);
+    for (const auto& [loop, result, inputs, operation, sizes] : code.steps) {
+      loop(slots_[result] + done * sizes[3], slots_[inputs[0]] + done * sizes[0],
+           slots_[inputs[1]] + done * sizes[1], slots_[inputs[2]] + done * sizes[2], count - done);
+    }
   } else if (streams) {
     for (const Step& step : std::span{code.steps}.first(code.steps.size() - 1)) run(step, count);
     const auto& inputs = code.steps.back().inputs;

@@ -150,7 +150,9 @@ class Assembler {
       const Type type = value.instruction.type;
       if (value.slot != result_slots + k) {
         const Operation copy{Op::convert, type, type};
-        code_.steps.push_back({loop_for(copy), result_slots + k, {value.slot}, copy});
+        const auto size = static_cast<std::uint8_t>(size_of(type));
+        code_.steps.push_back(
+            {loop_for(copy), result_slots + k, {value.slot}, copy, {size, 0, 0, size}});
       }
       release(value);
     }
@@ -171,6 +173,8 @@ class Assembler {
     int slot = 0;
     int uses = 0;
     int last_use = 0;
+
+    std::uint8_t size() const { return static_cast<std::uint8_t>(size_of(instruction.type)); }
 
     std::span<const int> inputs() const {
       const int count = fusion == Fusion::none ? input_count(instruction.op) : 3;
@@ -251,6 +255,8 @@ class Assembler {
     step.operation = {value.instruction.op, value.instruction.type,
                       values_[inputs[0]].instruction.type, value.fusion};
     step.loop = loop_for(step.operation);
+    std::ranges::transform(inputs, step.sizes.begin(), [&](int k) { return values_[k].size(); });
+    step.sizes.back() = value.size();
     return step;
   }
 

@@ -25,6 +25,7 @@ struct Step {
   int result;
   std::array<int, 3> inputs;
   Operation operation;
+  std::array<std::uint8_t, 4> sizes{};  // of an element of each input, and then of the result
 };
 
 /// A set of operands, with one bit for each.
