@@ -1,6 +1,7 @@
 #include "array/recorder.hpp"
 
 #include <algorithm>
+#include <memory_resource>
 #include <mutex>
 
 #include "array/cutter.hpp"
@@ -84,7 +85,10 @@ void add_to_graph(Recorder& own, const std::shared_ptr<Storage>& storage, Node& 
 }
 
 void start_pending_work(std::span<const Tensor> wanted, Scope scope) {
-  std::vector<Root> roots;
+  std::array<std::byte, 8 * sizeof(Root)> room;
+  std::pmr::monotonic_buffer_resource memory{room.data(), room.size()};
+  std::pmr::vector<Root> roots{&memory};
+  roots.reserve(8);
   for (const Tensor& tensor : wanted) roots.push_back({tensor.device(), node_of(tensor), true});
   for (const std::weak_ptr<Storage>& listed : recorder.pending) {
     const std::shared_ptr<Storage> storage = listed.lock();
@@ -151,7 +155,7 @@ std::shared_ptr<Node> node_in(View memory) {
   const runtime::Buffer* const buffer = runtime::buffer_of(memory);
   node->is_foreign = !buffer || !buffer->pool;
   node->memory = std::make_unique<View>(std::move(memory));
-  node->is_stored = true;
+  node->is_stored.store(true, std::memory_order_relaxed);
   return node;
 }
 

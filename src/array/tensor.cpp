@@ -37,6 +37,23 @@ View view_in(const View& storage, const Tensor& tensor) {
           layout.strides};
 }
 
+/// It needs the storage's lock, and its present version must be stored.
+View export_from(Storage& storage, const Tensor& tensor) {
+  const View& memory = *storage.node->memory;
+  const std::shared_ptr<void>& owner = memory.memory().owner;
+  if (storage.exported.owner_before(owner) || owner.owner_before(storage.exported))
+    storage.exported = owner;
+  return view_in(memory, tensor);
+}
+
+/// A vector that fills its memory shares the layout of that.
+SharedLayout layout_in(const Node& node, const View& view) {
+  const bool is_whole = view.rank() == 1 && view.shape()[0] == node.layout->size &&
+                        view.shape()[0] > 0 && view.strides()[0] == 1 &&
+                        view.memory().cache_policy == CachePolicy::standard;
+  return is_whole ? node.layout : layout_of(view);
+}
+
 Tensor along_other_axes(const Tensor& tensor, const View& changed) {
   return {tensor.storage(), layout_of(changed), tensor.is_read_only()};
 }
@@ -56,7 +73,7 @@ Tensor array::assigned_number(const Tensor& target, const Operand& number) {
 
 Tensor::Tensor(View view)
     : storage_{make_pooled<Storage>(view.device(), node_in(whole_memory_of(view)))},
-      layout_{layout_of(view)},
+      layout_{layout_in(*storage_->node, view)},
       is_read_only_{view.memory().read_only} {
   storage_->exported = view.memory().owner;
 }
@@ -152,6 +169,10 @@ View Tensor::look() const {
 }
 
 View Tensor::view() const {
+  report_bad_indices(device());
+  if (const std::scoped_lock lock{*storage_};
+      storage_->node.use_count() == 1 && storage_->node->is_stored)
+    return export_from(*storage_, *this);
   for (;;) {
     const std::shared_ptr<Node> node = stored_node(*this);
     report_bad_indices(device());
@@ -159,10 +180,7 @@ View Tensor::view() const {
     if (node.use_count() > 2) start_work({});
     std::unique_lock lock{*storage_};
     if (storage_->node != node) continue;
-    if (node.use_count() == 2 || storage_->is_exposed()) {
-      storage_->exported = node->memory->memory().owner;
-      return view_in(*node->memory, *this);
-    }
+    if (node.use_count() == 2 || storage_->is_exposed()) return export_from(*storage_, *this);
     lock.unlock();
     std::shared_ptr<Node> own = node_in(runtime::copy_of(*node->memory, type(), device()));
     lock.lock();

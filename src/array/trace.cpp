@@ -79,7 +79,10 @@ void Trace::read(std::span<const Root> roots, Scope its_scope) {
       if (source && visit(source) && !source->is_stored) found_.push_back(source);
     }
   }
-  std::ranges::stable_sort(found_, {}, &Node::sequence);
+  // The nodes of two threads may have one number. std::stable_sort would allocate.
+  for (int place = 0; Node* const node : found_) node->entry = place++;
+  std::ranges::sort(found_, {},
+                    [](const Node* node) { return std::pair{node->sequence, node->entry}; });
 
   entries.clear();
   scalars.clear();

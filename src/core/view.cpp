@@ -26,8 +26,11 @@ void check_inside_memory(const View& view) {
   Checked end = lowest + element;
   for (int axis = 0; axis < view.rank(); ++axis) {
     const Checked reach = Checked{view.shape()[axis] - 1} * view.strides()[axis] * element;
-    Checked& moved = view.strides()[axis] < 0 ? lowest : end;
-    moved = moved + reach;
+    if (view.strides()[axis] < 0) {
+      lowest = lowest + reach;
+    } else {
+      end = end + reach;
+    }
   }
   if (lowest.overflowed || end.overflowed || lowest.value < 0 || end.value > view.memory().bytes) {
     reject("View", "shape = {} with strides = {} at byte_offset = {} leaves its memory of {} bytes",

@@ -19,6 +19,16 @@ Index start_of(const View& view) {
   return detail::position_of(view.device().impl().info(), view.memory().handle, view.byte_offset());
 }
 
+/// The usual case, and far quicker to tell than where their elements lie.
+bool have_separate_blocks(const View& a, const View& b) {
+  const auto ends_before = [](const Memory& first, const Memory& second) {
+    const auto start = reinterpret_cast<std::uintptr_t>(first.handle);
+    const auto other = reinterpret_cast<std::uintptr_t>(second.handle);
+    return start < other && other - start >= static_cast<std::uintptr_t>(first.bytes);
+  };
+  return ends_before(a.memory(), b.memory()) || ends_before(b.memory(), a.memory());
+}
+
 Lattice lattice_of(const View& view) {
   Lattice lattice{start_of(view), size_of(view.type()), view.rank()};
   for (int axis = 0; axis < view.rank(); ++axis) {
@@ -95,7 +105,7 @@ bool may_share(const Lattice& a, const Lattice& b) {
 }
 
 bool may_share(const View& a, const View& b) {
-  return are_in_one_space(a, b) && a.size() > 0 && b.size() > 0 &&
+  return are_in_one_space(a, b) && !have_separate_blocks(a, b) && a.size() > 0 && b.size() > 0 &&
          may_share(lattice_of(a), lattice_of(b));
 }
 

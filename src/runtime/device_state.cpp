@@ -27,14 +27,19 @@ DeviceState& DeviceState::of(Device device) {
   return static_cast<DeviceState&>(*state);
 }
 
-Queue DeviceState::default_queue() {
+Queue& DeviceState::default_queue() {
   if (device_.info().backend == Backend::cpu) {
-    thread_local const Queue own{device_};
+    thread_local Queue own{device_};
     return own;
   }
-  const std::scoped_lock lock{queues_mutex_};
-  if (!default_queue_)
-    default_queue_ = has_streams(device_) ? Queue::borrow(device_, nullptr) : Queue{device_};
+  if (!has_default_queue_.load(std::memory_order_acquire)) {
+    const std::scoped_lock lock{queues_mutex_};
+    if (!default_queue_) {
+      default_queue_ = std::make_unique<Queue>(
+          has_streams(device_) ? Queue::borrow(device_, nullptr) : Queue{device_});
+    }
+    has_default_queue_.store(true, std::memory_order_release);
+  }
   return *default_queue_;
 }
 

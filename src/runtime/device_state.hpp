@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <list>
 
 #include "problems/backend.hpp"
@@ -20,7 +21,7 @@ class DeviceState final : public detail::MemoryCache {
 
   void release_idle() override { pool.trim(0); }
 
-  Queue default_queue();
+  Queue& default_queue();
 
   /// None unless the stream is known to be alive.
   std::optional<Queue> known_queue(void* stream);
@@ -34,7 +35,8 @@ class DeviceState final : public detail::MemoryCache {
  private:
   Device device_;
   detail::ForkSafeMutex queues_mutex_;
-  std::optional<Queue> default_queue_;
+  std::unique_ptr<Queue> default_queue_;
+  std::atomic<bool> has_default_queue_ = false;
   std::list<Queue> borrowed_;  // the latest first
 };
 

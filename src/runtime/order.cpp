@@ -20,8 +20,8 @@ struct Use {
 };
 
 /// Where work goes if no queue is entered. Work on the results of a capture stays in that capture.
-Queue queue_for(DeviceState& state, std::span<const Use> uses) {
-  for (const Use& use : uses) {
+Queue& queue_for(DeviceState& state, std::span<Use> uses) {
+  for (Use& use : uses) {
     if (use.lenders) return *use.lenders;
   }
   for (const Use& use : uses) {
@@ -62,32 +62,47 @@ void precede_later_work(Queue& queue, std::span<Use> uses) {
   if (must_wait) queue.wait();
 }
 
+/// Null for an array of another device, which the operation refuses, as it does a read-only output.
+Buffer* buffer_for(Device device, Access access) {
+  Buffer* const buffer = access.array->device() == device ? buffer_of(*access.array) : nullptr;
+  if (buffer && buffer->lender && access.is_written && !access.array->memory().read_only)
+    buffer->lender->note_write();
+  return buffer;
+}
+
+/// Work on the CPU ends with its call, and each thread has its own default queue.
+void run_on_host(Device device, std::optional<Queue>& chosen, std::span<const Access> arrays,
+                 const Work& work) {
+  for (const Access access : arrays) {
+    if (access.is_written) buffer_for(device, access);
+  }
+  const Blocking blocking;
+  if (!chosen) return work(DeviceState::of(device).default_queue());
+  const std::scoped_lock lock{DeviceState::of(device).order};
+  work(*chosen);
+}
+
 void run_in_order(Device device, std::optional<Queue> chosen, std::span<const Access> arrays,
                   const Work& work) {
+  if (device.info().backend == Backend::cpu) return run_on_host(device, chosen, arrays, work);
   std::array<std::byte, 8 * sizeof(Use)> room;
   std::pmr::monotonic_buffer_resource memory{room.data(), room.size()};
   std::pmr::vector<Use> uses{&memory};
-  const bool is_host = device.info().backend == Backend::cpu;
-  if (!is_host) uses.reserve(arrays.size());
-  for (const auto [array, is_written] : arrays) {
-    // The operation refuses an array of another device, and a read-only output.
-    Buffer* const buffer =
-        array->device() == device && (is_written || !is_host) ? buffer_of(*array) : nullptr;
+  uses.reserve(arrays.size());
+  for (const Access access : arrays) {
+    Buffer* const buffer = buffer_for(device, access);
     if (!buffer) continue;
-    const bool is_writable = !array->memory().read_only;
-    if (is_written && is_writable && buffer->lender) buffer->lender->note_write();
-    if (is_host) continue;
-    uses.push_back(
-        {buffer, is_writable, buffer->lender ? buffer->lender->current_queue() : std::nullopt, {}});
+    uses.push_back({buffer,
+                    !access.array->memory().read_only,
+                    buffer->lender ? buffer->lender->current_queue() : std::nullopt,
+                    {}});
   }
 
   DeviceState& state = DeviceState::of(device);
   const Blocking blocking;
-  // Each thread has its own default queue on the CPU.
-  std::unique_lock lock{state.order, std::defer_lock};
-  if (chosen || !is_host) lock.lock();
-  Queue queue = chosen ? *chosen : queue_for(state, uses);
-  if (!is_host) follow_earlier_work(queue, uses);
+  const std::scoped_lock lock{state.order};
+  Queue& queue = chosen ? *chosen : queue_for(state, uses);
+  follow_earlier_work(queue, uses);
   work(queue);
   precede_later_work(queue, uses);
 }

@@ -31,53 +31,66 @@ bool Expression::assigns(std::string_view name) const {
 }
 
 const lang::Typed& Expression::typed(const Arguments& arguments, bool adds_results) const {
-  std::array<lang::Parameter, lang::max_arguments> room;
+  // Initialising all of them would take much of a small call.
+  union Room {
+    Room() {}  // NOLINT(modernize-use-equals-default)
+    std::array<lang::Parameter, lang::max_arguments> parameters;
+  } room;
   const auto require_room = [&](std::size_t count) {
-    if (count <= room.size()) return;
+    if (count <= lang::max_arguments) return;
     reject(source_.operation(), "the call has {} arguments, but the limit is {}", count,
-           room.size());
+           lang::max_arguments);
   };
   require_room(arguments.size());
-  auto parameters = std::span{room}.first(arguments.size());
-  std::ranges::transform(arguments, parameters.begin(), [&](const Argument& argument) {
+  std::span<lang::Parameter> parameters;
+  const auto add = [&](auto... members) {
+    const std::size_t count = parameters.size() + 1;
+    require_room(count);
+    parameters = {room.parameters.data(), count};
+    new (&parameters.back()) lang::Parameter{members...};
+  };
+  for (const Argument& argument : arguments) {
     const int name = name_number(argument.name());
-    return std::visit(
-        [&]<class T>(const T& value) -> lang::Parameter {
+    std::visit(
+        [&]<class T>(const T& value) {
           if constexpr (std::is_same_v<T, View>) {
-            return {name, value.type(), true, false};
+            add(name, value.type(), true, false);
           } else if constexpr (std::is_same_v<T, TypedNumber>) {
             const auto given = []<class Number>(Number) { return type_of<Number>; };
-            return {name, value.type, false, false, std::visit(given, value.number)};
+            add(name, value.type, false, false, std::visit(given, value.number));
           } else {
-            return {name, type_of<T>, false, false};
+            add(name, type_of<T>, false, false);
           }
         },
         argument.value());
-  });
+  }
   if (!adds_results) return typed(parameters);
   for (const lang::Name* result : results_) {
     const auto name = static_cast<int>(result - syntax_.names.data());
     if (result->is_input || std::ranges::count(parameters, name, &lang::Parameter::name) > 0)
       continue;
-    require_room(parameters.size() + 1);
-    parameters = std::span{room}.first(parameters.size() + 1);
-    parameters.back() = {name, Type::u8, true, true};
+    add(name, Type::u8, true, true);
   }
   return typed(parameters);
 }
 
 const lang::Typed& Expression::typed(std::span<const lang::Parameter> parameters) const {
+  const auto search = [&] {
+    const Known* known = latest_.load(std::memory_order_acquire);
+    while (known && !std::ranges::equal(known->parameters, parameters)) known = known->earlier;
+    return known;
+  };
+  if (const Known* const known = search()) return known->typed;
   const std::scoped_lock lock{known_mutex_};
-  for (const Known& known : known_) {
-    if (std::ranges::equal(known.parameters, parameters)) return known.typed;
-  }
+  if (const Known* const known = search()) return known->typed;
   for (const lang::Parameter& parameter : parameters) {
     if (std::ranges::count(parameters, parameter.name, &lang::Parameter::name) > 1) {
       reject(source_.operation(), "the call gives {} twice", syntax_.names[parameter.name].text);
     }
   }
   known_.push_back(
-      {{parameters.begin(), parameters.end()}, type_text(source_, syntax_, parameters)});
+      {{parameters.begin(), parameters.end()}, type_text(source_, syntax_, parameters), latest_});
+  latest_.store(&known_.back(), std::memory_order_release);
   return known_.back().typed;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 
 #include "core/fork.hpp"
@@ -28,6 +29,7 @@ class Expression {
   struct Known {
     std::vector<lang::Parameter> parameters;
     lang::Typed typed;
+    const Known* earlier;
   };
 
   int name_number(std::string_view name) const;
@@ -38,6 +40,7 @@ class Expression {
   std::vector<const lang::Name*> results_;
   mutable ForkSafeMutex known_mutex_;
   mutable std::deque<Known> known_;
+  mutable std::atomic<const Known*> latest_ = nullptr;  // a search from here needs no lock
 };
 
 }  // namespace headrace::detail
