@@ -222,7 +222,21 @@ void Evaluator::add_running(States sums, States carry, States terms, Index count
 
 bool Evaluator::update_extreme(States record, States spare, const Offsets& offsets, Index count) {
   const States keys = read(plan_->key, spare, offsets, count);
-  return plan_->update_extreme(field(record, 0), field(keys, 0), count);
+  return plan_->extremes->update(field(record, 0), field(keys, 0), count);
+}
+
+void Evaluator::find_extreme(States result, States spare, const Offsets& offsets, const Axis& axis,
+                             Index count) {
+  const States keys = read(plan_->key, spare, offsets, count);
+  const Index found = plan_->extremes->find(field(result, 0), field(keys, 0), count);
+  const int k = plan_->place;
+  const Index place = job_->bound.starts[k].offset + offsets[k] + found * axis.strides[k];
+  std::memcpy(field(result, 1), &place, sizeof place);
+}
+
+void Evaluator::overwrite(States result, const Runs& runs, States source, Index count) const {
+  for (int k = 0; k < fields(); ++k)
+    plan_->fields[k].moves->scatter(field(result, k), field(source, k), runs, count);
 }
 
 void Evaluator::copy(States result, States source, Index count) const {

@@ -56,6 +56,10 @@ class alignas(64) Evaluator {
   void add_rows(States sums, States terms, Index rows, Index length) const;
   void add_running(States sums, States carry, States terms, Index count) const;
   bool update_extreme(States record, States spare, const Offsets& offsets, Index count);
+  /// Folds a block that lies along one axis into one state. It overwrites `spare`.
+  void find_extreme(States result, States spare, const Offsets& offsets, const Axis& axis,
+                    Index count);
+  void overwrite(States result, const Runs& runs, States source, Index count) const;
   void copy(States result, States source, Index count) const;
   /// Writes the outputs. A map has no states. They come by reference because GCC copies them with
   /// a load that spans two stores, which then waits for the last block's streaming stores.

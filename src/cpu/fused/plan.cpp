@@ -288,21 +288,20 @@ Plan::Plan(const ir::Program& program, OperandSet uniform) : uniform_operands{un
   finish = assemble(program.finish);
   if (program.sought_extreme) {
     const Instruction& places = program.term.code[program.term.results[1]];
-    if (places.op == Op::operand) {
-      update_extreme = extreme_loop_for(*program.sought_extreme, program.fields[0]);
+    if (places.op == Op::operand && program.operands[places.value].is_index) {
+      extremes = extremes_for(*program.sought_extreme, program.fields[0]);
       key = assemble(first_results(program.term));
       place = static_cast<int>(places.value);
     }
   }
-  if (const std::optional<Op> form =
-          segment_form(program, sums.size(), update_extreme != nullptr)) {
+  if (const std::optional<Op> form = segment_form(program, sums.size(), extremes != nullptr)) {
     const Instruction operand = first_results(program.term).code[0];
     segment_loops = segment_loops_for(*form, operand.type);
     segment_operand = static_cast<int>(operand.value);
   }
   // The blocks in use should fit the first cache together. A chain's own values have no blocks.
   const Code& main = fields.empty() ? finish : accumulate;
-  const bool is_light = main.chain.run || main.steps.size() <= 2 || update_extreme;
+  const bool is_light = main.chain.run || main.steps.size() <= 2 || extremes;
   block_size = (is_light ? block_bytes : block_bytes / 2) / std::min<Index>(widest, 8);
 }
 

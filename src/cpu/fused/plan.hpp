@@ -79,7 +79,7 @@ struct Plan {
   int segment_operand = 0;
 
   // For a lone argmin or argmax.
-  ExtremeLoop update_extreme = nullptr;
+  const Extremes* extremes = nullptr;
   Code key;       // the term without its place
   int place = 0;  // the operand that has the places
 };

@@ -17,7 +17,10 @@ constexpr Index leaf_blocks = 32;
 constexpr Index row_width = 16;
 
 /// Shorter rows are folded side by side, a term of each at a time.
-constexpr Index shortest_row = 64;
+constexpr Index shortest_row = 32;
+
+/// Longer rows repay a tree of their own.
+constexpr Index longest_strip = 4096;
 
 /// Blocks for sums in segments grow only while they leave this many tasks for threads.
 constexpr Index least_tasks = 64;
@@ -70,17 +73,17 @@ class Tree {
   std::uint64_t leaves_ = 0;
 };
 
-/// The term input with the most elements, whose layout the schedule follows.
+/// The term input with the most bytes. The axes are in its order, and the schedule follows it.
 int leading_input(const Job& job, const Reduction& reduction) {
   int leader = 0;
   Index most = 0;
   for (int k = 0; k < job.term_inputs; ++k) {
-    Index elements = job.accesses[k].first ? 1 : 0;
+    Index bytes = job.accesses[k].first ? job.plan.operands[k].size : 0;
     for (const detail::Space* space : {&reduction.kept, &reduction.folded}) {
-      for (const Axis& axis : axes_of(*space)) elements *= axis.strides[k] != 0 ? axis.extent : 1;
+      for (const Axis& axis : axes_of(*space)) bytes *= axis.strides[k] != 0 ? axis.extent : 1;
     }
-    if (elements > most) {
-      most = elements;
+    if (bytes > most) {
+      most = bytes;
       leader = k;
     }
   }
@@ -92,6 +95,7 @@ enum class Schedule : std::uint8_t {
   columns,     // a term of each output, then the next term of each, as far as there is room
   rows,        // the terms of one output at a time
   short_rows,  // all the terms of one output, a power of two, then those of the next
+  strips,      // a few terms of one output, then as many of the next
 };
 
 class Reducer {
@@ -99,11 +103,12 @@ class Reducer {
   Reducer(Job& job, const Reduction& reduction)
       : job_{job},
         length_{reduction.folded.size()},
+        seeks_extreme_{can_seek_extreme(reduction.folded)},
         inner_{axes_of(reduction.kept), reduction.folded.axes[0], leading_input(job, reduction)},
-        schedule_{choose_schedule(reduction.kept.size())},
+        schedule_{choose_schedule(reduction)},
         outputs_{cut_outputs(axes_of(reduction.kept), block_size_for_outputs(reduction))},
         singles_{axes_of(reduction.kept), 1},
-        terms_{axes_of(reduction.folded), terms_in_block()} {
+        terms_{axes_of(reduction.folded), terms_in_block(reduction.folded)} {
     const int inputs = job.term_inputs;
     if (schedule_ == Schedule::columns) {
       job.lay_out(0, inputs, {&outputs_, &terms_}, terms_.count > 1 ? terms_ : outputs_);
@@ -151,14 +156,17 @@ class Reducer {
 
   int last_field() const { return static_cast<int>(job_.plan.fields.size()) - 1; }
 
-  /// Whether the plan's update_extreme applies: of equal terms, the first that is read must win.
-  bool can_seek_extreme() const {
+  /// Whether the plan's `extremes` apply: of equal terms, the first that is read must win.
+  bool can_seek_extreme(const detail::Space& folded) const {
     Index reach = 0;
-    return job_.plan.update_extreme && std::ranges::all_of(terms_.axes, [&](const Axis& axis) {
+    return job_.plan.extremes && std::ranges::all_of(axes_of(folded), [&](const Axis& axis) {
              const Index stride = axis.strides[job_.plan.place];
              return stride > std::exchange(reach, reach + (axis.extent - 1) * stride);
            });
   }
+
+  /// Whether the first extreme of a block can be found with no `combine`.
+  bool finds_extreme() const { return seeks_extreme_ && terms_.cut == 0; }
 
   /// The block of terms that has the first extreme.
   Range winning_block(Evaluator& evaluator, const Offsets& origin, Range range) const {
@@ -179,7 +187,7 @@ class Reducer {
             }
           });
       for (int s = 0; s < segment_count; ++s) {
-        if (s == 0 || job_.plan.update_extreme(records, evaluator.field(record + s, 0), 1)) {
+        if (s == 0 || job_.plan.extremes->update(records, evaluator.field(record + s, 0), 1)) {
           winner = range.first + s * length + turns[s];
         }
       }
@@ -192,13 +200,22 @@ class Reducer {
     return {winner, winner + 1};
   }
 
-  Schedule choose_schedule(Index outputs) const {
-    if (inner_.size > 1 || outputs == 1) return Schedule::columns;
+  Schedule choose_schedule(const Reduction& reduction) const {
+    if (inner_.size > 1 || reduction.kept.size() == 1) return Schedule::columns;
+    if (!adds() && reduction.folded.rank == 1 && length_ >= shortest_row) {
+      if (seeks_extreme_ && length_ <= leaf_blocks * job_.plan.block_size) return Schedule::rows;
+      if (length_ <= longest_strip) return Schedule::strips;
+    }
     const bool is_power = std::has_single_bit(static_cast<std::uint64_t>(length_));
     if ((is_power || adds()) && length_ <= job_.plan.block_size / 2) return Schedule::short_rows;
     const bool is_middling =
-        length_ >= shortest_row && length_ <= leaf_blocks * job_.plan.block_size;
+        length_ >= 2 * shortest_row && length_ <= leaf_blocks * job_.plan.block_size;
     return is_middling ? Schedule::rows : Schedule::columns;
+  }
+
+  /// Wider strips are quicker to gather, and slower to narrow to one state.
+  Index strip_width() const {
+    return length_ < 64 ? 8 : length_ < 512 ? 16 : length_ < 1024 ? 32 : 64;
   }
 
   bool fits_short_row_loops() const { return length_ == 2 || length_ == 4 || length_ == 8; }
@@ -229,15 +246,17 @@ class Reducer {
   Blocks cut_outputs(std::span<const Axis> kept, Index elements) const {
     if (schedule_ == Schedule::columns) return blocks_of_folds(kept, inner_, length_, elements);
     if (schedule_ == Schedule::rows) return {kept, elements / row_width};
-    return {kept, elements / length_};
+    return {kept, elements / (schedule_ == Schedule::strips ? strip_width() : length_)};
   }
 
-  Index terms_in_block() const {
+  Index terms_in_block(const detail::Space& folded) const {
+    if (schedule_ == Schedule::strips) return strip_width();
     const Index elements = job_.plan.block_size;
     if (schedule_ == Schedule::columns)
       return std::max<Index>(1, room_for_terms(outputs_, elements));
     // The block that holds the extreme is folded in the general way, which is slow.
-    return schedule_ == Schedule::rows && job_.plan.update_extreme ? elements / 4 : elements;
+    return schedule_ == Schedule::rows && job_.plan.extremes && folded.rank > 1 ? elements / 4
+                                                                                : elements;
   }
 
   template <class Work>
@@ -254,6 +273,7 @@ class Reducer {
     if (schedule_ == Schedule::columns) {
       return fold_columns(evaluator, block.offsets(), count, range, 1);
     }
+    if (schedule_ == Schedule::strips) return fold_strips(evaluator, block.offsets(), count);
     const States rows = evaluator.states(rows_states);
     if (schedule_ == Schedule::short_rows && adds()) {
       if (add_short_rows_in_segments(evaluator, rows, block)) return rows;
@@ -261,7 +281,7 @@ class Reducer {
       evaluator.add_rows(rows, terms, count, length_);
       return rows;
     }
-    Index width = adds() ? 1 : row_width;
+    Index width = adds() || finds_extreme() ? 1 : row_width;
     if (schedule_ == Schedule::short_rows) {
       width = length_;
       evaluator.identity(rows, count * width);
@@ -278,6 +298,51 @@ class Reducer {
       evaluator.combine_pairs(rows, evaluator.states(spare_states), count * width);
     }
     return rows;
+  }
+
+  /// The last terms of each row overlap those before them, whose repeats become the identity.
+  States fold_strips(Evaluator& evaluator, Offsets offsets, Index count) const {
+    const Axis& along = terms_.axes[0];
+    const Index width = terms_.chunk;
+    const Index elements = count * width;
+    const States spare = evaluator.states(spare_states);
+    const Offsets origin = offsets;
+    Tree tree{evaluator, elements};
+    Index done = 0;
+    for (; done + width <= length_; done += width) {
+      prefetch_next_rows(origin, count * done, elements);
+      evaluator.accumulate(tree.growing_leaf(), offsets, elements);
+      move_along(along, width, job_.term_inputs, offsets);
+    }
+    const States root = tree.root();
+    if (done < length_) {
+      const Index repeats = done + width - length_;
+      const States nothing = evaluator.states(rows_states);
+      std::array<Index, max_block_size / 8> starts;
+      for (Index k = 0; k < count; ++k) starts[k] = k * width;
+      prefetch_next_rows(origin, count * done, count * (length_ - done));
+      move_along(along, -repeats, job_.term_inputs, offsets);
+      evaluator.term(spare, offsets, elements);
+      evaluator.identity(nothing, count * repeats);
+      evaluator.overwrite(spare, {repeats, 1, starts.data()}, nothing, count * repeats);
+      evaluator.combine(root, root, spare, elements);
+    }
+    for (Index half = width / 2; half > 0; half /= 2)
+      evaluator.combine_pairs(root, spare, count * half);
+    return root;
+  }
+
+  /// Strips cross too many streams for the hardware to follow. This asks for a share of the next
+  /// block's terms, in the order of memory.
+  void prefetch_next_rows(const Offsets& origin, Index first, Index count) const {
+    for (int k = 0; k < job_.term_inputs; ++k) {
+      if (!job_.accesses[k].first || terms_.axes[0].strides[k] != 1 || outputs_.step(k) == 0)
+        continue;
+      const Index size = job_.plan.operands[k].size;
+      const std::array wanted{
+          Wanted{job_.accesses[k].first + (origin[k] + outputs_.step(k)) * size, size}};
+      prefetch_elements(wanted, first, first + count);
+    }
   }
 
   bool has_segments() const {
@@ -427,8 +492,15 @@ class Reducer {
         product && count == 1 && is_in_place(0) && is_in_place(1)) {
       return add_products(*product, evaluator, origin, range);
     }
-    if (count == 1 && range.size() > 1 && can_seek_extreme()) {
+    if (count == 1 && range.size() > 1 && seeks_extreme_) {
       range = winning_block(evaluator, origin, range);
+    }
+    if (count == 1 && finds_extreme()) {
+      const Cursor only{terms_, job_.term_inputs, range.first, origin};
+      const States found = evaluator.states(tree_states);
+      evaluator.find_extreme(found, evaluator.states(spare_states), only.offsets(), terms_.axes[0],
+                             only.elements());
+      return found;
     }
     const Index elements = count * terms_.elements();
     Tree tree{evaluator, elements};
@@ -461,6 +533,7 @@ class Reducer {
 
   Job& job_;
   Index length_;
+  bool seeks_extreme_;
   InnerAxes inner_;
   Schedule schedule_;
   Blocks outputs_;

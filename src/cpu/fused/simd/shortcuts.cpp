@@ -48,12 +48,18 @@ template <Index Length, class T>
 Index add_short_rows(T* sums, const T* terms, Index rows) {
   constexpr hn::ScalableTag<T> d;
   constexpr Index lanes = hn::MaxLanes(d);
-  const auto load = [=](Index k) HWY_ATTR { return hn::LoadU(d, terms + k); };
+  [[maybe_unused]] const auto load = [=](Index k) HWY_ATTR { return hn::LoadU(d, terms + k); };
   Index row = 0;
   for (; row + lanes <= rows; row += lanes) {
     prefetch_past<Length * lanes>(terms + row * Length);
     // As in any sum, adding the identity turns -0 into 0.
-    hn::StoreU(hn::Add(hn::Zero(d), row_sums<Length>(d, load, row * Length)), d, sums + row);
+    if constexpr (Length == 3) {
+      hn::Vec<decltype(d)> a, b, c;
+      hn::LoadInterleaved3(d, terms + row * Length, a, b, c);
+      hn::StoreU(hn::Add(hn::Add(hn::Add(hn::Zero(d), a), b), c), d, sums + row);
+    } else {
+      hn::StoreU(hn::Add(hn::Zero(d), row_sums<Length>(d, load, row * Length)), d, sums + row);
+    }
   }
   return row;
 }
@@ -101,6 +107,7 @@ void add_rows(void* result, const void* source, Index rows, Index length) {
   const auto* const terms = static_cast<const T*>(source);
   Index row = 0;
   if (length == 2) row = add_short_rows<2>(sums, terms, rows);
+  if (length == 3) row = add_short_rows<3>(sums, terms, rows);
   if (length == 4) row = add_short_rows<4>(sums, terms, rows);
   if (length == 8) row = add_short_rows<8>(sums, terms, rows);
   if (row == 0 && length > 1 && 2 * rows >= Index{hn::MaxLanes(hn::ScalableTag<T>{})} && rows > 1)
@@ -145,10 +152,11 @@ bool update_extreme(void* holder, const void* source, Index count) {
   auto leaders = records;
   auto nans = hn::FirstN(d, 0);
   Index k = 0;
-  for (; k + 2 * lanes <= count; k += 2 * lanes) {
+  // Near the end, vectors overlap.
+  for (; k < count && count >= lanes; k += 2 * lanes) {
     prefetch_past<2 * lanes>(terms + k);
-    const auto a = hn::LoadU(d, terms + k);
-    const auto b = hn::LoadU(d, terms + k + lanes);
+    const auto a = hn::LoadU(d, terms + std::min(k, count - lanes));
+    const auto b = hn::LoadU(d, terms + std::min(k + lanes, count - lanes));
     leaders = extreme(leaders, extreme(a, b));
     if constexpr (std::is_floating_point_v<T>) {
       nans = hn::Or(nans, hn::Or(hn::IsNaN(a), hn::IsNaN(b)));
@@ -157,6 +165,8 @@ bool update_extreme(void* holder, const void* source, Index count) {
   T best = record;
   if (!hn::AllFalse(d, nans)) {
     best = std::numeric_limits<T>::quiet_NaN();
+  } else if constexpr (sizeof(T) >= 4) {
+    best = hn::GetLane(op == Op::min ? hn::MinOfLanes(d, leaders) : hn::MaxOfLanes(d, leaders));
   } else if (!hn::AllTrue(d, hn::Eq(leaders, records))) {
     std::array<T, lanes> finalists;
     hn::StoreU(leaders, d, finalists.data());
@@ -167,6 +177,28 @@ bool update_extreme(void* holder, const void* source, Index count) {
   return best != record;
 }
 
+template <Op op, class T>
+Index find_extreme(void* holder, const void* source, Index count) {
+  constexpr hn::ScalableTag<T> d;
+  constexpr Index lanes = hn::MaxLanes(d);
+  const auto* const terms = static_cast<const T*>(source);
+  T record = terms[0];
+  update_extreme<op, T>(&record, terms, count);
+  Index k = 0;
+  for (; count >= lanes && !std::isnan(record); k = std::min(k + lanes, count - lanes)) {
+    const Index lane = hn::FindFirstTrue(d, hn::Eq(hn::LoadU(d, terms + k), hn::Set(d, record)));
+    if (lane < 0) continue;
+    k += lane;
+    break;
+  }
+  while (terms[k] != record && !std::isnan(terms[k])) ++k;
+  *static_cast<T*>(holder) = terms[k];
+  return k;
+}
+
+template <Op op, class T>
+constexpr Extremes extremes{update_extreme<op, T>, find_extreme<op, T>};
+
 }  // namespace
 
 const Sums* choose_sums(Type type) {
@@ -175,10 +207,10 @@ const Sums* choose_sums(Type type) {
   return type == Type::i64 || type == Type::u64 ? &sums<std::uint64_t> : nullptr;
 }
 
-ExtremeLoop choose_extreme_loop(Op op, Type type) {
-  return ir::with_arithmetic_type(type, [&]<class T>(T) -> ExtremeLoop {
+const Extremes* choose_extremes(Op op, Type type) {
+  return ir::with_arithmetic_type(type, [&]<class T>(T) -> const Extremes* {
     using Lane = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
-    return op == Op::min ? update_extreme<Op::min, Lane> : update_extreme<Op::max, Lane>;
+    return op == Op::min ? &extremes<Op::min, Lane> : &extremes<Op::max, Lane>;
   });
 }
 
@@ -189,12 +221,12 @@ HWY_AFTER_NAMESPACE();
 namespace headrace::cpu::fused {
 
 HWY_EXPORT(choose_sums);
-HWY_EXPORT(choose_extreme_loop);
+HWY_EXPORT(choose_extremes);
 
 const Sums* sums_for(Type type) { return HWY_DYNAMIC_DISPATCH(choose_sums)(type); }
 
-ExtremeLoop extreme_loop_for(ir::Op op, Type type) {
-  return HWY_DYNAMIC_DISPATCH(choose_extreme_loop)(op, type);
+const Extremes* extremes_for(ir::Op op, Type type) {
+  return HWY_DYNAMIC_DISPATCH(choose_extremes)(op, type);
 }
 
 }  // namespace headrace::cpu::fused

@@ -17,11 +17,15 @@ struct Sums {
 /// Null for a type that `sum` never has.
 const Sums* sums_for(Type type);
 
-/// Replaces *record by the least or greatest of the terms if that is more extreme, and says whether
-/// it did. A NaN is more extreme than any number.
-using ExtremeLoop = bool (*)(void* record, const void* terms, Index count);
+/// For the least or the greatest term. A NaN is more extreme than any number.
+struct Extremes {
+  /// Replaces *record by the extreme of the terms if that is more extreme, and says whether it did.
+  bool (*update)(void* record, const void* terms, Index count);
+  /// Sets *record to the extreme of one or more terms, and gives its first place.
+  Index (*find)(void* record, const void* terms, Index count);
+};
 
 /// `op` is min or max.
-ExtremeLoop extreme_loop_for(ir::Op op, Type type);
+const Extremes* extremes_for(ir::Op op, Type type);
 
 }  // namespace headrace::cpu::fused
