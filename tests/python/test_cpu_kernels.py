@@ -1,14 +1,15 @@
 """The CPU's vector functions, and its loops over short axes."""
 
+import itertools
 import math
 
 import headrace as hr
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
-UNARY = """cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh
-    acosh atanh erf erfc""".split()
+UNARY = ["cbrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "erf", "erfc"]
+UNARY += [form.format(f) for form in ("{}", "a{}", "{}h", "a{}h") for f in ("sin", "cos", "tan")]
 BINARY = ["pow", "atan2", "hypot", "fmod"]
 SHORT_LENGTHS = [2, 3, 5, 7, 12, 16, 17, 24, 37, 63, 64, 100, 130]
 
@@ -110,3 +111,39 @@ def test_a_nan_stays_in_the_sum_of_its_own_row(length):
     host = np.ones((203, length), np.float32)
     host[::3, 0] = np.nan
     assert_array_equal(hr.sum(on_cpu(host), axis=1).numpy(), host.sum(axis=1))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(
+    "shape",
+    [(1003, 3, 3), (70, 300, 17), (24, 5000, 12), (2, 129, 700), (37, 64, 33), (300, 9, 200)],
+)
+def test_thin_products_in_every_layout(shape, dtype):
+    rows, terms, columns = shape
+    random = np.random.default_rng(1)
+    a = random.integers(-4, 4, (2, rows, terms)).astype(dtype)
+    b = random.integers(-4, 4, (2, terms, columns)).astype(dtype)
+    a[0, 1, 2] = np.nan
+
+    def layouts(host):
+        turned = np.ascontiguousarray(host.mT)
+        return on_cpu(host), on_cpu(turned).mT, on_cpu(host[:, ::-1, ::-1].copy())[:, ::-1, ::-1]
+
+    for x, y in itertools.product(layouts(a), layouts(b)):
+        assert_array_equal((x @ y).numpy(), a @ b)
+        assert_array_equal((x @ y[0]).numpy(), a @ b[0])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "i1", "i4"])
+@pytest.mark.parametrize("length", [32, 33, 100, 511, 1000, 1030, 4095, 5003])
+def test_extremes_and_variances_of_rows(length, dtype):
+    host = np.random.default_rng(1).integers(-99, 99, (length % 97 + 70, length)).astype(dtype)
+    host[0], host[1, -1], host[2, 0] = 7, 120, -120
+    if dtype[0] == "f":
+        host[3, [length // 2, -1]], host[4] = np.nan, np.inf
+    x = on_cpu(host)
+    for name in ("max", "argmax", "argmin", "all"):
+        for part in (np.s_[:], np.s_[:, ::-1]):
+            found = getattr(hr, name)(x[part], axis=1).numpy()
+            assert_array_equal(found, getattr(np, name)(host[part], axis=1), name)
+    assert_allclose(hr.var(x[5:], axis=1).numpy(), host[5:].var(axis=1, dtype="f8"), rtol=2e-6)

@@ -39,6 +39,14 @@ struct Blocks {
     for (const Axis& axis : axes.subspan(cut + 1)) count *= axis.extent;
   }
 
+  /// Each has the whole first axis, and `rows` places of the second.
+  static Blocks of_rows(std::span<const Axis> space, Index rows) {
+    Blocks blocks{space, space[0].extent * space[1].extent, 2};
+    blocks.chunk = rows;
+    blocks.count *= detail::divide_up(space[1].extent, rows);
+    return blocks;
+  }
+
   Index elements() const { return inner * chunk; }
   bool are_all_whole() const { return axes[cut].extent % chunk == 0; }
 

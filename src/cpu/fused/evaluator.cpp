@@ -129,9 +129,10 @@ inline void Evaluator::run(const Step& step, Index count) const {
 
 inline void Evaluator::run(const Code& code, Index count, bool streams) {
   const std::span<const Wanted> wanted{wanted_.data(), wanted_count_};
-  if (runs_chain(code, count)) {
+  // One plain loop is quicker than a chain, unless there is memory to wait for.
+  if (runs_chain(code, count) && (code.steps.size() > 1 || wanted_count_ > 0 || streams)) {
     code.chain.run(code.chain, slots_.data(), count, wanted, streams);
-  } else if (code.chain.run && !streams && count > 2 * code.chain.lanes) {
+  } else if (code.chain.run && !streams && code.steps.size() > 3 && count > 2 * code.chain.lanes) {
     const Index done = count & -code.chain.lanes;
     code.chain.run(code.chain, slots_.data(), done, wanted, false);
     prefetch_elements(wanted, done, count);

@@ -2,16 +2,13 @@
 #include <cstring>
 #include <numeric>
 
-#include "cpu/fused/executor.hpp"
-#include "cpu/fused/folds.hpp"
+#include "cpu/fused/thin_product.hpp"
+#include "cpu/fused/tree.hpp"
 
 namespace headrace::cpu::fused {
 namespace {
 
 using detail::Reduction;
-
-/// How many blocks are folded one after another, at a leaf of the tree.
-constexpr Index leaf_blocks = 32;
 
 /// Each row is first folded down to this many states. Those of many rows are then folded together.
 constexpr Index row_width = 16;
@@ -27,51 +24,6 @@ constexpr Index least_tasks = 64;
 
 /// The fewest blocks in a piece of a long fold.
 constexpr Index piece_blocks = 4 * leaf_blocks;
-
-// Which of an evaluator's blocks of states holds what.
-constexpr int rows_states = 0;
-constexpr int spare_states = 1;
-constexpr int tree_states = 2;
-
-/// Combines leaves in a balanced tree as they come, as a binary counter carries.
-class Tree {
- public:
-  Tree(Evaluator& evaluator, Index elements) : evaluator_{evaluator}, elements_{elements} {}
-
-  States next_leaf() const { return evaluator_.states(tree_states + depth_); }
-
-  void add_leaf() {
-    ++depth_;
-    for (int carries = std::countr_one(leaves_++); carries > 0; --carries) join();
-    growth_ = 0;
-  }
-
-  /// The leaf to fold one more block into.
-  States growing_leaf() {
-    if (growth_ == leaf_blocks) add_leaf();
-    if (growth_++ == 0) evaluator_.identity(next_leaf(), elements_);
-    return next_leaf();
-  }
-
-  States root() {
-    if (growth_ > 0) add_leaf();
-    while (depth_ > 1) join();
-    return evaluator_.states(tree_states);
-  }
-
- private:
-  void join() {
-    --depth_;
-    const States earlier = evaluator_.states(tree_states + depth_ - 1);
-    evaluator_.combine(earlier, earlier, next_leaf(), elements_);
-  }
-
-  Evaluator& evaluator_;
-  Index elements_;
-  int depth_ = 0;
-  Index growth_ = 0;
-  std::uint64_t leaves_ = 0;
-};
 
 /// The term input with the most bytes. The axes are in its order, and the schedule follows it.
 int leading_input(const Job& job, const Reduction& reduction) {
@@ -124,31 +76,10 @@ class Reducer {
   void run(Executor& executor, double bytes) const {
     // Each piece leaves a block of partial results in memory, so large blocks get fewer.
     const Index aim = outputs_.elements() > job_.plan.block_size ? least_tasks : 256;
-    const Pieces pieces{outputs_.count, terms_.count, aim, piece_blocks};
-    const int depth = static_cast<int>(detail::log2_floor(terms_.count)) + 2;
-    executor.reserve_threads(job_, bytes, tree_states + depth);
-    if (pieces.count == 1) {
-      return for_each_block(executor, [&](Evaluator& evaluator, const Cursor& block, Index) {
-        evaluator.finish(fold(evaluator, block, pieces[0]), block.offsets(), block.elements());
-      });
-    }
-    const Index tasks = pieces.count * outputs_.count;
-    const States partial = executor.shared_states(job_.plan, tasks * outputs_.elements());
-    executor.share(tasks, [&](Evaluator& evaluator, Range range) {
-      for (Index k = range.first; k < range.end; ++k) {
-        const Cursor block{outputs_, job_.operands, k % outputs_.count};
-        const States folded = fold(evaluator, block, pieces[k / outputs_.count]);
-        evaluator.copy(partial + k * outputs_.elements(), folded, block.elements());
-      }
-    });
-    for_each_block(executor, [&](Evaluator& evaluator, const Cursor& block, Index first) {
-      Tree tree{evaluator, block.elements()};
-      for (Index k = first; k < tasks; k += outputs_.count) {
-        evaluator.copy(tree.next_leaf(), partial + k * outputs_.elements(), block.elements());
-        tree.add_leaf();
-      }
-      evaluator.finish(tree.root(), block.offsets(), block.elements());
-    });
+    fold_blocks(executor, job_, bytes, outputs_, {outputs_.count, terms_.count, aim, piece_blocks},
+                [&](Evaluator& evaluator, const Cursor& block, Range range) {
+                  return fold(evaluator, block, range);
+                });
   }
 
  private:
@@ -257,14 +188,6 @@ class Reducer {
     // The block that holds the extreme is folded in the general way, which is slow.
     return schedule_ == Schedule::rows && job_.plan.extremes && folded.rank > 1 ? elements / 4
                                                                                 : elements;
-  }
-
-  template <class Work>
-  void for_each_block(Executor& executor, const Work& work) const {
-    executor.share(outputs_.count, [&](Evaluator& evaluator, Range range) {
-      Cursor block{outputs_, job_.operands, range.first};
-      for (Index k = range.first; k < range.end; ++k, block.advance()) work(evaluator, block, k);
-    });
   }
 
   /// Folds a range of the blocks of terms, for a block of outputs.
@@ -570,6 +493,7 @@ void run_reduction(Executor& executor, const Reduction& reduction) {
       static_cast<double>(reduction.kept.size()) *
       (length * job.bytes_of(0, job.term_inputs) + job.bytes_of(job.term_inputs, job.operands));
   if (length == 0) return finish_empty_folds(executor, job, reduction.kept, bytes);
+  if (run_thin_product(executor, job, reduction, bytes)) return;
   Reducer{job, reduction}.run(executor, bytes);
 }
 
