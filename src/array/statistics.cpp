@@ -25,7 +25,9 @@ struct FoldTypes {
 
 FoldTypes types_of(std::string_view operation, Fold fold, const Tensor& x,
                    std::optional<Type> wanted) {
-  const Type given = wanted.value_or(x.type());
+  // These are only formats for storage: a sum of 449 ones does not fit e4m3.
+  const bool widens = x.type() == Type::e4m3 || x.type() == Type::e5m2 || x.type() == Type::tf32;
+  const Type given = wanted.value_or(widens ? Type::f32 : x.type());
   require_computable(operation, x.type(), x.device());
   require_computable(operation, given, x.device());
   if (is_complex(x.type()) && !is_complex(given))

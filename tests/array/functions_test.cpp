@@ -86,6 +86,7 @@ TEST_F(CpuTensors, AreFoldedAndScanned) {
   EXPECT_HOLDS(max(x, {.axis = Extents{0, -1}, .keepdims = true}), {1, 2, 1}, {5, 7});
   EXPECT_HOLDS(mean(x), {}, {3.5});
   EXPECT_REFUSED([&] { mean(x, {.type = Type::i64}); }, "cannot be i64", Error::Kind::wrong_type);
+  EXPECT_HOLDS(sum(ones(1001, {Type::e4m3})), {}, {1001});
   EXPECT_HOLDS(var(x, {.correction = 1}), {}, {6});
   EXPECT_HOLDS(argmax(x % 3), {}, {2});
   EXPECT_HOLDS(count_nonzero(x % 3), {}, {5});
