@@ -89,11 +89,10 @@ concept HasTensor =
   Tensor operator symbol(const A& a, const B& b) { \
     return headrace::name(Operand{a}, Operand{b}); \
   }
-#define HEADRACE_OPERATORS(symbol, name)                                         \
-  HEADRACE_OPERATOR(symbol, name)                                                \
-  inline const Tensor& operator symbol##=(const Tensor & a, const Operand & b) { \
-    elementwise_in_place(Elementwise::name, a, b);                               \
-    return a;                                                                    \
+#define HEADRACE_OPERATORS(symbol, name)                              \
+  HEADRACE_OPERATOR(symbol, name)                                     \
+  inline void operator symbol##=(const Tensor& a, const Operand& b) { \
+    elementwise_in_place(Elementwise::name, a, b);                    \
   }
 HEADRACE_OPERATORS(+, add)
 HEADRACE_OPERATORS(-, subtract)

@@ -106,6 +106,7 @@ Tensor stack(std::span<const Tensor> arrays, int axis) {
 std::vector<Tensor> unstack(const Tensor& x, int axis) {
   const int along = axis_in("unstack", axis, x.rank());
   std::vector<Tensor> parts;
+  parts.reserve(x.shape()[along]);
   for (Index k = 0; k < x.shape()[along]; ++k) parts.push_back(x.at(k, along));
   return parts;
 }
@@ -253,6 +254,7 @@ Tensor pad(const Tensor& x, std::span<const std::pair<Index, Index>> widths, Pad
   Recording recording;
   if (mode != Padding::constant) {
     std::vector<Tensor> places;
+    places.reserve(x.rank());
     for (int axis = 0; axis < x.rank(); ++axis)
       places.push_back(
           sources_of_padding(mode, std::max<Index>(x.shape()[axis], 1), widths[axis], x.device())

@@ -71,7 +71,8 @@ Tensor array::assigned_number(const Tensor& target, const Operand& number) {
   return cast_into(target.device(), number, target.type(), contiguous_layout({}));
 }
 
-Tensor::Tensor(View view)
+// By value, so that a view that is moved in ends here, and does not count as a live one.
+Tensor::Tensor(View view)  // NOLINT(performance-unnecessary-value-param)
     : storage_{make_pooled<Storage>(view.device(), node_in(whole_memory_of(view)))},
       layout_{layout_in(*storage_->node, view)},
       is_read_only_{view.memory().read_only} {
