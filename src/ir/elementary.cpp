@@ -14,6 +14,8 @@ Value angle(Value y, Value x) { return operation(Op::atan2, y, x); }
 Value with_sign_of(Value size, Value sign) { return operation(Op::copysign, size, sign); }
 Value is_zero(Value a) { return equal(a, a.like(0)); }
 
+Value is_not_finite(Value a) { return is_nan(a - a); }
+
 /// An integer power of 2^-fraction_bits.
 Value epsilon_like(Value a, int power = 1) {
   return a.like(std::ldexp(1, -power * format_of(a.type()).fraction_bits));
@@ -42,8 +44,10 @@ Number exponential(Number z) {
   const Value halves = needs_two_factors(z.re);
   const Value size = of(Op::exp, select(halves, z.re * z.re.like(0.5), z.re));
   // At -inf the result is 0 whatever the angle.
-  const Value lacks_angle = equal(z.re, z.re.like(-HUGE_VAL)) & is_nan(z.im - z.im);
-  return turned(size, size, select(lacks_angle, size, z.im), select(halves, size, size.like(1)));
+  const Value lacks_angle = equal(z.re, z.re.like(-HUGE_VAL)) & is_not_finite(z.im);
+  const Number usual =
+      turned(size, size, select(lacks_angle, size, z.im), select(halves, size, size.like(1)));
+  return {select(is_infinite(z.re) & is_not_finite(z.im), size, usual.re), usual.im};
 }
 
 /// `op` is sinh or cosh. For large x, sinh(2x) and cosh(2x) are 2 cosh(x) times sinh(x) and
@@ -53,8 +57,13 @@ Number hyperbolic(Op op, Number z) {
   const Value x = select(halves, z.re * z.re.like(0.5), z.re);
   const Value s = of(Op::sinh, x);
   const Value c = of(Op::cosh, x);
-  return turned(op == Op::sinh ? s : c, op == Op::sinh ? c : s, z.im,
-                select(halves, c + c, c.like(1)));
+  const Number usual = turned(op == Op::sinh ? s : c, op == Op::sinh ? c : s, z.im,
+                              select(halves, c + c, c.like(1)));
+  // With no angle, a factor of 0 still gives 0, and an infinite one an infinite real part.
+  const Value stays_zero = is_not_finite(z.im) & is_zero(x);
+  const Value stays_infinite = is_not_finite(z.im) & is_infinite(x);
+  if (op == Op::sinh) return {select(stays_zero | stays_infinite, x, usual.re), usual.im};
+  return {select(stays_infinite, c, usual.re), select(stays_zero, x, usual.im)};
 }
 
 Number hyperbolic_tangent(Number z) {
@@ -63,12 +72,13 @@ Number hyperbolic_tangent(Number z) {
   const Value limit = z.re.like(20);
   const Value x = with_sign_of(operation(Op::min, abs(z.re), limit), z.re);
   const Value excess = abs(x) - abs(z.re);
-  const Value t = of(Op::tan, select(is_infinite(z.re) & is_nan(z.im - z.im), one, z.im));
+  const Value t = of(Op::tan, select(is_infinite(z.re) & is_not_finite(z.im), one, z.im));
   const Value secant_squared = one + t * t;
   const Value s = of(Op::sinh, x);
   const Number near =
       Number{secant_squared * of(Op::cosh, x) * s, t} / (one + secant_squared * s * s);
-  return {near.re, near.im * of(Op::exp, excess + excess)};
+  return {select(is_zero(z.re), z.re, near.re),
+          select(is_zero(z.im), z.im, near.im * of(Op::exp, excess + excess))};
 }
 
 Number logarithm(Number z) {
@@ -103,7 +113,8 @@ Number logarithm_of_one_plus(Number z) {
 Number inverse_by_roots(Op op, Number given) {
   const Value one = given.re.like(1);
   // Far from 0 the angle does not depend on |z|, and the logarithm is that of 2|z|.
-  const Value is_far = less(epsilon_like(one, -1), larger_part(given));
+  const Value is_far =
+      less(epsilon_like(one, -1), abs(given.re)) | less(epsilon_like(one, -1), abs(given.im));
   const Number far = logarithm(given);
   const Value far_size = far.re + one.like(std::numbers::ln2);
   const Number below = square_root(op == Op::acosh ? given - one : one - given);
@@ -112,10 +123,14 @@ Number inverse_by_roots(Op op, Number given) {
     return select(is_far, with_sign_of(far_size, sign), of(Op::asinh, near));
   };
   if (op == Op::asin) {
-    return {angle(given.re, select(is_far, abs(given.im), (below * above).re)),
+    return {select(is_zero(given.re), given.re,
+                   angle(given.re, select(is_far, abs(given.im), (below * above).re))),
             size((conjugate(below) * above).im, given.im)};
   }
-  const Value half_angle = angle(op == Op::acos ? below.re : below.im, above.re);
+  // On the imaginary axis the angle is a right one, even if the other part is NaN.
+  const Value half_angle =
+      select(is_zero(given.re) & is_nan(given.im), one.like(std::numbers::pi / 4),
+             angle(op == Op::acos ? below.re : below.im, above.re));
   const Value turn = select(is_far, op == Op::acos ? abs(far.im) : far.im, half_angle + half_angle);
   if (op == Op::acos) return {turn, size((conjugate(above) * below).im, -given.im)};
   return {size((conjugate(below) * above).re, one), turn};
@@ -138,7 +153,7 @@ Number hyperbolic_arctangent(Number z) {
       select(is_far, far, select(equal(x, one) & less(y, epsilon_like(y)), at_pole, usual));
   const Value im = select(is_far & equal(y, y), with_sign_of(one.like(std::numbers::pi), z.im),
                           angle(z.im + z.im, (one - x) * (one + x) - y * y));
-  return {with_sign_of(re, z.re), im * half};
+  return {select(is_zero(x), z.re, with_sign_of(re, z.re)), im * half};
 }
 
 }  // namespace

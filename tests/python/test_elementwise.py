@@ -18,6 +18,7 @@ EXACT_BINARY = """add bitwise_and bitwise_left_shift bitwise_or bitwise_right_sh
     logical_and logical_or logical_xor maximum minimum multiply nextafter not_equal remainder
     subtract"""
 CLOSE_BINARY = "atan2 hypot logaddexp pow"
+CIRCULAR = "sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh"
 OF_REALS = ["atan2", "copysign", "hypot", "logaddexp", "nextafter"]
 
 
@@ -75,6 +76,27 @@ def compare(name, is_exact, *operands):
 def test_functions_of_one_array(name):
     for dtype in TYPES:
         compare(name, name in EXACT_UNARY.split(), values_of(dtype))
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "sqrt", *CIRCULAR.split()])
+def test_complex_functions_of_infinities_and_nans_are_cs(name):
+    parts = [0.0, -0.0, 0.5, -2, np.inf, -np.inf, np.nan]
+    for dtype in "c8", "c16":
+        z = np.array([complex(a, b) for a in parts for b in parts], dtype)
+        if name == "acosh":
+            z = z[(z.real != 0) | ~np.isnan(z.imag)]  # C17 changed this result
+        with np.errstate(all="ignore"):
+            expected = getattr(np, name)(z)
+        found = getattr(hr, name)(z).numpy()
+        # Beside a NaN, C leaves a part's sign open.
+        for values in found, expected:
+            is_open = np.isnan(values)
+            values.real[is_open], values.imag[is_open] = (
+                abs(values.real[is_open]),
+                abs(values.imag[is_open]),
+            )
+        assert_allclose(found.real, expected.real, rtol=1e-6)
+        assert_allclose(found.imag, expected.imag, rtol=1e-6)
 
 
 @pytest.mark.parametrize("name", EXACT_BINARY.split() + CLOSE_BINARY.split())
