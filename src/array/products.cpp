@@ -23,7 +23,9 @@ Tensor sum_of_products(std::string_view operation, const Tensor& a, const Tensor
   // A number of the wider type brings the product to that type.
   const Tensor first = type == wide ? a : multiply(a, Operand{1.0, wide});
   const Tensor total = sum(first * b, {.axis = axes, .type = wide});
-  return type == wide ? total : astype(total, type);
+  if (type == wide) return total;
+  // Unlike a cast, `+` gives a scalar.
+  return total.rank() == 0 ? +astype(total, type) : astype(total, type);
 }
 
 [[noreturn]] void refuse_shapes(std::string_view operation, const Tensor& a, const Tensor& b,
