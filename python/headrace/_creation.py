@@ -183,7 +183,8 @@ def astype(
     device: DeviceLike = None,
 ) -> Array:
     """Converts as a cast in an expression does. A 4-bit pair stands for two elements."""
-    return asarray(x, to_dtype(dtype), order, device=device, copy=copy or None)
+    made = asarray(x, to_dtype(dtype), order, device=device, copy=copy or None)
+    return made[()] if _core.is_scalar(x) else made
 
 
 def empty(

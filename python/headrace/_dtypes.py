@@ -97,18 +97,51 @@ def can_cast(from_: object, to: object, /, casting: Any = "safe") -> bool:
     return result_type(_dtype_of(from_), to) is to_dtype(to)
 
 
+class _Kind(type):
+    """Makes an abstract class of NumPy's, such as `integer`, cover our scalars and types too."""
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return issubclass(value.dtype if _core.is_scalar(value) else type(value), cls)
+
+    def __subclasscheck__(cls, other: Any) -> bool:
+        kind = cls.__bases__[0]
+        return issubdtype(other, kind) if isinstance(other, DType) else issubclass(other, kind)
+
+
+def _kind(abstract: type) -> Any:
+    return _Kind(
+        abstract.__name__, (abstract,), {"__doc__": abstract.__doc__, "__module__": "headrace"}
+    )
+
+
+generic = _kind(np.generic)
+number = _kind(np.number)
+integer = _kind(np.integer)
+signedinteger = _kind(np.signedinteger)
+unsignedinteger = _kind(np.unsignedinteger)
+inexact = _kind(np.inexact)
+floating = _kind(np.floating)
+complexfloating = _kind(np.complexfloating)
+
+
 class DTypeMethods:
     """These are copied into DType."""
 
     def __call__(self: Any, value: Any = 0) -> Any:
         """A number of this type, which unlike Python's is not weak; or an array converted to it."""
         if isinstance(value, Array | list | tuple | np.ndarray) or not hasattr(self, "dtype"):
-            return asarray(value, self)
+            made = asarray(value, self)
+            return made[()] if made.ndim == 0 else made
         return self.dtype.type(value)
 
     def __instancecheck__(self, value: object) -> bool:
         is_scalar = _core.is_scalar(value) or isinstance(value, np.generic)
         return is_scalar and self == value.dtype  # type: ignore[attr-defined]
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in ("byteorder", "char", "hasobject", "isnative", "names", "num", "str"):
+            raise AttributeError(f"a DType has no attribute {name!r}")
+        return getattr(self.dtype, name)
 
     def __str__(self: Any) -> str:
         return str(self.name)

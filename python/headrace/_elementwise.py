@@ -6,6 +6,7 @@ from typing import Any
 from . import _core
 from ._core import Array
 from ._creation import asarray, asarrays
+from ._host import unless_overridden
 
 
 def where(condition: object, x1: object = None, x2: object = None, /) -> Any:
@@ -17,6 +18,7 @@ def where(condition: object, x1: object = None, x2: object = None, /) -> Any:
     return _core.choose(condition, x1, x2)
 
 
+@unless_overridden
 def clip(
     x: object,
     /,
@@ -31,6 +33,7 @@ def clip(
     return _core.clip(x, a_min if min is None else min, a_max if max is None else max, out)
 
 
+@unless_overridden
 def round(x: object, /, decimals: int = 0, out: object = None) -> Array:
     """To the nearest multiple of 10**-decimals, and halves to even."""
     array = asarray(x)
@@ -41,7 +44,7 @@ def round(x: object, /, decimals: int = 0, out: object = None) -> Array:
     if decimals > 0:
         return _core.divide(_core.rint(array * scale), scale, out)
     rounded = _core.rint(array / scale) * scale
-    return _core.store(asarray(rounded, array.dtype), out)
+    return _core.store(rounded.astype(array.dtype), out)
 
 
 def real(x: object, /) -> Array:

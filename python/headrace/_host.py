@@ -4,14 +4,17 @@ NumPy shares an array on the CPU and gets a copy of any other. What it writes to
 back, and a view of a copy is read-only, so no write is lost.
 """
 
+import functools
 import inspect
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from . import _core
 from ._core import Array, Device, to_dtype
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A copy has other addresses and strides than its array.
 _NEED_THE_MEMORY = {"as_strided", "byte_bounds", "may_share_memory", "shares_memory"}
@@ -112,10 +115,10 @@ def assign(x: Array, key: object, value: object) -> None:
     call_method(x, "__setitem__", key, value)
 
 
-def fold(name: str, x: object, usual: dict[str, Any], others: dict[str, Any]) -> Any:
-    """For the extension, which has met keywords such as `where` and `initial`."""
-    given = {key: value for key, value in usual.items() if value is not None}
-    return run(getattr(np, name), x, **given, **others)
+def call_function(name: str, args: Iterable[Any], keywords: dict[str, Any]) -> Any:
+    """NumPy's function of this name. Keywords that are None are left out."""
+    given = {key: value for key, value in keywords.items() if value is not None}
+    return run(getattr(np, name), *args, **given)
 
 
 class Forwarded:
@@ -151,3 +154,15 @@ def forward(owner: object, name: str) -> Any:
     if callable(found) or inspect.ismodule(found) or name in ("c_", "r_", "mgrid", "ogrid"):
         return Forwarded(found)
     return found
+
+
+def unless_overridden(function: Function) -> Function:
+    """Leaves the call to NumPy if its first argument has its own meaning for it, as in pandas."""
+
+    @functools.wraps(function)
+    def call(x: object, /, *args: Any, **kwargs: Any) -> Any:
+        if _core.overrides_numpy(x):
+            return run(getattr(np, function.__name__), x, *args, **kwargs)
+        return function(x, *args, **kwargs)
+
+    return cast(Function, call)

@@ -50,6 +50,7 @@ def ravel(x: object, /, order: Order = "C") -> Array:
     return asarray(array if is_row_major(order) else array.T, order="C").reshape(-1)
 
 
+@_host.unless_overridden
 def permute_dims(x: object, /, axes: Shape | None = None) -> Array:
     """A view with the axes in this order, or else reversed."""
     return asarray(x).transpose(axes)

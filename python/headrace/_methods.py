@@ -21,6 +21,7 @@ from . import (
 )
 from ._core import Array
 from ._inspection import API_VERSIONS
+from ._types import AnyOrder
 
 
 class Flags(NamedTuple):
@@ -47,7 +48,6 @@ class ArrayMethods:
 
     astype = _creation.astype
     clip = _elementwise.clip
-    copy = _creation.copy
     cumprod = _statistics.cumprod
     cumsum = _statistics.cumsum
     diagonal = _manipulation.diagonal
@@ -72,11 +72,15 @@ class ArrayMethods:
     tobytes = _on_host("tobytes")
     tofile = _on_host("tofile")
 
-    def conj(self) -> Array:
-        """The complex conjugate."""
-        return _core.conj(self)
+    def conj(self: Any) -> Any:
+        """The complex conjugate, or a real array itself."""
+        return _core.conj(self) if self.dtype.kind == "c" else self
 
     conjugate = conj
+
+    def copy(self: Any, order: AnyOrder = "C") -> Array:
+        """A new array with the same elements."""
+        return _creation.astype(self, self.dtype, order)
 
     def fill(self: Any, value: object) -> None:
         """Sets every element."""
@@ -85,6 +89,10 @@ class ArrayMethods:
     def flatten(self: Any, order: Any = "C") -> Array:
         """A copy with one axis."""
         return _creation.asarray(self.ravel(order), copy=True)
+
+    def is_integer(self: Any) -> bool:
+        """Whether the only element is a whole number."""
+        return float(self).is_integer()
 
     def tolist(self: Any) -> Any:
         """The elements, as nested lists of Python's numbers."""
@@ -107,6 +115,10 @@ class ArrayMethods:
         """The elements along one axis: a view, or else a read-only copy."""
         view = _core.try_reshape(self, -1)
         return _core.broadcast_to(self.reshape(-1), self.size) if view is None else view
+
+    @flat.setter
+    def flat(self: Any, values: object) -> None:
+        _host.run(setattr, self, "flat", values)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> types.ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:
@@ -141,10 +153,10 @@ class ArrayMethods:
         return hash(self.item())
 
     def __copy__(self) -> Array:
-        return _creation.asarray(self, copy=True)
+        return self.copy()
 
     def __deepcopy__(self, memo: object) -> Array:
-        return self.__copy__()
+        return self.copy()
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
         return _stored.reduce_array(self)

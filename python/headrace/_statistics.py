@@ -5,6 +5,7 @@ from collections.abc import Callable
 from . import _core
 from ._core import Array
 from ._creation import asarray
+from ._host import unless_overridden
 from ._types import Axes
 
 
@@ -14,6 +15,7 @@ def _scan(
     return scan(asarray(x).reshape(-1) if axis is None else x, axis=axis, dtype=dtype, out=out)
 
 
+@unless_overridden
 def cumsum(
     x: object, /, axis: int | None = None, dtype: object = None, out: object = None
 ) -> Array:
@@ -21,6 +23,7 @@ def cumsum(
     return _scan(_core.cumulative_sum, x, axis, dtype, out)
 
 
+@unless_overridden
 def cumprod(
     x: object, /, axis: int | None = None, dtype: object = None, out: object = None
 ) -> Array:
@@ -73,4 +76,4 @@ def nanmean(
     result = _core.result_type([array.dtype if dtype is None else _core.to_dtype(dtype)], [1.0])
     total = nansum(array, axis, _core.compute_type(result), None, keepdims)
     count = _core.count_nonzero(array == array, axis, keepdims=keepdims)
-    return _core.store(asarray(total / count, result), out)
+    return _core.store((total / count).astype(result, copy=False), out)

@@ -200,6 +200,8 @@ class RandomState:
         """Uniform in [0, 1)."""
         return self._generator.random(size)
 
+    ranf = sample = random_sample
+
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("_") or not hasattr(np.random.Generator, name):
             raise AttributeError(f"headrace.random has no attribute {name!r}")

@@ -25,6 +25,7 @@ Padding padding_named(std::string_view name) {
 
 void bind_making(nb::module_& module) {
   module.def("view", [](nb::handle x) { return is_array(x) ? to_tensor(x) : Tensor{to_view(x)}; });
+  module.def("overrides_numpy", overrides_numpy, nb::arg().none());
   module.def("is_array", is_array, nb::arg().none());
   module.def("allocate", [](Device device, Type type, nb::handle shape) {
     return empty(to_extents(shape), {type, device});

@@ -26,6 +26,8 @@ Key to_key(nb::handle key) {
     return Slice{bound(slice->start), bound(slice->stop),
                  std::max(bound(slice->step).value_or(1), -INT64_MAX)};
   }
+  if (const Tensor* own = own_array(key); own && own->is_scalar() && is_integer(own->type()))
+    return to_place(key, PyExc_IndexError);
   if (is_array(key)) return to_tensor(key);
   const bool is_bool =
       PyBool_Check(key.ptr()) || (is_numpy_scalar(key) && type_of_scalar(key) == Type::boolean);

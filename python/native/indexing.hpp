@@ -4,7 +4,8 @@
 
 namespace headrace::python {
 
-/// The entries of what is between an array's brackets.
+/// The entries of what is between an array's brackets. An integer that NumPy would have as a scalar
+/// is read at once, so that the result is a view.
 std::vector<Key> to_keys(nb::handle key);
 
 }  // namespace headrace::python

@@ -25,6 +25,10 @@ bool is_operand(nb::handle object) {
          PyRange_Check(object.ptr());
 }
 
+bool overrides_numpy(nb::handle object) {
+  return !is_operand(object) && nb::hasattr(object, "__array_ufunc__");
+}
+
 Operands::Operands(std::span<const nb::handle> objects, bool compares) : count_{objects.size()} {
   unsigned left = 0;
   for (std::size_t k = 0; k < count_; ++k) {

@@ -9,6 +9,9 @@ namespace headrace::python {
 /// Whether an operator should take the object, and not leave it to the other side.
 bool is_operand(nb::handle object);
 
+/// Whether the object gives NumPy's functions a meaning of its own, as those of pandas do.
+bool overrides_numpy(nb::handle object);
+
 /// Up to three operands, with the tensors that had to be made for them.
 class Operands {
  public:

@@ -123,6 +123,14 @@ PyType_Slot slot(int id, Function* function) {
 /// With a `dtype`, NumPy casts the operands to it first. Outside a `mask`, `out` keeps its values.
 nb::object call_function(F function, std::span<const nb::handle> objects, nb::handle out,
                          nb::handle dtype, nb::handle mask) {
+  if (std::ranges::any_of(objects, overrides_numpy)) {
+    nb::dict keywords;
+    keywords["out"] = out;
+    keywords["dtype"] = dtype;
+    if (mask.ptr() != Py_True) keywords["where"] = mask;
+    return call_package("_host", "call_function", name_of(function),
+                        std::vector<nb::handle>(objects.begin(), objects.end()), keywords);
+  }
   if (mask.ptr() != Py_True && !out.is_none()) {
     const nb::object result = call_function(function, objects, nb::none(), dtype, Py_True);
     const nb::object old = PyTuple_Check(out.ptr()) ? nb::object{out[0]} : nb::borrow(out);

@@ -15,14 +15,15 @@ std::optional<Type> optional_type(nb::handle dtype) {
 
 nb::object call_fold(const char* name, Fold fold, nb::handle x, nb::handle axis, nb::handle out,
                      Along along, nb::handle others = {}) {
-  if (others.is_valid() && nb::len(others) > 0) {
+  if ((others.is_valid() && nb::len(others) > 0) || overrides_numpy(x)) {
     nb::dict usual;
     usual["axis"] = axis;
     usual["out"] = out;
-    usual["keepdims"] = along.keepdims;
+    if (along.keepdims) usual["keepdims"] = true;
     if (along.type) usual["dtype"] = *along.type;
     if (along.correction != 0) usual["ddof"] = along.correction;
-    return call_package("_host", "fold", name, x, usual, others);
+    if (others.is_valid()) usual.update(others);
+    return call_package("_host", "call_function", name, nb::make_tuple(x), usual);
   }
   if (!axis.is_none()) along.axis = to_extents(axis);
   Operands operands{std::array{x}};

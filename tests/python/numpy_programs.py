@@ -38,6 +38,12 @@ def views_and_copies(np):
     diagonal = np.diag(a)
     a *= 2
     yield a, diagonal, np.shares_memory(a, a[1:]), a.T.flags.f_contiguous, a.T.flags["C_CONTIGUOUS"]
+    row = a[a[:, 0].argmax()]
+    row += 1
+    a[a.argmin() % 3][1] = 0
+    a.conj()[0, 1] = 5
+    a[:, 2].flat = [1, 2]
+    yield a
     total = np.array(1.0)
     other = total
     total += 1
@@ -52,6 +58,13 @@ def scalars(np):
     yield math.floor(x.mean()), math.sqrt(x[2]), np.zeros(x.max()), np.ones(x[:2]), x[: x[0]]
     yield np.linspace(x.min(), x.max(), 3), np.arange(x.min(), x.max()), np.full(2, x.mean())
     yield np.isscalar(x[0]), np.isscalar(x), isinstance(x[0], np.int64), list(reversed(x))
+    yield isinstance(x[0], np.integer), isinstance(x[0], np.floating), isinstance(x, np.number)
+    yield issubclass(np.float32, np.floating), x.mean().is_integer()
+    halves = x.astype(np.float16)
+    for kept in x.mean().astype(int), x[0].copy(), halves @ halves, np.round(x[4], -1):
+        changed = kept
+        changed += 1
+        yield kept, hash(kept)
     yield np.sqrt(16), int(np.ceil(2.5)), np.round(2.675, 2), np.float32(0.1) * x, np.exp(1)
     yield np.array([x.sum(), x.mean()]), np.array([[x[0], 2], [1, x[1]]]), np.array([x, x * 2.0])
     yield np.eye(x[0]), x.reshape(x[1], -1), np.roll(x, x[1]), np.repeat(x, x[0]), divmod(x[4], 2)

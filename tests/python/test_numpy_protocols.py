@@ -6,6 +6,7 @@ import pickle
 import headrace as hr
 import numpy as np
 import pytest
+import scipy.sparse
 import scipy.special
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -140,3 +141,33 @@ def test_limits_and_kinds_of_the_types_that_numpy_lacks():
 def test_functions_are_pickled_by_name():
     assert pickle.loads(pickle.dumps(hr.add)) is hr.add
     assert pickle.loads(pickle.dumps(hr.median))([1, 2, 6]) == 2
+
+
+def test_an_object_with_its_own_meaning_for_a_function_keeps_it():
+    class Column:
+        """Like pandas's, it has __array__ too."""
+
+        def __array__(self, dtype=None, copy=None):
+            return np.array([1, np.nan])
+
+        def __array_ufunc__(self, ufunc, method, *inputs, **options):
+            return ufunc.__name__
+
+        def mean(self, **options):
+            return 1
+
+        def cumsum(self, **options):
+            return "cumsum"
+
+    x = Column()
+    assert [hr.log(x), hr.maximum(2, x), hr.mean(x), hr.cumsum(x)] == [
+        "log",
+        "maximum",
+        1,
+        "cumsum",
+    ]
+    assert_array_equal(hr.asarray(x, device="cpu"), [1, np.nan])
+
+
+def test_scipys_sparse_matrices_multiply_an_array():
+    assert (scipy.sparse.csr_array(HOST) @ hr.array(HOST[0], device="cpu")).tolist() == [14, 6.5]
