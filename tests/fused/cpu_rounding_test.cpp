@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <tuple>
 
 #include "cpu/narrow.hpp"
 #include "headrace/array.hpp"
@@ -27,29 +28,29 @@ std::vector<float> awkward_floats() {
   return values;
 }
 
-bool is_within_3_ulps(float value, double exact) {
+bool is_within(Index ulps, float value, double exact) {
   if (std::isnan(exact)) return std::isnan(value);
   const auto place = [](float x) { return Index{std::bit_cast<std::uint32_t>(x)}; };
   const auto nearest = static_cast<float>(exact);
-  const Index allowed = exact == 0 || std::isinf(nearest) ? 0 : 3;
+  const Index allowed = exact == 0 || std::isinf(nearest) ? 0 : ulps;
   return std::abs(place(value) - place(nearest)) <= allowed;
 }
 
 TEST(CpuExpressions, FunctionsOfFloatsAreAccurateEverywhere) {
   const std::vector<float> xs = awkward_floats();
-  const std::vector<std::pair<std::string, double (*)(double)>> functions{{"exp", std::exp},
-                                                                          {"log", std::log},
-                                                                          {"tanh", std::tanh},
-                                                                          {"sin", std::sin},
-                                                                          {"cos", std::cos}};
+  const std::vector<std::tuple<std::string, double (*)(double), Index>> functions{
+      {"exp", std::exp, 3},     {"log", std::log, 3},     {"tanh", std::tanh, 3},
+      {"sin", std::sin, 3},     {"cos", std::cos, 3},     {"exp2", std::exp2, 3},
+      {"log10", std::log10, 3}, {"log1p", std::log1p, 3}, {"asin", std::asin, 3},
+      {"cbrt", std::cbrt, 3},   {"sinh", std::sinh, 5},   {"erfc", std::erfc, 5}};
   for_each_instruction_set([&](Queue& queue) {
     const auto x = Array<float>::from(queue, xs);
     const Array<float> y{queue, x.shape()};
-    for (const auto& [name, exact] : functions) {
+    for (const auto& [name, exact, ulps] : functions) {
       Map{"y = " + name + "(x);"}(queue, {{"x", x}, {"y", y}});
       const std::vector<float> ys = y.download(queue);
       for (std::size_t k = 0; k < xs.size(); ++k) {
-        ASSERT_TRUE(is_within_3_ulps(ys[k], exact(xs[k]))) << name << ' ' << xs[k] << ' ' << ys[k];
+        ASSERT_TRUE(is_within(ulps, ys[k], exact(xs[k]))) << name << ' ' << xs[k] << ' ' << ys[k];
       }
     }
   });

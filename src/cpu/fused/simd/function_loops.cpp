@@ -37,7 +37,11 @@ HWY_NOINLINE void evaluate_vectors(Real* result, const Real* a, const Real* b, I
   for (Index k = 0; k < count; k += hn::MaxLanes(d)) {
     typename Functions<Real>::Result found;
     if constexpr (input_count(op) == 1) {
-      found = function(hn::LoadU(d, a + k));
+      const auto x = hn::LoadU(d, a + k);
+      found = function(x);
+      if (HWY_UNLIKELY(!hn::AllTrue(d, found.is_valid)))
+        found = {hn::IfThenElse(hn::IsNaN(x), x, found.value),
+                 hn::Or(hn::IsNaN(x), found.is_valid)};
     } else {
       found = function(hn::LoadU(d, a + k), hn::LoadU(d, b + k));
     }

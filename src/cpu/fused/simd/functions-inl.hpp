@@ -48,22 +48,22 @@ class Functions {
     return {hn::CopySign(hn::Expm1(d, hn::Max(x, all(-50))), x), x < all(largest_logarithm)};
   }
 
-  static HWY_INLINE Result log(V x) { return {hn::Log(d, x), is_normal(x)}; }
+  static HWY_INLINE Result log(V x) { return logarithm_of(x, hn::Log(d, x)); }
 
   // These two add the exponent last, so that powers of the base give whole numbers.
   static HWY_INLINE Result log2(V x) {
     const auto [fraction, exponent] = split(x);
-    return {hn::MulAdd(hn::Log(d, fraction), all(std::numbers::log2e), exponent), is_normal(x)};
+    return logarithm_of(x, hn::MulAdd(hn::Log(d, fraction), all(std::numbers::log2e), exponent));
   }
 
   static HWY_INLINE Result log10(V x) {
     const auto [fraction, exponent] = split(x);
     const V low = hn::MulAdd(hn::Log(d, fraction), all(std::numbers::log10e),
                              exponent * all(0x1.3509f79fef312p-18));
-    return {hn::MulAdd(exponent, all(0x1.344p-2), low), is_normal(x)};
+    return logarithm_of(x, hn::MulAdd(exponent, all(0x1.344p-2), low));
   }
 
-  static HWY_INLINE Result log1p(V x) { return {hn::Log1p(d, x), is_normal(x + all(1))}; }
+  static HWY_INLINE Result log1p(V x) { return logarithm_of(x + all(1), hn::Log1p(d, x)); }
 
   // Highway's sine passes 1, and its cosine of 0 falls short of it.
   static HWY_INLINE Result sin(V x) {
@@ -82,8 +82,8 @@ class Functions {
     return {flip_sign(sine_of(angle, angle.quarters) / cosine, x), is_below(x, largest_angle)};
   }
 
-  static HWY_INLINE Result asin(V x) { return {hn::Asin(d, x), hn::Abs(x) <= all(1)}; }
-  static HWY_INLINE Result acos(V x) { return {hn::Acos(d, x), hn::Abs(x) <= all(1)}; }
+  static HWY_INLINE Result asin(V x) { return defined_where(hn::Abs(x) <= all(1), hn::Asin(d, x)); }
+  static HWY_INLINE Result acos(V x) { return defined_where(hn::Abs(x) <= all(1), hn::Acos(d, x)); }
   static HWY_INLINE Result atan(V x) { return {hn::Atan(d, x), is_below(x, Limits::max())}; }
 
   static HWY_INLINE Result sinh(V x) {
@@ -132,30 +132,41 @@ class Functions {
     }
     const auto [square, rest] = product(root, root);
     root = root - hn::MulAdd(rest, root, hn::MulSub(square, root, cube)) / (all(3) * square);
-    return {hn::CopySign(root * two_to(third), x), is_normal(hn::Abs(x))};
+    const auto is_zero = hn::Eq(x, all(0));
+    return {hn::CopySign(hn::IfThenZeroElse(is_zero, root * two_to(third)), x),
+            hn::Or(is_zero, is_normal(hn::Abs(x)))};
   }
 
   /// exp(y log |x|), with the logarithm in twice the precision. Exact powers come out exact.
   static HWY_INLINE Result pow(V x, V y) {
     const Pair logarithm = precise_log(hn::Abs(x));
     const auto [high, low] = product(y, logarithm.high);
-    const V size = precise_exp({high, hn::MulAdd(y, logarithm.low, low)});
+    const auto is_zero = hn::And(hn::Eq(x, all(0)), y > all(0));
+    const V size =
+        hn::IfThenZeroElse(is_zero, precise_exp({high, hn::MulAdd(y, logarithm.low, low)}));
     const V half = y * all(0.5);
-    const auto has_value = hn::Or(x > all(0), hn::Eq(hn::Round(y), y));
-    return {hn::IfThenElse(hn::Eq(hn::Round(half), half), size, hn::CopySign(size, x)),
-            hn::And(hn::And(is_normal(hn::Abs(x)), has_value), is_below(high, largest_logarithm))};
+    const auto is_whole = hn::Eq(hn::Round(y), y);
+    const auto is_odd = hn::AndNot(hn::Eq(hn::Round(half), half), is_whole);
+    const V power = hn::IfThenElse(is_odd, hn::CopySign(size, x), size);
+    return {defined_where(hn::Or(x >= all(0), is_whole), power).value,
+            hn::Or(is_zero, hn::And(is_normal(hn::Abs(x)), is_below(high, largest_logarithm)))};
   }
 
   static HWY_INLINE Result atan2(V y, V x) {
-    const V angle = hn::Atan(d, hn::Abs(y / x));
-    return {hn::CopySign(hn::IfThenElse(x < all(0), all(std::numbers::pi) - angle, angle), y),
-            is_below(y / x, Limits::max())};
+    const V slope = hn::IfThenZeroElse(hn::And(hn::Eq(y, all(0)), hn::Eq(x, x)), hn::Abs(y / x));
+    const V angle =
+        hn::IfThenElse(slope > all(Limits::max()), all(std::numbers::pi / 2), hn::Atan(d, slope));
+    const auto is_left = hn::CopySign(all(1), x) < all(0);
+    return {hn::CopySign(hn::IfThenElse(is_left, all(std::numbers::pi) - angle, angle), y),
+            hn::Eq(slope, slope)};
   }
 
   static HWY_INLINE Result hypot(V x, V y) {
     const V square = hn::MulAdd(x, x, y * y);
+    const auto is_zero = hn::Eq(hn::Or(x, y), all(0));
     return {hn::Sqrt(square),
-            hn::And(square > all(Limits::min() / Limits::epsilon()), square < all(Limits::max()))};
+            hn::Or(is_zero, hn::And(square > all(Limits::min() / Limits::epsilon()),
+                                    square < all(Limits::max())))};
   }
 
   /// The quotient may have been rounded up to a whole number, and is then one too large.
@@ -205,6 +216,16 @@ class Functions {
   /// And positive.
   static HWY_INLINE auto is_normal(V x) {
     return hn::And(x >= all(Limits::min()), x <= all(Limits::max()));
+  }
+
+  /// NaN elsewhere. Arguments outside a domain are common under a `where`.
+  static HWY_INLINE Result defined_where(hn::Mask<Tag> is_defined, V value) {
+    return {hn::IfThenElse(is_defined, value, hn::NaN(d)), hn::Eq(all(0), all(0))};
+  }
+
+  static HWY_INLINE Result logarithm_of(V x, V usual) {
+    const V value = hn::IfThenElse(hn::Eq(x, all(0)), hn::Neg(hn::Inf(d)), usual);
+    return {defined_where(x >= all(0), value).value, hn::Or(x <= all(0), is_normal(x))};
   }
 
   static constexpr long double factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
