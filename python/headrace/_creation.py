@@ -140,6 +140,11 @@ def converted(obj: object, device: Device | None) -> Array:
 def asarrays(objects: Iterable[Any]) -> list[Array]:
     """The host's arrays, numbers and sequences go to the device of the others."""
     given = list(objects)
+    for obj in given:
+        if type(obj) is not Array:
+            break
+    else:
+        return given
     arrays = [asarray(obj) if _core.is_array(obj) else None for obj in given]
     devices = [array.device for array in arrays if array is not None]
     device = max(devices, key=lambda each: each.backend != "cpu", default=None)

@@ -16,9 +16,17 @@ using namespace array;
 
 namespace {
 
+/// Whether it is a vector of all of its memory, as a storage is.
+bool is_whole(const View& view) {
+  return view.rank() == 1 && view.strides()[0] == 1 &&
+         view.shape()[0] * size_of(view.type()) == view.memory().bytes && view.byte_offset() == 0 &&
+         view.memory().cache_policy == CachePolicy::standard;
+}
+
 /// All the elements that a view's memory has room for.
 View whole_memory_of(const View& view) {
   if (view.memory().indirect) detail::reject("Tensor", "the view is a table of pointers");
+  if (is_whole(view)) return view;
   const Index bytes = size_of(view.type());
   const Index first = view.size() == 0 ? 0 : view.byte_offset() % bytes;
   Memory memory = view.memory();
@@ -29,6 +37,9 @@ View whole_memory_of(const View& view) {
 
 View view_in(const View& storage, const Tensor& tensor) {
   const array::Layout& layout = *tensor.layout();
+  if (layout.is_dense && layout.shape.rank() == 1 && layout.size == storage.shape()[0] &&
+      layout.size > 1 && tensor.is_read_only() == storage.memory().read_only)
+    return storage;
   Memory memory = storage.memory();
   memory.read_only = tensor.is_read_only();
   memory.cache_policy = layout.policy;
@@ -44,14 +55,6 @@ View export_from(Storage& storage, const Tensor& tensor) {
   if (storage.exported.owner_before(owner) || owner.owner_before(storage.exported))
     storage.exported = owner;
   return view_in(memory, tensor);
-}
-
-/// A vector that fills its memory shares the layout of that.
-SharedLayout layout_in(const Node& node, const View& view) {
-  const bool is_whole = view.rank() == 1 && view.shape()[0] == node.layout->size &&
-                        view.shape()[0] > 0 && view.strides()[0] == 1 &&
-                        view.memory().cache_policy == CachePolicy::standard;
-  return is_whole ? node.layout : layout_of(view);
 }
 
 Tensor along_other_axes(const Tensor& tensor, const View& changed) {
@@ -74,7 +77,7 @@ Tensor array::assigned_number(const Tensor& target, const Operand& number) {
 // By value, so that a view that is moved in ends here, and does not count as a live one.
 Tensor::Tensor(View view)  // NOLINT(performance-unnecessary-value-param)
     : storage_{make_pooled<Storage>(view.device(), node_in(whole_memory_of(view)))},
-      layout_{layout_in(*storage_->node, view)},
+      layout_{is_whole(view) ? storage_->node->layout : layout_of(view)},
       is_read_only_{view.memory().read_only} {
   storage_->exported = view.memory().owner;
 }

@@ -12,10 +12,13 @@ namespace {
 Index shortest_run(Index stride) { return stride == 0 || stride == 1 ? 3 : 8; }
 
 Runs find_runs(int operand, std::initializer_list<const Blocks*> factors, Index* starts) {
-  Runs runs{1, 1, starts};
+  // The usual lone run leaves the table out of the cache.
+  static constexpr Index origin = 0;
+  Runs runs{1, 1, &origin};
   Index count = 1;
-  starts[0] = 0;
   const auto repeat = [&](Index extent, Index stride) {
+    runs.starts = starts;
+    starts[0] = 0;
     for (Index k = count; k < count * extent; ++k) starts[k] = starts[k - count] + stride;
     count *= extent;
   };
