@@ -51,7 +51,8 @@ FUNCTION State fold_threads(Operands p, State own, int words, int first_mask, in
                             LOCAL unsigned* workspace, State* before) {
   State total[1] = {own};
   *before = identity(p.scalars);
-  UNROLL for (int mask = first_mask; mask < end_mask; mask *= 2) {
+  // Unrolled, PoCL 7 lets one step overwrite the workspace while the step before still reads it.
+  UNROLL_A_LOT for (int mask = first_mask; mask < end_mask; mask *= 2) {
     State other[1] = {total[0]};
     exchange_words(total, 1, words, mask, workspace, other);
     const bool is_later = (thread_id() & mask) != 0;

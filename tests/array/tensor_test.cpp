@@ -143,5 +143,12 @@ TEST_P(Tensors, AFormulaStoresNoStep) {
   EXPECT_HOLDS(norms, {2}, {5, 13});
 }
 
+TEST_P(Tensors, ARowThatSeveralWarpsShareHasOneSum) {
+  const runtime::Scope scope{queue()};
+  const Tensor x = asarray(std::vector<float>(std::size_t{40} * 4096, 1)).reshape({40, 4096});
+  EXPECT_THAT((x * sum(x, {.axis = 1, .keepdims = true})).to_vector<float>(),
+              ::testing::Each(4096));
+}
+
 }  // namespace
 }  // namespace headrace::testing
