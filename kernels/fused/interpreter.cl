@@ -1,8 +1,10 @@
-// Runs any small map, reduction or scan from its bytecode, with the registers in local memory.
+// Runs any small map, reduction, scan or row program from its bytecode, with the registers in local
+// memory.
 //
 // Each thread of a line folds a run of its terms, and the threads then scan their totals, by Hillis
-// and Steele's method. In a reduction the last thread has the result. In a scan each thread has
-// folded the run before its own, and so has the state from which to go through its own.
+// and Steele's method. The last thread then has the line's total. Each thread can also go through
+// its run again from the total of those before it, and so has every prefix. The host lists these
+// phases, and the group waits at a barrier between them.
 //
 // operate() is generated, and is large. So every routine goes through one call of run_routine().
 //
@@ -35,6 +37,8 @@ typedef struct {
 } Decoded;
 
 FUNCTION int byte_of(unsigned word, int k) { return word >> 8 * k & 255; }
+
+FUNCTION bool has(int set, int k) { return (set >> k & 1) != 0; }
 
 FUNCTION int cell_of(Registers registers, int r) {
   return r < UNIFORM_REGISTERS ? r : registers.own + (r << registers.shift);
@@ -108,14 +112,17 @@ FUNCTION Decoded decoded(Registers registers, unsigned word) {
   return instruction;
 }
 
-FUNCTION void run_routine(BYTECODE p, Registers registers, int number, int n) {
-  const BytecodeRoutine routine = p->routines[number];
-  load_inputs(p, registers, routine.loads, routine.instructions, n);
+// At point n. It stores only the outputs that have a bit in `outputs`.
+FUNCTION void run_routine(BYTECODE p, Registers registers, int number, int n, int outputs) {
+  const int first = p->words[ROUTINE_WORDS * number + ROUTINE_INSTRUCTIONS];
+  const int stores = p->words[ROUTINE_WORDS * number + ROUTINE_STORES];
+  const int end = p->words[ROUTINE_WORDS * number + ROUTINE_END];
+  load_inputs(p, registers, p->words[ROUTINE_WORDS * number + ROUTINE_LOADS], first, n);
   u64 result = 0;
   // While an instruction waits for its inputs, the next is decoded and the one after is fetched.
-  Decoded next = decoded(registers, p->words[routine.instructions]);
-  unsigned fetched = p->words[routine.instructions + 1];
-  ROLLED for (int k = routine.instructions; k < routine.stores; ++k) {
+  Decoded next = decoded(registers, p->words[first]);
+  unsigned fetched = p->words[first + 1];
+  ROLLED for (int k = first; k < stores; ++k) {
     const Decoded now = next;
     const u64 a = registers.cells[now.a];
     const u64 b = registers.cells[now.b];
@@ -124,12 +131,12 @@ FUNCTION void run_routine(BYTECODE p, Registers registers, int number, int n) {
     result = operate(now.opcode, a, b, result);
     registers.cells[now.result] = result;
   }
-  ROLLED for (int k = routine.stores; k < routine.end; ++k) {
-    store_output(p, registers, p->words[k], n);
+  ROLLED for (int k = stores; k < end; ++k) {
+    if (has(outputs, byte_of(p->words[k], 0))) store_output(p, registers, p->words[k], n);
   }
 }
 
-KERNEL(GROUP_SIZE)
+RESIDENT_KERNEL(GROUP_SIZE, 2)
 void interpret(FIRST_GROUP BYTECODE_PARAMETER, MEMORY_PARAMETERS) {
   READ_BYTECODE;
   LOCAL_ARRAY u64 cells[UNIFORM_REGISTERS + REGISTER_CELLS];
@@ -146,33 +153,34 @@ void interpret(FIRST_GROUP BYTECODE_PARAMETER, MEMORY_PARAMETERS) {
   const int lane = thread & (lanes - 1);
   const int line = (int)group_id() * (width >> p->lane_shift) + (thread >> p->lane_shift);
   const bool is_active = thread < width && line < p->lines;
+  const int first = lane * p->run_length;
+  const int terms = min(p->run_length, p->line_length - first);
 
-  // The passes: the identity, a thread's run, one for each doubling of the distance, and the last.
-  const int last_pass = 2 + p->lane_shift;
-  ROLLED for (int pass = p->fields > 0 ? 0 : last_pass; pass <= last_pass; ++pass) {
-    const int distance = pass < 2 ? lanes : 1 << (pass - 2);
-    const bool combines = is_active && lane >= distance;
+  ROLLED for (int phase = p->phases; phase < p->uniforms; ++phase) {
+    const unsigned word = p->words[phase];
+    const int kind = byte_of(word, 0);
+    const int source = kind >= FROM_EARLIER     ? lane - (1 << (kind - FROM_EARLIER))
+                       : kind == FROM_LAST_LANE ? lanes - 1
+                                                : lane;
+    const bool takes_part = is_active && (kind == IN_LAST_LANE     ? lane == lanes - 1
+                                          : kind == FROM_LAST_LANE ? lane != lanes - 1
+                                                                   : source >= 0);
+    const int from = UNIFORM_REGISTERS + (kind < FROM_LAST_LANE ? p->fields : 0);
+    const int to = UNIFORM_REGISTERS + (kind >= FROM_EARLIER ? p->fields : 0);
     group_barrier();
-    ROLLED for (int k = 0; combines && k < p->fields; ++k) {
-      *register_at(registers, UNIFORM_REGISTERS + p->fields + k) =
-          *(register_at(registers, UNIFORM_REGISTERS + k) - distance);
+    ROLLED for (int k = 0; takes_part && word >> 16 >> k != 0; ++k) {
+      if (has(word >> 16, k))
+        *register_at(registers, to + k) = register_at(registers, from + k)[source - lane];
     }
-    // A scan may write over terms that another thread has read.
+    // An output may be written over an input that other threads have read.
     group_barrier_with_global();
 
-    const bool scans = p->is_scan && pass == last_pass;
-    const bool has_terms = pass == 1 || scans;
-    const int first = has_terms ? (lane - (p->is_scan && !scans ? 1 : 0)) * p->run_length : 0;
-    const int number = has_terms           ? TERM_ROUTINE
-                       : pass == 0         ? IDENTITY_ROUTINE
-                       : pass == last_pass ? FINISH_ROUTINE
-                                           : COMBINE_ROUTINE;
-    const int terms = first < 0 ? 0 : min(p->run_length, p->line_length - first);
-    const bool runs_once = pass == 0 || (pass == last_pass ? lane == lanes - 1 : combines);
-    const int calls = !is_active ? 0 : scans ? 2 * terms : has_terms ? terms : runs_once ? 1 : 0;
+    const bool has_terms = kind == AT_EACH_TERM;
+    const int calls = !takes_part ? 0 : has_terms ? terms : 1;
+    const int start = line * max(p->line_length, 1) + (has_terms ? first : 0);
     ROLLED for (int k = 0; k < calls; ++k) {
-      run_routine(p, registers, scans && k % 2 == 1 ? FINISH_ROUTINE : number,
-                  line * max(p->line_length, 1) + first + (scans ? k / 2 : k));
+      run_routine(p, registers, byte_of(word, 1), start + k,
+                  has_terms ? ~p->per_line : p->per_line);
     }
   }
 }

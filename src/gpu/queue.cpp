@@ -61,7 +61,9 @@ void GpuQueue::run(const detail::Scanning& scanning) {
   });
 }
 
-void GpuQueue::run(const detail::RowProgram& program) { run_rows(*this, program); }
+void GpuQueue::run(const detail::RowProgram& program) {
+  if (!interpret(program)) run_rows(*this, program);
+}
 
 void GpuQueue::run(const detail::RandomFill& fill) {
   run_tuned(*this, Family::computed_fill, fill.units, [&](const Settings& settings) {

@@ -7,6 +7,7 @@
 #include "gpu/driver/runtime_compiler.hpp"
 #include "support/compile_only_device.hpp"
 #include "support/devices.hpp"
+#include "support/interpretable.hpp"
 
 namespace headrace::testing {
 namespace {
@@ -125,6 +126,8 @@ TEST_P(Compiles, EveryProgram) {
     if (compute_type(type) == Type::f32) ask_for_window_programs(queue, type);
   }
   ask_for_expression_programs(queue, types_of_target.at(GetParam()).front());
+  // The interpreter, without and with the long functions.
+  for (const ir::Op op : {ir::Op::sqrt, ir::Op::exp}) Interpretable{op}.map(queue, 10);
   ask_for_fill_programs(
       queue, types_of_target.at(GetParam()).back(),
       static_cast<Engine>(std::distance(types_of_target.begin(), types_of_target.find(GetParam())) %

@@ -118,6 +118,20 @@ def layouts(xp, make):
     x = values((9, 40))
     x[1::2, 3:] *= x[0, 3:] + 1
     yield "update", x
+    for shape in [(50, 3), (9, 40), (3, 700)]:
+        x = values(shape)
+        shifted = x - xp.max(x, axis=1, keepdims=True)
+        yield f"two passes over {shape}", shifted * xp.sum(shifted, axis=1, keepdims=True)
+        del shifted
+        path = xp.cumulative_sum(x, axis=1)
+        twice = xp.cumulative_sum(path - xp.min(path, axis=1, keepdims=True), axis=1)
+        del path
+        yield f"two scans of {shape}", twice - x
+        yield f"extreme of a scan of {shape}", xp.max(xp.cumulative_sum(x, axis=1), axis=1)
+        totals = xp.sum(x, axis=1, keepdims=True) + values((shape[0], 1))
+        x -= totals
+        yield f"rows of {shape} in place", x
+        yield f"totals of {shape}", totals
 
 
 def formulas(device):

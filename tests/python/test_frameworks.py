@@ -265,6 +265,22 @@ def test_a_graph_keeps_the_memory_of_its_results(cuda, torch):
     assert all((array.numpy() == 7).all() for array in fresh)
 
 
+def test_a_graph_keeps_its_own_interpreted_programs(cuda, torch):
+    x, out = torch.ones(1000, device="cuda"), torch.zeros((), device="cuda")
+
+    def work(offset):
+        hr.asarray(out)[...] = hr.sum(hr.asarray(x) * 2 + offset)
+
+    work(0)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        work(1)
+    work(5)
+    x += 2
+    graph.replay()
+    assert out.item() == 7000
+
+
 def test_to_device_takes_a_stream(cuda, torch):
     for stream in torch.cuda.Stream(), hr.Queue("cuda"):
         x = hr.arange(3, device="cpu").to_device("cuda", stream=stream)

@@ -1,6 +1,7 @@
 #include "gpu/fused/assembler.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <span>
 
@@ -29,11 +30,17 @@ bool may_wrap(Op op) {
          op == Op::shift_left;
 }
 
-unsigned word_of(auto... bytes) {
-  unsigned word = 0;
-  int shift = 0;
-  ((word |= static_cast<unsigned>(bytes) << shift, shift += 8), ...);
-  return word;
+/// Whether each instruction is needed for the results that have a bit in `wanted`.
+std::vector<bool> needed_for(const ir::Routine& routine, unsigned wanted) {
+  std::vector<bool> is_needed(routine.code.size());
+  for (std::size_t k = 0; k < routine.results.size(); ++k) {
+    if ((wanted >> k & 1) != 0) is_needed[routine.results[k]] = true;
+  }
+  for (std::size_t k = routine.code.size(); k-- > 0;) {
+    for (int j = 0; is_needed[k] && j < input_count(routine.code[k].op); ++j)
+      is_needed[routine.code[k].inputs[j]] = true;
+  }
+  return is_needed;
 }
 
 /// Assembles one routine. Values from `nameable_registers` on are temporaries, which get their
@@ -43,53 +50,22 @@ class RoutineAssembler {
   RoutineAssembler(const ir::Program& program, Assembly& assembly)
       : program_{program}, assembly_{assembly} {}
 
-  /// The registers of a state: 0 is the thread's own, and 1 is the copy of an earlier thread's.
-  std::vector<int> state(int which) const {
-    std::vector<int> registers(program_.fields.size());
-    std::iota(registers.begin(), registers.end(),
-              UNIFORM_REGISTERS + which * static_cast<int>(registers.size()));
-    return registers;
+  /// Sets some fields of the thread's state, or with `is_earlier` of the earlier one.
+  void start(unsigned fields, bool is_earlier) {
+    set(fields, add(program_.identity, fields), is_earlier ? earlier_state() : own_state());
   }
 
-  /// Adds the code, on the fields of up to two states. Gives its results, a complex one as two.
-  std::vector<int> add(const ir::Routine& routine, std::vector<int> fields = {},
-                       const std::vector<int>& later = {}) {
-    fields.insert(fields.end(), later.begin(), later.end());
-    std::vector<int> values;
-    for (const ir::Instruction& instruction : routine.code) {
-      values.push_back(is_complex(instruction.type)  ? -1
-                       : instruction.op == Op::field ? fields[instruction.value]
-                                                     : lowered(routine, instruction, values));
-    }
-    std::vector<int> results;
-    for (const int result : routine.results) {
-      const ir::Instruction& instruction = routine.code[result];
-      if (is_complex(instruction.type)) {
-        results.insert(results.end(),
-                       {values[instruction.inputs[0]], values[instruction.inputs[1]]});
-      } else {
-        results.push_back(values[result]);
-      }
-    }
-    return results;
+  void fold_term(unsigned fields) {
+    const std::vector<int> terms = add(program_.term, fields, own_state());
+    set(fields, add(program_.combine, fields, own_state(), terms), own_state());
   }
 
-  void set_state(std::vector<int> values) {
-    if (values.size() == 1 && !steps_.empty() && steps_.back().result == values[0]) {
-      steps_.back().result = UNIFORM_REGISTERS;
-      return;
-    }
-    // A field may get the old value of another.
-    for (int& value : values) {
-      if (value >= UNIFORM_REGISTERS && value < nameable_registers) value = copied(value);
-    }
-    for (int k = 0; k < std::ssize(values); ++k) {
-      copied(values[k]);
-      steps_.back().result = UNIFORM_REGISTERS + k;
-    }
+  void fold_earlier_state(unsigned fields) {
+    set(fields, add(program_.combine, fields, earlier_state(), own_state()), own_state());
   }
 
-  void set_outputs(const std::vector<int>& values) {
+  void finish() {
+    const std::vector<int> values = add(program_.finish, ~0U, own_state());
     auto value = values.begin();
     for (int k = program_.inputs; k < std::ssize(program_.operands); ++k) {
       const Type type = program_.operands[k].type;
@@ -99,8 +75,9 @@ class RoutineAssembler {
     }
   }
 
-  /// Allocates the registers that follow the first `reserved`, and appends the words.
-  void write(BytecodeRoutine& routine, int reserved) {
+  /// Allocates the registers, and writes the routine with this number.
+  void write(int number) {
+    const int reserved = 2 * static_cast<int>(program_.fields.size());
     std::vector<Index> last_use(next_value_, -1);
     for (Index k = 0; k < std::ssize(steps_); ++k)
       last_use[steps_[k].a] = last_use[steps_[k].b] = k;
@@ -119,16 +96,19 @@ class RoutineAssembler {
     };
 
     std::vector<unsigned>& words = assembly_.words;
-    routine.loads = static_cast<int>(words.size());
+    const auto mark = [&](int part) {
+      words[ROUTINE_WORDS * number + part] = static_cast<unsigned>(words.size());
+    };
+    mark(ROUTINE_LOADS);
     for (const auto& [operand, value, bytes, offset] : loads_)
       words.push_back(word_of(operand, allocate(value, -2), bytes, offset));
-    routine.instructions = static_cast<int>(words.size());
+    mark(ROUTINE_INSTRUCTIONS);
     for (Index now = 0; const auto& [opcode, result, a, b] : steps_)
       words.push_back(word_of(opcode, allocate(result, now++), registers[a], registers[b]));
-    routine.stores = static_cast<int>(words.size());
+    mark(ROUTINE_STORES);
     for (const auto& [operand, value, bytes, offset] : stores_)
       words.push_back(word_of(operand, registers[value], bytes, offset));
-    routine.end = static_cast<int>(words.size());
+    mark(ROUTINE_END);
     assembly_.registers =
         std::max(assembly_.registers, reserved + static_cast<int>(busy_until.size()));
   }
@@ -148,6 +128,60 @@ class RoutineAssembler {
     int b;
   };
 
+  std::vector<int> state_at(int first) const {
+    std::vector<int> registers(program_.fields.size());
+    std::iota(registers.begin(), registers.end(), UNIFORM_REGISTERS + first);
+    return registers;
+  }
+
+  std::vector<int> own_state() const { return state_at(0); }
+  std::vector<int> earlier_state() const {
+    return state_at(static_cast<int>(program_.fields.size()));
+  }
+
+  /// Adds the code for some results, on the fields of up to two states. Gives all the results: a
+  /// complex one as two, and an unwanted one as -1.
+  std::vector<int> add(const ir::Routine& routine, unsigned wanted, std::vector<int> fields = {},
+                       const std::vector<int>& later = {}) {
+    fields.insert(fields.end(), later.begin(), later.end());
+    const std::vector<bool> is_needed = needed_for(routine, wanted);
+    std::vector<int> values;
+    for (const ir::Instruction& instruction : routine.code) {
+      values.push_back(!is_needed[values.size()] || is_complex(instruction.type) ? -1
+                       : instruction.op == Op::field ? fields[instruction.value]
+                                                     : lowered(routine, instruction, values));
+    }
+    std::vector<int> results;
+    for (const int result : routine.results) {
+      const ir::Instruction& instruction = routine.code[result];
+      if (is_complex(instruction.type)) {
+        results.insert(results.end(),
+                       {values[instruction.inputs[0]], values[instruction.inputs[1]]});
+      } else {
+        results.push_back(values[result]);
+      }
+    }
+    return results;
+  }
+
+  void set(unsigned fields, std::vector<int> values, const std::vector<int>& state) {
+    const bool is_alone = std::has_single_bit(fields);
+    std::vector<int> chosen;
+    for (int k = 0; k < std::ssize(values); ++k) {
+      if ((fields >> k & 1) == 0) continue;
+      chosen.push_back(k);
+      // A field may get the old value of another.
+      if (values[k] >= UNIFORM_REGISTERS && values[k] < nameable_registers)
+        values[k] = copied(values[k]);
+    }
+    for (const int k : chosen) {
+      if (!is_alone || !is_latest(values[k])) copied(values[k]);
+      steps_.back().result = state[k];
+    }
+  }
+
+  bool is_latest(int value) const { return !steps_.empty() && steps_.back().result == value; }
+
   int emitted(const Opcode& opcode, int a, int b) {
     assembly_.has_long_functions |= is_long_function(opcode);
     steps_.push_back({number_of(opcode), next_value_, a, b});
@@ -155,7 +189,7 @@ class RoutineAssembler {
   }
 
   int emitted(const Opcode& opcode, int a, int b, int third) {
-    if (steps_.empty() || steps_.back().result != third) copied(third);
+    if (!is_latest(third)) copied(third);
     return emitted(opcode, a, b);
   }
 
@@ -239,24 +273,46 @@ class RoutineAssembler {
   int next_value_ = nameable_registers;
 };
 
+std::vector<Assembly::Pass> passes_of(const ir::Program& program, bool is_scan) {
+  std::vector<Assembly::Pass> passes;
+  for (std::size_t k = 0; k < program.fields.size(); ++k) {
+    const auto [number, span] = program.passes.empty()
+                                    ? ir::Pass{0, is_scan ? ir::Span::prefix : ir::Span::row}
+                                    : program.passes[k];
+    if (number >= std::ssize(passes)) passes.resize(number + 1);
+    (span == ir::Span::prefix ? passes[number].of_prefix : passes[number].of_line) |= 1U << k;
+  }
+  std::erase_if(passes, [](const auto& pass) { return (pass.of_line | pass.of_prefix) == 0; });
+  return passes;
+}
+
 }  // namespace
 
-std::optional<Assembly> assemble(const ir::Program& program) {
+std::optional<Assembly> assemble(const ir::Program& program, bool is_scan) {
+  if (std::ranges::count(program.passes, ir::Span::column, &ir::Pass::span) > 0)
+    return std::nullopt;
   Assembly assembly;
-  const auto fields = static_cast<int>(program.fields.size());
-  for (int number = fields > 0 ? IDENTITY_ROUTINE : FINISH_ROUTINE; number < ROUTINES; ++number) {
-    RoutineAssembler code{program, assembly};
-    if (number == IDENTITY_ROUTINE) {
-      code.set_state(code.add(program.identity));
-    } else if (number == TERM_ROUTINE) {
-      code.set_state(code.add(program.combine, code.state(0), code.add(program.term)));
-    } else if (number == COMBINE_ROUTINE) {
-      code.set_state(code.add(program.combine, code.state(1), code.state(0)));
-    } else {
-      code.set_outputs(code.add(program.finish, code.state(0)));
-    }
-    code.write(assembly.routines[number], number == COMBINE_ROUTINE ? 2 * fields : fields);
+  assembly.passes = passes_of(program, is_scan);
+  assembly.words.resize(ROUTINE_WORDS *
+                        (Assembly::finish_routine + 1 + 2 * assembly.passes.size()));
+  RoutineAssembler identity{program, assembly};
+  identity.start(~0U, false);
+  // A routine that runs at each term begins by bringing the prefixes of earlier passes up to it.
+  RoutineAssembler at_term{program, assembly};
+  int number = Assembly::finish_routine;
+  for (Assembly::Pass& pass : assembly.passes) {
+    RoutineAssembler term = at_term;
+    term.fold_term(pass.of_line | pass.of_prefix);
+    term.write(pass.term_routine = ++number);
+    RoutineAssembler combine{program, assembly};
+    combine.fold_earlier_state(pass.of_line | pass.of_prefix);
+    combine.write(pass.combine_routine = ++number);
+    identity.start(pass.of_prefix, true);
+    at_term.fold_term(pass.of_prefix);
   }
+  identity.write(Assembly::identity_routine);
+  at_term.finish();
+  at_term.write(Assembly::finish_routine);
   const Index uniforms =
       std::ssize(program.operands) + program.scalars + std::ssize(assembly.constants);
   if (uniforms > UNIFORM_REGISTERS || UNIFORM_REGISTERS + assembly.registers > nameable_registers)

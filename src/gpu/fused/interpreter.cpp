@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <span>
 
@@ -42,19 +43,22 @@ constexpr Index steps_before_compiling = 1 << 20;
 
 constexpr std::size_t max_known_programs = 4096;
 
-Index steps_of(const BytecodeRoutine& routine) {
-  const Index instructions = routine.stores - routine.instructions;
-  return steps_of_call + instructions +
-         steps_of_transfer * (routine.end - routine.loads - instructions);
+std::span<const Axis> axes_of(const Space& space) {
+  return std::span{space.axes}.first(space.rank);
 }
 
 /// Of the thread that has the most.
 Index steps_of(const Bytecode& code) {
-  const Index finish = steps_of(code.routines[FINISH_ROUTINE]);
-  if (code.fields == 0) return finish;
-  const Index term = steps_of(code.routines[TERM_ROUTINE]);
-  return code.run_length * term + code.lane_shift * steps_of(code.routines[COMBINE_ROUTINE]) +
-         (code.is_scan != 0 ? code.run_length * (term + finish) : finish);
+  Index steps = 0;
+  for (int phase = code.phases; phase < code.uniforms; ++phase) {
+    const unsigned word = code.words[phase];
+    const unsigned* const parts = &code.words[std::size_t{ROUTINE_WORDS} * (word >> 8 & 255)];
+    const Index instructions = parts[ROUTINE_STORES] - parts[ROUTINE_INSTRUCTIONS];
+    const Index transfers = parts[ROUTINE_END] - parts[ROUTINE_LOADS] - instructions;
+    steps += (steps_of_call + instructions + steps_of_transfer * transfers) *
+             ((word & 255) == AT_EACH_TERM ? code.run_length : 1);
+  }
+  return steps;
 }
 
 Index points_in(std::span<const Axis> axes) {
@@ -63,40 +67,77 @@ Index points_in(std::span<const Axis> axes) {
   return product;
 }
 
-/// Fills `words`, unless they are too few.
+/// A bit for each output that does not move along the axes.
+int outputs_per_line(const ir::Program& program, std::span<const Axis> along) {
+  int outputs = 0;
+  for (int k = program.inputs; k < std::ssize(program.operands); ++k) {
+    const auto moves = [&](const Axis& axis) { return axis.extent > 1 && axis.strides[k] != 0; };
+    if (std::ranges::none_of(along, moves)) outputs |= 1 << k;
+  }
+  return outputs;
+}
+
+/// Counts the words that do not fit, too.
+void add_word(Bytecode& code, unsigned word) {
+  if (code.end < BYTECODE_WORDS) code.words[code.end] = word;
+  ++code.end;
+}
+
+void write_phases(Bytecode& code, const Assembly& assembly, bool has_outputs_at_terms) {
+  const auto add = [&](int kind, int routine, unsigned fields) {
+    add_word(code, word_of(kind, routine, fields));
+  };
+  code.phases = code.end;
+  if (code.fields > 0) add(IN_EVERY_LANE, Assembly::identity_routine, 0);
+  unsigned prefixes = 0;
+  for (const Assembly::Pass& pass : assembly.passes) {
+    add(AT_EACH_TERM, pass.term_routine, prefixes);
+    prefixes |= pass.of_prefix;
+    if (code.lane_shift == 0) continue;
+    for (int k = 0; k < code.lane_shift; ++k)
+      add(FROM_EARLIER + k, pass.combine_routine, pass.of_line | pass.of_prefix);
+    if (pass.of_prefix != 0) add(FROM_EARLIER, Assembly::empty_routine, pass.of_prefix);
+    if (pass.of_line != 0 && (has_outputs_at_terms || &pass != &assembly.passes.back()))
+      add(FROM_LAST_LANE, Assembly::empty_routine, pass.of_line);
+  }
+  if (has_outputs_at_terms) add(AT_EACH_TERM, Assembly::finish_routine, prefixes);
+  if (code.per_line != 0) add(IN_LAST_LANE, Assembly::finish_routine, prefixes);
+}
+
+/// Gives false if `words` is too short.
 bool write_words(Bytecode& code, const Assembly& assembly, const Bound& bound,
                  std::initializer_list<std::span<const Axis>> spaces) {
   const ir::Program& program = *bound.program;
   const auto operands = static_cast<int>(program.operands.size());
-  code.uniforms = static_cast<int>(assembly.words.size());
-  code.axes = code.uniforms +
-              2 * (operands + program.scalars + static_cast<int>(assembly.constants.size()));
-  code.axis_words = AXIS_STRIDES + 2 * operands;
-  code.end = code.axes;
-  for (const auto axes : spaces) code.end += code.axis_words * static_cast<int>(axes.size());
-  if (code.end > BYTECODE_WORDS) return false;
+  if (assembly.words.size() > BYTECODE_WORDS) return false;
+  std::ranges::copy(assembly.words, code.words);
+  code.end = static_cast<int>(assembly.words.size());
+  write_phases(code, assembly,
+               std::popcount(static_cast<unsigned>(code.per_line)) < operands - program.inputs);
 
-  unsigned* word = std::ranges::copy(assembly.words, code.words).out;
   const auto add_long = [&](auto number) {
-    *word++ = static_cast<unsigned>(number);
-    *word++ = static_cast<unsigned>(static_cast<ir::Bits>(number) >> 32);
+    add_word(code, static_cast<unsigned>(number));
+    add_word(code, static_cast<unsigned>(static_cast<ir::Bits>(number) >> 32));
   };
+  code.uniforms = code.end;
   for (int k = 0; k < operands; ++k) add_long(bound.starts[k].offset);
   for (int k = 0; k < program.scalars; ++k) add_long(bound.scalars[k]);
   for (const ir::Bits constant : assembly.constants) add_long(constant);
+  code.axes = code.end;
+  code.axis_words = AXIS_STRIDES + 2 * operands;
   for (const auto axes : spaces) {
     for (const Axis& axis : axes) {
       const Divisor divisor = divisor_for(axis.extent);
       for (const Index number :
            {std::max<Index>(axis.extent, 1), divisor.multiplier, divisor.shift})
-        *word++ = static_cast<unsigned>(number);
+        add_word(code, static_cast<unsigned>(number));
       for (int k = 0; k < operands; ++k) {
         const auto [type, is_index] = program.operands[k];
         add_long(axis.strides[k] * (is_index ? 1 : size_of(type)));
       }
     }
   }
-  return true;
+  return code.end <= BYTECODE_WORDS;
 }
 
 std::string interpreter_definitions(const Variant& variant) {
@@ -168,19 +209,22 @@ Interpreter::Scope Interpreter::scope_from_environment() {
 bool Interpreter::run(const Mapping& mapping) { return run(mapping.bound, {{}, mapping.space}); }
 
 bool Interpreter::run(const Reduction& reduction) {
-  return run(reduction.bound,
-             {std::span{reduction.folded.axes}.first(reduction.folded.rank), reduction.kept});
+  return run(reduction.bound, {axes_of(reduction.folded), reduction.kept});
 }
 
 bool Interpreter::run(const Scanning& scanning) {
   return !scanning.exclusive && run(scanning.bound, {{&scanning.along, 1}, scanning.lines, true});
 }
 
-Interpreter::Known& Interpreter::known(const ir::Program& program) {
-  if (const auto found = programs_.find(program.fingerprint); found != programs_.end())
-    return found->second;
+bool Interpreter::run(const RowProgram& program) {
+  return run(program.bound, {axes_of(program.along), program.rows});
+}
+
+Interpreter::Known& Interpreter::known(const ir::Program& program, bool is_scan) {
+  const std::pair key{program.fingerprint, is_scan};
+  if (const auto found = programs_.find(key); found != programs_.end()) return found->second;
   if (programs_.size() == max_known_programs) programs_.clear();
-  return programs_[program.fingerprint] = {assemble(program)};
+  return programs_[key] = {assemble(program, is_scan)};
 }
 
 bool Interpreter::run(const Bound& bound, const Lines& lines) {
@@ -193,14 +237,14 @@ bool Interpreter::run(const Bound& bound, const Lines& lines) {
   // A cache policy is part of a compiled instruction.
   if (queue_.policies_for(std::span{bound.policies}.first(program.operands.size())) != Policies{})
     return false;
-  auto& [assembly, steps_spent] = known(program);
+  auto& [assembly, steps_spent] = known(program, lines.is_scan);
   if (!assembly) return false;
 
   const int group_size = group_size_on(queue_, 256);
   const Index width =
       power_of_two_below(std::min(group_size, register_cells_on(queue_) / assembly->registers));
   if (width == 0) return false;
-  // A pass over the threads' totals costs more than a few terms do.
+  // Combining the threads' totals costs more than a few terms do.
   const Index lanes = length <= 4 ? 1 : std::min(power_of_two_above(length), width);
   Bytecode code{};
   code.lines = static_cast<int>(count);
@@ -209,8 +253,8 @@ bool Interpreter::run(const Bound& bound, const Lines& lines) {
   code.lane_shift = static_cast<int>(log2_floor(lanes));
   code.width_shift = static_cast<int>(log2_floor(width));
   code.fields = static_cast<int>(program.fields.size());
-  code.is_scan = lines.is_scan ? 1 : 0;
-  std::ranges::copy(assembly->routines, code.routines);
+  code.per_line = outputs_per_line(program, lines.along);
+  if (!write_words(code, *assembly, bound, {lines.along, axes_of(lines.across)})) return false;
   const Index groups = divide_up(count * lanes, width);
 
   if (scope_ == Scope::small) {
@@ -222,9 +266,6 @@ bool Interpreter::run(const Bound& bound, const Lines& lines) {
       return false;
     steps_spent += steps_of_launch + of_unit;
   }
-  if (!write_words(code, *assembly, bound,
-                   {lines.along, std::span{lines.across.axes}.first(lines.across.rank)}))
-    return false;
   launch_interpreter(queue_, code, assembly->has_long_functions, bound, {groups, group_size, true});
   return true;
 }

@@ -21,6 +21,7 @@ class Interpreter {
   bool run(const detail::Mapping& mapping);
   bool run(const detail::Reduction& reduction);
   bool run(const detail::Scanning& scanning);
+  bool run(const detail::RowProgram& program);
 
  private:
   enum class Scope : std::uint8_t { none, small, all };
@@ -33,12 +34,13 @@ class Interpreter {
   struct Lines;
 
   static Scope scope_from_environment();
-  Known& known(const ir::Program& program);
+  Known& known(const ir::Program& program, bool is_scan);
   bool run(const detail::Bound& bound, const Lines& lines);
 
   GpuQueue& queue_;
   Scope scope_;
-  std::map<std::array<std::uint64_t, 2>, Known> programs_;  // by fingerprint
+  // By fingerprint, and whether it is a scan.
+  std::map<std::pair<std::array<std::uint64_t, 2>, bool>, Known> programs_;
 };
 
 }  // namespace headrace::gpu
