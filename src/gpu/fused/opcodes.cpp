@@ -106,16 +106,16 @@ std::string printed_opcodes(bool with_f64, bool with_long_functions) {
                         register_value(opcodes[k + 2]), k, k + 1);
   }
   // Mesa turns a switch into nested branches, and miscompiles those that are over 80 deep.
-  constexpr std::size_t cases = 16;
-  text += fmt::format("  switch ((unsigned)opcode / {}) {{\n", cases);
-  for (std::size_t block = 0; k < opcodes.size(); ++block) {
-    text += fmt::format("    case {}: switch (opcode) {{\n", block);
-    for (; k < std::min((block + 1) * cases, opcodes.size()); ++k) {
+  constexpr std::size_t most_cases = 48;
+  while (k < opcodes.size()) {
+    const std::size_t end = std::min(k + most_cases, opcodes.size());
+    text += fmt::format("  if (opcode < {}) {{\n    switch (opcode) {{\n", end);
+    for (; k < end; ++k) {
       if (has(k)) text += fmt::format("      case {}: return {};\n", k, register_value(opcodes[k]));
     }
-    text += "    }\n    break;\n";
+    text += "    }\n    return 0;\n  }\n";
   }
-  return text + "  }\n  return 0;\n}\n";
+  return text + "  return 0;\n}\n";
 }
 
 }  // namespace headrace::gpu
