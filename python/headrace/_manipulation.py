@@ -99,6 +99,13 @@ def fliplr(x: object, /) -> Array:
     return flip(x, 1)
 
 
+def rot90(x: object, /, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
+    """A view turned k times, from the first axis towards the second."""
+    first, second = axes
+    turned = flip(x, [(), (second,), (first, second), (first,)][k % 4])
+    return swapaxes(turned, first, second) if k % 2 else turned
+
+
 def diagonal(x: object, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A read-only view, whose last axis runs along a diagonal of the two axes."""
     return _core.diagonal(asarray(x), offset, axis1, axis2)

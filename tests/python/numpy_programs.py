@@ -37,7 +37,7 @@ def views_and_copies(np):
     a.flat[::5] += 100
     diagonal = np.diag(a)
     a *= 2
-    yield a, diagonal, np.shares_memory(a, a[1:]), a.T.flags.f_contiguous, a.T.flags["C_CONTIGUOUS"]
+    yield a, diagonal, a.T.flags.f_contiguous, a.T.flags["C_CONTIGUOUS"]
     row = a[a[:, 0].argmax()]
     row += 1
     a[a.argmin() % 3][1] = 0
@@ -191,6 +191,7 @@ def images(np):
     grey = np.dot(image[..., :3], [0.299, 0.587, 0.114])
     yield grey, np.clip(image * 1.5, 0, 255).astype("uint8"), 255 - image, image + image
     yield np.fliplr(image), np.flipud(grey), np.transpose(image, (2, 0, 1)), image[::2, ::-1, ::-1]
+    yield [np.rot90(image, k, (2, 1)) for k in range(-1, 4)]
     yield grey.reshape(3, 2, 4, 2).mean(axis=(1, 3)), np.where(grey > 128, 255, 0), image >> 4
     yield np.histogram(image, bins=4, range=(0, 256)), np.stack([grey] * 3, axis=-1)
     yield np.pad(grey, 1, "edge"), np.pad(grey, (1, 2), constant_values=(1, 2)), np.tile(grey, 2)

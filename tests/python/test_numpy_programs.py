@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from numpy_programs import PROGRAMS
+from programs import leave_without
 
 
 def assert_same(found, expected, place):
@@ -24,7 +25,9 @@ def assert_same(found, expected, place):
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
-def test_a_program_gives_numpys_results(program):
-    with hr.Queue("cpu"):
+def test_a_program_gives_numpys_results(program, device):
+    if not device.supports(hr.float64):
+        leave_without("f64", f"{device} has no f64")
+    with hr.Queue(device):
         for k, (found, expected) in enumerate(zip(program(hr), program(np), strict=True)):
             assert_same(found, expected, f"result {k}")

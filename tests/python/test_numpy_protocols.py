@@ -79,11 +79,11 @@ def test_writes_on_the_host_are_kept_or_refused(x):
         a[0].sort()
     assert_array_equal(x, host)
     if x.device == "cpu":
-        np.rot90(x)[0, 0] = 5
-        assert x[0, 2] == 5
+        np.rollaxis(x, 1)[2, 0] = 5
+        assert x[0, 2] == 5 and np.shares_memory(x, x[1])
         return
     with pytest.raises(ValueError, match="read-only"):
-        np.rot90(x)[0, 0] = 5
+        np.rollaxis(x, 1)[2, 0] = 5
     with pytest.raises(NotImplementedError, match="cannot see the memory"):
         np.shares_memory(x, x)
 
