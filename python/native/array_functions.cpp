@@ -59,6 +59,7 @@ void bind_making(nb::module_& module) {
   module.def("result_type",
              [](const std::vector<Type>& types, const std::vector<nb::handle>& numbers) {
                std::vector<Operand> operands;
+               operands.reserve(types.size() + numbers.size());
                for (const Type type : types) operands.emplace_back(false, type);
                for (const nb::handle number : numbers)
                  operands.emplace_back(to_number(number), std::nullopt);

@@ -87,7 +87,7 @@ nb::object reshaped(const Tensor& self, const nb::args& extents, nb::handle shap
 
 /// One index is a place in the flattened array.
 nb::object element_at(const Tensor& self, const nb::args& indices) {
-  if (indices.size() == 0) return only_element(self);
+  if (indices.empty()) return only_element(self);
   const Extents places = extents_in(indices);
   const std::vector<Key> keys(places.begin(), places.end());
   return only_element((places.rank() == 1 ? self.reshape({-1}) : self)[keys]);
@@ -121,7 +121,7 @@ void bind_members(nb::class_<Tensor>& type) {
           "transpose",
           [](const Tensor& self, const nb::args& given, nb::handle axes) {
             if (!axes.is_none()) return self.permute(to_extents(axes));
-            const bool has_none = given.size() == 0 || given[0].is_none();
+            const bool has_none = given.empty() || given[0].is_none();
             return has_none ? with_axes_reversed(self) : self.permute(extents_in(given));
           },
           "given"_a, "axes"_a = nb::none(),

@@ -44,7 +44,7 @@ class Accesses : public SmallVector<runtime::Access> {
 
 template <class Operand>
 const Operand& unwrapped(const Operand& operand) {
-  return operand;
+  return operand;  // NOLINT(bugprone-return-const-ref-from-parameter): it outlives the call
 }
 
 template <class Operand>

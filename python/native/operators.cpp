@@ -141,6 +141,7 @@ nb::object call_function(F function, std::span<const nb::handle> objects, nb::ha
   return result_in(name_of(function), out, [&] {
     if (dtype.is_none()) return elementwise(function, operands.all());
     std::vector<Tensor> cast;
+    cast.reserve(objects.size());
     for (std::size_t k = 0; k < objects.size(); ++k)
       cast.push_back(astype(operands.tensor(k), to_type(dtype)));
     return elementwise(function, std::vector<Operand>(cast.begin(), cast.end()));

@@ -87,7 +87,7 @@ constexpr Definition definitions[] = {
     {F::reciprocal, {numbers, same}, 8, GIVES(Number{x[0].re.like(1)} / x[0])},
     {F::rint, {floating, same}, 1, whole<Op::rint>},
     {F::round, {anything, same}, 1, whole<Op::rint>},
-    {F::sign, {not_bool, same}, 4, GIVES(sign(x[0]))},
+    {F::sign, {not_bool, same}, 4, GIVES(select(is_nonzero(x[0]), sign(x[0]), x[0].re.like(0)))},
     {F::signbit, {real_floating, boolean}, 2, GIVES(sign_bit(x[0].re))},
     {F::sin, {floating, same}, 20, elementary<Op::sin>},
     {F::sinh, {floating, same}, 20, elementary<Op::sinh>},

@@ -78,6 +78,11 @@ def test_functions_of_one_array(name):
         compare(name, name in EXACT_UNARY.split(), values_of(dtype))
 
 
+def test_the_sign_of_zero_is_positive_zero():
+    for zero in np.float32([-0.0]), np.complex128([complex(-0.0, -0.0)]):
+        assert hr.sign(zero).tobytes() == np.sign(zero).tobytes()
+
+
 @pytest.mark.parametrize("name", ["exp", "log", "sqrt", *CIRCULAR.split()])
 def test_complex_functions_of_infinities_and_nans_are_cs(name):
     parts = [0.0, -0.0, 0.5, -2, np.inf, -np.inf, np.nan]
