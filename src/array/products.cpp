@@ -22,7 +22,7 @@ Tensor sum_of_products(std::string_view operation, const Tensor& a, const Tensor
   const Type wide = compute_type(type);
   // A number of the wider type brings the product to that type.
   const Tensor first = type == wide ? a : multiply(a, Operand{1.0, wide});
-  const Tensor total = sum(first * b, {.axis = axes, .type = wide});
+  Tensor total = sum(first * b, {.axis = axes, .type = wide});
   if (type == wide) return total;
   // Unlike a cast, `+` gives a scalar.
   return total.rank() == 0 ? +astype(total, type) : astype(total, type);
