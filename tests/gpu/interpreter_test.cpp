@@ -1,8 +1,8 @@
 // What a GPU interprets. tests/python/test_interpreter.py compares the results of every operation.
 
-#include "array/on_cpu.hpp"
 #include "gpu/driver/dialects.hpp"
 #include "support/compile_only_device.hpp"
+#include "support/devices.hpp"
 #include "support/interpretable.hpp"
 
 namespace headrace::testing {
@@ -51,24 +51,6 @@ TEST_F(Interpreting, EndsForAFrequentMapButNeverForAFold) {
   EXPECT_THAT(compiled, ::testing::ElementsAre("interpreter"));
   for (int k = 0; k < 5000; ++k) work.map(queue, 100);
   EXPECT_THAT(compiled, ::testing::ElementsAre("interpreter", "own"));
-}
-
-// Its name has it run under Oclgrind and Mesa too.
-class Interpreted : public OnDevice {};
-ON_EVERY_DEVICE(Interpreted);
-
-TEST_P(Interpreted, SmallTensorsTakeEveryPhase) {
-  if (GetParam().ends_with("wave64")) GTEST_SKIP() << "the interpreter has no use for warps";
-  const runtime::Scope scope{queue()};
-  const Index n = 300;
-  const Tensor x = asarray(std::vector<float>(2 * n, 1)).reshape({2, n});
-  const Tensor counts = cumulative_sum(x, {.axis = 1});
-  const Tensor left = sum(x, {.axis = 1, .keepdims = true}) - counts;
-  std::vector<double> expected(2 * n);
-  for (Index k = 0; k < 2 * n; ++k) expected[k] = static_cast<double>(n - 1 - k % n);
-  EXPECT_HOLDS(left, {2, n}, expected);
-  EXPECT_HOLDS(argmax(where(counts > 7, 0, counts), {.axis = 1}), {2}, {6, 6});
-  EXPECT_HOLDS(take(counts, asarray(std::vector<Index>{4, -1})), {2}, {5, n});
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 """The work of test_interpreter.py. As a program, it saves the results of one group of cases."""
 
+import os
 import sys
 
 import headrace as hr
@@ -154,3 +155,5 @@ if __name__ == "__main__":
     group, device, path = sys.argv[1], hr.Device(sys.argv[2]), sys.argv[3]
     cases = layouts(hr, on(device)) if group == "layouts" else globals()[group](device)
     np.savez(path, **{name: np.array(value) for name, value in cases})
+    # Oclgrind may crash when a process ends with a live queue.
+    os._exit(0)

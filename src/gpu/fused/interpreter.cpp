@@ -238,7 +238,9 @@ bool Interpreter::run(const Bound& bound, const Lines& lines) {
   if (queue_.policies_for(std::span{bound.policies}.first(program.operands.size())) != Policies{})
     return false;
   auto& [assembly, steps_spent] = known(program, lines.is_scan);
-  if (!assembly) return false;
+  // Only a map has the same bits either way, so only its choice may depend on the past.
+  const bool is_map = lines.along.empty();
+  if (!assembly || (is_map && steps_spent > steps_before_compiling)) return false;
 
   const int group_size = group_size_on(queue_, 256);
   const Index width =
@@ -261,9 +263,7 @@ bool Interpreter::run(const Bound& bound, const Lines& lines) {
     const Index steps = steps_of(code);
     if (steps * count * lanes > max_steps_of_all_threads) return false;
     const Index of_unit = steps * divide_up(groups, queue_.device().info().compute_units);
-    // Only a map has the same bits either way, so only its choice may depend on the past.
-    if (lines.along.empty() ? steps_spent > steps_before_compiling : of_unit > max_steps_of_fold)
-      return false;
+    if (!is_map && of_unit > max_steps_of_fold) return false;
     steps_spent += steps_of_launch + of_unit;
   }
   launch_interpreter(queue_, code, assembly->has_long_functions, bound, {groups, group_size, true});
