@@ -78,6 +78,7 @@ def cases(largest: int) -> list[tuple[str, Work, tuple[int, ...]]]:
     folds: dict[str, Work] = {
         "sum": lambda x, y: hr.sum(x * y, axis=-1),
         "var": lambda x, y: hr.var(x * y, axis=-1),
+        "row program": lambda x, y: x * y - hr.mean(x * y, axis=-1, keepdims=True),
         "scan": lambda x, y: hr.cumulative_sum(x * y, axis=-1),
     }
     lines = [(100,), (1000,), (4096,), (2**14,), (64, 64), (256, 256), (1024, 1024)]

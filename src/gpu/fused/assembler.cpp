@@ -146,6 +146,7 @@ class RoutineAssembler {
     fields.insert(fields.end(), later.begin(), later.end());
     const std::vector<bool> is_needed = needed_for(routine, wanted);
     std::vector<int> values;
+    values.reserve(routine.code.size());
     for (const ir::Instruction& instruction : routine.code) {
       values.push_back(!is_needed[values.size()] || is_complex(instruction.type) ? -1
                        : instruction.op == Op::field ? fields[instruction.value]
