@@ -31,6 +31,11 @@ find_package(OpenMP REQUIRED)
 set(common_headers <algorithm> <chrono> <complex> <filesystem> <functional> <map> <memory> <mutex>
     <optional> <span> <unordered_map> <variant> <vector> <fmt/format.h> <fmt/ranges.h>)
 
+# GCC would clear and copy small structs with `rep stos` and `rep movs`, which are slow to start.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(small_call_options -mstringop-strategy=libcall)
+endif()
+
 # SOVERSION changes only with the binary interface, so an old program either works or fails to load.
 function(set_library_version target)
   set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.1)

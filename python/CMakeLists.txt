@@ -7,7 +7,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/headrace)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN headrace ${sources})
 target_link_libraries(_core PRIVATE headrace fmt::fmt)
-target_compile_options(_core PRIVATE -O2)
+target_compile_options(_core PRIVATE -O2 ${small_call_options})
 target_compile_options(nanobind-static PRIVATE -w)
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}

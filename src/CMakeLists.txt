@@ -34,7 +34,7 @@ function(add_library_objects name)
     PRIVATE HEADRACE_VERSION="${PROJECT_VERSION}" CL_TARGET_OPENCL_VERSION=120 XXH_INLINE_ALL
     PUBLIC "HWY_DISABLED_TARGETS=(${disabled})" HWY_BROKEN_EMU128=0)
   # Random values are the same bits everywhere, so no product is fused with a sum unless a file asks.
-  target_compile_options(${name} PRIVATE -ffp-contract=off)
+  target_compile_options(${name} PRIVATE -ffp-contract=off ${small_call_options})
   target_link_libraries(${name} PUBLIC fmt::fmt hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
   target_link_libraries(${name} PRIVATE nlohmann_json::nlohmann_json PUBLIC fork_safe_statics)
   target_precompile_headers(${name} PRIVATE ${common_headers})
