@@ -46,8 +46,8 @@ def dot(x: object, y: object, out: Any = None) -> Any:
     first, second = asarrays((x, y))
     if first.ndim == 0 or second.ndim == 0:
         return _core.multiply(first, second, out)
-    is_blas = first.dtype is second.dtype and first.dtype.kind in "fc"
-    if out is not None and is_blas and second.ndim == 1 and first.ndim <= 2:
+    is_blas = out is not None and first.dtype is second.dtype and first.dtype.kind in "fc"
+    if is_blas and second.ndim == 1 and first.ndim <= 2:
         return _core.blas_dot(first, second, out)
     if second.ndim <= 2:
         return _core.matmul(first, second, out)

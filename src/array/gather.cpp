@@ -25,9 +25,10 @@ class UnreadChecks {
     is_empty_ = false;
   }
 
+  bool is_empty() const { return is_empty_; }
+
   std::vector<Tensor> take(Device device) {
     std::vector<Tensor> taken;
-    if (is_empty_) return taken;
     const std::scoped_lock lock{mutex_};
     const auto others = std::ranges::partition(
         checks_, [&](const Tensor& check) { return check.device() != device; });
@@ -48,9 +49,7 @@ UnreadChecks& unread_checks() {
   return checks;
 }
 
-}  // namespace
-
-void report_bad_indices(Device device) {
+[[gnu::noinline]] void read_checks(Device device) {
   for (const Tensor& is_bad : unread_checks().take(device)) {
     if (!is_bad.item<bool>()) continue;
     detail::fail(Error::Kind::out_of_range,
@@ -58,6 +57,12 @@ void report_bad_indices(Device device) {
                  "x[indices] since the last look at a value there",
                  device.info().id);
   }
+}
+
+}  // namespace
+
+void report_bad_indices(Device device) {
+  if (!unread_checks().is_empty()) read_checks(device);
 }
 
 Places places_along(std::string_view operation, const Tensor& x, int axis, const Tensor& indices) {
