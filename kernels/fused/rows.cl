@@ -18,7 +18,8 @@ enum { ROW, PREFIX, COLUMN };  // as ir::Span
 enum {
   ANY_PASS = -1,
   ROWS_IN_GROUP = GROUP_SIZE / THREADS,
-  TAIL_CHUNKS = VECTOR >= 4 ? 2 : 8 / VECTOR,
+  BATCH = VECTOR >= 4 ? 2 : 8 / VECTOR,  // chunks whose loads are in flight together
+  HAS_COLUMNS = COLUMN_PASSES != 0,
   HELD = ~(PER_ROW | PER_COLUMN),  // the others are small, and are read where they are needed
 };
 
@@ -26,7 +27,8 @@ typedef struct {
   Offsets start;
   int place;  // of the thread, among the row's
   bool exists;
-  State state;  // of the passes so far
+  State state;    // of the passes so far
+  Chunks inputs;  // those that are PER_ROW
 } Row;
 
 // A bit for each word of the state that has this span and pass.
@@ -63,34 +65,41 @@ FUNCTION State fold_threads(Operands p, State own, int words, int first_mask, in
   return total[0];
 }
 
-// The thread's c-th chunk after its chunk `first`. Only the tail has a `first`.
-FUNCTION bool has_chunk(RowSchedule s, Row row, Coordinate first, int c, bool is_tail) {
-  return (!is_tail && c < SURE_CHUNKS) || (first + c) * THREADS + row.place < (Coordinate)s.chunks;
+// A thread's chunks are numbered from 0. It is sure to have those before `sure`.
+FUNCTION bool has_chunk(RowSchedule s, Row row, Coordinate c, int sure) {
+  return (sure > 0 && c < sure) || c * THREADS + row.place < (Coordinate)s.chunks;
 }
 
 // A chunk that is past the row's end is read from its start, and not used.
-FUNCTION Offsets find_chunk(Operands p, RowSchedule s, Row row, Coordinate first, int c,
-                            bool is_tail) {
-  const Coordinate n = has_chunk(s, row, first, c, is_tail) ? (first + c) * THREADS + row.place : 0;
+FUNCTION Offsets find_chunk(Operands p, RowSchedule s, Row row, Coordinate c, int sure) {
+  const Coordinate n = has_chunk(s, row, c, sure) ? c * THREADS + row.place : 0;
   Offsets at = moved_to_point(row.start, p, 0, ALONG_RANK, n * VECTOR);
   UNROLL for (int k = 0; k < OPERANDS; ++k) {
-    if (has(PER_ROW, k)) at.of[k] = row.start.of[k];
     // A known stride lets the chunks share one address register.
     if (ALONG_RANK == 1 && has(UNIT_STRIDE, k)) at.of[k] = row.start.of[k] + n * VECTOR;
   }
   return at;
 }
 
-FUNCTION void load_inputs(Operands p, RowSchedule s, const Memory* memories, Row row, int inputs,
-                          Coordinate first, int c, bool is_tail, Chunks* chunks) {
-  const Offsets at = find_chunk(p, s, row, first, c, is_tail);
+FUNCTION void load_held(Operands p, const Memory* memories, Offsets at, Chunks* chunks) {
   UNROLL for (int k = 0; k < INPUTS; ++k) {
-    if (has(inputs, k)) load_chunks(p, memories, k, k + 1, at, p.axes[0], VECTOR, chunks);
+    if (has(HELD, k)) load_chunks(p, memories, k, k + 1, at, p.axes[0], VECTOR, chunks);
+  }
+}
+
+FUNCTION void load_others(Operands p, const Memory* memories, Row row, Offsets at, Chunks* chunks) {
+  UNROLL for (int k = 0; k < INPUTS; ++k) {
+    if (has(PER_ROW, k)) {
+      UNROLL for (int w = 0; w < 4; ++w) chunks->words[k][w] = row.inputs.words[k][w];
+    } else if (has(PER_COLUMN, k)) {
+      load_chunks(p, memories, k, k + 1, at, p.axes[0], VECTOR, chunks);
+    }
   }
 }
 
 FUNCTION State state_at(Row row, const State* prefixes, int e) {
-  return with_words(row.state, words_of(PREFIX, ANY_PASS), prefixes[e]);
+  return PREFIX_PASSES == 0 ? row.state
+                            : with_words(row.state, words_of(PREFIX, ANY_PASS), prefixes[e]);
 }
 
 FUNCTION State term_at(Operands p, Row row, const Chunks* chunks, const State* prefixes, int e) {
@@ -105,26 +114,20 @@ FUNCTION void scan_chunk(Operands p, Row row, const Chunks* chunks, const State*
       combine(p.scalars, running[e - 1], term_at(p, row, chunks, prefixes, e));
 }
 
-// The fold of `count` of the thread's chunks, whose HELD inputs have been read.
-FUNCTION State fold_chunks(Operands p, RowSchedule s, const Memory* memories, Row row,
-                           Coordinate first, int count, bool is_tail, Chunks* chunks,
-                           const State* prefixes) {
-  State state = identity(p.scalars);
-  UNROLL for (int c = 0; c < count; ++c) {
-    load_inputs(p, s, memories, row, ~HELD, first, c, is_tail, chunks + c);
-    State running[VECTOR];
-    scan_chunk(p, row, chunks + c, prefixes + (is_tail ? 0 : c * VECTOR), running);
-    state = either(has_chunk(s, row, first, c, is_tail),
-                   combine(p.scalars, state, running[VECTOR - 1]), state);
-  }
-  return state;
+// Adds the terms of chunk c, whose HELD inputs have been read.
+FUNCTION State fold_chunk(Operands p, RowSchedule s, const Memory* memories, Row row, Coordinate c,
+                          int sure, Chunks* chunks, const State* prefixes, State state) {
+  load_others(p, memories, row, find_chunk(p, s, row, c, sure), chunks);
+  State running[VECTOR];
+  scan_chunk(p, row, chunks, prefixes, running);
+  return either(has_chunk(s, row, c, sure), combine(p.scalars, state, running[VECTOR - 1]), state);
 }
 
 FUNCTION void scan_chunks(Operands p, RowSchedule s, const Memory* memories, Row row, int words,
                           Chunks* chunks, State* prefixes, LOCAL unsigned* workspace) {
   State carried = identity(p.scalars);
   UNROLL for (int c = 0; c < CHUNKS; ++c) {
-    load_inputs(p, s, memories, row, ~HELD, 0, c, false, chunks + c);
+    load_others(p, memories, row, find_chunk(p, s, row, c, SURE_CHUNKS), chunks + c);
     State running[VECTOR];
     scan_chunk(p, row, chunks + c, prefixes + c * VECTOR, running);
     State before[1];
@@ -138,90 +141,133 @@ FUNCTION void scan_chunks(Operands p, RowSchedule s, const Memory* memories, Row
   }
 }
 
-// Computes and stores the outputs of `count` of the thread's chunks.
+FUNCTION void finish_chunk(Operands p, RowSchedule s, const Memory* memories, Row row, Coordinate c,
+                           int sure, Chunks* chunks, const State* prefixes) {
+  UNROLL for (int e = 0; e < VECTOR; ++e) {
+    const Elements elements =
+        finish(p.scalars, state_at(row, prefixes, e), elements_of(chunks, 0, INPUTS, p.axes[0], e));
+    UNROLL for (int k = INPUTS; k < OPERANDS; ++k)
+        put_element(chunks->words[k], bytes_of(k), e, elements.words[k]);
+  }
+  const Offsets at = find_chunk(p, s, row, c, sure);
+  UNROLL for (int k = INPUTS; k < OPERANDS; ++k) {
+    if (has(HELD, k) && row.exists && has_chunk(s, row, c, sure))
+      store_some_chunks(p, memories, k, k + 1, at, p.axes[0], VECTOR, chunks);
+  }
+}
+
+// Computes and stores the outputs of `count` chunks. The compiler may not move a load before a
+// store, so all the loads come first.
 FUNCTION void finish_chunks(Operands p, RowSchedule s, const Memory* memories, Row row,
-                            Coordinate first, int count, bool is_tail, Chunks* chunks,
+                            Coordinate first, int count, int sure, Chunks* chunks,
                             const State* prefixes) {
-  UNROLL for (int c = 0; c < count; ++c) {
-    // The compiler may not move a load before a store, so several come first.
-    UNROLL for (int k = c; c % TAIL_CHUNKS == 0 && k < c + TAIL_CHUNKS && k < count; ++k)
-        load_inputs(p, s, memories, row, ~HELD, first, k, is_tail, chunks + k);
+  UNROLL for (int c = 0; c < BATCH; ++c) {
+    if (c < count)
+      load_others(p, memories, row, find_chunk(p, s, row, first + c, sure), chunks + c);
+  }
+  UNROLL for (int c = 0; c < BATCH; ++c) {
+    if (c < count)
+      finish_chunk(p, s, memories, row, first + c, sure, chunks + c,
+                   prefixes + (HAS_TAIL ? 0 : c * VECTOR));
+  }
+}
+
+FUNCTION void load_batch(Operands p, RowSchedule s, const Memory* memories, Row row,
+                         Coordinate first, Chunks* chunks) {
+  UNROLL for (int c = 0; c < BATCH; ++c)
+      load_held(p, memories, find_chunk(p, s, row, first + c, 0), chunks + c);
+}
+
+FUNCTION Coordinate steps_of_tail(RowSchedule s) {
+  return HAS_TAIL ? ((Coordinate)s.chunks - CHUNKS * THREADS - 1) / (BATCH * THREADS) + 1 : 0;
+}
+
+// Passes take the tail's steps in alternate directions, to start with what the caches still hold.
+FUNCTION Coordinate first_of_step(RowSchedule s, int pass, Coordinate step) {
+  return CHUNKS + (pass % 2 == 0 ? step : steps_of_tail(s) - 1 - step) * BATCH;
+}
+
+// The row's fold, in the words of this pass.
+FUNCTION State fold_row(Operands p, RowSchedule s, const Memory* memories, Row row, int pass,
+                        Chunks* held, const State* prefixes, LOCAL unsigned* workspace) {
+  State own = identity(p.scalars);
+  ROLLED for (Coordinate step = 0; step < steps_of_tail(s); ++step) {
+    const Coordinate first = first_of_step(s, pass, step);
+    Chunks tail[BATCH];
+    load_batch(p, s, memories, row, first, tail);
+    UNROLL for (int c = 0; c < BATCH; ++c) own =
+        fold_chunk(p, s, memories, row, first + c, 0, tail + c, prefixes, own);
+  }
+  UNROLL for (int c = 0; c < CHUNKS; ++c) own =
+      fold_chunk(p, s, memories, row, c, SURE_CHUNKS, held + c, prefixes + c * VECTOR, own);
+  State before[1];
+  return fold_threads(p, own, words_of(ROW, pass), 1, THREADS, workspace, before);
+}
+
+FUNCTION void add_to_columns(Operands p, RowSchedule s, const Memory* memories, Row row,
+                             Chunks* held, const State* prefixes, State* columns) {
+  UNROLL for (int c = 0; c < CHUNKS; ++c) {
+    load_others(p, memories, row, find_chunk(p, s, row, c, SURE_CHUNKS), held + c);
     UNROLL for (int e = 0; e < VECTOR; ++e) {
-      const Elements elements =
-          finish(p.scalars, state_at(row, prefixes + (is_tail ? 0 : c * VECTOR), e),
-                 elements_of(chunks + c, 0, INPUTS, p.axes[0], e));
-      UNROLL for (int k = INPUTS; k < OPERANDS; ++k)
-          put_element(chunks[c].words[k], bytes_of(k), e, elements.words[k]);
-    }
-    if (!row.exists || !has_chunk(s, row, first, c, is_tail)) continue;
-    const Offsets at = find_chunk(p, s, row, first, c, is_tail);
-    UNROLL for (int k = INPUTS; k < OPERANDS; ++k) {
-      if (has(HELD, k)) store_some_chunks(p, memories, k, k + 1, at, p.axes[0], VECTOR, chunks + c);
-      if (has(PER_ROW, k) && !is_tail && c == 0 && row.place == 0)
-        store_element(p, memories, k, at.of[k], chunks[c].words[k]);
+      const State term = term_at(p, row, held + c, prefixes + c * VECTOR, e);
+      if (row.exists) columns[c * VECTOR + e] = combine(p.scalars, columns[c * VECTOR + e], term);
     }
   }
 }
 
-FUNCTION void load_held(Operands p, RowSchedule s, const Memory* memories, Row row,
-                        Coordinate first, int count, bool is_tail, Chunks* chunks) {
-  UNROLL for (int c = 0; c < count; ++c)
-      load_inputs(p, s, memories, row, HELD, first, c, is_tail, chunks + c);
-}
-
-// Passes take the tail's steps in alternate directions, to start with what the caches still hold.
-FUNCTION Coordinate first_of_step(int pass, Coordinate step, Coordinate steps) {
-  return CHUNKS + (pass % 2 == 0 ? step : steps - 1 - step) * TAIL_CHUNKS;
+FUNCTION void finish_row(Operands p, RowSchedule s, const Memory* memories, Row row, Chunks* held,
+                         const State* prefixes) {
+  UNROLL for (int c = 0; c < CHUNKS; c += BATCH) finish_chunks(
+      p, s, memories, row, c, CHUNKS - c, SURE_CHUNKS, held + c, prefixes + c * VECTOR);
+  UNROLL for (int k = INPUTS; k < OPERANDS; ++k) {
+    if (has(PER_ROW, k) && row.exists && row.place == 0)
+      store_element(p, memories, k, row.start.of[k], held[0].words[k]);
+  }
+  ROLLED for (Coordinate step = 0; step < steps_of_tail(s); ++step) {
+    const Coordinate first = first_of_step(s, PASSES, step);
+    Chunks tail[BATCH];
+    load_batch(p, s, memories, row, first, tail);
+    finish_chunks(p, s, memories, row, first, BATCH, 0, tail, prefixes);
+  }
 }
 
 // `columns` has the thread's states so far, one for each element that it holds.
 FUNCTION void run_row(Operands p, RowSchedule s, const Memory* memories, Row row, State* columns,
                       LOCAL unsigned* workspace) {
   Chunks held[CHUNKS];
-  Chunks tail[TAIL_CHUNKS];
+  UNROLL for (int c = 0; c < CHUNKS; ++c)
+      load_held(p, memories, find_chunk(p, s, row, c, SURE_CHUNKS), held + c);
+  UNROLL for (int k = 0; k < INPUTS; ++k) {
+    if (has(PER_ROW, k)) load_element(p, memories, k, row.start.of[k], row.inputs.words[k]);
+  }
   State prefixes[CHUNKS * VECTOR];
   UNROLL for (int k = 0; k < CHUNKS * VECTOR; ++k) prefixes[k] = row.state;
-  const Coordinate steps =
-      HAS_TAIL ? ((Coordinate)s.chunks - CHUNKS * THREADS - 1) / (TAIL_CHUNKS * THREADS) + 1 : 0;
-  load_held(p, s, memories, row, 0, CHUNKS, false, held);
   UNROLL for (int pass = 0; pass < PASSES; ++pass) {
-    const int folded = words_of(ROW, pass);
-    if (folded != 0) {
-      State own = identity(p.scalars);
-      ROLLED for (Coordinate step = 0; step < steps; ++step) {
-        const Coordinate first = first_of_step(pass, step, steps);
-        load_held(p, s, memories, row, first, TAIL_CHUNKS, true, tail);
-        own = combine(p.scalars, own,
-                      fold_chunks(p, s, memories, row, first, TAIL_CHUNKS, true, tail, prefixes));
-      }
-      const State front = fold_chunks(p, s, memories, row, 0, CHUNKS, false, held, prefixes);
-      State before[1];
-      own = HAS_TAIL ? combine(p.scalars, front, own) : front;
-      row.state = with_words(row.state, folded,
-                             fold_threads(p, own, folded, 1, THREADS, workspace, before));
+    if (has(ROW_PASSES, pass)) {
+      row.state = with_words(row.state, words_of(ROW, pass),
+                             fold_row(p, s, memories, row, pass, held, prefixes, workspace));
+      if (!WARPS_MAY_DIVERGE)
+        group_barrier();  // PoCL needs one at the end of a branch that has any
     }
-    if (words_of(PREFIX, pass) != 0)
+    if (PREFIX_PASSES != 0 && has(PREFIX_PASSES, pass)) {
       scan_chunks(p, s, memories, row, words_of(PREFIX, pass), held, prefixes, workspace);
-  }
-  if (words_of(COLUMN, ANY_PASS) != 0) {
-    UNROLL for (int c = 0; c < CHUNKS; ++c) {
-      load_inputs(p, s, memories, row, ~HELD, 0, c, false, held + c);
-      UNROLL for (int e = 0; e < VECTOR; ++e) {
-        const State own = columns[c * VECTOR + e];
-        const State term = term_at(p, row, held + c, prefixes + c * VECTOR, e);
-        columns[c * VECTOR + e] = either(row.exists, combine(p.scalars, own, term), own);
-      }
+      if (!WARPS_MAY_DIVERGE) group_barrier();
     }
   }
-  finish_chunks(p, s, memories, row, 0, CHUNKS, false, held, prefixes);
-  ROLLED for (Coordinate step = 0; step < steps; ++step) {
-    const Coordinate first = first_of_step(PASSES, step, steps);
-    load_held(p, s, memories, row, first, TAIL_CHUNKS, true, tail);
-    finish_chunks(p, s, memories, row, first, TAIL_CHUNKS, true, tail, prefixes);
+  if (HAS_COLUMNS) add_to_columns(p, s, memories, row, held, prefixes, columns);
+  finish_row(p, s, memories, row, held, prefixes);
+}
+
+// Brings the start of a row into L2.
+FUNCTION void prefetch_row(Operands p, const Memory* memories, Coordinate n) {
+  const Offsets start = moved_to_point(no_offsets(), p, ALONG_RANK, RANK, n);
+  UNROLL for (int k = 0; k < INPUTS; ++k) {
+    if (!has(PER_COLUMN, k) && !is_index(k)) prefetch_line(address_of(p, memories, k, start.of[k]));
   }
 }
 
-KERNEL(GROUP_SIZE)
+// With a budget of registers, the compiler does not wait for one round's loads before the next's.
+RESIDENT_KERNEL(GROUP_SIZE, ROUNDS_TOGETHER > 1 ? 512 / GROUP_SIZE : 0)
 void run_rows(FIRST_GROUP OPERANDS_PARAMETER, RowSchedule s, GLOBAL unsigned* scratch,
               MEMORY_PARAMETERS) {
   READ_OPERANDS;
@@ -232,21 +278,22 @@ void run_rows(FIRST_GROUP OPERANDS_PARAMETER, RowSchedule s, GLOBAL unsigned* sc
   const int column_words = words_of(COLUMN, ANY_PASS);
   State columns[CHUNKS * VECTOR];
   UNROLL for (int k = 0; k < CHUNKS * VECTOR; ++k) columns[k] = identity(p.scalars);
-  Row row;
+  Row row = {{{0}}};
   row.place = (unsigned)thread_id() % THREADS;
   row.state = identity(p.scalars);
-  ROLLED for (unsigned first = 0; first < (column_words != 0 ? s.rounds : 1);
-              first += ROUNDS_TOGETHER) {
+  ROLLED for (unsigned first = 0; first < (HAS_COLUMNS ? s.rounds : 1); first += ROUNDS_TOGETHER) {
     UNROLL for (int k = 0; k < ROUNDS_TOGETHER; ++k) {
       const Coordinate n = ((Coordinate)(first + k) * s.groups + group_id()) * ROWS_IN_GROUP +
                            (unsigned)thread_id() / THREADS;
+      if (ROUNDS_TOGETHER > 1)
+        prefetch_row(p, memories, lesser(n + 4 * s.groups * ROWS_IN_GROUP, (Coordinate)s.rows - 1));
       row.exists = n < (Coordinate)s.rows;
       row.start = moved_to_point(no_offsets(), p, ALONG_RANK, RANK, row.exists ? n : 0);
       UNROLL for (int j = 0; j < OPERANDS; ++j) row.start.of[j] *= has(PER_COLUMN, j) ? 0 : 1;
       run_row(p, s, memories, row, columns, workspace);
     }
   }
-  UNROLL for (int k = 0; k < (column_words != 0 ? CHUNKS * VECTOR : 0); ++k) {
+  UNROLL for (int k = 0; k < (HAS_COLUMNS ? CHUNKS * VECTOR : 0); ++k) {
     State before[1];
     const State total =
         fold_threads(p, columns[k], column_words, THREADS, GROUP_SIZE, workspace, before);
@@ -269,11 +316,11 @@ void fold_columns(FIRST_GROUP OPERANDS_PARAMETER, RowSchedule s, GLOBAL unsigned
   const int words = words_of(COLUMN, ANY_PASS);
   const Role role = role_of_thread(COLUMN_SHIFT, true);
   const Coordinate column = (Coordinate)group_id() * role.folds + role.fold;
-  const bool exists = words != 0 && column < s.chunks * VECTOR;
+  const bool exists = HAS_COLUMNS && column < s.chunks * VECTOR;
   const State own =
       fold_stored_states(p, role, scratch, column, exists ? s.groups : 0, s.chunks * VECTOR);
   State before[1];
-  const State total = fold_threads(p, own, words, 1 << COLUMN_SHIFT, words != 0 ? GROUP_SIZE : 0,
+  const State total = fold_threads(p, own, words, 1 << COLUMN_SHIFT, HAS_COLUMNS ? GROUP_SIZE : 0,
                                    workspace, before);
   if (!exists || role.place != 0) return;
   const Offsets at = moved_to_point(no_offsets(), p, 0, ALONG_RANK, column);

@@ -178,8 +178,11 @@ void solve_blocks(FIRST_GROUP SolveArguments p, GLOBAL char* a_memory, GLOBAL ch
       const Value stored =
           exists && !unit ? load_value(a + position_of(p, k, k), A_POLICY) : from_real(1);
       const Value diagonal = conjugate_if(p.terms.diagonal == DIAGONAL_CONJUGATE, stored);
-      factors[r] = is_extreme(diagonal) ? diagonal : reciprocal(diagonal);
-      divides |= is_extreme(diagonal) << r;
+      // Testing the reciprocal keeps the compiler from finding it later, when groups wait for it.
+      const Value inverse = reciprocal(diagonal);
+      const bool is_divisor = is_extreme(diagonal) || is_extreme(inverse);
+      factors[r] = is_divisor ? diagonal : inverse;
+      divides |= is_divisor << r;
     }
     const bool may_divide = warp_may_have(divides);
 

@@ -1,6 +1,7 @@
 #include "array/estimates.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "array/functions.hpp"
 #include "problems/fused.hpp"
@@ -10,13 +11,25 @@ namespace {
 
 constexpr double load_work = 3;
 
-/// A short fold is computed one term after another. So is a longer one on a GPU if it reads only
-/// small arrays, as a search among a few points does: a warp's lanes then read the same elements.
+/// Whether memory runs along an axis that the node folds or scans.
+bool runs_along_memory(const Node& node) {
+  const Layout& input = *node.inputs[0].layout;
+  int fastest = -1;
+  for (int axis = 0; axis < input.shape.rank(); ++axis) {
+    if (input.shape[axis] > 1 && input.strides[axis] != 0 &&
+        (fastest < 0 || std::abs(input.strides[axis]) < std::abs(input.strides[fastest])))
+      fastest = axis;
+  }
+  return fastest >= 0 && (node.axes >> fastest & 1) != 0;
+}
+
+/// A short fold is computed one term after another. On a GPU so is a longer one with results enough
+/// to fill the device, if a warp's loads are coalesced, or are all of small arrays.
 bool may_unroll(const Node& fold, const Estimate& own, const Costs& costs) {
   if (!carries_one_value(fold) && !(costs.is_gpu && seeks_place(fold))) return false;
-  return terms_of(fold) <= 8 ||
-         (costs.is_gpu && terms_of(fold) <= 32 && own.sources == 0 && own.work <= 1000 &&
-          fold.layout->size >= 256 * costs.compute_units);
+  const Index most = own.sources == 0 ? 32 : runs_along_memory(fold) ? 8 : 12;
+  return terms_of(fold) <= 8 || (costs.is_gpu && terms_of(fold) <= most && own.work <= 1000 &&
+                                 fold.layout->size >= 256 * costs.compute_units);
 }
 
 /// A row is one group's work. So memory must run along it, and long rows must be enough to fill the
@@ -24,14 +37,7 @@ bool may_unroll(const Node& fold, const Estimate& own, const Costs& costs) {
 bool suits_rows(const Node& node, const Costs& costs) {
   const Layout& input = *node.inputs[0].layout;
   const Index length = terms_of(node);
-  if (!costs.is_gpu || length < 2 || input.size < (1 << 16)) return false;
-  int fastest = -1;
-  for (int axis = 0; axis < input.shape.rank(); ++axis) {
-    if (input.shape[axis] > 1 && input.strides[axis] != 0 &&
-        (fastest < 0 || std::abs(input.strides[axis]) < std::abs(input.strides[fastest])))
-      fastest = axis;
-  }
-  return fastest >= 0 && (node.axes >> fastest & 1) != 0 &&
+  return costs.is_gpu && length > 1 && input.size >= (1 << 16) && runs_along_memory(node) &&
          (node.kind == Kind::scan ? length <= detail::max_resident_row
                                   : length <= 16384 || input.size / length >= costs.compute_units);
 }
@@ -68,6 +74,7 @@ bool carries_one_value(const Node& fold) {
 
 std::vector<Estimate> estimate(Trace& trace, const Costs& costs) {
   std::vector<Estimate> estimates(trace.entries.size());
+  std::array<Index, 64> bytes_of_source{};
   for (int k = 0; k < trace.pending_count; ++k) {
     Entry& entry = trace.entries[k];
     const Node& node = *entry.node;
@@ -86,11 +93,14 @@ std::vector<Estimate> estimate(Trace& trace, const Costs& costs) {
       const bool is_computed =
           input != whole_input_of(entry) && (source.is_mapped || source.may_unroll);
       own.sources |= is_computed ? estimates[input].sources : std::uint64_t{1} << input % 64;
+      if (!is_computed) bytes_of_source[input % 64] = size_of(source.node->type);
       if (j == 0 || input != entry.inputs[0])
         own.work += is_computed ? estimates[input].work : load_work;
       if (node.kind == Kind::map && source.node->layout->size == node.layout->size)
         own.row_fold = std::max(own.row_fold, estimates[input].row_fold);
     }
+    for (std::uint64_t rest = own.sources; rest != 0; rest &= rest - 1)
+      own.source_bytes += static_cast<double>(bytes_of_source[std::countr_zero(rest)]);
     if (node.kind == Kind::fold) {
       own.work *= static_cast<double>(terms_of(node));
       entry.may_unroll = may_unroll(node, own, costs);

@@ -20,6 +20,7 @@ Costs costs_of(const DeviceInfo& info);
 struct Estimate {
   double work = 0;            // instructions for one element, with what would be computed for it
   std::uint64_t sources = 0;  // a bit for each large array that it would read; some share one
+  double source_bytes = 0;    // of one element of each
   int row_fold = -1;  // a fold that suits rows, and that it is a function of, element by element
 };
 

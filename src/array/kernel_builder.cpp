@@ -19,6 +19,12 @@ Op extreme_of(Fold fold) {
   return fold == Fold::min || fold == Fold::argmin || fold == Fold::all ? Op::min : Op::max;
 }
 
+/// What the planner has already found to exist.
+template <class T>
+T planned(std::optional<T> found) {
+  return std::move(found).value();  // NOLINT(bugprone-unchecked-optional-access)
+}
+
 class KernelBuilder {
  public:
   KernelBuilder(const Trace& trace, const Group& group, const std::vector<bool>& is_stored,
@@ -135,16 +141,14 @@ class KernelBuilder {
     kernel_->nodes.push_back(k);
     const Node& own = node(k);
     if (own.kind == Kind::roll) {
-      RolledRead read = rolled_read(own, kernel_->points, at)
-                            .value();  // NOLINT(bugprone-unchecked-optional-access)
+      RolledRead read = planned(rolled_read(own, kernel_->points, at));
       slots_.push_back({entry(k).inputs[0], read.at, std::move(read.wraps)});
       return builder_.load(phase_, own.type);
     }
     const bool is_own = points_of(entry(k)) == kernel_->points && at == output_of(entry(k));
-    // NOLINTNEXTLINE(bugprone-unchecked-optional-access)
     const std::vector<Read> reads =
         is_own && is_output(k) ? own_reads(entry(k))
-                               : inlined_reads(entry(k), kernel_->points, at).value().reads;
+                               : planned(inlined_reads(entry(k), kernel_->points, at)).reads;
     if (own.kind == Kind::map) return map_of(k, reads);
     if (own.kind == Kind::gather) {
       const int source = entry(k).inputs[0];

@@ -11,9 +11,9 @@
 #include "array/planner.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 
+#include "array/functions.hpp"
 #include "array/load.hpp"
 #include "problems/fused.hpp"
 
@@ -23,6 +23,9 @@ namespace {
 /// Large kernels have levels that are multiples of this, so that small ones between them do not
 /// keep two folds of one array apart.
 constexpr int level_step = 64;
+
+/// How many of the latest kernels a node is offered to.
+constexpr int max_peers = 64;
 
 struct Use {
   int kernel;
@@ -157,7 +160,7 @@ class Planner {
     if (times <= size || (own.row_fold >= 0 && own.row_fold != k && times <= 4 * size)) return true;
     if (entry(k).suits_rows) return false;
     const auto bytes = static_cast<double>(size_of(node(k).type)) * size;
-    const double source_bytes = std::popcount(own.sources) * std::max(bytes, 4 * size);
+    const double source_bytes = own.source_bytes * size;
     const auto readers = static_cast<double>(kernels);
     return own.work * (times - size) * costs_.instruction + (readers - 1) * source_bytes <=
            (1 + readers) * bytes + costs_.launch;
@@ -171,6 +174,10 @@ class Planner {
       if (!takes_rows(use.kernel, contents, inlined->row_axes)) return false;
       contents.row_axes = inlined->row_axes;
     }
+    // Costly work for each row is done once in a row program, even if its fold stays outside.
+    if (contents.row_axes == 0 && !contents.has_wraps && estimates_[k].row_fold != k &&
+        cost_of(node(k).function, node(k).operand_type) >= 8)
+      contents.row_axes = rows_of(k, use);
     if (node(k).kind == Kind::roll) {
       // Only a map is launched in pieces, one for each side of a wrap.
       const int lead = drafts_[use.kernel].lead;
@@ -279,21 +286,41 @@ class Planner {
     const Use use = std::ranges::max(uses, {}, [&](const Use& each) {
       return std::pair{drafts_[each.kernel].level, drafts_[each.kernel].points};
     });
-    Draft& draft = drafts_[use.kernel];
-    const int level = std::max(draft.level, latest_level(k, use.kernel) + 1);
-    const auto is_too_late = [&](int kernel) { return drafts_[kernel].level <= level; };
-    if (node(draft.lead).kind == Kind::update ||
+    const int level = std::max(drafts_[use.kernel].level, latest_level(k, use.kernel) + 1);
+    if (node(drafts_[use.kernel].lead).kind == Kind::update ||
         std::ranges::count(uses, use.kernel, &Use::kernel) > 1 ||
-        std::ranges::count(readers_[k].whole, use.kernel) > 0 ||
-        std::ranges::any_of(draft.earlier, is_too_late))
+        std::ranges::count(readers_[k].whole, use.kernel) > 0 || !may_move(use.kernel, level))
       return false;
     std::optional<Contents> contents = storing(k, use);
     if (!contents || !try_adding_output(k, use, std::move(*contents))) return false;
-    if (level != draft.level) {
-      std::erase(levels_[std::exchange(draft.level, level)], use.kernel);
-      levels_[level].push_back(use.kernel);
-    }
+    drafts_[use.kernel].level = level;
     return true;
+  }
+
+  /// Whether a kernel could run as early as this level.
+  bool may_move(int kernel, int level) const {
+    return std::ranges::all_of(drafts_[kernel].earlier,
+                               [&](int other) { return drafts_[other].level > level; });
+  }
+
+  /// With a kernel that reads the same arrays, or at its level if both are small. Large nodes that
+  /// read nothing in common gain little together, and would hold their memory longer.
+  bool try_joining_a_peer(int k, int level, bool is_small) {
+    const auto count = static_cast<int>(drafts_.size());
+    for (int peer = count - 1; peer >= std::max(count - max_peers, 0); --peer) {
+      Draft& draft = drafts_[peer];
+      bool reads_it = false;
+      for_each_reader(k, [&](int reader) { reads_it = reads_it || reader == peer; });
+      const bool gains =
+          (draft.sources & estimates_[k].sources) != 0 || (is_small && draft.level == level);
+      const int both = std::max(level, draft.level);
+      if (!gains || reads_it || !may_share_kernel(draft.lead, k) || !may_move(peer, both) ||
+          !try_joining(peer, k))
+        continue;
+      draft.level = both;
+      return true;
+    }
+    return false;
   }
 
   void store(int k) {
@@ -303,17 +330,9 @@ class Planner {
       return drafts_[use.kernel].points >= 8 * own_points;
     });
     const int level = after < 0 || is_small ? after + 1 : (after / level_step + 1) * level_step;
-    std::vector<int>& peers = levels_[level];
-    // Large nodes that read nothing in common gain little together, and would hold their memory
-    // longer.
-    for (const int peer : peers) {
-      const bool gains =
-          (drafts_[peer].sources & estimates_[k].sources) != 0 || 8 * own_points < costs_.launch;
-      if (gains && may_share_kernel(drafts_[peer].lead, k) && try_joining(peer, k)) return;
-    }
+    if (try_joining_a_peer(k, level, 8 * own_points < costs_.launch)) return;
     const auto kernel = static_cast<int>(drafts_.size());
     drafts_.push_back({k, level, own_points});
-    peers.push_back(kernel);
     try_joining(kernel, k);
     const int base = entry(k).inputs[0];
     if (node(k).kind == Kind::update && !entry(base).is_live) readers_[base].overwriter = kernel;
@@ -357,8 +376,7 @@ class Planner {
   std::span<const Estimate> estimates_;  // by entry
   std::vector<Readers> readers_;         // likewise
   std::vector<Draft> drafts_;
-  std::map<int, std::vector<int>> levels_;  // the kernels of each
-  std::vector<int> stores_;                 // the kernel of each stored node, the last first
+  std::vector<int> stores_;  // the kernel of each stored node, the last first
 };
 
 }  // namespace

@@ -67,7 +67,9 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   // flight, which is slow.
   const int bytes =
       settings.get(Knob::bytes_per_thread, usual_bytes) * (has_one_output || is_short ? 1 : 2);
-  const int chunks = std::clamp(std::min(bytes * widest / 16, most) / vector, 1, 8);
+  const int chunks = std::getenv("MAP_CHUNKS")
+                         ? std::atoi(std::getenv("MAP_CHUNKS"))
+                         : std::clamp(std::min(bytes * widest / 16, most) / vector, 1, 8);
   const int group_size =
       group_size_on(queue, settings.get(Knob::group_size, is_short && !has_one_output ? 512 : 256));
 

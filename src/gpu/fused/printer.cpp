@@ -216,18 +216,21 @@ std::string passes(const Program& program) {
   std::string numbers;
   std::string spans;
   int count = 0;
+  std::array<int, 3> with_span{};
   for (std::size_t k = 0; k < program.passes.size(); ++k) {
     const auto [number, span] = program.passes[k];
     const int end = first_word_of_field(program, k + 1);
     numbers += fmt::format("w < {} ? {} : ", end, number);
     spans += fmt::format("w < {} ? {} : ", end, static_cast<int>(span));
     count = std::max(count, number + 1);
+    with_span[static_cast<std::size_t>(span)] |= 1 << number;
   }
-  return fmt::format(R"(enum {{ PASSES = {} }};
+  return fmt::format(
+      R"(enum {{ PASSES = {}, ROW_PASSES = {}, PREFIX_PASSES = {}, COLUMN_PASSES = {} }};
 FUNCTION int pass_of_word(int w) {{ return {}-1; }}
 FUNCTION int span_of_word(int w) {{ return {}-1; }}
 )",
-                     count, numbers, spans);
+      count, with_span[0], with_span[1], with_span[2], numbers, spans);
 }
 
 }  // namespace

@@ -68,8 +68,9 @@ RowShare share_of_row(const GpuQueue& queue, const ir::Program& program, int hel
   const Index cost = 1 + cost_of(program.term) + cost_of(program.finish);
   const Index most =
       std::max<Index>(std::min(knob("ROW_MOST", 32) / words, 8192 / cost) / vector, 1);
-  const Index usual =
-      std::clamp<Index>(knob("ROW_USUAL", vector > 4 ? 32 : 16) / words / vector, 1, most);
+  const Index usual = std::clamp<Index>(
+      knob("ROW_USUAL", vector > 4 || !has_span(program, ir::Span::row) ? 32 : 16) / words / vector,
+      1, most);
 
   // Small groups hide each other's barriers, so a thread holds more before a group grows large.
   Index threads = power_of_two_above(divide_up(chunks, usual));
