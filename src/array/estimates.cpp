@@ -37,7 +37,7 @@ bool may_unroll(const Node& fold, const Estimate& own, const Costs& costs) {
 bool suits_rows(const Node& node, const Costs& costs) {
   const Layout& input = *node.inputs[0].layout;
   const Index length = terms_of(node);
-  return costs.is_gpu && length > 1 && input.size >= (1 << 16) && runs_along_memory(node) &&
+  return costs.is_gpu && length > 1 && runs_along_memory(node) &&
          (node.kind == Kind::scan ? length <= detail::max_resident_row
                                   : length <= 16384 || input.size / length >= costs.compute_units);
 }

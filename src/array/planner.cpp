@@ -132,12 +132,13 @@ class Planner {
     const unsigned all = still_axes(points(kernel));
     const bool is_resident = count_points(points(kernel), row_axes) <= detail::max_resident_row;
     if (row_axes == (all & lead.axes)) return lead.kind == Kind::fold || is_resident;
-    // Its own folds are then of the columns.
+    // Its own folds are then of the columns, which small work would have to compile for.
     const auto is_simple = [&](const Read& output) {
       return carries_one_value(node(output.entry));
     };
     return lead.kind == Kind::fold && row_axes == (all & ~unsigned{lead.axes}) && is_resident &&
-           row_axes != all && std::ranges::all_of(draft.outputs, is_simple);
+           row_axes != all && draft.points > 1 << 16 &&
+           std::ranges::all_of(draft.outputs, is_simple);
   }
 
   /// If a use needs the node once for each row of a likely row program, the axes of those rows.
@@ -344,7 +345,7 @@ class Planner {
     Draft& draft = drafts_[kernel];
     const Node& lead = node(draft.lead);
     if (!costs_.is_gpu || lead.kind != Kind::fold || entry(draft.lead).is_mapped ||
-        draft.sources != 0 || std::getenv("ROW_NO_COLUMNS"))
+        draft.sources != 0)
       return;
     const unsigned kept = still_axes(points(kernel)) & ~unsigned{lead.axes};
     if (lead.layout->size >= 16 && terms_of(lead) >= 256 * costs_.compute_units &&

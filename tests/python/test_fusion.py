@@ -220,12 +220,8 @@ def assert_program_agrees(seed, device, count, modes=(True, False)):
 
 
 def test_random_programs_give_numpys_bits(device):
-    if device == "cpu":
-        for seed in range(400):
-            assert_program_agrees(seed, device, 60)
-    else:
-        for seed in range(6 if device.is_gpu else 1):
-            assert_program_agrees(seed, device, 25, modes=[True])
+    for seed in range(400 if device == "cpu" else 60):
+        assert_program_agrees(seed, device, 60, modes=[True, False] if device == "cpu" else [True])
 
 
 def test_threads_run_random_programs_together():

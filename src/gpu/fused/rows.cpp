@@ -65,9 +65,11 @@ RowShare share_of_row(const GpuQueue& queue, const ir::Program& program, int hel
   const bool must_hold_all =
       has_span(program, ir::Span::prefix) || has_span(program, ir::Span::column);
   words = std::max<Index>(words, 1) + (has_span(program, ir::Span::column) ? 1 : 0);
+  // OpenCL on a CPU takes half a minute to compile the largest of these kernels.
+  const bool is_emulated = !queue.device().info().is_gpu;
   const Index cost = 1 + cost_of(program.term) + cost_of(program.finish);
   const Index most =
-      std::max<Index>(std::min(knob("ROW_MOST", 32) / words, 8192 / cost) / vector, 1);
+      std::max<Index>(std::min((is_emulated ? 8 : 32) / words, 8192 / cost) / vector, 1);
   const Index usual = std::clamp<Index>(
       knob("ROW_USUAL", vector > 4 || !has_span(program, ir::Span::row) ? 32 : 16) / words / vector,
       1, most);
@@ -76,12 +78,11 @@ RowShare share_of_row(const GpuQueue& queue, const ir::Program& program, int hel
   Index threads = power_of_two_above(divide_up(chunks, usual));
   if (threads > 128) threads = std::max<Index>(power_of_two_above(divide_up(chunks, most)), 128);
   // Neighbouring threads should cover a whole sector.
-  threads = std::max(threads,
-                     std::min<Index>(power_of_two_below(chunks), knob("ROW_SECTOR", 16) / vector));
+  threads = std::max(threads, std::min<Index>(power_of_two_below(chunks), 16 / vector));
   const Index room = queue.device().info().shared_memory_bytes / (4 * Index{state_words(program)});
   threads = std::min<Index>(
       threads, group_size_on(queue, static_cast<int>(power_of_two_below(
-                                        std::min<Index>(room, knob("ROW_THREADS", 1024))))));
+                                        std::min<Index>(room, is_emulated ? 128 : 1024)))));
 
   const Index needed = divide_up(chunks, threads);
   if (needed > most && !must_hold_all)
@@ -113,7 +114,7 @@ void run_rows(GpuQueue& queue, const RowProgram& rows) {
   const int vector = vector_for(walk, program, held);
   const Index length = rows.along.size();
   const RowShare share = share_of_row(queue, program, held, length / vector, vector);
-  const int group_size = std::max(share.threads, group_size_on(queue, knob("ROW_GROUP", 128)));
+  const int group_size = std::max(share.threads, group_size_on(queue, 128));
 
   const bool has_columns = has_span(program, ir::Span::column);
   const Index blocks = divide_up(rows.rows.size(), group_size / share.threads);
