@@ -26,7 +26,7 @@ enum {
 typedef struct {
   Offsets start;
   int place;  // of the thread, among the row's
-  bool exists;
+  int exists;
   State state;    // of the passes so far
   Chunks inputs;  // those that are PER_ROW
 } Row;
@@ -66,17 +66,17 @@ FUNCTION State fold_threads(Operands p, State own, int words, int first_mask, in
 }
 
 // A thread's chunks are numbered from 0. It is sure to have those before `sure`.
-FUNCTION bool has_chunk(RowSchedule s, Row row, Coordinate c, int sure) {
-  return (sure > 0 && c < sure) || c * THREADS + row.place < (Coordinate)s.chunks;
+FUNCTION bool has_chunk(RowSchedule s, Row* row, Coordinate c, int sure) {
+  return (sure > 0 && c < sure) || c * THREADS + row->place < (Coordinate)s.chunks;
 }
 
 // A chunk that is past the row's end is read from its start, and not used.
-FUNCTION Offsets find_chunk(Operands p, RowSchedule s, Row row, Coordinate c, int sure) {
-  const Coordinate n = has_chunk(s, row, c, sure) ? c * THREADS + row.place : 0;
-  Offsets at = moved_to_point(row.start, p, 0, ALONG_RANK, n * VECTOR);
+FUNCTION Offsets find_chunk(Operands p, RowSchedule s, Row* row, Coordinate c, int sure) {
+  const Coordinate n = has_chunk(s, row, c, sure) ? c * THREADS + row->place : 0;
+  Offsets at = moved_to_point(row->start, p, 0, ALONG_RANK, n * VECTOR);
   UNROLL for (int k = 0; k < OPERANDS; ++k) {
     // A known stride lets the chunks share one address register.
-    if (ALONG_RANK == 1 && has(UNIT_STRIDE, k)) at.of[k] = row.start.of[k] + n * VECTOR;
+    if (ALONG_RANK == 1 && has(UNIT_STRIDE, k)) at.of[k] = row->start.of[k] + n * VECTOR;
   }
   return at;
 }
@@ -87,27 +87,28 @@ FUNCTION void load_held(Operands p, const Memory* memories, Offsets at, Chunks* 
   }
 }
 
-FUNCTION void load_others(Operands p, const Memory* memories, Row row, Offsets at, Chunks* chunks) {
+FUNCTION void load_others(Operands p, const Memory* memories, Row* row, Offsets at,
+                          Chunks* chunks) {
   UNROLL for (int k = 0; k < INPUTS; ++k) {
     if (has(PER_ROW, k)) {
-      UNROLL for (int w = 0; w < 4; ++w) chunks->words[k][w] = row.inputs.words[k][w];
+      take_element(row->inputs.words[k], is_index(k) ? 8 : bytes_of(k), 0, chunks->words[k]);
     } else if (has(PER_COLUMN, k)) {
       load_chunks(p, memories, k, k + 1, at, p.axes[0], VECTOR, chunks);
     }
   }
 }
 
-FUNCTION State state_at(Row row, const State* prefixes, int e) {
-  return PREFIX_PASSES == 0 ? row.state
-                            : with_words(row.state, words_of(PREFIX, ANY_PASS), prefixes[e]);
+FUNCTION State state_at(Row* row, const State* prefixes, int e) {
+  return PREFIX_PASSES == 0 ? row->state
+                            : with_words(row->state, words_of(PREFIX, ANY_PASS), prefixes[e]);
 }
 
-FUNCTION State term_at(Operands p, Row row, const Chunks* chunks, const State* prefixes, int e) {
+FUNCTION State term_at(Operands p, Row* row, const Chunks* chunks, const State* prefixes, int e) {
   return term(p.scalars, state_at(row, prefixes, e), elements_of(chunks, 0, INPUTS, p.axes[0], e));
 }
 
 // Gives the running folds of a chunk's terms.
-FUNCTION void scan_chunk(Operands p, Row row, const Chunks* chunks, const State* prefixes,
+FUNCTION void scan_chunk(Operands p, Row* row, const Chunks* chunks, const State* prefixes,
                          State* running) {
   running[0] = term_at(p, row, chunks, prefixes, 0);
   UNROLL for (int e = 1; e < VECTOR; ++e) running[e] =
@@ -115,7 +116,7 @@ FUNCTION void scan_chunk(Operands p, Row row, const Chunks* chunks, const State*
 }
 
 // Adds the terms of chunk c, whose HELD inputs have been read.
-FUNCTION State fold_chunk(Operands p, RowSchedule s, const Memory* memories, Row row, Coordinate c,
+FUNCTION State fold_chunk(Operands p, RowSchedule s, const Memory* memories, Row* row, Coordinate c,
                           int sure, Chunks* chunks, const State* prefixes, State state) {
   load_others(p, memories, row, find_chunk(p, s, row, c, sure), chunks);
   State running[VECTOR];
@@ -123,7 +124,7 @@ FUNCTION State fold_chunk(Operands p, RowSchedule s, const Memory* memories, Row
   return either(has_chunk(s, row, c, sure), combine(p.scalars, state, running[VECTOR - 1]), state);
 }
 
-FUNCTION void scan_chunks(Operands p, RowSchedule s, const Memory* memories, Row row, int words,
+FUNCTION void scan_chunks(Operands p, RowSchedule s, const Memory* memories, Row* row, int words,
                           Chunks* chunks, State* prefixes, LOCAL unsigned* workspace) {
   State carried = identity(p.scalars);
   UNROLL for (int c = 0; c < CHUNKS; ++c) {
@@ -141,8 +142,8 @@ FUNCTION void scan_chunks(Operands p, RowSchedule s, const Memory* memories, Row
   }
 }
 
-FUNCTION void finish_chunk(Operands p, RowSchedule s, const Memory* memories, Row row, Coordinate c,
-                           int sure, Chunks* chunks, const State* prefixes) {
+FUNCTION void finish_chunk(Operands p, RowSchedule s, const Memory* memories, Row* row,
+                           Coordinate c, int sure, Chunks* chunks, const State* prefixes) {
   UNROLL for (int e = 0; e < VECTOR; ++e) {
     const Elements elements =
         finish(p.scalars, state_at(row, prefixes, e), elements_of(chunks, 0, INPUTS, p.axes[0], e));
@@ -151,14 +152,14 @@ FUNCTION void finish_chunk(Operands p, RowSchedule s, const Memory* memories, Ro
   }
   const Offsets at = find_chunk(p, s, row, c, sure);
   UNROLL for (int k = INPUTS; k < OPERANDS; ++k) {
-    if (has(HELD, k) && row.exists && has_chunk(s, row, c, sure))
+    if (has(HELD, k) && row->exists && has_chunk(s, row, c, sure))
       store_some_chunks(p, memories, k, k + 1, at, p.axes[0], VECTOR, chunks);
   }
 }
 
 // Computes and stores the outputs of `count` chunks. The compiler may not move a load before a
 // store, so all the loads come first.
-FUNCTION void finish_chunks(Operands p, RowSchedule s, const Memory* memories, Row row,
+FUNCTION void finish_chunks(Operands p, RowSchedule s, const Memory* memories, Row* row,
                             Coordinate first, int count, int sure, Chunks* chunks,
                             const State* prefixes) {
   UNROLL for (int c = 0; c < BATCH; ++c) {
@@ -172,7 +173,7 @@ FUNCTION void finish_chunks(Operands p, RowSchedule s, const Memory* memories, R
   }
 }
 
-FUNCTION void load_batch(Operands p, RowSchedule s, const Memory* memories, Row row,
+FUNCTION void load_batch(Operands p, RowSchedule s, const Memory* memories, Row* row,
                          Coordinate first, Chunks* chunks) {
   UNROLL for (int c = 0; c < BATCH; ++c)
       load_held(p, memories, find_chunk(p, s, row, first + c, 0), chunks + c);
@@ -188,7 +189,7 @@ FUNCTION Coordinate first_of_step(RowSchedule s, int pass, Coordinate step) {
 }
 
 // The row's fold, in the words of this pass.
-FUNCTION State fold_row(Operands p, RowSchedule s, const Memory* memories, Row row, int pass,
+FUNCTION State fold_row(Operands p, RowSchedule s, const Memory* memories, Row* row, int pass,
                         Chunks* held, const State* prefixes, LOCAL unsigned* workspace) {
   State own = identity(p.scalars);
   ROLLED for (Coordinate step = 0; step < steps_of_tail(s); ++step) {
@@ -204,24 +205,24 @@ FUNCTION State fold_row(Operands p, RowSchedule s, const Memory* memories, Row r
   return fold_threads(p, own, words_of(ROW, pass), 1, THREADS, workspace, before);
 }
 
-FUNCTION void add_to_columns(Operands p, RowSchedule s, const Memory* memories, Row row,
+FUNCTION void add_to_columns(Operands p, RowSchedule s, const Memory* memories, Row* row,
                              Chunks* held, const State* prefixes, State* columns) {
   UNROLL for (int c = 0; c < CHUNKS; ++c) {
     load_others(p, memories, row, find_chunk(p, s, row, c, SURE_CHUNKS), held + c);
     UNROLL for (int e = 0; e < VECTOR; ++e) {
       const State term = term_at(p, row, held + c, prefixes + c * VECTOR, e);
-      if (row.exists) columns[c * VECTOR + e] = combine(p.scalars, columns[c * VECTOR + e], term);
+      if (row->exists) columns[c * VECTOR + e] = combine(p.scalars, columns[c * VECTOR + e], term);
     }
   }
 }
 
-FUNCTION void finish_row(Operands p, RowSchedule s, const Memory* memories, Row row, Chunks* held,
+FUNCTION void finish_row(Operands p, RowSchedule s, const Memory* memories, Row* row, Chunks* held,
                          const State* prefixes) {
   UNROLL for (int c = 0; c < CHUNKS; c += BATCH) finish_chunks(
       p, s, memories, row, c, CHUNKS - c, SURE_CHUNKS, held + c, prefixes + c * VECTOR);
   UNROLL for (int k = INPUTS; k < OPERANDS; ++k) {
-    if (has(PER_ROW, k) && row.exists && row.place == 0)
-      store_element(p, memories, k, row.start.of[k], held[0].words[k]);
+    if (has(PER_ROW, k) && row->exists && row->place == 0)
+      store_element(p, memories, k, row->start.of[k], held[0].words[k]);
   }
   ROLLED for (Coordinate step = 0; step < steps_of_tail(s); ++step) {
     const Coordinate first = first_of_step(s, PASSES, step);
@@ -232,20 +233,21 @@ FUNCTION void finish_row(Operands p, RowSchedule s, const Memory* memories, Row 
 }
 
 // `columns` has the thread's states so far, one for each element that it holds.
-FUNCTION void run_row(Operands p, RowSchedule s, const Memory* memories, Row row, State* columns,
+FUNCTION void run_row(Operands p, RowSchedule s, const Memory* memories, Row* row, State* columns,
                       LOCAL unsigned* workspace) {
   Chunks held[CHUNKS];
   UNROLL for (int c = 0; c < CHUNKS; ++c)
       load_held(p, memories, find_chunk(p, s, row, c, SURE_CHUNKS), held + c);
   UNROLL for (int k = 0; k < INPUTS; ++k) {
-    if (has(PER_ROW, k)) load_element(p, memories, k, row.start.of[k], row.inputs.words[k]);
+    if (has(PER_ROW, k)) load_element(p, memories, k, row->start.of[k], row->inputs.words[k]);
   }
+  row->state = identity(p.scalars);
   State prefixes[CHUNKS * VECTOR];
-  UNROLL for (int k = 0; k < CHUNKS * VECTOR; ++k) prefixes[k] = row.state;
+  UNROLL for (int k = 0; k < CHUNKS * VECTOR; ++k) prefixes[k] = row->state;
   UNROLL for (int pass = 0; pass < PASSES; ++pass) {
     if (has(ROW_PASSES, pass)) {
-      row.state = with_words(row.state, words_of(ROW, pass),
-                             fold_row(p, s, memories, row, pass, held, prefixes, workspace));
+      row->state = with_words(row->state, words_of(ROW, pass),
+                              fold_row(p, s, memories, row, pass, held, prefixes, workspace));
       if (!WARPS_MAY_DIVERGE)
         group_barrier();  // PoCL needs one at the end of a branch that has any
     }
@@ -256,6 +258,26 @@ FUNCTION void run_row(Operands p, RowSchedule s, const Memory* memories, Row row
   }
   if (HAS_COLUMNS) add_to_columns(p, s, memories, row, held, prefixes, columns);
   finish_row(p, s, memories, row, held, prefixes);
+}
+
+// Combines the states that the group's threads have of each column, for fold_columns.
+FUNCTION void store_columns(Operands p, RowSchedule s, unsigned group, State* columns,
+                            GLOBAL unsigned* scratch, LOCAL unsigned* workspace) {
+  const int words = words_of(COLUMN, ANY_PASS);
+  ROLLED for (int mask = THREADS; mask < GROUP_SIZE; mask *= 2) {
+    UNROLL for (int k = 0; k < CHUNKS * VECTOR; ++k) {
+      State other[1] = {columns[k]};
+      exchange_words(columns + k, 1, words, mask, workspace, other);
+      columns[k] = combine(p.scalars, columns[k], other[0]);
+    }
+  }
+  UNROLL for (int k = 0; k < CHUNKS * VECTOR; ++k) {
+    const Index chunk = k / VECTOR * THREADS + thread_id();
+    if (thread_id() < THREADS && chunk < s.chunks) {
+      store_state(scratch, (group * s.chunks + chunk) * VECTOR + k % VECTOR,
+                  with_words(identity(p.scalars), words, columns[k]));
+    }
+  }
 }
 
 // Brings the start of a row into L2.
@@ -275,34 +297,23 @@ void run_rows(FIRST_GROUP OPERANDS_PARAMETER, RowSchedule s, GLOBAL unsigned* sc
 
   wait_for_previous_kernel();
   const Memory memories[OPERANDS] = {MEMORIES};
-  const int column_words = words_of(COLUMN, ANY_PASS);
   State columns[CHUNKS * VECTOR];
   UNROLL for (int k = 0; k < CHUNKS * VECTOR; ++k) columns[k] = identity(p.scalars);
-  Row row = {{{0}}};
-  row.place = (unsigned)thread_id() % THREADS;
-  row.state = identity(p.scalars);
+  Row row[1];  // by value, NVIDIA's OpenCL would copy it through memory
+  row->place = (unsigned)thread_id() % THREADS;
   ROLLED for (unsigned first = 0; first < (HAS_COLUMNS ? s.rounds : 1); first += ROUNDS_TOGETHER) {
     UNROLL for (int k = 0; k < ROUNDS_TOGETHER; ++k) {
       const Coordinate n = ((Coordinate)(first + k) * s.groups + group_id()) * ROWS_IN_GROUP +
                            (unsigned)thread_id() / THREADS;
       if (ROUNDS_TOGETHER > 1)
         prefetch_row(p, memories, lesser(n + 4 * s.groups * ROWS_IN_GROUP, (Coordinate)s.rows - 1));
-      row.exists = n < (Coordinate)s.rows;
-      row.start = moved_to_point(no_offsets(), p, ALONG_RANK, RANK, row.exists ? n : 0);
-      UNROLL for (int j = 0; j < OPERANDS; ++j) row.start.of[j] *= has(PER_COLUMN, j) ? 0 : 1;
+      row->exists = n < (Coordinate)s.rows;
+      row->start = moved_to_point(no_offsets(), p, ALONG_RANK, RANK, row->exists ? n : 0);
+      UNROLL for (int j = 0; j < OPERANDS; ++j) row->start.of[j] *= has(PER_COLUMN, j) ? 0 : 1;
       run_row(p, s, memories, row, columns, workspace);
     }
   }
-  UNROLL for (int k = 0; k < (HAS_COLUMNS ? CHUNKS * VECTOR : 0); ++k) {
-    State before[1];
-    const State total =
-        fold_threads(p, columns[k], column_words, THREADS, GROUP_SIZE, workspace, before);
-    const Index chunk = k / VECTOR * THREADS + row.place;
-    if (thread_id() < THREADS && chunk < s.chunks) {
-      store_state(scratch, (group_id() * s.chunks + chunk) * VECTOR + k % VECTOR,
-                  with_words(row.state, column_words, total));
-    }
-  }
+  if (HAS_COLUMNS) store_columns(p, s, group_id(), columns, scratch, workspace);
 }
 
 KERNEL(GROUP_SIZE)

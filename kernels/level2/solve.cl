@@ -164,8 +164,10 @@ void solve_blocks(FIRST_GROUP SolveArguments p, GLOBAL char* a_memory, GLOBAL ch
     const Index top = block * BLOCK;
     Value terms[TERMS_PER_THREAD];
     load_terms(p, a, top + row, top + slice, row - slice, terms);
+    // The shift gives 0. Without it the compiler finds these addresses before the loop, and spills.
+    const int first_column = slice + (int)(block >> 62);
     UNROLL for (int k = 0; k < TERMS_PER_THREAD; ++k) {
-      const int column = slice + k * SLICES;
+      const int column = first_column + k * SLICES;
       if (column < row) triangle[in_triangle(row, column)] = scale(-1, terms[k]);
     }
     Value rows[ROWS_PER_LANE];

@@ -20,7 +20,8 @@ class Cutter {
         static_cast<std::uint32_t>(node.kind) << 8 | static_cast<std::uint32_t>(node.function);
     recent_ = recent_ * 4 + (signature + 1) * 0x9E3779B1U;  // forgets a call after 16 more
     const std::pair rank{live_arrays, recent_};
-    ++calls_;
+    // A cut stores the live arrays, so it should be rarer where they are large.
+    calls_ += node.layout->size < 1 << 20 ? 2 : 1;
     if (calls_ > least_calls / 4 && calls_ <= least_calls) best_ = std::min(best_, rank);
     return calls_ > least_calls && (rank.second == best_.second || calls_ >= 2 * least_calls);
   }
@@ -28,7 +29,7 @@ class Cutter {
   void restart() { *this = {}; }
 
  private:
-  static constexpr int least_calls = 512;
+  static constexpr int least_calls = 1024;
 
   int calls_ = 0;
   std::uint32_t recent_ = 0;

@@ -148,7 +148,7 @@ bool has_llvm() {
 std::string source_with_header() {
   const auto tests = std::filesystem::path{__FILE__}.parent_path();
   return "#define HEADRACE_CACHE_POLICY streaming\n" +
-         contents_of(tests / "../include/headrace/cache.hpp") + R"(
+         contents_of(tests / "../../include/headrace/cache.hpp") + R"(
       using headrace::cache::Pointer;
       extern "C" __global__ void copy(Pointer<const float4> x, Pointer<float4> y) {
         y[threadIdx.x] = x[threadIdx.x];

@@ -80,12 +80,13 @@ def test_the_cpus_folds_can_be_found_wrong(form, out):
 
 
 def test_the_cpus_maps_can_be_found_wrong(tmp_path):
-    source, library = tmp_path / "erf.cpp", tmp_path / "erf.so"
+    # Sines of large arguments come from the C library.
+    source, library = tmp_path / "sin.cpp", tmp_path / "sin.so"
     source.write_text(
-        'extern "C" double erf(double);\nextern "C" float erff(float x) { return 1.0001 * erf(x); }'
+        'extern "C" double sin(double);\nextern "C" float sinf(float x) { return 1.0001 * sin(x); }'
     )
     output_of("c++", "-shared", "-fPIC", "-fno-builtin", source, "-o", library)
-    flags = "-f map --expr y=erf(x) --in x=f32:999 --out y=f32:999"
+    flags = "-f map --expr y=sin(x*1099511627776.0) --in x=f32:999 --out y=f32:999"
     assert is_found_wrong(flags, env={"LD_PRELOAD": library})
     assert not is_found_wrong(flags)
 

@@ -13,9 +13,22 @@ namespace {
 using namespace detail;
 
 /// The most elements that a thread's unrolled code may compute. Long expressions get fewer.
-int elements_per_thread(const ir::Program& program, int limit) {
-  return static_cast<int>(
-      power_of_two_below(std::clamp(512 / std::max(cost_of(program.finish), 1), 1, limit)));
+int elements_per_thread(const Mapping& mapping, int limit) {
+  // Large work repays a longer compilation.
+  const int budget = mapping.space.size() >= 1 << 22 ? 1024 : 512;
+  return static_cast<int>(power_of_two_below(
+      std::clamp(budget / std::max(cost_of(mapping.bound.program->finish), 1), 1, limit)));
+}
+
+/// For one element, by the inputs that move along the fastest axis; at least 1.
+int words_read(const Mapping& mapping) {
+  const ir::Program& program = *mapping.bound.program;
+  Index bytes = 0;
+  for (int k = 0; k < program.inputs; ++k) {
+    if (!program.operands[k].is_index && mapping.space.axes[0].strides[k] != 0)
+      bytes += size_of(program.operands[k].type);
+  }
+  return std::max(static_cast<int>(bytes / 4), 1);
 }
 
 /// Whether every result needs all of `inputs`, which has a bit for each.
@@ -56,7 +69,7 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   walk.add(mapping.space);
   const int output = program.inputs;
   const int widest = walk.widest_vector(0, static_cast<int>(program.operands.size()));
-  const int most = elements_per_thread(program, 32);
+  const int most = elements_per_thread(mapping, 32);
   const bool is_short = suits_short_chunks(queue, mapping, widest);
   const bool has_one_output = std::ssize(program.operands) - output == 1;
   const int usual_bytes = is_short ? 8 : 16;
@@ -67,9 +80,9 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   // flight, which is slow.
   const int bytes =
       settings.get(Knob::bytes_per_thread, usual_bytes) * (has_one_output || is_short ? 1 : 2);
-  const int chunks = std::getenv("MAP_CHUNKS")
-                         ? std::atoi(std::getenv("MAP_CHUNKS"))
-                         : std::clamp(std::min(bytes * widest / 16, most) / vector, 1, 8);
+  // The loads of a stencil's chunks must leave registers for enough groups.
+  const int chunks =
+      std::clamp(std::min({bytes * widest / 16, most, 32 / words_read(mapping)}) / vector, 1, 8);
   const int group_size =
       group_size_on(queue, settings.get(Knob::group_size, is_short && !has_one_output ? 512 : 256));
 
@@ -158,7 +171,7 @@ void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const Settings& setti
     walk.add(mapping.space.axes[a]);
     planes *= mapping.space.axes[a].extent;
   }
-  const int most = elements_per_thread(*mapping.bound.program, 64);
+  const int most = elements_per_thread(mapping, 64);
   const int side = choose_square_side(walk, *mapping.bound.program, turned, most);
   const Index width = walk.axis(0).extent / side;
   const Index height = walk.axis(1).extent / side;

@@ -1,7 +1,6 @@
 #include "gpu/fused/rows.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/index_math.hpp"
 #include "gpu/fused/printer.hpp"
@@ -10,11 +9,6 @@ namespace headrace::gpu {
 namespace {
 
 using namespace detail;
-
-int knob(const char* name, int otherwise) {
-  const char* const text = std::getenv(name);
-  return text ? std::atoi(text) : otherwise;
-}
 
 /// A bit for each operand that has this stride along all of the axes.
 int operands_with_stride(const ir::Program& program, std::span<const Axis> axes, Index stride) {
@@ -68,17 +62,20 @@ RowShare share_of_row(const GpuQueue& queue, const ir::Program& program, int hel
   // OpenCL on a CPU takes half a minute to compile the largest of these kernels.
   const bool is_emulated = !queue.device().info().is_gpu;
   const Index cost = 1 + cost_of(program.term) + cost_of(program.finish);
-  const Index most =
-      std::max<Index>(std::min((is_emulated ? 8 : 32) / words, 8192 / cost) / vector, 1);
-  const Index usual = std::clamp<Index>(
-      knob("ROW_USUAL", vector > 4 || !has_span(program, ir::Span::row) ? 32 : 16) / words / vector,
-      1, most);
+  // With no pass over the row, more elements for a thread spread the cost of finding the row.
+  const bool only_columns =
+      has_span(program, ir::Span::column) && !has_span(program, ir::Span::row);
+  const Index registers = is_emulated ? 8 : only_columns ? 80 : 32;
+  const Index most = std::max<Index>(std::min(registers / words, 8192 / cost) / vector, 1);
+  const Index usual =
+      only_columns || vector > 4 ? most : std::clamp<Index>(16 / words / vector, 1, most);
 
   // Small groups hide each other's barriers, so a thread holds more before a group grows large.
   Index threads = power_of_two_above(divide_up(chunks, usual));
   if (threads > 128) threads = std::max<Index>(power_of_two_above(divide_up(chunks, most)), 128);
   // Neighbouring threads should cover a whole sector.
-  threads = std::max(threads, std::min<Index>(power_of_two_below(chunks), 16 / vector));
+  if (!only_columns)
+    threads = std::max(threads, std::min<Index>(power_of_two_below(chunks), 16 / vector));
   const Index room = queue.device().info().shared_memory_bytes / (4 * Index{state_words(program)});
   threads = std::min<Index>(
       threads, group_size_on(queue, static_cast<int>(power_of_two_below(
@@ -88,7 +85,7 @@ RowShare share_of_row(const GpuQueue& queue, const ir::Program& program, int hel
   if (needed > most && !must_hold_all)
     return {static_cast<int>(threads), static_cast<int>(most), static_cast<int>(most), true};
   // Rounding lets rows of about one length share a kernel.
-  const Index step = needed > 8 ? 4 : 1;
+  const Index step = needed > 12 ? 4 : 1;
   const auto rounded = static_cast<int>(divide_up(needed, step) * step);
   return {static_cast<int>(threads), rounded, rounded - static_cast<int>(step), false};
 }
@@ -119,9 +116,9 @@ void run_rows(GpuQueue& queue, const RowProgram& rows) {
   const bool has_columns = has_span(program, ir::Span::column);
   const Index blocks = divide_up(rows.rows.size(), group_size / share.threads);
   // With no pass over the row, nothing else hides the latency of its loads.
-  const int together =
-      has_columns && !has_span(program, ir::Span::row) ? knob("ROW_TOGETHER", 2) : 1;
-  const Index per_unit = blocks / (Index{16} * queue.device().info().compute_units);
+  const int together = has_columns && !has_span(program, ir::Span::row) ? 2 : 1;
+  const Index per_unit =
+      blocks / (Index{together > 1 ? 8 : 16} * queue.device().info().compute_units);
   const Index rounds = has_columns ? std::clamp<Index>(per_unit / together, 1, 64) * together : 1;
   const Index groups = divide_up(blocks, rounds);
   queue.check({groups, group_size});
