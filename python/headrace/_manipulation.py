@@ -112,8 +112,8 @@ def diagonal(x: object, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> A
 
 
 def unstack(x: object, /, *, axis: int = 0) -> tuple[Array, ...]:
-    """A view for each index of an axis."""
-    return tuple(_core.unstack(asarray(x), axis))
+    """A view for each index of an axis. A vector gives scalars, as indexing it does."""
+    return tuple(part[()] for part in _core.unstack(asarray(x), axis))
 
 
 def _stored_as(x: Array, out: object, dtype: object) -> Array:
