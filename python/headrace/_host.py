@@ -100,6 +100,8 @@ def run(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     args, kwargs = _map_nested(call.to_numpy, (args, kwargs))
     if call.copies and (name := getattr(function, "__name__", "")) in _NEED_THE_MEMORY:
         raise NotImplementedError(f"{name}: NumPy cannot see the memory of an array on a device")
+    if call.shared:  # inside `fused`, pending work may still have to read what NumPy writes
+        _core.evaluate([])
     result = function(*args, **kwargs)
     call.write_back()
     return _map_nested(call.from_numpy, result)

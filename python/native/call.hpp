@@ -2,6 +2,7 @@
 
 // Runs an immediate operation through the runtime, which keeps it in order and releases the GIL.
 
+#include "import.hpp"
 #include "nanobind.hpp"
 #include "small_vector.hpp"
 
@@ -15,6 +16,8 @@ struct Written {
 
 template <class Operand>
 Written<Operand> written(const Operand& operand) {
+  // A matrix has held its view since it was made.
+  if constexpr (requires { operand.elements(); }) start_deferred_reads();
   return {operand};
 }
 

@@ -64,10 +64,13 @@ bool is_array(nb::handle object) {
          (nb::hasattr(object, "__dlpack__") || nb::hasattr(object, "__cuda_array_interface__"));
 }
 
+void start_deferred_reads() {
+  if (Fused::is_open()) headrace::evaluate();
+}
+
 View to_view(nb::handle object) {
   if (const Tensor* own = own_array(object)) return own->view();
-  // Deferred work may still have to read the memory that an immediate call is about to write.
-  if (Fused::is_open()) headrace::evaluate();
+  start_deferred_reads();
   if (is_array(object)) return import_array(object);
   raise(PyExc_TypeError, "expected an array with __dlpack__, not {}: use asarray",
         class_of(object));

@@ -14,6 +14,9 @@ inline const Tensor* own_array(nb::handle object) {
 
 bool is_array(nb::handle object);
 
+/// Inside `fused`, pending work may still have to read shared memory that is about to be written.
+void start_deferred_reads();
+
 /// An Array, or anything with __dlpack__ or __cuda_array_interface__. It copies no element.
 View to_view(nb::handle object);
 

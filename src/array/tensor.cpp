@@ -48,6 +48,11 @@ View view_in(const View& storage, const Tensor& tensor) {
           layout.strides};
 }
 
+bool is_exposed(Storage& storage) {
+  const std::scoped_lock lock{storage};
+  return storage.is_exposed();
+}
+
 /// It needs the storage's lock, and its present version must be stored.
 View export_from(Storage& storage, const Tensor& tensor) {
   const View& memory = *storage.node->memory;
@@ -174,6 +179,8 @@ View Tensor::look() const {
 
 View Tensor::view() const {
   report_bad_indices(device());
+  // Deferred readers may see the same memory through another array.
+  if (Fused::is_open() && is_exposed(*storage_)) start_work({});
   if (const std::scoped_lock lock{*storage_};
       storage_->node.use_count() == 1 && storage_->node->is_stored)
     return export_from(*storage_, *this);

@@ -125,3 +125,33 @@ for steps in 10_000, 60_000:
 """
     pages = output_of(sys.executable, "-c", program, env={"HEADRACE_DEVICE": "cpu"}).split()
     assert int(pages[1]) - int(pages[0]) < 512
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda host, x, a: x.sort(),
+        lambda host, x, a: hr.copyto(host, 7),
+        lambda host, x, a: hr.scal(3, x),
+        lambda host, x, a: hr.Map("x *= 3;")(x=x),
+        lambda host, x, a: hr.random.Generator(1).uniform(out=x),
+        lambda host, x, a: hr.random.Generator(1).uniform(out=host),
+        lambda host, x, a: hr.random.Generator(1).uniform_matrix(a),
+    ],
+)
+@pytest.mark.parametrize("is_own", [False, True])
+def test_a_write_inside_fused_follows_the_deferred_reads(write, is_own):
+    values = [[4.0, 3.0], [2.0, 1.0]]
+    x = hr.array(values, device="cpu") if is_own else hr.asarray(np.array(values))
+    host, a = x.numpy(), hr.dense(x)
+    with hr.fused():
+        doubled = hr.asarray(host) * 2
+        write(host, x, a)
+    assert host.tolist() != values and doubled.tolist() == [[8, 6], [4, 2]]
+
+
+def test_the_scalars_of_an_unstacked_vector_keep_their_values():
+    x = hr.arange(4, device="cpu")
+    scalars, rows = hr.unstack(x), hr.unstack(x.reshape(2, 2))
+    x += 10
+    assert scalars == (0, 1, 2, 3) and rows[1].tolist() == [12, 13]
