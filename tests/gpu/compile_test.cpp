@@ -8,6 +8,7 @@
 #include "support/compile_only_device.hpp"
 #include "support/devices.hpp"
 #include "support/interpretable.hpp"
+#include "support/row_programs.hpp"
 
 namespace headrace::testing {
 namespace {
@@ -126,6 +127,8 @@ TEST_P(Compiles, EveryProgram) {
     if (compute_type(type) == Type::f32) ask_for_window_programs(queue, type);
   }
   ask_for_expression_programs(queue, types_of_target.at(GetParam()).front());
+  ask_for_row_program(queue, ir::Span::row, 100000);
+  for (const ir::Span span : {ir::Span::prefix, ir::Span::column}) ask_for_row_program(queue, span, 60);
   // The interpreter, without and with the long functions.
   for (const ir::Op op : {ir::Op::sqrt, ir::Op::exp}) Interpretable{op}.map(queue, 10);
   ask_for_fill_programs(

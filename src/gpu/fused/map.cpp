@@ -58,7 +58,8 @@ bool suits_short_chunks(const GpuQueue& queue, const Mapping& mapping, int wides
     streams |= 1U << k;
     bytes += widest * size_of(program.operands[k].type);
   }
-  return bytes >= 32 && always_needs(program.finish, streams);
+  // Long arithmetic needs more loads in flight to hide behind.
+  return bytes >= 32 && cost_of(program.finish) <= 128 && always_needs(program.finish, streams);
 }
 
 void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& settings) {
