@@ -154,20 +154,20 @@ void solve_blocks(FIRST_GROUP SolveArguments p, GLOBAL char* a_memory, GLOBAL ch
   GLOBAL const Value* const a = matrix_at(a_memory, p.a, member);
   GLOBAL char* const x = member_at(x_memory, p.x, member);
   GLOBAL Index* const status = scratch + STATUS_START + member * p.blocks * BLOCK * VALUE_WORDS;
-  // Neighbouring threads read neighbouring memory.
-  const int row = is_transposed(p) ? thread_id() / SLICES : thread_id() % BLOCK;
-  const int slice = is_transposed(p) ? thread_id() % SLICES : thread_id() / BLOCK;
   const bool unit = p.terms.diagonal == DIAGONAL_UNIT;
 
   ROLLED for (Index block = first_block; block < (p.chained ? first_block + 1 : p.blocks);
               ++block) {
     const Index top = block * BLOCK;
+    // The shift gives 0. Without it the compiler finds addresses before the loop, and spills them.
+    const int thread = thread_id() + (int)(block >> 62);
+    // Neighbouring threads read neighbouring memory.
+    const int row = is_transposed(p) ? thread / SLICES : thread % BLOCK;
+    const int slice = is_transposed(p) ? thread % SLICES : thread / BLOCK;
     Value terms[TERMS_PER_THREAD];
     load_terms(p, a, top + row, top + slice, row - slice, terms);
-    // The shift gives 0. Without it the compiler finds these addresses before the loop, and spills.
-    const int first_column = slice + (int)(block >> 62);
     UNROLL for (int k = 0; k < TERMS_PER_THREAD; ++k) {
-      const int column = first_column + k * SLICES;
+      const int column = slice + k * SLICES;
       if (column < row) triangle[in_triangle(row, column)] = scale(-1, terms[k]);
     }
     Value rows[ROWS_PER_LANE];

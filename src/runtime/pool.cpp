@@ -13,7 +13,7 @@ namespace {
 
 constexpr Index huge_page = Index{2} << 20;
 
-/// From here on, idle memory of the host is offered to the system.
+/// Smaller blocks of the host are not offered to the system.
 constexpr Index large_bytes = Index{64} << 20;
 
 /// Sizes within an eighth of each other share a class. Large ones waste at most a huge page.
@@ -67,8 +67,9 @@ Allocation Pool::take(Index bytes) {
 
 void Pool::give(Allocation allocation, bool is_reusable) {
   // The host's allocations rarely fail: it ends a process instead. With this it can take the pages
-  // back when it is short, and until then they are reused with no fault.
-  if (device_.info().backend == Backend::cpu && allocation.bytes >= large_bytes)
+  // back when it is short. Using them again costs a quarter more, so some are kept as they are.
+  if (device_.info().backend == Backend::cpu && allocation.bytes >= large_bytes &&
+      idle_bytes() + allocation.bytes > device_.info().memory_bytes / 16)
     madvise(allocation.memory.get(), static_cast<std::size_t>(allocation.bytes), MADV_FREE);
   {
     const std::scoped_lock lock{mutex_};
