@@ -127,6 +127,21 @@ for steps in 10_000, 60_000:
     assert int(pages[1]) - int(pages[0]) < 512
 
 
+@pytest.mark.parametrize("device", ["opencl"], indirect=True)
+def test_launches_that_outrun_the_device_stay_in_bounded_memory(device):
+    program = f"""
+import headrace as hr
+x = hr.ones(20_000, dtype=hr.float32, device="{device}")
+for steps in 10_000, 40_000:
+    for _ in range(steps):
+        hr.scal(-1, x)
+    print(open("/proc/self/statm").read().split()[1])
+    assert x[0] == 1
+"""
+    pages = output_of(sys.executable, "-c", program).split()
+    assert int(pages[1]) - int(pages[0]) < 2048
+
+
 @pytest.mark.parametrize(
     "write",
     [

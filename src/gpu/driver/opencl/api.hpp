@@ -48,6 +48,7 @@ struct OpenClApi {
   HEADRACE_BIND(clSetKernelArg);
   HEADRACE_BIND(clEnqueueNDRangeKernel);
   HEADRACE_BIND(clEnqueueMarkerWithWaitList);
+  HEADRACE_BIND(clWaitForEvents);
   HEADRACE_BIND(clGetEventInfo);
   HEADRACE_BIND(clGetEventProfilingInfo);
   HEADRACE_BIND(clRetainEvent);

@@ -122,6 +122,17 @@ void OpenClStream::launch(void* kernel, const Grid& grid, std::span<const Argume
   enqueue("launch a kernel", opencl().clEnqueueNDRangeKernel, handle, 1U, nullptr, &threads,
           &group_size);
   check(opencl().clFlush(queue_.get()), "start a kernel");
+  // An application's queue may be held up by an event that it has yet to set.
+  if (owner_ == Owner::library) limit_backlog();
+}
+
+// A driver may queue launches without limit, and each holds memory until it has run.
+void OpenClStream::limit_backlog() {
+  constexpr int launches_in_a_batch = 2048;
+  if (++batch_launches_ < launches_in_a_batch) return;
+  batch_launches_ = 0;
+  const Owned<cl_event> earlier = std::exchange(earlier_batch_, share_mark());
+  if (cl_event end = earlier.get()) check(opencl().clWaitForEvents(1, &end), "finish its work");
 }
 
 Owned<cl_event> OpenClStream::mark(std::span<const cl_event> events) {

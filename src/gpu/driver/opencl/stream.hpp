@@ -41,6 +41,7 @@ class OpenClStream final : public Stream {
  private:
   template <class Function, class... Args>
   void enqueue(const char* action, Function function, Args... args);
+  void limit_backlog();
   cl_int finish();
 
   Owned<cl_context> context_;
@@ -50,6 +51,8 @@ class OpenClStream final : public Stream {
   bool is_in_order_;
   bool has_clock_;
   Owned<cl_event> last_;  // only on an out-of-order queue
+  int batch_launches_ = 0;
+  Owned<cl_event> earlier_batch_;  // its end
   std::optional<Usm> usm_;
 };
 
