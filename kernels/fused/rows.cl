@@ -147,8 +147,11 @@ FUNCTION void finish_chunk(Operands p, RowSchedule s, const Memory* memories, Ro
   UNROLL for (int e = 0; e < VECTOR; ++e) {
     const Elements elements =
         finish(p.scalars, state_at(row, prefixes, e), elements_of(chunks, 0, INPUTS, p.axes[0], e));
-    UNROLL for (int k = INPUTS; k < OPERANDS; ++k)
+    UNROLL for (int k = INPUTS; k < OPERANDS; ++k) {
+      // A chunk may lack room for VECTOR elements of an operand that does not move along the row.
+      if (e == 0 || !has(PER_ROW, k))
         put_element(chunks->words[k], bytes_of(k), e, elements.words[k]);
+    }
   }
   const Offsets at = find_chunk(p, s, row, c, sure);
   UNROLL for (int k = INPUTS; k < OPERANDS; ++k) {

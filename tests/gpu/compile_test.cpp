@@ -128,7 +128,8 @@ TEST_P(Compiles, EveryProgram) {
   }
   ask_for_expression_programs(queue, types_of_target.at(GetParam()).front());
   ask_for_row_program(queue, ir::Span::row, 100000);
-  for (const ir::Span span : {ir::Span::prefix, ir::Span::column}) ask_for_row_program(queue, span, 60);
+  for (const ir::Span span : {ir::Span::prefix, ir::Span::column})
+    ask_for_row_program(queue, span, 60);
   // The interpreter, without and with the long functions.
   for (const ir::Op op : {ir::Op::sqrt, ir::Op::exp}) Interpretable{op}.map(queue, 10);
   ask_for_fill_programs(

@@ -170,3 +170,19 @@ def test_the_scalars_of_an_unstacked_vector_keep_their_values():
     scalars, rows = hr.unstack(x), hr.unstack(x.reshape(2, 2))
     x += 10
     assert scalars == (0, 1, 2, 3) and rows[1].tolist() == [12, 13]
+
+
+@pytest.mark.parametrize("length", [64, 1000])
+def test_a_rows_wide_result_leaves_its_narrow_ones_alone(device, length, monkeypatch):
+    monkeypatch.setenv("HEADRACE_INTERPRET", "none")
+
+    def results(x):
+        place = x.argmax(axis=1, keepdims=True)
+        shifted = x - x.min(axis=1, keepdims=True)
+        return place, shifted, shifted.sum(axis=1)
+
+    host = np.random.default_rng(1).integers(-99, 99, (3, length), dtype=np.int32)
+    with hr.Queue(device):
+        found = results(hr.array(host, device=device))
+    for actual, expected in zip(found, results(host), strict=True):
+        assert_array_equal(actual, expected)

@@ -16,8 +16,8 @@ inline void ask_for_row_program(Queue& queue, ir::Span span, Index length) {
   builder.store(builder.folds().sum(centred), Type::bf16);
   const ir::Program program = builder.build().program;
   const detail::Axis rows{1000, {length, span == ir::Span::column ? 0 : length}};
-  queue.impl().run(detail::RowProgram{
-      {&program, {}, {}, {}}, {1, {rows}}, {1, {detail::Axis{length, {1, 1}}}}});
+  queue.impl().run(
+      detail::RowProgram{{&program, {}, {}, {}}, {1, {rows}}, {1, {detail::Axis{length, {1, 1}}}}});
 }
 
 }  // namespace headrace::testing
