@@ -30,8 +30,8 @@ def own_calls(device: hr.Device, n: int) -> Calls:
         "add, into an array": lambda: add(x=x, y=y, z=z),
         "add": lambda: add(x=x, y=y),
         "relu(a*x + y)": lambda: relu(x=x, y=y, a=2.0),
-        "sum": lambda: hr.sum(x),
-        "dot": lambda: hr.dot(x, y),
+        "sum": lambda: hr.evaluate(hr.sum(x)),
+        "dot": lambda: hr.evaluate(hr.dot(x, y)),
         "axpy": lambda: hr.axpy(2.0, x, z),
         "matrix @ vector": lambda: a @ x,
     }
