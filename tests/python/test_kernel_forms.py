@@ -123,3 +123,11 @@ def test_rows_of_random_lengths(device):
             length + dice.integers(2) * (program is not over_two_axes),
         )
         check(device, program, shape, None, dice.choice(["f4", "f8"]))
+
+
+@pytest.mark.parametrize("terms", [28, 32])
+def test_a_short_fold_whose_terms_lie_far_apart(device, terms):
+    def mean_of_repeats(xp, x):
+        return (xp.broadcast_to(x, (900, *x.shape)).mean(1),)
+
+    check(device, mean_of_repeats, (terms, 40), None, "c8")
