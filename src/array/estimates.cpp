@@ -61,8 +61,9 @@ std::unique_ptr<Entry::Unrolled> unrolled_axis_of(const Node& fold, const Estima
 }  // namespace
 
 Costs costs_of(const DeviceInfo& info) {
-  return info.backend == Backend::cpu ? Costs{1.0 / 3, 3e4, false, info.compute_units}
-                                      : Costs{1.0 / 8, 8e6, true, info.compute_units};
+  if (info.backend == Backend::cpu) return {1.0 / 3, 3e4, false, info.compute_units, 0};
+  // PoCL can take many minutes to compile the barriers of more passes.
+  return {1.0 / 8, 8e6, true, info.compute_units, info.is_gpu ? ir::max_fields : 2};
 }
 
 bool seeks_place(const Node& node) {

@@ -13,6 +13,7 @@ struct Costs {
 
   bool is_gpu;
   Index compute_units;
+  int max_row_folds;  // and scans, in one row program
 };
 
 Costs costs_of(const DeviceInfo& info);

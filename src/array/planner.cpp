@@ -38,6 +38,7 @@ struct Use {
 struct Contents {
   Load load = {};
   unsigned row_axes = 0;
+  int row_folds = 0;  // that it has taken in
   bool has_wraps = false;
 };
 
@@ -172,7 +173,10 @@ class Planner {
     const auto inlined = inlined_reads(entry(k), points(use.kernel), use.at);
     if (!inlined) return false;
     if (inlined->row_axes != 0) {
-      if (!takes_rows(use.kernel, contents, inlined->row_axes)) return false;
+      const int own = entry(drafts_[use.kernel].lead).is_mapped ? 0 : 1;
+      if (++contents.row_folds + own > costs_.max_row_folds ||
+          !takes_rows(use.kernel, contents, inlined->row_axes))
+        return false;
       contents.row_axes = inlined->row_axes;
     }
     // Costly work for each row is done once in a row program, even if its fold stays outside.

@@ -427,3 +427,40 @@ def test_an_index_out_of_range_is_raised_by_the_next_look(device):
     with pytest.raises(IndexError, match="index -6 leaves axis 0"):
         x[[0, -6]]
     assert x[hr.asarray([-1], device=device)].tolist() == [4]
+
+
+def crowded_formula(xp, make, seed):
+    """It has more arrays, numbers, shifted views and folds than one kernel can hold."""
+    dice, values = random.Random(seed), np.random.default_rng(seed)
+    shape = dice.choice([(3, 12), (2, 40), (300, 9)])
+    bases = [
+        make(values.integers(-9, 9, (shape[0] + 40, shape[1] + 5), "i4"))
+        for _ in range(dice.choice([1, 3, 30]))
+    ]
+
+    def view():
+        i, j = dice.randrange(40), dice.randrange(5)
+        return dice.choice(bases)[i : i + shape[0], j : j + shape[1]]
+
+    terms = [view()]
+    steps = [
+        lambda x: x + view(),
+        lambda x: x * dice.randrange(999),
+        lambda x: x ^ dice.choice(terms),
+        lambda x: x - x.max(axis=1, keepdims=True),
+        lambda x: x + x.sum(axis=dice.randrange(2), keepdims=True, dtype=x.dtype),
+        lambda x: x - xp.astype(x.argmin(axis=1, keepdims=True), x.dtype),
+        lambda x: xp.cumulative_sum(x, axis=1, dtype=x.dtype),
+        lambda x: x + xp.roll(view(), dice.randrange(9), axis=1),
+    ]
+    weights = [dice.random() ** 4 for _ in steps]
+    for step in dice.choices(steps, weights, k=90):
+        terms.append(step(dice.choice(terms[-3:])))
+    return [terms[-1], *dice.sample(terms, dice.choice([0, 2, 20]))]
+
+
+def test_formulas_past_every_limit_of_a_kernel(device):
+    for seed in range(100 if device == "cpu" else 8 if device.is_gpu else 1):
+        found = crowded_formula(hr, lambda a: hr.asarray(a, device=device, copy=True), seed)
+        for own, wanted in zip(found, crowded_formula(np, np.array, seed), strict=True):
+            assert_array_equal(own.numpy(), wanted, f"seed {seed}", strict=True)
