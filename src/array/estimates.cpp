@@ -27,7 +27,7 @@ bool runs_along_memory(const Node& node) {
 /// to fill the device, if a warp's loads are coalesced, or are all of small arrays.
 bool may_unroll(const Node& fold, const Estimate& own, const Costs& costs) {
   if (!carries_one_value(fold) && !(costs.is_gpu && seeks_place(fold))) return false;
-  // Each term may need a scalar for its offset, besides three for the fold.
+  // Each term may need a scalar for its offset, and the fold itself needs a few.
   const Index most = own.sources == 0 ? ir::max_scalars - 4 : runs_along_memory(fold) ? 8 : 12;
   return terms_of(fold) <= 8 || (costs.is_gpu && terms_of(fold) <= most && own.work <= 1000 &&
                                  fold.layout->size >= 256 * costs.compute_units);

@@ -24,6 +24,11 @@ bool has_span(const ir::Program& program, ir::Span span) {
   return std::ranges::count(program.passes, span, &ir::Pass::span) > 0;
 }
 
+/// Whether it folds the columns, and no row.
+bool has_only_columns(const ir::Program& program) {
+  return has_span(program, ir::Span::column) && !has_span(program, ir::Span::row);
+}
+
 /// The widest that divides a row, and in which some held operand can move.
 int vector_for(const Walk& walk, const ir::Program& program, int held) {
   int vector = 8;
@@ -63,8 +68,7 @@ RowShare share_of_row(const GpuQueue& queue, const ir::Program& program, int hel
   const bool is_emulated = !queue.device().info().is_gpu;
   const Index cost = 1 + cost_of(program.term) + cost_of(program.finish);
   // With no pass over the row, more elements for a thread spread the cost of finding the row.
-  const bool only_columns =
-      has_span(program, ir::Span::column) && !has_span(program, ir::Span::row);
+  const bool only_columns = has_only_columns(program);
   const Index registers = is_emulated ? 8 : only_columns ? 80 : 32;
   const Index most = std::max<Index>(std::min(registers / words, 8192 / cost) / vector, 1);
   const Index usual =
@@ -116,7 +120,7 @@ void run_rows(GpuQueue& queue, const RowProgram& rows) {
   const bool has_columns = has_span(program, ir::Span::column);
   const Index blocks = divide_up(rows.rows.size(), group_size / share.threads);
   // With no pass over the row, nothing else hides the latency of its loads.
-  const int together = has_columns && !has_span(program, ir::Span::row) ? 2 : 1;
+  const int together = has_only_columns(program) ? 2 : 1;
   const Index per_unit =
       blocks / (Index{together > 1 ? 8 : 16} * queue.device().info().compute_units);
   const Index rounds = has_columns ? std::clamp<Index>(per_unit / together, 1, 64) * together : 1;
