@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "array/prologue.hpp"
 #include "core/extents.hpp"
 #include "ops/sharing.hpp"
 #include "problems/backend.hpp"
@@ -36,7 +37,7 @@ class Execution {
         memories[k] = results[output - kernel.outputs.begin()].get();
       } else if (entry >= 0) {
         memories[k] = node(entry).memory.get();
-      } else if (!kernel.program.operands[k].is_index) {
+      } else if (kernel.kind == Kind::compact && !kernel.program.operands[k].is_index) {
         memories[k] = &unwanted.emplace(runtime::allocate(device_, Type::boolean, {}));
       }
     }
@@ -114,8 +115,11 @@ class Execution {
   }
 
   void launch(const Kernel& kernel, std::span<Launch> launches, const Memories& memories) const {
-    std::array<runtime::Access, ir::max_operands> accesses{};
+    const Consumer* const consumer = node(kernel.nodes.back()).consumer;
+    std::array<runtime::Access, 2 * ir::max_operands> accesses{};
     std::size_t count = 0;
+    if (consumer)
+      count = std::ranges::copy(consumer->arrays, accesses.begin()).out - accesses.begin();
     for (int k = 0; k < std::ssize(kernel.slots); ++k) {
       if (memories[k]) accesses[count++] = {memories[k], k >= kernel.program.inputs};
     }
@@ -128,7 +132,11 @@ class Execution {
       std::ranges::transform(kernel.scalars, problem.bound.scalars.begin(), [&](Argument given) {
         return given.scalar < 0 ? given.fixed : trace_.scalars[given.scalar].bits;
       });
-      queue.impl().run(problem);
+      if constexpr (std::is_same_v<decltype(problem), detail::Prologue&>) {
+        consumer->work(queue, problem);
+      } else {
+        queue.impl().run(problem);
+      }
     };
     runtime::run(std::span{accesses}.first(count), [&](Queue& queue) {
       for (Launch& own : launches)

@@ -36,9 +36,10 @@ class KernelBuilder {
     kernel_->axes = kernel_->kind == Kind::compact ? ~0U : lead.node->axes;
     kernel_->row_axes = group.row_axes;
     if (kernel_->kind == Kind::update) kernel_->base = lead.inputs[0];
-    const bool is_map = group.row_axes == 0 && (lead.is_mapped || kernel_->kind == Kind::update);
-    phase_ = is_map ? ir::Phase::finish : ir::Phase::term;
-    for (const Read& output : group_.outputs) add_output(output);
+    const bool is_prologue = kernel_->kind == Kind::prologue;
+    const bool is_map = lead.is_mapped || kernel_->kind == Kind::update || is_prologue;
+    phase_ = is_map && group.row_axes == 0 ? ir::Phase::finish : ir::Phase::term;
+    for (const Read& output : group_.outputs) is_prologue ? add_values(output) : add_output(output);
   }
 
   bool has_too_many_operands() const { return builder_.operand_count() > ir::max_operands; }
@@ -263,6 +264,15 @@ class KernelBuilder {
     const Number value = value_of(reads[2]);
     return builder_.folds().extreme(Op::max, builder_.store_at(address_of(k), count - count.like(1),
                                                                value, node(k).type, is_chosen));
+  }
+
+  void add_values(const Read& prologue) {
+    for (const Read& read : own_reads(entry(prologue.entry))) {
+      const Number value = value_of(read);
+      slots_.push_back({.at = prologue.at});
+      builder_.store(value, node(read.entry).type);
+    }
+    kernel_->nodes.push_back(prologue.entry);
   }
 
   void add_output(const Read& output) {

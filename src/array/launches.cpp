@@ -93,6 +93,12 @@ Launch launch_of(const Kernel& kernel, std::span<const Slot> slots, const Box& b
     ops::simplify(kept, bound, key);
     ops::simplify(folded, bound, key);
     launch.problem = detail::Reduction{bound, kept, folded};
+  } else if (kernel.kind == Kind::prologue) {
+    Space lines = space_of(slots, box, ~kernel.axes);
+    Space along = space_of(slots, box, kernel.axes);
+    ops::simplify(lines, bound, program.inputs);
+    ops::simplify(along, bound, program.inputs);
+    launch.problem = detail::Prologue{bound, lines, along};
   } else if (kernel.kind == Kind::scan) {
     Space lines = space_of(slots, box, ~kernel.axes);
     ops::simplify(lines, bound, program.inputs);

@@ -32,7 +32,7 @@ void Load::add(const Entry& entry, const InlinedReads& inlined) {
                          (!entry.may_unroll || inlined.reads.size() == 1);
   const int parts = entry.unrolled ? static_cast<int>(inlined.reads.size()) : 1;
   if (has_state) fields += parts * fields_of(node);
-  other_operands += parts - 1;
+  other_operands += (node.kind == Kind::prologue ? node.input_count : parts) - 1;
   if (node.kind == Kind::roll || node.kind == Kind::gather || node.kind == Kind::compact ||
       (has_state && seeks_place(node)))
     ++other_operands;

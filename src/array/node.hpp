@@ -18,13 +18,15 @@ enum class Kind : std::uint8_t {
   fold,    // `fold` of input 0 along `axes`. Input 1 is the count, or the correction
   scan,    // the same, along one axis
   roll,  // input 0, with element i of an axis at i + shifts[axis]. Input 1's layout has the shifts
-  gather,   // the elements of input 0's whole storage at the offsets in input 1
-  update,   // input 0's whole storage, with input 1 in the region that input 0's layout has
-  compact,  // the elements of input 2 where input 0 is true, each at input 1 less one
+  gather,    // the elements of input 0's whole storage at the offsets in input 1
+  update,    // input 0's whole storage, with input 1 in the region that input 0's layout has
+  compact,   // the elements of input 2 where input 0 is true, each at input 1 less one
+  prologue,  // its inputs, for `consumer`, in lines along `axes`. It has no elements of its own
 };
 
 enum class Fold : std::uint8_t { sum, prod, min, max, argmin, argmax, any, all, mean, var, stddev };
 
+struct Consumer;
 struct Node;
 
 /// Elements of a node. With no node, it is a number in its user's `operand_type`.
@@ -57,6 +59,7 @@ struct Node {
   Index sequence = 0;   // above that of every input
   SharedLayout layout;  // dense, over the whole storage
   std::array<Input, 3> inputs;
+  const Consumer* consumer = nullptr;
 
   /// With one axis. It is null until the node is stored, and after another has taken the memory.
   std::unique_ptr<View> memory;

@@ -11,8 +11,7 @@ namespace headrace::array {
 
 /// One operand of a kernel's program.
 struct Slot {
-  int entry =
-      -1;  // whose memory it is. -1 for an index, and for the unwanted result of a compaction
+  int entry = -1;  // whose memory it is, if it has any
   Placement at = {};
   std::vector<Wrap> wraps = {};
   bool is_whole = false;  // the program may reach any element of the storage
@@ -34,7 +33,9 @@ struct Output {
 
 /// The problem for one box of a kernel's points. Each operand's start counts from its storage's.
 struct Launch {
-  std::variant<detail::Mapping, detail::Reduction, detail::Scanning, detail::RowProgram> problem;
+  std::variant<detail::Mapping, detail::Reduction, detail::Scanning, detail::RowProgram,
+               detail::Prologue>
+      problem;
   std::array<Index, ir::max_operands> starts;
 };
 

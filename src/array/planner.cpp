@@ -127,7 +127,7 @@ class Planner {
     if (contents.row_axes != 0) return contents.row_axes == row_axes;
     const Draft& draft = drafts_[kernel];
     const Node& lead = node(draft.lead);
-    if (contents.has_wraps || lead.kind == Kind::compact || entry(draft.lead).unrolled)
+    if (contents.has_wraps || lead.kind >= Kind::compact || entry(draft.lead).unrolled)
       return false;
     if (entry(draft.lead).is_mapped || lead.kind == Kind::update) return true;
     const unsigned all = still_axes(points(kernel));

@@ -65,6 +65,18 @@ unsigned scanned_axis(const Node& scan, const Extents& points, const Placement& 
   return 0;
 }
 
+Placement places_in_lines(const Extents& points, unsigned along) {
+  Placement at;
+  Index stride = 1;
+  for (const unsigned axes : {along, ~along}) {
+    for (int axis = points.rank() - 1; axis >= 0; --axis) {
+      if ((axes >> axis & 1) != 0 && points[axis] > 1)
+        at.strides[axis] = std::exchange(stride, stride * points[axis]);
+    }
+  }
+  return at;
+}
+
 }  // namespace
 
 Index terms_of(const Node& fold) { return count_points(fold.inputs[0].layout->shape, fold.axes); }
@@ -78,6 +90,7 @@ const Extents& points_of(const Entry& entry) {
 Placement output_of(const Entry& entry) {
   const Node& node = *entry.node;
   if (node.kind == Kind::compact) return {};
+  if (node.kind == Kind::prologue) return places_in_lines(points_of(entry), node.axes);
   if (node.kind == Kind::update) return broadcast(*node.inputs[0].layout, points_of(entry));
   const Placement kept = broadcast(*node.layout, node.layout->shape);
   if (entry.is_mapped || node.kind == Kind::scan) return kept;

@@ -105,12 +105,12 @@ void start_pending_work(std::span<const Tensor> wanted, Scope scope) {
   evaluate_nodes(roots, recorder.fused_scopes > 0 ? Scope::lazy_nodes_too : scope);
 }
 
+}  // namespace
+
 void evaluate_alone(Device device, std::shared_ptr<Node> node) {
   std::array roots{Root{device, std::move(node), true}};
   evaluate_nodes(roots, Scope::only_roots);
 }
-
-}  // namespace
 
 Storage::Storage(Device its_device, std::shared_ptr<Node> first)
     : device{its_device},

@@ -42,6 +42,9 @@ void start_work_if_due();
 /// Starts the work of this thread, and of these tensors. The lazy nodes of others stay pending.
 void start_work(std::span<const Tensor> tensors);
 
+/// Starts only the work that the node needs.
+void evaluate_alone(Device device, std::shared_ptr<Node> node);
+
 /// The tensor's present version, stored.
 std::shared_ptr<Node> stored_node(const Tensor& tensor);
 

@@ -77,6 +77,16 @@ struct RowProgram {
   Space along;
 };
 
+/// What a problem such as a sort works on: a map whose outputs are never stored, as the problem's
+/// own kernel computes them where it would load them. Each point of `lines` starts a line of the
+/// points of `along`. Both keep the array's order, with its last axis first. An output has no
+/// memory, and its offset is a point's place when the lines are laid end to end.
+struct Prologue {
+  Bound bound;
+  Space lines;
+  Space along;
+};
+
 /// The most points that a row may have if some field is of a prefix or a column.
 inline constexpr Index max_resident_row = 2048;
 
