@@ -12,7 +12,21 @@ from math import e, inf, nan, pi
 
 import numpy as _numpy
 
-from . import _core, _dtypes, _host, _inspection, _methods, _nvrtc, linalg, random
+from . import (
+    _band_solves,
+    _core,
+    _dtypes,
+    _einsum,
+    _host,
+    _inspection,
+    _methods,
+    _nvrtc,
+    _selection,
+    _sorting,
+    linalg,
+    random,
+)
+from ._band_solves import *  # noqa: F403
 from ._binary import (
     add,
     atan2,
@@ -158,6 +172,7 @@ from ._dtypes import (
     signedinteger,
     unsignedinteger,
 )
+from ._einsum import *  # noqa: F403
 from ._elementwise import (
     allclose,
     angle,
@@ -235,6 +250,8 @@ from ._matrix import (
 )
 from ._patterns import arange, diag, eye, identity, linspace, meshgrid, tril, triu
 from ._products import dot, inner, outer, tensordot, vdot, vecdot
+from ._selection import *  # noqa: F403
+from ._sorting import *  # noqa: F403
 from ._statistics import cumprod, cumsum, nanmean, nansum, ptp, trace
 from ._windows import average_pool, convolve, global_average_pool, global_max_pool, max_pool
 
@@ -604,3 +621,7 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+__all__ += _band_solves.__all__
+__all__ += _einsum.__all__
+__all__ += _selection.__all__
+__all__ += _sorting.__all__

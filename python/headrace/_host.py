@@ -112,6 +112,14 @@ def call_method(x: Array, name: str, /, *args: Any, **kwargs: Any) -> Any:
     return run(lambda host, *a, **k: getattr(host, name)(*a, **k), x, *args, **kwargs)
 
 
+def method(name: str) -> Callable[..., Any]:
+    def call(self: Array, /, *args: Any, **kwargs: Any) -> Any:
+        """NumPy's, on the host."""
+        return call_method(self, name, *args, **kwargs)
+
+    return call
+
+
 def assign(x: Array, key: object, value: object) -> None:
     """For the extension, which has met an array of integers in an assignment's index."""
     call_method(x, "__setitem__", key, value)

@@ -16,6 +16,8 @@ from . import (
     _host,
     _manipulation,
     _products,
+    _selection,
+    _sorting,
     _statistics,
     _stored,
 )
@@ -35,15 +37,7 @@ class Flags(NamedTuple):
         return getattr(self, name.lower())
 
 
-def _on_host(name: str) -> Callable[..., Any]:
-    def method(self: Array, /, *args: Any, **kwargs: Any) -> Any:
-        """NumPy's, on the host."""
-        return _host.call_method(self, name, *args, **kwargs)
-
-    return method
-
-
-class ArrayMethods:
+class ArrayMethods(_selection.SelectionMethods, _sorting.SortingMethods):
     """These are copied into Array."""
 
     astype = _creation.astype
@@ -61,16 +55,8 @@ class ArrayMethods:
     take = _manipulation.take
     trace = _statistics.trace
 
-    argpartition = _on_host("argpartition")
-    argsort = _on_host("argsort")
-    choose = _on_host("choose")
-    compress = _on_host("compress")
-    partition = _on_host("partition")
-    put = _on_host("put")
-    searchsorted = _on_host("searchsorted")
-    sort = _on_host("sort")
-    tobytes = _on_host("tobytes")
-    tofile = _on_host("tofile")
+    tobytes = _host.method("tobytes")
+    tofile = _host.method("tofile")
 
     def conj(self: Any) -> Any:
         """The complex conjugate, or a real array itself."""
@@ -186,6 +172,7 @@ class ArrayMethods:
 
 def copy_methods(source: type, target: type) -> None:
     """The extension's classes cannot inherit from one of Python's. Only the stub says so."""
-    for name, method in vars(source).items():
-        if callable(method) or isinstance(method, property | classmethod):
-            setattr(target, name, method)
+    for owner in source.__mro__[:-1]:
+        for name, method in vars(owner).items():
+            if callable(method) or isinstance(method, property | classmethod):
+                setattr(target, name, method)

@@ -116,29 +116,6 @@ void bind_manipulation(nb::module_& module) {
   module.def("diff", [](const Tensor& x, int order, int axis) { return diff(x, order, axis); });
 }
 
-void bind_products(nb::module_& module) {
-  module.def("vecdot", [](nb::handle a, nb::handle b, int axis) {
-    Operands operands{std::array{a, b}};
-    return vecdot(operands.tensor(0), operands.tensor(1), axis);
-  });
-  module.def("tensordot",
-             [](nb::handle a, nb::handle b, nb::handle axes_of_a, nb::handle axes_of_b) {
-               Operands operands{std::array{a, b}};
-               return tensordot(operands.tensor(0), operands.tensor(1), to_extents(axes_of_a),
-                                to_extents(axes_of_b));
-             });
-  module.def(
-      "matmul",
-      [](nb::handle a, nb::handle b, nb::handle out) {
-        Operands operands{std::array{a, b}};
-        return result_in("matmul", out,
-                         [&] { return matmul(operands.tensor(0), operands.tensor(1)); });
-      },
-      nb::arg(), nb::arg(), "out"_a = nb::none(),
-      nb::sig("def matmul(x1: object, x2: object, /, out: object = None) -> Array"),
-      "The matrix product. Leading axes are a batch, and an array of one axis is a vector.");
-}
-
 void bind_evaluation(nb::module_& module) {
   module.def("evaluate", [](const Arrays& arrays) { evaluate(arrays); });
   module.def("explain", [](const Arrays& arrays) { return explain(arrays); });
@@ -159,7 +136,6 @@ void bind_array_functions(nb::module_& module) {
   bind_elementwise(module);
   bind_making(module);
   bind_manipulation(module);
-  bind_products(module);
   bind_evaluation(module);
 }
 

@@ -28,6 +28,11 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_timer(module);
   bind_arrays(module);
   bind_array_functions(module);
+  bind_sorting(module);
+  bind_selection(module);
+  bind_products(module);
+  bind_band_solves(module);
+  bind_linalg(module);
   bind_expressions(module);
   bind_level1(module);
   bind_level2(module);

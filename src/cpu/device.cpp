@@ -8,15 +8,19 @@
 
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
+#include "cpu/band/routines.hpp"
 #include "cpu/fill/fills.hpp"
 #include "cpu/fused/executor.hpp"
 #include "cpu/host_info.hpp"
+#include "cpu/index/routines.hpp"
 #include "cpu/level2/conversion.hpp"
 #include "cpu/level2/product.hpp"
 #include "cpu/level2/solve.hpp"
 #include "cpu/level2/update.hpp"
+#include "cpu/matmul/routines.hpp"
 #include "cpu/operands.hpp"
 #include "cpu/roof.hpp"
+#include "cpu/sort/routines.hpp"
 #include "cpu/window/window.hpp"
 #include "tuning/run.hpp"
 
@@ -85,6 +89,30 @@ class HostQueue final : public detail::QueueImpl {
     });
   }
   void run(const detail::MatrixFill& fill) override { run_fill(fill); }
+  void run(const detail::Sorting& problem) override {
+    run_sorting(*this, executor_with({}), problem);
+  }
+  void run(const detail::Ranking& problem) override {
+    run_ranking(*this, executor_with({}), problem);
+  }
+  void run(const detail::Searching& problem) override {
+    run_searching(*this, executor_with({}), problem);
+  }
+  void run(const detail::Selection& problem) override {
+    run_selection(*this, executor_with({}), problem);
+  }
+  void run(const detail::Scatter& problem) override {
+    run_scatter(*this, executor_with({}), problem);
+  }
+  void run(const detail::Counting& problem) override {
+    run_counting(*this, executor_with({}), problem);
+  }
+  void run(const detail::MatrixProduct& problem) override {
+    run_matrix_product(*this, executor_with({}), problem);
+  }
+  void run(const detail::BandSolve& problem) override {
+    run_band_solve(*this, executor_with({}), problem);
+  }
   void run(const detail::RoofPass& pass) override { run_roof_pass(pass); }
   void run(const detail::Windowing& windowing) override {
     if (!try_windowing_by_lines(*this, windowing)) run_direct_windowing(windowing);

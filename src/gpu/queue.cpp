@@ -5,14 +5,18 @@
 
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
+#include "gpu/band/routines.hpp"
 #include "gpu/fill/fills.hpp"
 #include "gpu/fused/interpreter.hpp"
 #include "gpu/fused/map.hpp"
 #include "gpu/fused/reduce.hpp"
 #include "gpu/fused/rows.hpp"
 #include "gpu/fused/scan.hpp"
+#include "gpu/index/routines.hpp"
 #include "gpu/level2/routines.hpp"
+#include "gpu/matmul/routines.hpp"
 #include "gpu/roof.hpp"
+#include "gpu/sort/routines.hpp"
 #include "gpu/window/window.hpp"
 #include "tuning/run.hpp"
 
@@ -33,6 +37,14 @@ void GpuQueue::prepare(const detail::Product& product) {
 void GpuQueue::run(const detail::Product& product) { run_product(*this, product); }
 void GpuQueue::run(const detail::Update& update) { run_update(*this, update); }
 void GpuQueue::run(const detail::Windowing& windowing) { run_windowing(*this, windowing); }
+void GpuQueue::run(const detail::Sorting& problem) { run_sorting(*this, problem); }
+void GpuQueue::run(const detail::Ranking& problem) { run_ranking(*this, problem); }
+void GpuQueue::run(const detail::Searching& problem) { run_searching(*this, problem); }
+void GpuQueue::run(const detail::Selection& problem) { run_selection(*this, problem); }
+void GpuQueue::run(const detail::Scatter& problem) { run_scatter(*this, problem); }
+void GpuQueue::run(const detail::Counting& problem) { run_counting(*this, problem); }
+void GpuQueue::run(const detail::MatrixProduct& problem) { run_matrix_product(*this, problem); }
+void GpuQueue::run(const detail::BandSolve& problem) { run_band_solve(*this, problem); }
 void GpuQueue::run(const detail::Solve& solve) { run_solve(*this, solve); }
 void GpuQueue::run(const detail::Conversion& conversion) { run_conversion(*this, conversion); }
 

@@ -40,6 +40,14 @@ class GpuQueue final : public detail::QueueImpl {
   void run(const detail::BandFill& fill) override;
   void run(const detail::MatrixFill& fill) override;
   void run(const detail::RoofPass& pass) override;
+  void run(const detail::Sorting& problem) override;
+  void run(const detail::Ranking& problem) override;
+  void run(const detail::Searching& problem) override;
+  void run(const detail::Selection& problem) override;
+  void run(const detail::Scatter& problem) override;
+  void run(const detail::Counting& problem) override;
+  void run(const detail::MatrixProduct& problem) override;
+  void run(const detail::BandSolve& problem) override;
 
   const GpuDevice& device() const { return *device_; }
 

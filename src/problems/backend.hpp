@@ -19,6 +19,15 @@
 
 namespace headrace::detail {
 
+struct BandSolve;
+struct Counting;
+struct MatrixProduct;
+struct Ranking;
+struct Scatter;
+struct Searching;
+struct Selection;
+struct Sorting;
+
 namespace tuning {
 class Table;
 }
@@ -45,6 +54,14 @@ class QueueImpl : public Interface {
   virtual void run(const BandFill& fill) = 0;
   virtual void run(const MatrixFill& fill) = 0;
   virtual void run(const RoofPass& pass) = 0;
+  virtual void run(const Sorting& problem) = 0;
+  virtual void run(const Ranking& problem) = 0;
+  virtual void run(const Searching& problem) = 0;
+  virtual void run(const Selection& problem) = 0;
+  virtual void run(const Scatter& problem) = 0;
+  virtual void run(const Counting& problem) = 0;
+  virtual void run(const MatrixProduct& problem) = 0;
+  virtual void run(const BandSolve& problem) = 0;
 
   /// Only GPUs are given these.
   virtual void run(const RowProgram& /*program*/) {

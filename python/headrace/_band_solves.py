@@ -1,0 +1,3 @@
+"""Batched solves with band matrices."""
+
+__all__: list[str] = []
