@@ -33,6 +33,18 @@ FUNCTION int thread_id(void) { return threadIdx.x; }
 FUNCTION void group_barrier(void) { __syncthreads(); }
 FUNCTION void group_barrier_with_global(void) { __syncthreads(); }
 FUNCTION unsigned draw_ticket(unsigned* counter) { return atomicAdd(counter, 1U); }
+
+// Atomic operations, which give the old word.
+FUNCTION unsigned add_local(unsigned* word, unsigned term) { return atomicAdd(word, term); }
+FUNCTION unsigned add_global(unsigned* word, unsigned term) { return atomicAdd(word, term); }
+FUNCTION unsigned max_local(unsigned* word, unsigned other) { return atomicMax(word, other); }
+FUNCTION unsigned max_global(unsigned* word, unsigned other) { return atomicMax(word, other); }
+FUNCTION unsigned replace_local(unsigned* word, unsigned expected, unsigned wanted) {
+  return atomicCAS(word, expected, wanted);
+}
+
+FUNCTION int count_ones(unsigned word) { return __popc(word); }
+FUNCTION int leading_zeros(unsigned word) { return __clz((int)word); }
 FUNCTION unsigned high_product(unsigned a, unsigned b) { return __umulhi(a, b); }
 FUNCTION unsigned long long_high_product(unsigned long a, unsigned long b) {
   return __umul64hi(a, b);

@@ -27,6 +27,23 @@ FUNCTION void group_barrier_with_global(void) {
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 FUNCTION unsigned draw_ticket(GLOBAL unsigned* counter) { return atomic_inc(counter); }
+
+FUNCTION unsigned add_local(LOCAL unsigned* word, unsigned term) { return atomic_add(word, term); }
+FUNCTION unsigned add_global(GLOBAL unsigned* word, unsigned term) {
+  return atomic_add(word, term);
+}
+FUNCTION unsigned max_local(LOCAL unsigned* word, unsigned other) {
+  return atomic_max(word, other);
+}
+FUNCTION unsigned max_global(GLOBAL unsigned* word, unsigned other) {
+  return atomic_max(word, other);
+}
+FUNCTION unsigned replace_local(LOCAL unsigned* word, unsigned expected, unsigned wanted) {
+  return atomic_cmpxchg(word, expected, wanted);
+}
+
+FUNCTION int count_ones(unsigned word) { return (int)popcount(word); }
+FUNCTION int leading_zeros(unsigned word) { return (int)clz(word); }
 FUNCTION unsigned high_product(unsigned a, unsigned b) { return mul_hi(a, b); }
 FUNCTION ulong long_high_product(ulong a, ulong b) { return mul_hi(a, b); }
 FUNCTION unsigned rotated_left(unsigned word, int bits) { return rotate(word, (unsigned)bits); }
