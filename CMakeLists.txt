@@ -26,6 +26,7 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${HEADRACE_WARNINGS_AS_ERROR
 find_package(fmt REQUIRED)
 find_package(hwy 1.0 REQUIRED)
 find_package(OpenMP REQUIRED)
+find_package(Threads REQUIRED)
 
 # Parsing these is much of the time of a build.
 set(common_headers <algorithm> <chrono> <complex> <filesystem> <functional> <map> <memory> <mutex>

@@ -60,6 +60,7 @@ function(add_dropin name)
   target_compile_definitions(${shim} PRIVATE HEADRACE_SERVER="$<TARGET_FILE_NAME:${server}>"
                                              HEADRACE_SERVER_NEEDS="${server_needs}")
   target_compile_options(${shim} PRIVATE -fno-exceptions)
+  target_link_libraries(${shim} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
   target_link_options(${shim} PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
   # A run path would hide the program's from the shim's calls of dlopen.
   set_target_properties(${shim} PROPERTIES INSTALL_RPATH "" SKIP_BUILD_RPATH ON)

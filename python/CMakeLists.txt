@@ -31,26 +31,17 @@ nanobind_add_stub(headrace_python MODULE _core OUTPUT ${package}/_core.pyi PYTHO
                   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt
                   DEPENDS _core stub_patterns.txt)
 
+# The wheel's own files. cmake/repair_wheel.py adds the libraries that they link.
 set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS _core LIBRARY DESTINATION headrace ${in_wheel})
 install(FILES ${package}/_core.pyi DESTINATION headrace ${in_wheel})
 install(TARGETS headrace_cli RUNTIME DESTINATION headrace/bin ${in_wheel})
-install(TARGETS headrace LIBRARY DESTINATION headrace/lib ${in_wheel} NAMELINK_SKIP)
+set(versioned headrace headrace_blas headrace_cublas headrace_hipblas)
+install(TARGETS ${versioned} headrace_blas_server headrace_cublas_server headrace_hipblas_server
+        LIBRARY DESTINATION headrace/lib ${in_wheel} NAMELINK_SKIP)
 # A wheel would hold a link as a second copy.
-install(CODE [[
-  set(folder $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/headrace/lib)
-  file(RENAME ${folder}/$<TARGET_FILE_NAME:headrace> ${folder}/$<TARGET_SONAME_FILE_NAME:headrace>)
-]] ${in_wheel})
-foreach(library hwy::hwy fmt::fmt)
-  get_target_property(type ${library} TYPE)
-  if(type STREQUAL SHARED_LIBRARY)
-    install(FILES $<TARGET_FILE:${library}> RENAME $<TARGET_SONAME_FILE_NAME:${library}>
-            DESTINATION headrace/lib ${in_wheel})
-  endif()
+foreach(library IN LISTS versioned)
+  set(folder "\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/headrace/lib")
+  install(CODE "file(RENAME \"${folder}/$<TARGET_FILE_NAME:${library}>\"
+                            \"${folder}/$<TARGET_SONAME_FILE_NAME:${library}>\")" ${in_wheel})
 endforeach()
-# Their licences, where Debian keeps them.
-foreach(name hwy fmt)
-  install(FILES /usr/share/doc/lib${name}-dev/copyright RENAME lib${name}.copyright OPTIONAL
-          DESTINATION headrace/lib ${in_wheel})
-endforeach()
-install(FILES /usr/share/common-licenses/Apache-2.0 OPTIONAL DESTINATION headrace/lib ${in_wheel})

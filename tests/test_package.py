@@ -1,4 +1,4 @@
-"""Each package, installed outside the checkout, runs hpmv with the checkout out of reach."""
+"""Each package, installed outside the checkout, works with the checkout out of reach."""
 
 import os
 import re
@@ -7,10 +7,14 @@ import shutil
 from programs import BUILD, SOURCE, leave_without, output_of, run
 
 HPMV = "(1,1)\n(1,2)\n"
-HPMV_IN_PYTHON = """
+HPMV_AND_SOLVE = """
 import headrace as hr, numpy as np
 a = hr.hermitian(hr.packed(np.array([2, 1 + 1j, 3]), 2))
-print((a @ np.array([1, 1j])).numpy())
+print(a @ np.array([1, 1j]), hr.linalg.solve(hr.eye(2), hr.array([2.0, 3.0])))
+"""
+PRODUCT_IN_NUMPY = """
+import numpy as np
+print((np.ones((300, 300)) @ np.ones(300)).sum(), "blas_server" in open("/proc/self/maps").read())
 """
 
 
@@ -83,34 +87,73 @@ def test_library_exports_only_what_its_headers_declare():
     assert {re.sub(name, r"\1", symbol) for symbol in symbols} == declared
 
 
-def python_environment(folder):
-    """It sees the packages of the Python that the wheel was made for, NumPy among them."""
+def python_of_build():
     cache = (BUILD / "CMakeCache.txt").read_text()
-    python = re.search(r"^Python_EXECUTABLE:\w+=(.*)", cache, re.MULTILINE)[1]
-    output_of(python, "-m", "venv", "--system-site-packages", "--without-pip", folder)
-    return folder / "bin/python"
+    return re.search(r"^Python_EXECUTABLE:\w+=(.*)", cache, re.MULTILINE)[1]
+
+
+def install(folder, package):
+    """Into a new environment, with only what the package depends on."""
+    maker = python_of_build()
+    output_of(maker, "-m", "venv", "--without-pip", folder)
+    python = folder / "bin/python"
+    output_of(maker, "-m", "pip", "--python", python, "install", "--no-compile", package)
+    return python
+
+
+def package_of(python):
+    (package,) = python.parent.parent.glob("lib/python3.??/site-packages/headrace")
+    return package
 
 
 def check_python_package(python):
-    assert away(python, "-c", HPMV_IN_PYTHON) == "[1.+1.j 1.+2.j]\n"
+    example = re.search(r"```python\n(.*?)```", (SOURCE / "README.md").read_text(), re.DOTALL)[1]
+    assert re.search(r"\d", away(python, "-c", example))
+    assert away(python, "-c", HPMV_AND_SOLVE) == "[1.+1.j 1.+2.j] [2. 3.]\n"
     check_command(python.with_name("headrace"))
-    (package,) = python.parent.parent.glob("lib/python3.??/site-packages/headrace")
+    package = package_of(python)
     assert (package / "py.typed").exists() and "class Map" in (package / "_core.pyi").read_text()
-    libraries = away("ldd", *package.glob("_core.*.so"), package / "bin/headrace")
-    found = re.findall(r"lib(?:hwy|fmt|headrace)\.\S+ => (\S+)", libraries)
-    assert len(found) == 5 and all(path.startswith(str(package)) for path in found)
+
+    for name in "hipblas", "cublas", "blas":
+        dropin = away(python, "-m", "headrace.dropin", name).strip()
+        assert not re.search(r"RPATH|RUNPATH|libstdc", output_of("readelf", "-d", dropin))
+        (server,) = package.glob(f"lib/libheadrace_{name}_server.so.*")
+        assert "not found" not in away("ldd", server)
+    preloaded = {"LD_PRELOAD": dropin, "HEADRACE_SERVE": "all"}
+    assert away(python, "-c", PRODUCT_IN_NUMPY, env=preloaded) == "90000.0 True\n"
+
+
+def check_wheel(wheel, folder):
+    assert "manylinux_2_" in wheel.name
+    python = install(folder, wheel)
+    check_python_package(python)
+    package = package_of(python)
+    listing = away("ldd", *package.glob("_core.*.so"), package / "bin/headrace")
+    found = dict(re.findall(r"lib([\w+]+)\S* => (\S+)", listing))
+    bundled = {name for name, path in found.items() if path.startswith(str(package))}
+    assert bundled >= {"headrace", "hwy", "fmt", "gomp"}
+    assert found.keys() - bundled <= {"c", "m", "dl", "rt", "pthread", "gcc_s", "stdc++"}
+    licences = " ".join(path.name for path in package.parent.glob("headrace-*/licenses/*"))
+    for name in "hwy", "fmt", "gomp", "nanobind", "cli11", "json", "yaml", "xxhash":
+        assert name in licences
+
+
+def leave_unless_full():
+    if "HEADRACE_TEST_FULL" not in os.environ:
+        leave_without("full", "it compiles everything again")
 
 
 def test_pip_installs_the_wheel(tmp_path):
-    wheel = made("*.whl", "wheel")
-    python = python_environment(tmp_path)
-    output_of(python, "-m", "pip", "install", "--no-index", wheel)
-    check_python_package(python)
+    check_wheel(made("*.whl", "wheel"), tmp_path)
+
+
+def test_dev_makes_a_wheel_for_old_systems(tmp_path):
+    leave_unless_full()
+    wheel = SOURCE / output_of(SOURCE / "dev", "wheel", python_of_build()).strip()
+    assert int(re.search(r"manylinux_2_(\d+)", wheel.name)[1]) <= 28
+    check_wheel(wheel, tmp_path)
 
 
 def test_pip_installs_from_a_git_url(tmp_path):
-    if "HEADRACE_TEST_FULL" not in os.environ:
-        leave_without("full", "it compiles everything again")
-    output_of("python3", "-m", "venv", tmp_path)
-    output_of(tmp_path / "bin/pip", "install", f"git+file://{SOURCE}")
-    check_python_package(tmp_path / "bin/python")
+    leave_unless_full()
+    check_python_package(install(tmp_path, f"git+file://{SOURCE}"))

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <span>
 
 namespace headrace::dropin {
 namespace {
@@ -32,9 +33,23 @@ class LoaderUse {
   LoaderUse& operator=(const LoaderUse&) = delete;
 };
 
-link_map* object_at(const void* address) {
-  dl_find_object found{};
-  return _dl_find_object(const_cast<void*>(address), &found) == 0 ? found.dlfo_link_map : nullptr;
+/// The loader's own string for the name of the object that holds the address, or null.
+/// _dl_find_object needs glibc 2.35, and dladdr searches all of the object's symbols.
+const char* object_at(const void* address) {
+  struct Search {
+    ElfW(Addr) address;
+    const char* name;
+  } search{reinterpret_cast<ElfW(Addr)>(address), nullptr};
+  const auto visit = [](dl_phdr_info* info, std::size_t, void* state) {
+    auto& [wanted, name] = *static_cast<Search*>(state);
+    for (const ElfW(Phdr) & segment : std::span{info->dlpi_phdr, info->dlpi_phnum}) {
+      if (segment.p_type == PT_LOAD && wanted - info->dlpi_addr - segment.p_vaddr < segment.p_memsz)
+        name = info->dlpi_name;
+    }
+    return name ? 1 : 0;
+  };
+  dl_iterate_phdr(visit, &search);
+  return search.name;
 }
 
 Path server_path;
@@ -42,7 +57,7 @@ Path server_path;
 // The shim may have been named by a relative path, and the program may change its folder.
 [[gnu::constructor]] void set_up() {
   Path shim{};
-  if (realpath(object_at(&is_child)->l_name, shim.data())) {
+  if (realpath(object_at(&is_child), shim.data())) {
     const auto folder = static_cast<int>(std::strrchr(shim.data(), '/') - shim.data());
     std::snprintf(server_path.data(), server_path.size(), "%.*s/%s", folder, shim.data(),
                   HEADRACE_SERVER);
@@ -116,17 +131,17 @@ const void* load_server(std::atomic<bool>& has_failed) {
 
 void* Definition::sibling(const char* name) const {
   const LoaderUse use;
-  return definition_in(object_at(address)->l_name, name);
+  return definition_in(object_at(address), name);
 }
 
 Definition find_behind(const char* name, const void* caller) {
   const LoaderUse use;
   void* address = dlsym(RTLD_NEXT, name);
-  if (const link_map* const object = object_at(caller); object && !address) {
-    address = definition_in(object->l_name, name);
+  if (const char* const object = address ? nullptr : object_at(caller)) {
+    address = definition_in(object, name);
   }
   if (!address) address = any_definition(name);
-  if (address) dlopen(object_at(address)->l_name, RTLD_LAZY | RTLD_NOLOAD);
+  if (address) dlopen(object_at(address), RTLD_LAZY | RTLD_NOLOAD);
   return {address};
 }
 

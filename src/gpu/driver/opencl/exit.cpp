@@ -1,5 +1,6 @@
 #include "gpu/driver/opencl/exit.hpp"
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -58,7 +59,7 @@ struct MainThreadEnd {
 };
 
 [[gnu::constructor]] void watch_main_thread() {
-  if (gettid() != getpid()) return;
+  if (syscall(SYS_gettid) != getpid()) return;  // gettid() needs glibc 2.30
   thread_local const MainThreadEnd end;
 }
 
