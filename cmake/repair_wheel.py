@@ -13,17 +13,18 @@ import re
 import subprocess
 import sys
 import tempfile
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
+
+import tomllib
 
 SOURCE = Path(__file__).resolve().parent.parent
 COMMON_LICENCES = Path("/usr/share/common-licenses")
 
-# The C library, the kernel's headers and Python stay outside the wheel. GCC's runtime exception
+# The C library and the kernel's headers stay outside the wheel. GCC's runtime exception
 # asks for no notice of what the compiler itself puts in a program.
 NEEDS_NO_NOTICE = re.compile(
-    r"libc6.*|libcrypt-dev|sysroot_.*|linux-libc-dev|kernel-headers_.*|(lib)?python[\d.]*(-dev)?"
+    r"libc6.*|libcrypt-dev|sysroot_.*|linux-libc-dev|kernel-headers_.*"
     r"|gcc_impl_.*|lib(gcc|stdc\+\+|stdcxx)-(\d+-dev|devel_.*)"
 )
 
@@ -47,7 +48,7 @@ def binaries_in(root: Path) -> list[Path]:
 
 
 def compiled_files(build: Path) -> set[Path]:
-    """The headers and archives from elsewhere that the wheel's targets read."""
+    """The headers and archives from elsewhere that the wheel's targets read, but for Python's."""
     settings = tomllib.loads((SOURCE / "pyproject.toml").read_text())
     ninja = "ninja", "-C", build, "-t"
     targets = settings["tool"]["scikit-build"]["build"]["targets"]
@@ -56,7 +57,8 @@ def compiled_files(build: Path) -> set[Path]:
     names = set(re.findall(r"^ +(.+)", output_of(*ninja, "deps", *objects), re.MULTILINE))
     names |= {name for name in inputs if name.endswith(".a")}
     files = {(build / name).resolve() for name in names}
-    return {path for path in files if not {SOURCE, build} & set(path.parents)}
+    others = (path for path in files if not {SOURCE, build} & set(path.parents))
+    return {path for path in others if not re.search(r"/include/(.*/)?python3\.", str(path))}
 
 
 def bundled_libraries(plain: Path, repaired: Path) -> set[Path]:
@@ -87,7 +89,9 @@ def conda_owners(prefix: Path, files: set[Path]) -> Iterator[Owner]:
 
 
 def debian_owners(files: set[Path]) -> Iterator[Owner]:
-    listing = output_of("dpkg-query", "--search", *files)
+    # A package may list a library under /lib, which is a link to /usr/lib.
+    patterns = (re.sub(r"^/usr(?=/lib/)", "*", str(path)) for path in files)
+    listing = output_of("dpkg-query", "--search", *patterns)
     for name in {line.partition(":")[0] for line in listing.splitlines()}:
         notice = Path("/usr/share/doc", name, "copyright")
         cited = set(re.findall(rf"{COMMON_LICENCES}/([\w.-]*\w)", notice.read_text()))

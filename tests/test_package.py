@@ -79,11 +79,17 @@ def test_pkg_config_finds_the_deb(tmp_path):
 
 def test_library_exports_only_what_its_headers_declare():
     headers = "".join(path.read_text() for path in (SOURCE / "include/headrace").glob("*.hpp"))
-    declared = set(re.findall(r"HEADRACE_API (?:[^(;{]*\s)?([A-Za-z]\w+)(?:\(| \{| :)", headers))
+    declared = set(
+        re.findall(
+            r"HEADRACE_API (?:[^(;{:]*(?:::[^(;{:]*)*\s)?([A-Za-z]\w+)(?:\(| \{| :)", headers
+        )
+    )
     listing = output_of("nm", "-DC", "--defined-only", BUILD / "lib/libheadrace.so")
     symbols = [line.split(maxsplit=2)[2] for line in listing.splitlines()]
     symbols.remove("HEADRACE_0.1")
-    name = r"(?:[a-z ]+ for )?headrace::(?:opencl::|runtime::|detail::)?(\w+).*@@HEADRACE_0.1"
+    name = (
+        r"(?:[a-z ]+ for )?headrace::(?:opencl::|runtime::|detail::|linalg::)?(\w+).*@@HEADRACE_0.1"
+    )
     assert {re.sub(name, r"\1", symbol) for symbol in symbols} == declared
 
 
