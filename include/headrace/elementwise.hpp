@@ -21,14 +21,22 @@
   X(greater_equal) X(hypot) X(less) X(less_equal) X(logaddexp) X(logical_and) X(logical_or) \
   X(logical_xor) X(maximum) X(minimum) X(multiply) X(nextafter) X(not_equal) X(pow) X(remainder) \
   X(subtract)
+
+// special.hpp declares these.
+#define HEADRACE_UNARY_SPECIAL_FUNCTIONS(X) \
+  X(digamma) X(entr) X(erf) X(erfc) X(erfinv) X(expit) X(gammaln) X(logit) X(ndtr) X(ndtri)
+#define HEADRACE_BINARY_SPECIAL_FUNCTIONS(X) X(rel_entr) X(xlogy)
+
+#define HEADRACE_FUNCTIONS(X) \
+  HEADRACE_UNARY_FUNCTIONS(X) HEADRACE_UNARY_SPECIAL_FUNCTIONS(X) \
+  HEADRACE_BINARY_FUNCTIONS(X) HEADRACE_BINARY_SPECIAL_FUNCTIONS(X)
 // clang-format on
 
 namespace headrace {
 
 #define HEADRACE_ENUMERATOR(name) name,
 enum class Elementwise : std::uint8_t {
-  HEADRACE_UNARY_FUNCTIONS(HEADRACE_ENUMERATOR) HEADRACE_BINARY_FUNCTIONS(HEADRACE_ENUMERATOR)
-      where,
+  HEADRACE_FUNCTIONS(HEADRACE_ENUMERATOR) where,
   cast,
 };
 #undef HEADRACE_ENUMERATOR
@@ -48,18 +56,16 @@ HEADRACE_API void elementwise_in_place(Elementwise function, const Tensor& targe
 HEADRACE_API void store_result(std::string_view operation, const Tensor& target,
                                const std::function<Tensor()>& compute);
 
-#define HEADRACE_UNARY(name)                                          \
+#define HEADRACE_DEFINE_UNARY(name)                                   \
   inline Tensor name(const Tensor& x) {                               \
     return elementwise(Elementwise::name, std::array<Operand, 1>{x}); \
   }
-#define HEADRACE_BINARY(name)                                \
+#define HEADRACE_DEFINE_BINARY(name)                         \
   inline Tensor name(const Operand& a, const Operand& b) {   \
     return elementwise(Elementwise::name, std::array{a, b}); \
   }
-HEADRACE_UNARY_FUNCTIONS(HEADRACE_UNARY)
-HEADRACE_BINARY_FUNCTIONS(HEADRACE_BINARY)
-#undef HEADRACE_UNARY
-#undef HEADRACE_BINARY
+HEADRACE_UNARY_FUNCTIONS(HEADRACE_DEFINE_UNARY)
+HEADRACE_BINARY_FUNCTIONS(HEADRACE_DEFINE_BINARY)
 
 inline Tensor where(const Operand& condition, const Operand& chosen, const Operand& otherwise) {
   return elementwise(Elementwise::where, std::array{condition, chosen, otherwise});

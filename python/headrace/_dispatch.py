@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _host
+from . import _host, special
 from ._core import Array
 
 _MODULES = {"numpy": "headrace", "numpy.linalg": "headrace.linalg"}
@@ -36,8 +36,10 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Any, kwargs: dict[str, Any]
     if method == "__call__":
         inputs = [x[()] if type(x) is np.ndarray and x.ndim == 0 else x for x in inputs]
     # SciPy's functions share some of NumPy's names.
-    is_numpys = vars(np).get(ufunc.__name__) is ufunc
-    own = _own_function("numpy", ufunc.__name__) if is_numpys else None
+    name = ufunc.__name__
+    own = _own_function("numpy", name) if vars(np).get(name) is ufunc else None
+    if name in special.__all__ and getattr(sys.modules.get("scipy.special"), name, None) is ufunc:
+        own = getattr(special, name)
     own = own if method == "__call__" else getattr(own, method, None)
     return _run(own, getattr(ufunc, method), inputs, kwargs)
 

@@ -2,6 +2,7 @@
 
 #include "ir/composite.hpp"
 #include "ir/elementary.hpp"
+#include "ir/special.hpp"
 
 namespace headrace::array {
 namespace {
@@ -97,6 +98,17 @@ constexpr Definition definitions[] = {
     {F::tanh, {floating, same}, 20, elementary<Op::tanh>},
     {F::trunc, {not_complex, same}, 1, whole<Op::trunc>},
 
+    {F::digamma, {real_ratio, same}, 80, GIVES(digamma(x[0].re))},
+    {F::entr, {real_ratio, same}, 25, GIVES(entr(x[0].re))},
+    {F::erf, {real_ratio, same}, 25, elementary<Op::erf>},
+    {F::erfc, {real_ratio, same}, 45, elementary<Op::erfc>},
+    {F::erfinv, {real_ratio, same}, 55, GIVES(erfinv(x[0].re))},
+    {F::expit, {real_ratio, same}, 22, GIVES(expit(x[0].re))},
+    {F::gammaln, {real_ratio, same}, 100, GIVES(gammaln(x[0].re))},
+    {F::logit, {real_ratio, same}, 40, GIVES(logit(x[0].re))},
+    {F::ndtr, {real_ratio, same}, 55, GIVES(ndtr(x[0].re))},
+    {F::ndtri, {real_ratio, same}, 70, GIVES(ndtri(x[0].re))},
+
     {F::add, {anything, same}, 1, GIVES(is_bool(x) ? x[0].re | x[1].re : x[0] + x[1])},
     {F::atan2, {real_floating, same}, 30, binary<Op::atan2>},
     {F::bitwise_and, {bits, same}, 1, binary<Op::bit_and>},
@@ -128,6 +140,9 @@ constexpr Definition definitions[] = {
     {F::pow, {numbers, same}, 60, power_of},
     {F::remainder, {real_numbers, same}, 35, GIVES(floor_division(x[0].re, x[1].re).remainder)},
     {F::subtract, {not_bool, same}, 1, GIVES(x[0] - x[1])},
+
+    {F::rel_entr, {real_ratio, same}, 55, GIVES(rel_entr(x[0].re, x[1].re))},
+    {F::xlogy, {real_ratio, same}, 25, GIVES(xlogy(x[0].re, x[1].re))},
 
     {F::where, {anything, same}, 1, GIVES(select(x[0].re, x[1], x[2]))},
     {F::cast, {anything, same}, 1, GIVES(x[0])},
@@ -176,9 +191,7 @@ namespace headrace {
 
 std::string_view name_of(Elementwise function) {
 #define HEADRACE_NAME(name) #name,
-  constexpr std::array names{HEADRACE_UNARY_FUNCTIONS(HEADRACE_NAME)
-                                 HEADRACE_BINARY_FUNCTIONS(HEADRACE_NAME) "where",
-                             "astype"};
+  constexpr std::array names{HEADRACE_FUNCTIONS(HEADRACE_NAME) "where", "astype"};
 #undef HEADRACE_NAME
   return names.at(static_cast<std::size_t>(function));
 }

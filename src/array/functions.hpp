@@ -16,7 +16,8 @@ enum class Takes : std::uint8_t {
   real_numbers,  // likewise, but not complex
   floating,      // bools and integers become the narrowest real that holds them
   real_floating,
-  ratio,     // they become the device's widest real
+  ratio,  // they become the device's widest real
+  real_ratio,
   bits,      // bools and integers
   integers,  // bools become i8
   truths,    // each becomes a bool

@@ -56,15 +56,15 @@ Type common_type(std::span<const Operand> operands, Device device) {
 
 Type operand_type(std::string_view operation, Takes takes, Type common, Device device) {
   using enum Takes;
-  const bool refuses_complex =
-      takes == not_complex || takes == real_numbers || takes == real_floating;
+  const bool refuses_complex = takes == not_complex || takes == real_numbers ||
+                               takes == real_floating || takes == real_ratio;
   if ((is_complex(common) && refuses_complex) || (common == Type::boolean && takes == not_bool) ||
       (is_floating(common) && (takes == bits || takes == integers))) {
     detail::fail(Error::Kind::wrong_type, "{}: it does not take {}", operation, name_of(common));
   }
   if (takes == truths) return Type::boolean;
   if (is_floating(common)) return common;
-  if (takes == ratio) return widest_real(device);
+  if (takes == ratio || takes == real_ratio) return widest_real(device);
   if (takes == floating || takes == real_floating) return on_device(real_for(common), device);
   const bool needs_a_number = takes == numbers || takes == real_numbers || takes == integers;
   return common == Type::boolean && needs_a_number ? Type::i8 : common;
