@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "headrace/constant.hpp"
+#include "headrace/constructors.hpp"
 #include "headrace/elementwise.hpp"
 
 namespace headrace {
@@ -50,15 +51,44 @@ inline Tensor zeros(const Extents& shape, const Creation& options = {}) {
 inline Tensor ones(const Extents& shape, const Creation& options = {}) {
   return full(shape, 1.0, options);
 }
+
+/// The options, with x's type and device for those that they lack.
+inline Creation like(const Tensor& x, const Creation& options = {}) {
+  return {options.type.value_or(x.type()), options.device.value_or(x.device())};
+}
+inline Tensor empty_like(const Tensor& x, const Creation& options = {}) {
+  return empty(x.shape(), like(x, options));
+}
+inline Tensor full_like(const Tensor& x, const Operand& value, const Creation& options = {}) {
+  return full(x.shape(), value, like(x, options));
+}
+inline Tensor zeros_like(const Tensor& x, const Creation& options = {}) {
+  return full_like(x, 0.0, options);
+}
+inline Tensor ones_like(const Tensor& x, const Creation& options = {}) {
+  return full_like(x, 1.0, options);
+}
+
 HEADRACE_API Tensor arange(const Constant& start, const Constant& stop, const Constant& step = 1,
                            const Creation& options = {});
 
-/// Both ends are included.
 HEADRACE_API Tensor linspace(const Constant& start, const Constant& stop, Index count,
-                             const Creation& options = {});
+                             const Creation& options = {}, Endpoint endpoint = Endpoint::included);
 
 /// 1 where column - row = k, and 0 elsewhere.
 HEADRACE_API Tensor eye(Index rows, Index columns, Index k = 0, const Creation& options = {});
+
+/// x, with 0 above diagonal k of its last two axes; or below it.
+HEADRACE_API Tensor tril(const Tensor& x, Index k = 0);
+HEADRACE_API Tensor triu(const Tensor& x, Index k = 0);
+
+/// For each vector, a grid that repeats it along the axes of all the others.
+HEADRACE_API std::vector<Tensor> meshgrid(std::span<const Tensor> vectors,
+                                          Indexing indexing = Indexing::xy);
+
+/// Views that broadcast to those grids.
+HEADRACE_API std::vector<Tensor> sparse_meshgrid(std::span<const Tensor> vectors,
+                                                 Indexing indexing = Indexing::xy);
 
 /// A copy of host values, with one axis.
 template <Element T>

@@ -22,9 +22,11 @@ from . import (
     _methods,
     _nvrtc,
     _selection,
+    _signatures,
     _sorting,
     linalg,
     random,
+    special,
 )
 from ._band_solves import *  # noqa: F403
 from ._binary import (
@@ -256,6 +258,7 @@ from ._statistics import cumprod, cumsum, nanmean, nansum, ptp, trace
 from ._windows import average_pool, convolve, global_average_pool, global_max_pool, max_pool
 
 _nvrtc.announce()
+_signatures.make_inspectable(globals())
 _methods.copy_methods(_methods.ArrayMethods, Array)
 _methods.copy_methods(_dtypes.DTypeMethods, DType)
 
@@ -577,6 +580,7 @@ __all__ = [
     "sinh",
     "size",
     "solve",
+    "special",
     "split",
     "split_band",
     "split_packed",

@@ -46,6 +46,8 @@ def _from_host(obj: object, dtype: DType | None, device: Device) -> Array:
     own = to_dtype(host.dtype)
     if dtype is None and not device.supports(own) and not isinstance(obj, np.ndarray):
         dtype = default_dtype(device, host.dtype.type())
+    if host.ndim == 0 and dtype in (None, own):  # a constant needs no memory, and no transfer
+        return _core.full(device, own, (), host.item())
     # In memory of our own, calls on it can be deferred.
     return asarray(host, dtype=dtype, device=device, copy=True)
 
@@ -140,16 +142,15 @@ def converted(obj: object, device: Device | None) -> Array:
 def asarrays(objects: Iterable[Any]) -> list[Array]:
     """The host's arrays, numbers and sequences go to the device of the others."""
     given = list(objects)
-    for obj in given:
-        if type(obj) is not Array:
-            break
-    else:
+    if _core.are_on_one_device(given):
         return given
     arrays = [asarray(obj) if _core.is_array(obj) else None for obj in given]
     devices = [array.device for array in arrays if array is not None]
     device = max(devices, key=lambda each: each.backend != "cpu", default=None)
     return [
-        obj if isinstance(obj, Array) else asarray(obj if array is None else array, device=device)
+        obj
+        if isinstance(obj, Array) and obj.device.backend != "cpu"
+        else asarray(obj if array is None else array, device=device)
         for obj, array in zip(given, arrays, strict=True)
     ]
 

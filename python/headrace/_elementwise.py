@@ -72,9 +72,24 @@ def degrees(x: object, /, out: object = None) -> Array:
     return _core.multiply(x, 180 / math.pi, out)
 
 
-def divmod(x1: object, x2: object, /) -> tuple[Array, Array]:
-    """floor_divide and remainder."""
-    return _core.floor_divide(x1, x2), _core.remainder(x1, x2)
+def divmod(
+    x1: object,
+    x2: object,
+    out1: object = None,
+    out2: object = None,
+    /,
+    *,
+    out: tuple[object, object] | None = None,
+    dtype: object = None,
+    where: object = True,
+) -> tuple[Array, Array]:
+    """floor_divide and remainder. Each has its own output, which may be an operand."""
+    results = _core.floor_divide(x1, x2, dtype=dtype), _core.remainder(x1, x2, dtype=dtype)
+    quotient, remainder = (
+        result if target is None else _core.positive(result, target, where=where)
+        for result, target in zip(results, out or (out1, out2), strict=True)
+    )
+    return quotient, remainder
 
 
 def isclose(

@@ -8,7 +8,7 @@ import numpy as np
 from . import _core, _host
 from ._core import Array
 from ._creation import as_indices, asarray, asarrays
-from ._types import Order, Shape, is_row_major
+from ._types import AnyOrder, Shape, is_row_major
 
 _PADDINGS = ("constant", "edge", "reflect", "symmetric", "wrap")
 
@@ -28,14 +28,22 @@ def broadcast_arrays(*arrays: object) -> tuple[Array, ...]:
     return tuple(_core.broadcast_arrays(asarrays(arrays)))
 
 
-def reshape(x: object, /, shape: Shape, order: Order = "C", *, copy: bool | None = None) -> Array:
+def _reads_by_rows(array: Array, order: Any) -> bool:
+    if order == "A":
+        return _core.is_contiguous(array) or not _core.is_contiguous(array.T)
+    return is_row_major(order)
+
+
+def reshape(
+    x: object, /, shape: Shape, order: AnyOrder = "C", *, copy: bool | None = None
+) -> Array:
     """A view if strides can describe it, and else a copy. One extent may be -1."""
     return reshaped(asarray(x), shape, order, copy)
 
 
-def reshaped(array: Array, shape: Shape, order: Order | None, copy: bool | None) -> Array:
+def reshaped(array: Array, shape: Shape, order: AnyOrder, copy: bool | None) -> Array:
     """The extension calls this too."""
-    if not is_row_major(order):
+    if not _reads_by_rows(array, order):
         backwards = tuple(shape)[::-1] if isinstance(shape, Sequence) else shape
         return reshape(array.T, backwards, copy=copy).T
     view = None if copy else _core.try_reshape(array, shape)
@@ -44,10 +52,26 @@ def reshaped(array: Array, shape: Shape, order: Order | None, copy: bool | None)
     return asarray(array, copy=True).reshape(shape) if view is None else view
 
 
-def ravel(x: object, /, order: Order = "C") -> Array:
+def _in_memory_order(array: Array) -> Array:
+    """NumPy's insertion sort of the axes, in which one that repeats an element has no say."""
+    steps = [
+        abs(step) * (extent > 1) for step, extent in zip(array.strides, array.shape, strict=True)
+    ]
+    axes: list[int] = []
+    for axis in reversed(range(array.ndim)):
+        slower = [k for k, other in enumerate(axes) if 0 < steps[axis] < steps[other]]
+        axes.insert(max(slower, default=-1) + 1, axis)
+    return array.transpose(axes)
+
+
+def ravel(x: object, /, order: AnyOrder = "C") -> Array:
     """The elements along one axis: a view if they are contiguous, and else a copy."""
     array = asarray(x)
-    return asarray(array if is_row_major(order) else array.T, order="C").reshape(-1)
+    if order == "K":
+        array = _in_memory_order(array)
+    elif not _reads_by_rows(array, order):
+        array = array.T
+    return asarray(array, order="C").reshape(-1)
 
 
 @_host.unless_overridden
@@ -81,7 +105,8 @@ def expand_dims(x: object, /, axis: Shape = 0) -> Array:
 
 def squeeze(x: object, /, axis: Shape | None = None) -> Array:
     """A view without these axes of extent 1, or without any."""
-    return _core.squeeze(asarray(x), axis)
+    array = asarray(x)
+    return _core.squeeze(array, None if array.ndim == 0 and axis in (0, -1) else axis)
 
 
 def flip(x: object, /, axis: Shape | None = None) -> Array:

@@ -80,6 +80,10 @@ class ArrayMethods(_selection.SelectionMethods, _sorting.SortingMethods):
         """Whether the only element is a whole number."""
         return float(self).is_integer()
 
+    def to_device(self: Any, device: object, *, stream: object = None) -> Array:
+        """A copy, unless it is there already. `stream` is a Queue, or what Queue.borrow takes."""
+        return _core.to_device(self, device, stream)
+
     def tolist(self: Any) -> Any:
         """The elements, as nested lists of Python's numbers."""
         return self.numpy().tolist()
@@ -110,6 +114,17 @@ class ArrayMethods(_selection.SelectionMethods, _sorting.SortingMethods):
         if api_version is not None and api_version not in API_VERSIONS:
             raise ValueError(f"api_version = {api_version!r} is not one of {API_VERSIONS}")
         return sys.modules["headrace"]
+
+    def __dlpack__(
+        self: Any,
+        /,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return _core.export_array(self, stream, max_version, dl_device, copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *inputs: Any, **kwargs: Any) -> Any:
         return _dispatch.call_ufunc(ufunc, method, inputs, kwargs)

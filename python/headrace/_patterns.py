@@ -134,13 +134,7 @@ def meshgrid(
     """
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing = {indexing!r} is not 'xy' or 'ij'")
-    axes = list(range(len(arrays)))
-    if indexing == "xy":
-        axes[:2] = axes[:2][::-1]
-    grids = [
-        vector.reshape([vector.size if other == axis else 1 for other in range(len(axes))])
-        for vector, axis in zip(asarrays(arrays), axes, strict=True)
-    ]
+    grids = _core.sparse_meshgrid(asarrays(arrays), indexing == "xy")
     if not sparse:
         grids = _core.broadcast_arrays(grids)
     return tuple(asarray(grid, copy=copy or None) for grid in grids)

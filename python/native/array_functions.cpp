@@ -27,6 +27,15 @@ void bind_making(nb::module_& module) {
   module.def("view", [](nb::handle x) { return is_array(x) ? to_tensor(x) : Tensor{to_view(x)}; });
   module.def("overrides_numpy", overrides_numpy, nb::arg().none());
   module.def("is_array", is_array, nb::arg().none());
+  module.def("are_on_one_device", [](const nb::list& objects) {
+    const Tensor* first = nullptr;
+    for (const nb::handle object : objects) {
+      const Tensor* const own = own_array(object);
+      if (!first) first = own;
+      if (!own || own->device() != first->device()) return false;
+    }
+    return true;
+  });
   module.def("allocate", [](Device device, Type type, nb::handle shape) {
     return empty(to_extents(shape), {type, device});
   });
@@ -76,6 +85,9 @@ void bind_manipulation(nb::module_& module) {
     return Tuple{to_tuple(broadcast_shapes(shapes))};
   });
   module.def("broadcast_arrays", [](const Arrays& arrays) { return broadcast_arrays(arrays); });
+  module.def("sparse_meshgrid", [](const Arrays& vectors, bool is_xy) {
+    return sparse_meshgrid(vectors, is_xy ? Indexing::xy : Indexing::ij);
+  });
   module.def("try_reshape",
              [](const Tensor& x, nb::handle shape) { return x.try_reshape(to_extents(shape)); });
   module.def(

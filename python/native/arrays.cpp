@@ -139,9 +139,6 @@ void bind_members(nb::class_<Tensor>& type) {
             return self.with_policy(cache_policy_named(policy));
           },
           "policy"_a, "The same elements, which calls read and write with this cache policy.")
-      .def("to_device", to_device_on, "device"_a, nb::kw_only(), "stream"_a = nb::none(),
-           "A copy, unless the array is there already. `stream` is a Queue, or what Queue.borrow "
-           "takes.")
       .def("numpy", to_numpy, nb::sig("def numpy(self) -> HostArray"),
            "Shares an array on the CPU, and copies any other. bfloat16 and float8 become float32.")
       .def("item", element_at, nb::sig("def item(self, *indices: Axes) -> typing.Any"),
@@ -164,8 +161,6 @@ void bind_protocols(nb::class_<Tensor>& type) {
       .def("__array__", as_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none(),
            nb::sig("def __array__(self, dtype: typing.Any = None, copy: builtins.bool | None = "
                    "None) -> HostArray"))
-      .def("__dlpack__", export_array, nb::kw_only(), "stream"_a = nb::none(),
-           "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack_device__", [](const Tensor& self) { return dlpack_device(self.device()); });
 }
 
@@ -185,6 +180,9 @@ void bind_arrays(nb::module_& module) {
   module.def(
       "is_scalar", [](nb::handle x) { return own_array(x) && own_array(x)->is_scalar(); },
       nb::arg().none());
+  const auto optional = nb::arg().none();
+  module.def("to_device", to_device_on, nb::arg(), optional, optional);
+  module.def("export_array", export_array, nb::arg(), optional, optional, optional, optional);
   bind_members(type);
   bind_protocols(type);
   bind_statistics(module, type);

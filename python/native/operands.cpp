@@ -10,6 +10,8 @@ bool is_python_number(nb::handle object) {
   return PyLong_Check(pointer) || PyFloat_Check(pointer) || PyComplex_Check(pointer);
 }
 
+bool is_cpu(Device device) { return device.info().backend == Backend::cpu; }
+
 bool is_huge(nb::handle object) {
   std::int64_t with_sign = 0;
   std::uint64_t without = 0;
@@ -29,12 +31,16 @@ bool overrides_numpy(nb::handle object) {
   return !is_operand(object) && nb::hasattr(object, "__array_ufunc__");
 }
 
-Operands::Operands(std::span<const nb::handle> objects, bool compares) : count_{objects.size()} {
+Operands::Operands(std::span<const nb::handle> objects, bool compares, bool first_stays)
+    : count_{objects.size()} {
   unsigned left = 0;
+  bool has_two_devices = false;
   for (std::size_t k = 0; k < count_; ++k) {
     if (const Tensor* own = own_array(objects[k])) {
       operands_[k] = *own;
-      device_ = own->device();
+      has_two_devices = has_two_devices || device_.value_or(own->device()) != own->device();
+      if (!device_ || (has_two_devices && !first_stays && is_cpu(*device_)))
+        device_ = own->device();
       compares = compares || is_floating(own->type());
     } else if (PyFloat_CheckExact(objects[k].ptr())) {
       operands_[k] = PyFloat_AS_DOUBLE(objects[k].ptr());
@@ -46,7 +52,14 @@ Operands::Operands(std::span<const nb::handle> objects, bool compares) : count_{
   for (std::size_t k = 0; k < count_ && left != 0; ++k) {
     if ((left >> k & 1) == 0 || !is_array(objects[k])) continue;
     const Tensor& lent = made_[k].emplace(to_tensor(objects[k]));
-    if (!device_ || device_->info().backend == Backend::cpu) device_ = lent.device();
+    if (!device_ || (!first_stays && is_cpu(*device_))) {
+      has_two_devices = has_two_devices || device_.value_or(lent.device()) != lent.device();
+      device_ = lent.device();
+    }
+  }
+  for (std::size_t k = 0; k < count_ && has_two_devices; ++k) {
+    if (const Tensor* own = operands_[k].tensor(); own && device_ && is_cpu(own->device()))
+      operands_[k] = made_[k].emplace(headrace::to_device(*own, *device_));
   }
   for (std::size_t k = 0; k < count_ && left != 0; ++k) {
     const nb::handle object = objects[k];
@@ -60,8 +73,7 @@ Operands::Operands(std::span<const nb::handle> objects, bool compares) : count_{
                       std::nullopt};
     } else {
       if (!made) made = to_tensor(object, device_);
-      if (device_ && made->device().info().backend == Backend::cpu)
-        made = headrace::to_device(*made, *device_);
+      if (device_ && is_cpu(made->device())) made = headrace::to_device(*made, *device_);
       operands_[k] = *made;
     }
   }

@@ -15,9 +15,11 @@ bool overrides_numpy(nb::handle object);
 /// Up to three operands, with the tensors that had to be made for them.
 class Operands {
  public:
-  /// Another library's arrays on the host, and sequences, go to the device of the others. An
-  /// integer of over 64 bits is taken as a real if `compares`, or if it meets reals.
-  explicit Operands(std::span<const nb::handle> objects, bool compares = false);
+  /// Arrays on the host, and sequences, go to the device of the others: with `first_stays`, to that
+  /// of the first. An integer of over 64 bits is taken as a real if `compares`, or if it meets
+  /// reals.
+  explicit Operands(std::span<const nb::handle> objects, bool compares = false,
+                    bool first_stays = false);
 
   Operands(const Operands&) = delete;
   Operands& operator=(const Operands&) = delete;

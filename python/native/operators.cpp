@@ -57,7 +57,7 @@ PyObject* in_place(PyObject* self, PyObject* other) {
   if (nb::inst_ptr<Tensor>(self)->is_scalar()) return binary_operator(function, self, other);
   return result_or_exception([&] {
     if (!is_operand(other)) return not_implemented();
-    const Operands operands{std::array<nb::handle, 2>{self, other}};
+    const Operands operands{std::array<nb::handle, 2>{self, other}, false, true};
     elementwise_in_place(function, *nb::inst_ptr<Tensor>(self), operands[1]);
     return nb::borrow(self);
   });
@@ -100,12 +100,19 @@ PyObject* get_item(PyObject* self, PyObject* key) {
   });
 }
 
+/// An element is a read-only copy, so that no write to it is lost unseen. But the Array API has no
+/// scalars, and code for it masks such a result as it does any array.
+Tensor target_of(const Tensor& self, nb::handle key) {
+  const bool is_masked_scalar = self.is_scalar() && (own_array(key) || PyBool_Check(key.ptr()));
+  return is_masked_scalar ? Tensor{self.storage(), self.layout()} : self;
+}
+
 int set_item(PyObject* self, PyObject* key, PyObject* value) {
   const nb::object done = nb::steal(result_or_exception([&] {
     if (!value) raise(PyExc_ValueError, "an array's elements cannot be deleted");
-    const Operands operands{std::array<nb::handle, 2>{self, value}};
+    const Operands operands{std::array<nb::handle, 2>{self, value}, false, true};
     try {
-      nb::inst_ptr<Tensor>(self)->assign(to_keys(key), operands[1]);
+      target_of(*nb::inst_ptr<Tensor>(self), key).assign(to_keys(key), operands[1]);
     } catch (const Error& error) {
       if (error.kind() != Error::Kind::unsupported) throw;
       call_package("_host", "assign", nb::handle{self}, nb::handle{key}, nb::handle{value});

@@ -27,6 +27,10 @@ nb::object call_fold(const char* name, Fold fold, nb::handle x, nb::handle axis,
   }
   if (!axis.is_none()) along.axis = to_extents(axis);
   Operands operands{std::array{x}};
+  // NumPy lets the integers 0 and -1 stand for the axis that a scalar lacks.
+  if (along.axis && operands.tensor(0).rank() == 0 && !PyTuple_Check(axis.ptr()) &&
+      (*along.axis == Extents{0} || *along.axis == Extents{-1}))
+    along.axis.reset();
   return result_in(name, out, [&] { return fold(operands.tensor(0), along); });
 }
 

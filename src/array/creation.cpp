@@ -60,7 +60,8 @@ Tensor arange(const Constant& start, const Constant& stop, const Constant& step,
                 [&](Queue& queue, const View& out) { arange(queue, out, start, stop, step); });
 }
 
-Tensor linspace(const Constant& start, const Constant& stop, Index count, const Creation& options) {
+Tensor linspace(const Constant& start, const Constant& stop, Index count, const Creation& options,
+                Endpoint endpoint) {
   const Device device = chosen_device(options);
   const auto is_real = [](const Constant& end) {
     return !as_floating(end) || as_floating(end)->imag() == 0;
@@ -68,8 +69,9 @@ Tensor linspace(const Constant& start, const Constant& stop, Index count, const 
   const Type type = options.type.value_or(is_real(start) && is_real(stop)
                                               ? widest_real(device)
                                               : default_type(std::complex<double>{}, device));
-  return filled(device, type, {count},
-                [&](Queue& queue, const View& out) { linspace(queue, out, start, stop); });
+  return filled(device, type, {count}, [&](Queue& queue, const View& out) {
+    linspace(queue, out, start, stop, endpoint);
+  });
 }
 
 Tensor eye(Index rows, Index columns, Index k, const Creation& options) {

@@ -1,13 +1,15 @@
 // Records element-wise functions: promotes and broadcasts their operands, and makes the rewrites
-// that change no bit or are NumPy's own.
+// that change no bit, and those of constant powers.
 
 #include <cmath>
 
 #include "array/checks.hpp"
+#include "array/pending.hpp"
 #include "array/promotion.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "headrace/tensor_functions.hpp"
+#include "ir/arithmetic.hpp"
 
 namespace headrace {
 
@@ -83,6 +85,10 @@ Tensor power_by_squaring(const Tensor& x, std::uint64_t exponent) {
   return exponent % 2 == 0 ? root : root * x;
 }
 
+/// Up to this, a real's whole powers are products, which are as accurate as pow. A narrow real
+/// would round each of them.
+int highest_product_power(Type real) { return real == compute_type(real) ? 4 : 2; }
+
 /// x to a constant power, where that has a better way than pow.
 std::optional<Tensor> constant_power(const Tensor& base, double exponent, Type type) {
   if (is_integer(type) && exponent < 0)
@@ -90,13 +96,38 @@ std::optional<Tensor> constant_power(const Tensor& base, double exponent, Type t
   const bool is_whole = exponent == std::trunc(exponent) && exponent >= 2 &&
                         exponent < (is_integer(type)   ? 0x1p53
                                     : is_complex(type) ? 100
-                                                       : 3);
+                                                       : highest_product_power(type) + 1);
   if (is_whole) return power_by_squaring(as_type(base, type), static_cast<std::uint64_t>(exponent));
   if (exponent == 0) return full(base.shape(), 1, {type, base.device()});
   if (exponent == 1) return positive(as_type(base, type));
   if (exponent == 0.5) return sqrt(as_type(base, type));
   if (exponent == -1) return reciprocal(as_type(base, type));
   return std::nullopt;
+}
+
+/// The value of an f32 or an f64 that is a constant, and has not been stored.
+std::optional<double> known_value(const Tensor& x) {
+  const std::optional<Pending> pending = pending_as(Kind::map, x);
+  if (!pending || pending->node->function != Elementwise::cast || pending->inputs[0].node)
+    return std::nullopt;
+  const ir::Bits bits = pending->inputs[0].number[0];
+  return x.type() == Type::f32 ? ir::from_bits<float>(bits) : ir::from_bits<double>(bits);
+}
+
+/// An exponent with no axes, as SciPy's moments have, takes the products that a number would. If
+/// its value is not known the kernel chooses, so the bits do not depend on what has been stored.
+std::optional<Tensor> scalar_power(const Tensor& base, const Tensor& exponent, Type type) {
+  if ((type != Type::f32 && type != Type::f64) || exponent.rank() > 0 || base.rank() == 0)
+    return std::nullopt;
+  const Tensor x = as_type(base, type);
+  const Tensor power = as_type(exponent, type);
+  const std::optional<double> known = known_value(power);
+  Tensor result = pow(x, power.reshape({1}));
+  for (int whole = 2; whole <= highest_product_power(type); ++whole) {
+    if (known == whole) return power_by_squaring(x, whole);
+    if (!known) result = where(power == whole, power_by_squaring(x, whole), result);
+  }
+  return result;
 }
 
 /// A comparison of integers that no one type holds. Where the signed one is negative, or a number
@@ -136,6 +167,8 @@ std::optional<Tensor> rewritten(Elementwise function, std::span<const Operand> o
   if (function != Elementwise::pow && function != Elementwise::divide) return std::nullopt;
   const Tensor* const x = operands[0].tensor();
   const std::optional<double> number = real_of(operands[1]);
+  if (x && operands[1].tensor() && function == Elementwise::pow)
+    return scalar_power(*x, *operands[1].tensor(), type);
   if (!x || !number) return std::nullopt;
   if (function == Elementwise::pow) return constant_power(*x, *number, type);
   int exponent = 0;

@@ -246,7 +246,7 @@ class KernelBuilder {
     if (is_complex(node(k).operand_type)) term.im = term.imaginary();
     if (group_.row_axes != 0) folds.set_pass({passes_++, span});
     switch (fold) {
-      case Fold::sum: return folds.sum(term);
+      case Fold::sum: return node(k).kind == Kind::scan ? folds.running_sum(term) : folds.sum(term);
       case Fold::prod: return folds.product(term);
       case Fold::mean: return folds.sum(term) / number_of(k, 1).re;
       case Fold::argmin:

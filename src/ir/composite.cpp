@@ -50,6 +50,9 @@ Number sign(Number a) {
     return select(is_nonzero(a), scaled / magnitude(scaled), a);
   }
   const Value zero = a.re.like(0);
+  // Mesa crashes on the selections below for an i8.
+  if (is_integer(zero.type()))
+    return converted(less(zero, a.re), zero.type()) - converted(less(a.re, zero), zero.type());
   return select(less(zero, a.re), a.re.like(1), select(less(a.re, zero), a.re.like(-1), a.re));
 }
 
@@ -65,7 +68,8 @@ Division floor_division(Value a, Value b) {
   const Value below = operation(Op::floor, near);
   const Value whole = select(less(a.like(0.5), near - below), below + one, below);
   const Value quotient = select(equal(near, zero), operation(Op::copysign, zero, a / b), whole);
-  return {select(equal(b, zero), a / b, quotient),
+  const Value is_ratio = equal(b, zero) | is_infinite(a) | is_infinite(b);
+  return {select(is_ratio, a / b, quotient),
           select(equal(cut, zero), operation(Op::copysign, zero, b), remainder)};
 }
 

@@ -29,7 +29,8 @@ Number sign(Number a);
 Value sigmoid(Value a);
 
 /// Python's divmod: the quotient is rounded down, and the remainder has the divisor's sign. An
-/// integer divisor of 0 gives 0 for both.
+/// integer divisor of 0 gives 0 for both. With an infinity the quotient is a / b, as the Array API
+/// prefers.
 struct Division {
   Value quotient;
   Value remainder;

@@ -61,6 +61,13 @@ Number composed(Decomposed x) {
   return x.significand * power_of_two(first, real) * power_of_two(both - first, real);
 }
 
+/// A complex 1, which a fold starts from, would turn the other part of an infinity into NaN.
+Number product_of(Number a, Number b) {
+  if (!a.im) return a * b;
+  const Number one{a.re.like(1)};
+  return select(differ(a, one), select(differ(b, one), a * b, a), b);
+}
+
 }  // namespace
 
 Value beats(Op op, Value a, Value b) {
@@ -101,6 +108,13 @@ Number Folds::sum(Number term) {
   return custom(term, term.re.like(0), [](const States& s) { return s.earlier + s.later; });
 }
 
+Number Folds::running_sum(Number term) {
+  if (!is_floating(term.re.type())) return sum(term);
+  const Value zero = term.re.like(-0.0);
+  return custom(term, {zero, term.im ? zero : Value{}},
+                [](const States& s) { return s.earlier + s.later; });
+}
+
 // A tree multiplies terms that are far apart, whose product may overflow though the whole does not.
 // So the exponents of reals are summed apart, and only the result can leave the type's range.
 Number Folds::product(Number term) {
@@ -111,7 +125,7 @@ Number Folds::product(Number term) {
   const Decomposed factor = decomposed(term);
   const States significands = add_fields(factor.significand, one);
   const States exponents = add_fields(factor.exponent, factor.exponent.like(0));
-  const Decomposed both = decomposed(significands.earlier * significands.later);
+  const Decomposed both = decomposed(product_of(significands.earlier, significands.later));
   set_combined(significands, both.significand);
   set_combined(exponents, exponents.earlier + exponents.later + both.exponent);
   return composed({significands.earlier, exponents.earlier.re});

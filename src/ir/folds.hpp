@@ -30,6 +30,9 @@ class Folds {
   Number sum(Number term);
   Number product(Number term);
 
+  /// A sum that starts from -0, so that a scan gives its first term unchanged.
+  Number running_sum(Number term);
+
   /// `op` is min or max.
   Value extreme(Op op, Value term);
 

@@ -21,6 +21,35 @@ TEST_F(CpuTensors, NumbersTakeTheTypeOfTheTensorsThatTheyMeet) {
   EXPECT_REFUSED([&] { bytes /= 2; }, "divide: the result is f64", Error::Kind::wrong_type);
 }
 
+TEST_F(CpuTensors, MakeTrianglesGridsAndTensorsLikeOthers) {
+  const Tensor x = counting({2, 2});
+  EXPECT_HOLDS(tril(x + 1), {2, 2}, {1, 0, 3, 4});
+  EXPECT_HOLDS(triu(x, 1), {2, 2}, {0, 1, 0, 0});
+  EXPECT_HOLDS(full_like(x, 7) + ones_like(x) + zeros_like(x), {2, 2}, {8, 8, 8, 8});
+  EXPECT_EQ(empty_like(x).type(), Type::i64);
+  EXPECT_EQ(ones_like(x, {Type::f16}).type(), Type::f16);
+  EXPECT_HOLDS(linspace(0, 1, 2, {}, Endpoint::excluded), {2}, {0, 0.5});
+  const std::array vectors{counting({3}), counting({2})};
+  EXPECT_HOLDS(meshgrid(vectors)[0], {2, 3}, {0, 1, 2, 0, 1, 2});
+  EXPECT_HOLDS(meshgrid(vectors, Indexing::ij)[0], {3, 2}, {0, 0, 1, 1, 2, 2});
+}
+
+TEST_F(CpuTensors, SpecialFunctionsKeepTheirIdentities) {
+  using namespace special;
+  for (const Type type : {Type::f32, Type::f64}) {
+    const Tensor p = linspace(0.01, 0.99, 9, {type});
+    const Tensor x = p * 20 - 7.5;
+    const auto error = [](const Tensor& a, const Tensor& b) { return max(abs(a - b)); };
+    for (const Tensor& each :
+         {error(erf(erfinv(p)), p), error(erfc(p), 1 - erf(p)), error(ndtr(ndtri(p)), p),
+          error(expit(logit(p)), p), error(gammaln(x + 1) - gammaln(x), log(abs(x))),
+          error(digamma(x + 1) - digamma(x), 1 / x), error(rel_entr(p, 2), -entr(p) - xlogy(p, 2))})
+      EXPECT_LT(each.item<double>(), 200 * finfo(type).eps);
+  }
+  EXPECT_REFUSED([] { erf(ones({1}, {Type::c32})); }, "erf: it does not take c32",
+                 Error::Kind::wrong_type);
+}
+
 TEST(CpuTypes, HaveTheirLimits) {
   const auto limits = [](Type type) {
     const FloatInfo info = finfo(type);

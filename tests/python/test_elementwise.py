@@ -57,6 +57,11 @@ def compare(name, is_exact, *operands):
     if has_complex and name == "log1p":
         # NumPy adds 1 first, and so loses digits.
         expected = np.log1p(operands[0].astype(np.clongdouble)).astype(expected.dtype)
+    if name == "floor_divide" and expected.dtype.kind == "f":
+        # The Array API's values, where NumPy has Python's.
+        x, y = (np.asarray(operand, expected.dtype) for operand in operands)
+        with np.errstate(all="ignore"):
+            expected = np.where(np.isinf(x) | np.isinf(y), x / y, expected)
     found = getattr(hr, name)(*own).numpy()
     if expected.dtype.kind in "biu" or (is_exact and not has_complex):
         assert_array_equal(found, expected, label, strict=True)

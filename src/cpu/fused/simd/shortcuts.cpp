@@ -123,13 +123,14 @@ void add_running(void* result, const void* carry, const void* source, Index coun
   const auto* const terms = static_cast<const T*>(source);
   // The carry may be large. It is kept apart so that it rounds each sum only once.
   const T start = *static_cast<const T*>(carry);
-  auto running = hn::Zero(d);
+  const auto nothing = hn::Set(d, static_cast<T>(-0.0));  // adding +0 would change a -0
+  auto running = nothing;
   Index k = 0;
   for (; k + lanes <= count; k += lanes) {
     prefetch_ahead(terms + k);
     auto own = hn::LoadU(d, terms + k);
-    own = hn::Add(own, hn::ShiftLeftLanes<1>(d, own));
-    if constexpr (lanes == 4) own = hn::Add(own, hn::ShiftLeftLanes<2>(d, own));
+    own = hn::Add(own, hn::CombineShiftRightLanes<lanes - 1>(d, own, nothing));
+    if constexpr (lanes == 4) own = hn::Add(own, hn::CombineShiftRightLanes<2>(d, own, nothing));
     hn::StoreU(hn::Add(hn::Set(d, start), hn::Add(running, own)), d, sums + k);
     running = hn::Add(running, hn::Broadcast<lanes - 1>(own));
   }
