@@ -15,6 +15,7 @@ import numpy as _numpy
 from . import (
     _band_solves,
     _core,
+    _dask_import,
     _dtypes,
     _einsum,
     _host,
@@ -320,6 +321,8 @@ right_shift = bitwise_right_shift
 single = float32
 transpose = permute_dims
 true_divide = divide
+
+_dask_import.follow()
 
 
 def __getattr__(name: str) -> _typing.Any:

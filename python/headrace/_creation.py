@@ -52,6 +52,11 @@ def _from_host(obj: object, dtype: DType | None, device: Device) -> Array:
     return asarray(host, dtype=dtype, device=device, copy=True)
 
 
+def is_unshareable(obj: object) -> bool:
+    """Whether it is an array of NumPy's that is misaligned, or in the other byte order."""
+    return isinstance(obj, np.ndarray) and not _host.is_shareable(obj)
+
+
 def _in_order(x: Array, order: AnyOrder, copy: bool | None) -> Array:
     rows = x if order == "C" else x.T
     if _core.is_contiguous(rows):
@@ -79,8 +84,11 @@ def asarray(
         return _in_order(asarray(obj, dtype, device=device, copy=copy), order, copy)
     if order not in (None, "K", "A"):
         raise ValueError(f"order = {order!r} is not 'C', 'F', 'K' or 'A'")
-    if type(obj) is Array and dtype is None and device is None and not copy:
-        return obj
+    if type(obj) is Array:
+        if obj.readonly and _core.is_scalar(obj):
+            obj = _core.as_array(obj)
+        if dtype is None and device is None and not copy:
+            return obj
     chosen = None if dtype is None else to_dtype(dtype)
     require_no_mask(obj)
     source: Any = obj
@@ -89,7 +97,7 @@ def asarray(
             source = np.asarray(memoryview(source))
         except TypeError:
             source = obj
-    is_odd = isinstance(source, np.ndarray) and not _host.is_shareable(source)
+    is_odd = is_unshareable(source)
     if is_odd or not _core.is_array(source):
         if copy is False:
             raise ValueError(f"copy is False, but this {type(obj).__name__} cannot be shared")

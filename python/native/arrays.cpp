@@ -81,8 +81,8 @@ Tuple strides_in_bytes(const Tensor& self) {
 nb::object reshaped(const Tensor& self, const nb::args& extents, nb::handle shape, nb::handle order,
                     nb::handle copy) {
   const Extents wanted = shape.is_none() ? extents_in(extents) : to_extents(shape);
-  if (order.is_none() && copy.is_none()) return to_python(self.reshape(wanted));
-  return call_package("_manipulation", "reshaped", self, to_tuple(wanted), order, copy);
+  if (order.is_none() && copy.is_none()) return to_python(as_array(self).reshape(wanted));
+  return call_package("_manipulation", "reshaped", as_array(self), to_tuple(wanted), order, copy);
 }
 
 /// One index is a place in the flattened array.
@@ -176,6 +176,7 @@ void bind_arrays(nb::module_& module) {
                           nb::is_weak_referenceable(),
                           nb::type_slots(operator_slots())};
   module.attr("max_rank") = max_rank;
+  module.def("as_array", as_array);
   module.def("is_contiguous", &Tensor::is_contiguous);
   module.def(
       "is_scalar", [](nb::handle x) { return own_array(x) && own_array(x)->is_scalar(); },

@@ -56,6 +56,21 @@ View import_array(nb::handle producer) {
                          is_ready ? std::optional{runtime::current_queue(on)} : std::nullopt);
 }
 
+Tensor converted(nb::handle object, std::optional<Device> device) {
+  return nb::cast<Tensor>(call_package("_creation", "converted", object, device));
+}
+
+/// A copy is read-only, so that it is refused as an output.
+Tensor shared_or_copied(nb::handle array) {
+  try {
+    return Tensor{import_array(array)};
+  } catch (const std::exception&) {
+    if (!nb::cast<bool>(call_package("_creation", "is_unshareable", array))) throw;
+  }
+  const Tensor copied = converted(array, std::nullopt);
+  return copied.broadcast_to(copied.shape());
+}
+
 }  // namespace
 
 bool is_array(nb::handle object) {
@@ -78,9 +93,7 @@ View to_view(nb::handle object) {
 
 Tensor to_tensor(nb::handle object, std::optional<Device> device) {
   if (const Tensor* own = own_array(object)) return *own;
-  Tensor tensor = is_array(object)
-                      ? Tensor{import_array(object)}
-                      : nb::cast<Tensor>(call_package("_creation", "converted", object, device));
+  Tensor tensor = is_array(object) ? shared_or_copied(object) : converted(object, device);
   // The host's arrays mix with those of any device.
   return device && tensor.device().info().backend == Backend::cpu
              ? headrace::to_device(tensor, *device)

@@ -38,6 +38,12 @@ class Operands {
   std::array<std::optional<Tensor>, 3> made_;
 };
 
+/// An element is a read-only copy, so that no write to it is lost unseen. As in NumPy, an array
+/// that is made of one can be written.
+inline Tensor as_array(const Tensor& x) {
+  return x.is_scalar() ? Tensor{x.storage(), x.layout()} : x;
+}
+
 /// A new Array.
 nb::object to_python(Tensor tensor);
 

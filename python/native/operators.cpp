@@ -96,15 +96,8 @@ PyObject* multiply_matrices(PyObject* a, PyObject* b) {
 PyObject* get_item(PyObject* self, PyObject* key) {
   return result_or_exception([&] {
     const Tensor& array = *nb::inst_ptr<Tensor>(self);
-    return to_python(array[to_keys(key)]);
+    return to_python(array.rank() == 0 ? as_array(array)[to_keys(key)] : array[to_keys(key)]);
   });
-}
-
-/// An element is a read-only copy, so that no write to it is lost unseen. But the Array API has no
-/// scalars, and code for it masks such a result as it does any array.
-Tensor target_of(const Tensor& self, nb::handle key) {
-  const bool is_masked_scalar = self.is_scalar() && (own_array(key) || PyBool_Check(key.ptr()));
-  return is_masked_scalar ? Tensor{self.storage(), self.layout()} : self;
 }
 
 int set_item(PyObject* self, PyObject* key, PyObject* value) {
@@ -112,7 +105,10 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) {
     if (!value) raise(PyExc_ValueError, "an array's elements cannot be deleted");
     const Operands operands{std::array<nb::handle, 2>{self, value}, false, true};
     try {
-      target_of(*nb::inst_ptr<Tensor>(self), key).assign(to_keys(key), operands[1]);
+      // The Array API has no scalars, and code for it masks one as it does any array.
+      const Tensor& target = *nb::inst_ptr<Tensor>(self);
+      (own_array(key) || PyBool_Check(key) ? as_array(target) : target)
+          .assign(to_keys(key), operands[1]);
     } catch (const Error& error) {
       if (error.kind() != Error::Kind::unsupported) throw;
       call_package("_host", "assign", nb::handle{self}, nb::handle{key}, nb::handle{value});

@@ -111,6 +111,9 @@ def test_a_scalar_takes_a_masked_write_and_no_other():
     assert (element.item(), x.tolist()) == (9, [0, 1, 2])
     with pytest.raises(ValueError, match="read-only"):
         element[...] = 0
+    for array in hr.asarray(x[1]), x[1].reshape(1), hr.reshape(x[1], 1), x[1][None]:
+        array[...] = 7
+        assert (array.item(), x[1].item()) == (7, 1)
 
 
 def test_an_array_on_the_cpu_goes_to_the_device_of_the_others(device):
@@ -120,3 +123,13 @@ def test_an_array_on_the_cpu_goes_to_the_device_of_the_others(device):
     there += here
     here[...] = there
     assert (here.device.backend, here.tolist()) == ("cpu", [1, 2, 3])
+
+
+def test_an_operand_that_cannot_be_shared_is_copied():
+    x = hr.arange(4.0)
+    for odd in np.frombuffer(bytearray(33), "f8", offset=1), np.zeros(4, ">f8"):
+        odd += 2
+        assert ((x + odd).tolist(), hr.sum(odd), x @ odd) == ([2, 3, 4, 5], 8, 12)
+        with pytest.raises(ValueError, match="read-only"):
+            hr.add(x, 1, out=odd)
+    assert x[np.array([3], ">i8")] == 3
