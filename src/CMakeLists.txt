@@ -35,7 +35,8 @@ function(add_library_objects name)
     PUBLIC "HWY_DISABLED_TARGETS=(${disabled})" HWY_BROKEN_EMU128=0)
   # Random values are the same bits everywhere, so no product is fused with a sum unless a file asks.
   target_compile_options(${name} PRIVATE -ffp-contract=off ${small_call_options})
-  target_link_libraries(${name} PUBLIC fmt::fmt hwy::hwy OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS})
+  target_link_libraries(${name} PUBLIC fmt::fmt hwy::hwy hwy::hwy_contrib OpenMP::OpenMP_CXX
+                                       ${CMAKE_DL_LIBS})
   target_link_libraries(${name} PRIVATE nlohmann_json::nlohmann_json PUBLIC fork_safe_statics)
   target_precompile_headers(${name} PRIVATE ${common_headers})
   use_unity_groups(${name})
@@ -74,6 +75,8 @@ file(GLOB fills cpu/fill/*.cpp)
 list(REMOVE_ITEM vector_code ${fills})
 # An expression rounds each of its operations, and its functions say which products they fuse.
 list(FILTER vector_code EXCLUDE REGEX "/simd/(loops|function_loops|real_chain).cpp$")
+# A fused product would hide a pivot that cancels to zero.
+list(FILTER vector_code EXCLUDE REGEX "/cpu/band/")
 set_source_files_properties(${vector_code} PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 # These change no value. They let loops with a square root or a condition use vectors.
 set(plain_loops cpu/fused/simd/loops.cpp ${fills})

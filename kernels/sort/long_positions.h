@@ -1,0 +1,2 @@
+// Of an element in its line.
+typedef unsigned long Position;

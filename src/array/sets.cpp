@@ -1,0 +1,138 @@
+// Searches in sorted arrays, and the sets that sorts and searches give.
+
+#include "array/checks.hpp"
+#include "array/promotion.hpp"
+#include "array/sorting.hpp"
+#include "core/extents.hpp"
+#include "core/fail.hpp"
+#include "problems/backend.hpp"
+
+namespace headrace {
+
+using namespace array;
+
+namespace {
+
+Tensor flattened(const Tensor& x) { return x.reshape({x.size()}); }
+
+/// NumPy gives a number its own type. One that the array's type holds exactly takes that instead,
+/// which gives the same answers, and spares the array a conversion.
+Tensor tensor_beside(const Operand& value, const Operand& other) {
+  if (value.tensor()) return *value.tensor();
+  const Tensor* const array = other.tensor();
+  if (!array) return full({}, value);
+  const auto* const real = std::get_if<double>(&value.number());
+  const bool is_integral = !real && !std::holds_alternative<std::complex<double>>(value.number());
+  const bool is_exact =
+      is_integral ? is_integer(array->type()) && !overflows(value.number(), array->type())
+                  : real && array->type() == Type::f32 && static_cast<float>(*real) == *real;
+  return full({}, value, {is_exact ? std::optional{array->type()} : std::nullopt, array->device()});
+}
+
+Type compared_type(std::string_view operation, const Tensor& a, const Tensor& b) {
+  require_same_device(operation, a.device(), b.device());
+  const Type type = common_type(std::array<Operand, 2>{a, b}, a.device());
+  require_computable(operation, type, a.device());
+  return type == Type::boolean ? Type::u8 : type;
+}
+
+Tensor of_type(const Tensor& x, Type type) { return x.type() == type ? x : astype(x, type); }
+
+/// Sorts the values among the table's elements, and counts the elements before each.
+Tensor complex_places(const Tensor& table, const Tensor& values, int answer) {
+  const bool values_lead = answer != detail::sort::LAST_PLACE;
+  const Tensor flat = flattened(values);
+  const Tensor order = argsort(values_lead ? concat({flat, table}) : concat({table, flat}));
+  const Tensor before = cumulative_sum(values_lead ? order >= flat.size() : order < table.size());
+  const Tensor ranks = argsort(order).slice(values_lead ? 0 : table.size(), flat.size());
+  const Tensor places = take(before, ranks).reshape(values.shape());
+  if (answer != detail::sort::IS_MEMBER) return places;
+  return take(table, minimum(places, table.size() - 1)) == values;
+}
+
+/// The two have one type, which is not bool.
+Tensor search_in(const Tensor& table, const Tensor& values, int answer) {
+  const Type type = answer == detail::sort::IS_MEMBER ? Type::boolean : Type::i64;
+  if (table.size() == 0 || values.size() == 0) return zeros(values.shape(), {type, table.device()});
+  if (is_complex(table.type())) return complex_places(table, values, answer);
+  const Tensor dense = table.is_contiguous() ? table : copy(table);
+  if (const std::shared_ptr<Node> node = node_of(dense); !node->is_stored)
+    evaluate_alone(dense.device(), node);
+  const View elements = dense.look();
+  View answers = runtime::allocate(table.device(), type, values.shape());
+  const std::array arrays{runtime::reads(elements), runtime::writes(answers)};
+  read_lines(values.rank() == 0 ? flattened(values) : values, arrays,
+             [&](Queue& queue, const detail::Prologue& source) {
+               queue.impl().run(detail::Searching{&source, table.type(), start_of(elements),
+                                                  table.size(), answer, start_of(answers)});
+             });
+  Tensor found{std::move(answers)};
+  found.storage()->is_scalar = values.rank() == 0 && type == Type::i64;
+  return found;
+}
+
+/// Whether each element of a sorted array differs from the one before it. It needs a Recording.
+Tensor starts_of_runs(const Tensor& sorted, bool equal_nan) {
+  const Tensor before = roll(sorted, {1});
+  Tensor differs = sorted != before;
+  if (equal_nan && is_floating(sorted.type())) differs = differs & !isnan(before);
+  return differs | (offsets_in(sorted.device(), contiguous_layout(sorted.shape())) == 0);
+}
+
+}  // namespace
+
+Tensor searchsorted(const Tensor& sorted, const Operand& values, Side side,
+                    const std::optional<Tensor>& sorter) {
+  if (sorted.rank() != 1)
+    detail::reject("searchsorted", "the sorted array has shape {}, not one axis",
+                   detail::to_string(sorted.shape()));
+  if (sorter && sorter->shape() != sorted.shape())
+    detail::reject("searchsorted", "the sorter has shape {}, but the array {}",
+                   detail::to_string(sorter->shape()), detail::to_string(sorted.shape()));
+  const Tensor sought = tensor_beside(values, sorted);
+  const Type type = compared_type("searchsorted", sorted, sought);
+  return search_in(of_type(sorter ? take(sorted, *sorter) : sorted, type), of_type(sought, type),
+                   side == Side::left ? detail::sort::FIRST_PLACE : detail::sort::LAST_PLACE);
+}
+
+Tensor isin(const Operand& elements, const Operand& set) {
+  const Tensor sought = tensor_beside(elements, set);
+  const Tensor members = flattened(tensor_beside(set, elements));
+  const Type type = compared_type("isin", sought, members);
+  // A u64 and a signed integer meet in a real, which would round them.
+  if (is_floating(type) && is_integer(sought.type()) && is_integer(members.type())) {
+    return (sought >= 0) &
+           isin(of_type(sought, Type::u64), of_type(members[members >= 0], Type::u64));
+  }
+  return search_in(sort(of_type(members, type)), of_type(sought, type), detail::sort::IS_MEMBER);
+}
+
+Unique unique(const Tensor& x, const UniqueOptions& options) {
+  const Tensor flat = flattened(x);
+  std::optional<Tensor> order;
+  const Tensor sorted = [&] {
+    if (!options.indices && !options.inverse) return sort(flat);
+    const Sorted both = sort_with_indices(flat);
+    order = both.indices;
+    return both.values;
+  }();
+  const auto starts = [&] {
+    Recording recording;
+    return recording.finish(starts_of_runs(sorted, options.equal_nan));
+  };
+  if (!order && !options.counts) return {sorted[starts()], {}, {}, {}};
+
+  const Tensor firsts = nonzero(starts())[0];
+  Unique found{take(sorted, firsts), {}, {}, {}};
+  if (order && options.indices) found.indices = take(*order, firsts);
+  if (options.counts)
+    found.counts = diff(firsts, 1, 0, {}, full({}, x.size(), {Type::i64, x.device()}));
+  if (order && options.inverse) {
+    const Tensor inverse = empty(flat.shape(), {Type::i64, x.device()});
+    inverse.assign(take(cumulative_sum(starts()) - 1, argsort(*order)));
+    found.inverse = inverse.reshape(x.shape());
+  }
+  return found;
+}
+
+}  // namespace headrace

@@ -1,0 +1,232 @@
+// Highway's vqsort sorts what one thread has. A line that several threads share, or of which few
+// ranks are wanted, is first split into buckets, at splitters from a sorted sample.
+
+#include <hwy/contrib/sort/vqsort.h>
+
+#include "cpu/fused/prologue.hpp"
+#include "cpu/sort/routines.hpp"
+#include "cpu/sort/words.hpp"
+
+namespace headrace::cpu {
+namespace {
+
+using namespace detail;
+
+constexpr Index max_buckets = 256;
+constexpr Index samples_per_bucket = 8;
+
+/// From here a line is worth splitting.
+constexpr Index long_line = 4096;
+
+template <class Word>
+void sort_words(Word* words, Index count) {
+  if (count <= 12) return std::sort(words, words + count);
+  static thread_local const hwy::Sorter sorter;
+  using Lane = std::conditional_t<sizeof(Word) == 16, hwy::uint128_t, Word>;
+  sorter(reinterpret_cast<Lane*>(words), static_cast<std::size_t>(count), hwy::SortAscending{});
+}
+
+using Counts = std::array<Index, max_buckets>;
+
+/// The memory that one line is sorted in.
+template <class Word>
+struct LineMemory {
+  static Index bytes(Index length, bool is_split, Index parts) {
+    const Index word_bytes = round_up(length * Index{sizeof(Word)}, 64);
+    if (!is_split) return word_bytes;
+    return 2 * word_bytes + parts * Index{sizeof(Counts)} + round_up(length, 64);
+  }
+
+  LineMemory(void* memory, Index length, bool is_split, Index parts)
+      : words{static_cast<Word*>(memory)} {
+    if (!is_split) return;
+    const Index pitch = bytes(length, false, 0) / Index{sizeof(Word)};
+    moved = words + pitch;
+    counts = reinterpret_cast<Counts*>(moved + pitch);
+    digits = reinterpret_cast<std::uint8_t*>(counts + parts);
+  }
+
+  Word* words;
+  Word* moved = nullptr;
+  Counts* counts = nullptr;  // for each part of the line
+  std::uint8_t* digits = nullptr;
+};
+
+/// Splitters as a binary tree, with the children of entry j at 2j and 2j + 1.
+template <class Word>
+class SplitterTree {
+ public:
+  /// `room` holds the sample for a moment.
+  SplitterTree(const Word* words, Index length, int bits, Word* room) : bits_{bits} {
+    const sort::Sample sample{1, length, bits + log2_floor(samples_per_bucket), 0, 0};
+    const Index count = samples_per_bucket << bits;
+    for (Index k = 0; k < count; ++k) room[k] = words[sort::sampled_position(sample, 0, k)];
+    sort_words(room, count);
+    for (unsigned border = 1; border < 1U << bits; ++border) {
+      tree_[(1U << bits | border) >> (std::countr_zero(border) + 1)] =
+          room[border * samples_per_bucket];
+    }
+  }
+
+  /// Several searches run together, as each waits for its own loads.
+  template <int Count>
+  void classify(const Word* words, std::uint8_t* __restrict digits, Counts& counts) const {
+    std::array<std::size_t, Count> entries{};
+    entries.fill(1);
+    for (int level = 0; level < bits_; ++level) {
+      for (int k = 0; k < Count; ++k)
+        entries[k] += entries[k] + (tree_[entries[k]] < words[k] ? 1 : 0);
+    }
+    for (int k = 0; k < Count; ++k) {
+      const std::size_t digit = entries[k] - (std::size_t{1} << bits_);
+      digits[k] = static_cast<std::uint8_t>(digit);
+      ++counts[digit];
+    }
+  }
+
+ private:
+  int bits_;
+  std::array<Word, max_buckets> tree_{};
+};
+
+template <class Word>
+class LineSorter {
+ public:
+  LineSorter(const Sorting& problem, WordCode<Word> words)
+      : problem_{problem},
+        words_{words},
+        code_{sort::key_code(problem.type, problem.descending)},
+        length_{problem.source->along.size()} {}
+
+  void run(QueueImpl& queue, fused::Executor& executor) const {
+    const Index lines = problem_.source->lines.size();
+    const double effort = 8.0 * static_cast<double>(lines * length_) * sizeof(Word);
+    const int threads = threads_for(effort);
+    if (threads == 1 || lines >= 2 * Index{threads} || length_ < 8 * long_line) {
+      const bool splits = length_ >= long_line && problem_.wanted.head <= length_ / 8;
+      const Index bytes = LineMemory<Word>::bytes(length_, splits, 1);
+      const Index users = std::min<Index>(threads, lines);
+      auto* const scratch = static_cast<std::byte*>(queue.scratch(users * bytes));
+      std::atomic<Index> next = 0;
+      const Index run = std::max<Index>(1, std::min(lines / (8 * users), 16384 / length_));
+      fused::PrologueJob job{executor, *problem_.source, effort};
+      job.share(users, [&](fused::PrologueReader& reader, Range own) {
+        const LineMemory<Word> memory{scratch + own.first * bytes, length_, splits, 1};
+        for (Index first = next.fetch_add(run); first < lines; first = next.fetch_add(run)) {
+          for (Index line = first; line < std::min(first + run, lines); ++line) {
+            read(reader, line, {0, length_}, memory.words);
+            splits ? split(line, memory, 1, 1) : finish(line, memory.words, {0, length_});
+          }
+        }
+      });
+      return;
+    }
+    const Index parts = std::min(Index{4} * threads, length_ / long_line);
+    const LineMemory<Word> memory{queue.scratch(LineMemory<Word>::bytes(length_, true, parts)),
+                                  length_, true, parts};
+    fused::PrologueJob job{executor, *problem_.source, effort};
+    for (Index line = 0; line < lines; ++line) {
+      job.share(parts, [&](fused::PrologueReader& reader, Range own) {
+        read(reader, line, {part(own.first, parts).first, part(own.end, parts).first},
+             memory.words);
+      });
+      split(line, memory, parts, threads);
+    }
+  }
+
+ private:
+  Range part(Index k, Index parts) const {
+    return {k * length_ / parts, (k + 1) * length_ / parts};
+  }
+
+  void read(fused::PrologueReader& reader, Index line, Range positions, Word* words) const {
+    const Index start = line * length_;
+    reader.read({start + positions.first, start + positions.end},
+                [&](const fused::ValueBlock& block) {
+                  const Index position = block.first - start;
+                  words_.encode(block.values[0], block.count, position, code_, words + position);
+                });
+  }
+
+  /// Sorts the words that have these ranks, and stores those that are wanted.
+  void finish(Index line, Word* words, Range ranks) const {
+    sort_words(words + ranks.first, ranks.size());
+    const sort::Wanted& wanted = problem_.wanted;
+    const auto store = [&](Index rank, Index count, Index place) {
+      const auto at = [&](const Address& result, Index bytes) -> std::byte* {
+        if (!result.handle) return nullptr;
+        return static_cast<std::byte*>(result.handle) + result.offset +
+               (line * (wanted.head + wanted.picks) + place) * bytes;
+      };
+      words_.decode(words + rank, count, code_, at(problem_.values, size_of(problem_.type)),
+                    reinterpret_cast<Index*>(at(problem_.indices, 8)));
+    };
+    if (ranks.first < wanted.head)
+      store(ranks.first, std::min(ranks.end, wanted.head) - ranks.first, ranks.first);
+    for (Index k = 0; k < wanted.picks; ++k) {
+      const Index rank = wanted.ranks[k];
+      if (rank >= ranks.first && rank < ranks.end) store(rank, 1, wanted.head + k);
+    }
+  }
+
+  void split(Index line, const LineMemory<Word>& memory, Index parts, int threads) const {
+    // A selection gains little from more buckets than it takes to share out the wanted ones.
+    const Index wanted_buckets =
+        problem_.wanted.head > length_ / 8 ? max_buckets : Index{16} * threads;
+    const auto bits = static_cast<int>(
+        log2_floor(std::min({max_buckets, wanted_buckets, length_ / (long_line / 16)})));
+    const SplitterTree<Word> tree{memory.words, length_, bits, memory.moved};
+    parallel_for(threads, parts, [&](Index k) {
+      Counts counts{};
+      auto [first, end] = part(k, parts);
+      for (; first + 8 <= end; first += 8)
+        tree.template classify<8>(memory.words + first, memory.digits + first, counts);
+      for (; first < end; ++first)
+        tree.template classify<1>(memory.words + first, memory.digits + first, counts);
+      memory.counts[k] = counts;
+    });
+
+    std::array<Range, max_buckets> buckets{};
+    std::array<bool, max_buckets> is_wanted{};
+    for (Index digit = 0, rank = 0; digit < Index{1} << bits; ++digit) {
+      const Index first = rank;
+      for (Index k = 0; k < parts; ++k) rank += std::exchange(memory.counts[k][digit], rank);
+      buckets[digit] = {first, rank};
+      is_wanted[digit] = sort::wants_any(problem_.wanted, first, rank);
+    }
+    parallel_for(threads, parts, [&](Index k) {
+      Counts next = memory.counts[k];
+      const auto [words, moved, counts, digits] = memory;
+      const auto [first, end] = part(k, parts);
+      for (Index position = first; position < end; ++position) {
+        const std::uint8_t digit = digits[position];
+        if (is_wanted[digit]) moved[next[digit]++] = words[position];
+      }
+    });
+    parallel_for(threads, Index{1} << bits, [&](Index digit) {
+      if (is_wanted[digit]) finish(line, memory.moved, buckets[digit]);
+    });
+  }
+
+  const Sorting& problem_;
+  WordCode<Word> words_;
+  sort::KeyCode code_;
+  Index length_;
+};
+
+}  // namespace
+
+void run_sorting(QueueImpl& queue, fused::Executor& executor, const Sorting& problem) {
+  with_bits_of(problem.type, [&]<class Bits>(Bits) {
+    const auto run = [&](auto words) { LineSorter{problem, words}.run(queue, executor); };
+    if (!problem.indices.handle)
+      return run(word_code<Bits, typename sort::Keys<sizeof(Bits)>::Key, false>());
+    if constexpr (sizeof(Bits) <= 4) {
+      if (problem.source->along.size() >> 32 == 0)
+        return run(word_code<Bits, std::uint64_t, true>());
+    }
+    run(word_code<Bits, Uint128, true>());
+  });
+}
+
+}  // namespace headrace::cpu

@@ -1,0 +1,67 @@
+#pragma once
+
+// The canonical problems of sorts and searches. Their elements are integers or reals. NaN comes
+// last, whichever way a sort runs.
+
+#include <cstdint>
+
+#include "core/part_format.hpp"
+#include "problems/fused.hpp"
+
+namespace headrace::detail {
+
+namespace sort {
+
+#define FUNCTION inline
+#define UNROLL
+#include "kernels/sort/arguments.h"
+#undef UNROLL
+#undef FUNCTION
+
+/// The functions of keys that take `KEY_BYTES` in memory.
+template <int KEY_BYTES>  // NOLINT(readability-identifier-naming): the kernels' name
+struct Keys {
+  using Key = std::conditional_t<KEY_BYTES == 8, std::uint64_t, std::uint32_t>;
+#define FUNCTION static
+#include "kernels/sort/key_code.h"
+#undef FUNCTION
+};
+
+inline KeyCode key_code(Type type, bool descending) {
+  const PartFormat format = part_format(type);
+  const std::uint64_t sign = std::uint64_t{1} << (format.bits - 1);
+  if (!format.is_real()) {
+    const std::uint64_t flip = is_signed_integer(type) ? sign : 0;
+    return {static_cast<Index>(descending ? ~flip : flip), 0, 0};
+  }
+  const auto magnitude = static_cast<Index>(sign - 1);
+  return {static_cast<Index>(descending ? 0 : sign), magnitude,
+          type == Type::e4m3 ? 1 : magnitude >> format.exponent_bits};
+}
+
+}  // namespace sort
+
+/// Sorts each line of a prologue's one value, and stores the wanted ranks, line after line.
+///
+/// With indices the sort is stable, both zeros are equal, and so are all NaNs: the values then have
+/// one of each. Without, every value keeps its bits, and -0 is under 0.
+struct Sorting {
+  const Prologue* source;
+  Type type;
+  bool descending;
+  sort::Wanted wanted;
+  Address values;   // null if they are not wanted
+  Address indices;  // likewise; of i64
+};
+
+/// Looks for each point of a prologue's one value in an ascending table of its type.
+struct Searching {
+  const Prologue* source;
+  Type type;
+  Address table;
+  Index count;  // of the table: at least 1
+  int answer;   // sort::FIRST_PLACE or LAST_PLACE, as an i64; or IS_MEMBER, which no NaN is
+  Address answers;
+};
+
+}  // namespace headrace::detail
