@@ -2,13 +2,16 @@
 
 import contextlib
 import ctypes
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from dask.core import flatten
 from dask.sizeof import sizeof
 from distributed import Status, Worker, get_worker
 from distributed.protocol import dask_deserialize, dask_serialize
+from distributed.shuffle import _core as shuffles
 from tornado.ioloop import PeriodicCallback
 
 from . import _core, _stored
@@ -95,8 +98,15 @@ def _deserialize(header: dict[str, Any], frames: list[memoryview]) -> Array:
     return x if x.shape == tuple(header["shape"]) else _core.broadcast_to(x, header["shape"])
 
 
+def _mean_shard_size(dasks_own: Callable[[Any], int], shards: Any) -> int:
+    """Dask's rechunking among workers measures its pieces by memoryview, and has no lookup."""
+    sizes = [x.nbytes for x in flatten(shards, container=(tuple, list)) if isinstance(x, Array)]
+    return sum(sizes) // len(sizes) if sizes else dasks_own(shards)
+
+
 sizeof.register(Array, _size)
 dask_serialize.register(Array, _serialize)
 dask_deserialize.register(Array, _deserialize)
 # Arrays in a graph, or inside another object, arrive as pickles.
 _stored.uses_default_device = lambda: bool(_workers())
+shuffles._mean_shard_size = functools.partial(_mean_shard_size, shuffles._mean_shard_size)

@@ -74,7 +74,8 @@ class Backend(backends.ArrayBackendEntrypoint):  # type: ignore[misc]
 
 # Among chunks of several kinds, Dask takes the functions of the one with the highest priority.
 Array.__array_priority__ = 1.0  # type: ignore[attr-defined]
-# Dask then copies a small slice of a chunk, which would keep the whole of it alive unseen.
+# A slice would keep its whole chunk alive unseen. Dask copies one that does not own its memory.
+Array.base = Array.device  # type: ignore[attr-defined]
 _methods.Flags.owndata = False  # type: ignore[attr-defined]
 
 da.register_chunk_type(Array)
