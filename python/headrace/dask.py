@@ -1,4 +1,4 @@
-"""Makes Array a chunk of dask.array. It is imported by itself, along with dask.array.
+"""Makes Array a chunk of dask.array. A program need not import this: _dask_import.py does.
 
 with dask.config.set({"array.backend": "headrace"}):
     x = dask.array.random.default_rng(1).standard_normal((40000, 1000))
@@ -25,18 +25,12 @@ class BitGenerator(np.random.SeedSequence):
     """A seed in the form that Dask wants. It finds `headrace.random` by this class's module."""
 
     def __init__(self, seed: Any = None) -> None:
-        self._seed_seq = (
-            seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
-        )
+        plain = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
+        super().__init__(plain.entropy, spawn_key=plain.spawn_key, pool_size=plain.pool_size)
+        self._seed_seq = plain  # Dask spawns a seed for each chunk from this
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BitGenerator, (self._seed_seq,)
-
-    def __dask_tokenize__(self) -> Any:
-        return normalize_token(self._seed_seq)
-
-    def generate_state(self, *args: Any, **kwargs: Any) -> Any:
-        return self._seed_seq.generate_state(*args, **kwargs)
 
 
 def _creator(name: str, prototype: str) -> Any:
