@@ -16,11 +16,13 @@ from pathlib import Path
 import pytest
 
 FINFO = "finfo is NumPy's, whose limits keep their type. The standard wants Python's floats"
+AXES = "some examples have over 8 axes, the limit that `capabilities` states"
 EXPECTED = {
     "test_data_type_functions.py::test_finfo[float32]": FINFO,
     "test_data_type_functions.py::test_finfo[complex64]": FINFO,
-    "test_special_cases.py::test_unary[tanh(real(x_i) is +infinity and isfinite(imag(x_i)) and "
-    "imag(x_i) > 0) -> 1 + 0j]": "the zero has the sign of sin(2 imag(x)), as in C and NumPy",
+    "test_manipulation_functions.py::test_reshape": AXES,
+    "test_linalg.py::test_tensordot": AXES,
+    "test_linalg.py::test_linalg_tensordot": AXES,
 }
 
 
@@ -50,7 +52,7 @@ def main():
         parser.error(f"{options.checkout} is not a checkout of the suite with its submodule")
     os.environ |= {"HEADRACE_DEVICE": options.device, "ARRAY_API_TESTS_MODULE": "headrace"}
     os.chdir(options.checkout)
-    usual = "-q --tb=short --disable-deadline --hypothesis-derandomize --disable-extension=fft"
+    usual = "-q --tb=short --disable-warnings --disable-deadline --hypothesis-derandomize --disable-extension=fft"
     outcomes = Outcomes()
     status = pytest.main(["array_api_tests", *usual.split(), *flags], [outcomes])
 

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "headrace/array.hpp"
+#include "headrace/error.hpp"
 #include "headrace/runtime.hpp"
 
 namespace headrace {
@@ -27,6 +28,12 @@ struct Storage;
 
 class Operand;
 class Key;
+
+/// A function of tensors was given an axis that its tensor lacks.
+class HEADRACE_API AxisError : public Error {
+ public:
+  explicit AxisError(const std::string& message) : Error{Kind::invalid_argument, message} {}
+};
 
 /// Elements on a device, with a shape and strides. Copies of a Tensor, and the views that its
 /// members give, share the elements. Threads may share it.

@@ -7,6 +7,8 @@ namespace headrace::python {
 inline nb::object exception_class(const Error& error) {
   if (dynamic_cast<const LinAlgError*>(&error))
     return nb::module_::import_("numpy.linalg").attr("LinAlgError");
+  if (dynamic_cast<const AxisError*>(&error))
+    return nb::module_::import_("numpy.exceptions").attr("AxisError");
   return nb::borrow(error.kind() == Error::Kind::invalid_argument ? PyExc_ValueError
                     : error.kind() == Error::Kind::out_of_range   ? PyExc_IndexError
                     : error.kind() == Error::Kind::wrong_type     ? PyExc_TypeError

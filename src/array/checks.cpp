@@ -7,7 +7,7 @@ namespace headrace::array {
 
 int axis_in(std::string_view operation, Index axis, int rank) {
   if (axis < -rank || axis >= rank)
-    detail::reject(operation, "axis = {}, but the array has {} axes", axis, rank);
+    throw AxisError{fmt::format("{}: axis = {}, but the array has {} axes", operation, axis, rank)};
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 

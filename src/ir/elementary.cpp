@@ -72,7 +72,7 @@ Number hyperbolic_tangent(Number z) {
   const Value limit = z.re.like(20);
   const Value x = with_sign_of(operation(Op::min, abs(z.re), limit), z.re);
   const Value excess = abs(x) - abs(z.re);
-  const Value t = of(Op::tan, select(is_infinite(z.re) & is_not_finite(z.im), one, z.im));
+  const Value t = of(Op::tan, select(is_infinite(z.re), with_sign_of(one, z.im), z.im));
   const Value secant_squared = one + t * t;
   const Value s = of(Op::sinh, x);
   const Number near =
@@ -100,7 +100,9 @@ Number exponential_less_one(Number z) {
   const Number whole = exponential(z);
   const Value half_sine = of(Op::sin, z.im * z.im.like(0.5));
   const Value near = of(Op::expm1, z.re) * of(Op::cos, z.im) - z.re.like(2) * half_sine * half_sine;
-  return {select(less(abs(z.re), z.re.like(1)), near, whole.re - z.re.like(1)), whole.im};
+  // The Array API wants +0 of -0.
+  return {select(less(abs(z.re), z.re.like(1)), near + near.like(0), whole.re - z.re.like(1)),
+          whole.im};
 }
 
 Number logarithm_of_one_plus(Number z) {

@@ -133,3 +133,13 @@ def test_an_operand_that_cannot_be_shared_is_copied():
         with pytest.raises(ValueError, match="read-only"):
             hr.add(x, 1, out=odd)
     assert x[np.array([3], ">i8")] == 3
+
+
+def test_a_missing_axis_raises_numpys_error():
+    with pytest.raises(np.exceptions.AxisError, match="expand_dims: axis = 2"):
+        hr.expand_dims(hr.ones(3), axis=2)
+
+
+def test_complex_zeros_have_the_standards_signs():
+    found = hr.concat([hr.expm1([complex(-0.0, 0)]), hr.tanh([complex(np.inf, 2)])]).numpy()
+    assert found.tobytes() == np.array([0, 1], complex).tobytes()
