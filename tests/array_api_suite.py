@@ -52,7 +52,8 @@ def main():
         parser.error(f"{options.checkout} is not a checkout of the suite with its submodule")
     os.environ |= {"HEADRACE_DEVICE": options.device, "ARRAY_API_TESTS_MODULE": "headrace"}
     os.chdir(options.checkout)
-    usual = "-q --tb=short --disable-warnings --disable-deadline --hypothesis-derandomize --disable-extension=fft"
+    usual = """-q --tb=short --disable-warnings --disable-deadline --hypothesis-derandomize
+        --disable-extension=fft"""
     outcomes = Outcomes()
     status = pytest.main(["array_api_tests", *usual.split(), *flags], [outcomes])
 
