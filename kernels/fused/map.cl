@@ -35,7 +35,11 @@ void map_chunks(FIRST_GROUP OPERANDS_PARAMETER, MapSchedule s, MEMORY_PARAMETERS
     if (!whole[c]) continue;
     UNROLL for (int e = 0; e < VECTOR; ++e)
         finish_in_chunks(p, identity(p.scalars), p.axes[0], e, &chunks[c]);
-    store_chunks(p, memories, at[c], p.axes[0], VECTOR, &chunks[c]);
+    if (ADDRESSES == 0) store_chunks(p, memories, at[c], p.axes[0], VECTOR, &chunks[c]);
+  }
+  // The compiler would not move an expression's own loads before an earlier chunk's stores.
+  UNROLL for (int c = 0; c < CHUNKS; ++c) {
+    if (ADDRESSES != 0 && whole[c]) store_chunks(p, memories, at[c], p.axes[0], VECTOR, &chunks[c]);
   }
   if (VECTOR == 1 || !has_part) return;
 

@@ -1,7 +1,7 @@
 // Finds and moves the elements of an expression's operands, of any types, as words.
 //
-// The printed expression gives OPERANDS, TERM_INPUTS, INPUTS, ADDRESSES and bytes_of(). Every loop
-// over operands is unrolled, so each test of one is made by the compiler.
+// The printed expression gives OPERANDS, TERM_INPUTS, INPUTS, ADDRESSES, TERM_OUTPUTS and
+// bytes_of(). Every loop over operands is unrolled, so each test of one is made by the compiler.
 //
 // Constants: RANK, VECTOR, and these, with one bit for each operand. ADJACENT: along the kernel's
 // vectors it has stride 1, and they are aligned. REPEATED: it has stride 0 there. IN_PARTS: it is
@@ -113,6 +113,7 @@ FUNCTION void store_element(Operands p, const Memory* memories, int k, Coordinat
 FUNCTION void load_chunks(Operands p, const Memory* memories, int first, int end, Offsets at,
                           Axis axis, int count, Chunks* chunks) {
   UNROLL for (int k = first; k < end; ++k) {
+    if (has(TERM_OUTPUTS, k)) continue;
     if (VECTOR == 1 || is_index(k) || has(REPEATED, k)) {
       load_element(p, memories, k, at.of[k], chunks->words[k]);
     } else if (has(ADJACENT, k) && count >= VECTOR) {
@@ -155,6 +156,7 @@ FUNCTION Elements elements_of(const Chunks* chunks, int first, int end, Axis axi
   Elements elements;
   UNROLL for (int k = first; k < end; ++k) {
     const unsigned* const words = chunks->words[k];
+    if (has(TERM_OUTPUTS, k)) continue;
     if (has(ADDRESSES, k)) {
       take_element(words, 8, 0, elements.words[k]);
     } else if (is_index(k)) {
@@ -181,8 +183,9 @@ FUNCTION void finish_in_chunks(Operands p, State state, Axis axis, int e, Chunks
 FUNCTION Elements load_elements(Operands p, const Memory* memories, int first, int end,
                                 Offsets at) {
   Elements elements;
-  UNROLL for (int k = first; k < end; ++k)
-      load_element(p, memories, k, at.of[k], elements.words[k]);
+  UNROLL for (int k = first; k < end; ++k) {
+    if (!has(TERM_OUTPUTS, k)) load_element(p, memories, k, at.of[k], elements.words[k]);
+  }
   return elements;
 }
 

@@ -4,6 +4,8 @@
 // A group folds one split of the terms of a block of outputs. With one split that is the whole job;
 // with more, fold_splits combines their states in a fixed order.
 //
+// A chunk past the end repeats the last one, so its term outputs are written again, unchanged.
+//
 // A line runs along the first folded axis, whose extent counts only the terms in whole chunks.
 //
 // Constants: KEPT_RANK, and a thread's chunks in one step: OUTPUT_CHUNKS times TERM_CHUNKS. If
@@ -32,13 +34,22 @@ FUNCTION void fold_across_threads(Operands p, Role role, State* states, int coun
   }
 }
 
+// The term at element e of the chunks. It sets that element of the term outputs' chunks.
+FUNCTION State term_in_chunks(Operands p, Chunks* chunks, int e) {
+  Elements outputs;
+  const State state = term_and_outputs(
+      p.scalars, elements_of(chunks, 0, TERM_INPUTS, p.axes[VECTOR_AXIS], e), &outputs);
+  UNROLL for (int k = 0; k < TERM_INPUTS; ++k) {
+    if (has(TERM_OUTPUTS, k)) put_element(chunks->words[k], bytes_of(k), e, outputs.words[k]);
+  }
+  return state;
+}
+
 // The state of a chunk's terms for its e-th output.
-FUNCTION State fold_chunk(Operands p, const Chunks* chunks, int e) {
-  const Axis axis = p.axes[VECTOR_AXIS];
-  State state = term(p.scalars, elements_of(chunks, 0, TERM_INPUTS, axis, e));
+FUNCTION State fold_chunk(Operands p, Chunks* chunks, int e) {
+  State state = term_in_chunks(p, chunks, e);
   UNROLL for (int t = 1; t < TERMS_PER_CHUNK; ++t) {
-    state =
-        combine(p.scalars, state, term(p.scalars, elements_of(chunks, 0, TERM_INPUTS, axis, t)));
+    state = combine(p.scalars, state, term_in_chunks(p, chunks, t));
   }
   return state;
 }
@@ -48,12 +59,14 @@ FUNCTION void fold_step(Operands p, ReduceSchedule s, const Memory* memories,
                         const Offsets* outputs, Coordinate first, int stride, Coordinate end,
                         State* states) {
   Chunks chunks[OUTPUT_CHUNKS][TERM_CHUNKS];
+  Offsets places[OUTPUT_CHUNKS][TERM_CHUNKS];
   UNROLL for (int t = 0; t < TERM_CHUNKS; ++t) {
     const Coordinate n = lesser(first + t * stride, end - 1) * TERMS_PER_CHUNK;
     UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {
       Offsets at = moved_to_point(outputs[o], p, KEPT_RANK, RANK, n);
       if (HAS_ENDS && !HAS_ONE_LINE) at = moved(at, p.axes[KEPT_RANK], lead_of(s, at));
       load_chunks(p, memories, 0, TERM_INPUTS, at, p.axes[VECTOR_AXIS], VECTOR, &chunks[o][t]);
+      places[o][t] = at;
     }
   }
   UNROLL for (int k = 0; k < STATES; ++k) {
@@ -65,6 +78,13 @@ FUNCTION void fold_step(Operands p, ReduceSchedule s, const Memory* memories,
       step = either(first + t * stride < end, more, step);
     }
     states[k] = combine(p.scalars, states[k], step);
+  }
+  UNROLL for (int k = 0; k < TERM_INPUTS; ++k) {
+    if (!has(TERM_OUTPUTS, k)) continue;
+    UNROLL for (int c = 0; c < OUTPUT_CHUNKS * TERM_CHUNKS; ++c) {
+      store_some_chunks(p, memories, k, k + 1, places[c % OUTPUT_CHUNKS][c / OUTPUT_CHUNKS],
+                        p.axes[VECTOR_AXIS], VECTOR, &chunks[c % OUTPUT_CHUNKS][c / OUTPUT_CHUNKS]);
+    }
   }
 }
 
@@ -88,9 +108,14 @@ FUNCTION void fold_ends(Operands p, ReduceSchedule s, const Memory* memories, Ro
       const Offsets line = moved_to_point(outputs[o], p, KEPT_RANK + 1, RANK, n / (2 * VECTOR));
       const int lead = HAS_ONE_LINE ? skipped[o] : lead_of(s, line);
       const Coordinate place = slot - skipped[o] + (slot < lead ? 0 : (Coordinate)axis.extent);
-      const Elements elements =
-          load_elements(p, memories, 0, TERM_INPUTS, moved(line, axis, place));
-      states[o] = combine(p.scalars, states[o], term(p.scalars, elements));
+      const Offsets at = moved(line, axis, place);
+      Elements written;
+      states[o] = combine(
+          p.scalars, states[o],
+          term_and_outputs(p.scalars, load_elements(p, memories, 0, TERM_INPUTS, at), &written));
+      UNROLL for (int k = 0; k < TERM_INPUTS; ++k) {
+        if (has(TERM_OUTPUTS, k)) store_element(p, memories, k, at.of[k], written.words[k]);
+      }
     }
   }
 }

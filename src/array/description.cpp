@@ -29,6 +29,7 @@ std::string_view name_of(const Node& node) {
 std::string contents_of(const Trace& trace, const Kernel& kernel) {
   std::vector<std::pair<std::string_view, int>> counts;
   for (const int entry : kernel.nodes) {
+    if (trace.entries[entry].node->kind == Kind::prologue) continue;
     const std::string_view name = name_of(*trace.entries[entry].node);
     const auto known = std::ranges::find(counts, name, &std::pair<std::string_view, int>::first);
     ++(known == counts.end() ? counts.emplace_back(name, 0) : *known).second;
@@ -40,14 +41,15 @@ std::string contents_of(const Trace& trace, const Kernel& kernel) {
   return text;
 }
 
-/// Each element that the slots reach counts once, as a cache would have it.
-Index bytes_of(const Trace& trace, const Kernel& kernel, std::span<const Slot> slots) {
+/// Each element that the launches reach counts once, as a cache would have it.
+Index bytes_of(const Trace& trace, const Kernel& kernel, bool is_written) {
   std::map<int, Index> elements;
-  for (const Slot& slot : slots) {
-    Index reached = 1;
-    for (int axis = 0; axis < kernel.points.rank(); ++axis)
-      reached *= slot.is_whole || slot.at.strides[axis] != 0 ? kernel.points[axis] : 1;
-    if (slot.entry >= 0) elements[slot.entry] += reached;
+  for (const Launch& launch : kernel.launches) {
+    for (int k = 0; const Slot& slot : launch.slots) {
+      if (launch.program.is_written(k++) != is_written || slot.entry < 0) continue;
+      elements[slot.entry] +=
+          count_points(launch.points, slot.is_whole ? ~0U : ~still_axes(launch.points, slot.at));
+    }
   }
   Index bytes = 0;
   for (const auto& [entry, count] : elements) {
@@ -62,27 +64,32 @@ Index bytes_of(const Trace& trace, const Kernel& kernel, std::span<const Slot> s
 std::string describe(const Trace& trace, const Plan& plan) {
   std::string lines;
   Index total = 0;
-  for (int number = 0; const std::unique_ptr<Kernel>& kernel : plan.kernels) {
-    const std::span<const Slot> slots = kernel->slots;
-    Index read = bytes_of(trace, *kernel, slots.first(kernel->program.inputs));
-    Index written = bytes_of(trace, *kernel, slots.subspan(kernel->program.inputs));
-    const Node& first = *trace.entries[kernel->outputs[0].entry].node;
+  int number = 0;
+  for (const std::unique_ptr<Kernel>& kernel : plan.kernels) {
+    if (kernel->launches.empty()) continue;
+    Index read = bytes_of(trace, *kernel, false);
+    Index written = bytes_of(trace, *kernel, true);
+    const Node& first = *trace.entries[kernel->nodes.back()].node;
     const Index whole = first.layout->size * size_of(first.type);
     const bool copies = kernel->base >= 0 && kernel->outputs[0].donor < 0;
     read += copies ? whole : kernel->kind == Kind::compact ? -whole : 0;
     written += copies || kernel->kind == Kind::compact ? whole : 0;
-    const char* const form = kernel->row_axes != 0           ? "row program"
-                             : kernel->kind == Kind::fold    ? "fold"
-                             : kernel->kind == Kind::scan    ? "scan"
-                             : kernel->kind == Kind::compact ? "selection"
-                                                             : "map";
-    lines += fmt::format("  {}. {} over {}{} reads {} and writes {} bytes: {}\n", ++number, form,
-                         detail::to_string(kernel->points), copies ? ", after a copy," : "", read,
-                         written, contents_of(trace, *kernel));
+    const char* const form = kernel->row_axes != 0            ? "row program"
+                             : kernel->kind == Kind::fold     ? "fold"
+                             : kernel->kind == Kind::scan     ? "scan"
+                             : kernel->kind == Kind::compact  ? "selection"
+                             : kernel->kind == Kind::prologue ? "prologue"
+                                                              : "map";
+    lines +=
+        fmt::format("  {}. {} over {}{}{} reads {} and writes {} bytes: {}\n", ++number, form,
+                    detail::to_string(kernel->points),
+                    kernel->launches.size() > 1 && !kernel->steps
+                        ? fmt::format(" in {} launches", kernel->launches.size())
+                        : "",
+                    copies ? ", after a copy," : "", read, written, contents_of(trace, *kernel));
     total += read + written;
   }
-  return fmt::format("{} kernel{}, {} bytes\n{}", plan.kernels.size(),
-                     plan.kernels.size() == 1 ? "" : "s", total, lines);
+  return fmt::format("{} kernel{}, {} bytes\n{}", number, number == 1 ? "" : "s", total, lines);
 }
 
 }  // namespace headrace::array

@@ -9,18 +9,47 @@
 namespace headrace::array {
 namespace {
 
-constexpr double load_work = 3;
-
 /// Whether memory runs along an axis that the node folds or scans.
 bool runs_along_memory(const Node& node) {
   const Layout& input = *node.inputs[0].layout;
-  int fastest = -1;
-  for (int axis = 0; axis < input.shape.rank(); ++axis) {
-    if (input.shape[axis] > 1 && input.strides[axis] != 0 &&
-        (fastest < 0 || std::abs(input.strides[axis]) < std::abs(input.strides[fastest])))
-      fastest = axis;
+  const std::array<int, max_rank> axes = axes_fastest_first(input.strides);
+  for (const int axis : std::span{axes}.first(input.shape.rank())) {
+    if (input.shape[axis] > 1) return input.strides[axis] != 0 && (node.axes >> axis & 1) != 0;
   }
-  return fastest >= 0 && (node.axes >> fastest & 1) != 0;
+  return false;
+}
+
+/// Whether an update of each entry could not simply overwrite it: something else needs it, or may
+/// read other elements than those being written.
+std::vector<bool> find_contended(const Trace& trace) {
+  std::vector<bool> is_contended(trace.entries.size());
+  std::vector<const Layout*> views(trace.entries.size());
+  std::vector<int> updates(trace.entries.size());
+  for (const Entry& entry : std::span{trace.entries}.first(trace.pending_count)) {
+    for (int j = 0; j < entry.node->input_count; ++j) {
+      const int input = entry.inputs[j];
+      if (input < 0) continue;
+      const Layout* const view = entry.node->inputs[j].layout.get();
+      const Layout* const before = std::exchange(views[input], view);
+      updates[input] += j == 0 && entry.node->kind == Kind::update ? 1 : 0;
+      if (trace.entries[input].is_live || updates[input] > 1 ||
+          (before && before->hash != view->hash))
+        is_contended[input] = true;
+    }
+  }
+  return is_contended;
+}
+
+/// Whether the kernel that stores an update should write all of its elements: if it can compute the
+/// others too, or if they are few and their memory is contended.
+bool suits_map(const Trace& trace, const Entry& update, int updates_before, bool is_contended) {
+  const Entry& base = trace.entries[update.inputs[0]];
+  const Layout& result = *update.node->layout;
+  const bool is_large = 2 * update.node->inputs[0].layout->size >= result.size;
+  const bool computes_base = base.is_mapped && !base.must_store && !base.node->is_unset &&
+                             updates_before < max_updates_in_kernel;
+  return (is_contended ? is_large : computes_base) &&
+         inlined_reads(update, result.shape, {-1, broadcast(result, result.shape)});
 }
 
 /// A short fold is computed one term after another. On a GPU so is a longer one with results enough
@@ -61,9 +90,27 @@ std::unique_ptr<Entry::Unrolled> unrolled_axis_of(const Node& fold, const Estima
 }  // namespace
 
 Costs costs_of(const DeviceInfo& info) {
-  if (info.backend == Backend::cpu) return {1.0 / 3, 3e4, false, info.compute_units, 0};
+  if (info.backend == Backend::cpu)
+    return {.instruction = 1.0 / 3,
+            .launch = 3e4,
+            .is_gpu = false,
+            .compute_units = info.compute_units,
+            .memory = info.memory_bytes,
+            .max_row_folds = 0,
+            .selects = false};
   // PoCL can take many minutes to compile the barriers of more passes.
-  return {1.0 / 8, 8e6, true, info.compute_units, info.is_gpu ? ir::max_fields : 2};
+  return {.instruction = 1.0 / 8,
+          .launch = 8e6,
+          .is_gpu = true,
+          .compute_units = info.compute_units,
+          .memory = info.memory_bytes,
+          .max_row_folds = info.is_gpu ? ir::max_fields : 2,
+          .selects = true};
+}
+
+double work_of(const Node& node) {
+  if (node.kind == Kind::map) return cost_of(node.function, node.operand_type);
+  return node.kind == Kind::gather ? 8 : 1;
 }
 
 bool seeks_place(const Node& node) {
@@ -74,8 +121,10 @@ bool carries_one_value(const Node& fold) {
   return fold.fold != Fold::prod && fold.fold < Fold::var && !seeks_place(fold);
 }
 
-std::vector<Estimate> estimate(Trace& trace, const Costs& costs) {
+std::vector<Estimate> estimate(Trace& trace, const Costs& costs,
+                               const std::vector<bool>& is_stored) {
   std::vector<Estimate> estimates(trace.entries.size());
+  const std::vector<bool> is_contended = find_contended(trace);
   std::array<Index, 64> bytes_of_source{};
   for (int k = 0; k < trace.pending_count; ++k) {
     Entry& entry = trace.entries[k];
@@ -84,16 +133,22 @@ std::vector<Estimate> estimate(Trace& trace, const Costs& costs) {
     Estimate& own = estimates[k];
     entry.is_mapped =
         node.kind == Kind::map || node.kind == Kind::gather || node.kind == Kind::roll;
-    own.work = node.kind == Kind::map      ? cost_of(node.function, node.operand_type)
-               : node.kind == Kind::gather ? 8
-                                           : 1;
+    if (node.kind == Kind::update) {
+      const int before = estimates[entry.inputs[0]].updates;
+      entry.region = costs.inlines_updates && !node.is_in_place ? region_of(node) : nullptr;
+      entry.is_mapped =
+          entry.region && suits_map(trace, entry, before, is_contended[entry.inputs[0]]);
+      own.updates = before + 1;
+    }
+    own.work = work_of(node);
     for (int j = 0; j < node.input_count; ++j) {
       const int input = entry.inputs[j];
       if (input < 0 || node.inputs[j].layout->distinct <= count_points(points_of(entry)) / 4)
         continue;
       const Entry& source = trace.entries[input];
-      const bool is_computed =
-          input != whole_input_of(entry) && (source.is_mapped || source.may_unroll);
+      const bool is_computed = input != whole_input_of(entry) && !is_stored[input] &&
+                               source.node->kind != Kind::update &&
+                               (source.is_mapped || source.may_unroll);
       own.sources |= is_computed ? estimates[input].sources : std::uint64_t{1} << input % 64;
       if (!is_computed) bytes_of_source[input % 64] = size_of(source.node->type);
       if (j == 0 || input != entry.inputs[0])
@@ -107,11 +162,13 @@ std::vector<Estimate> estimate(Trace& trace, const Costs& costs) {
       own.work *= static_cast<double>(terms_of(node));
       entry.may_unroll = may_unroll(node, own, costs);
       entry.is_mapped = entry.may_unroll && costs.is_gpu;
-      if (!entry.may_unroll) entry.unrolled = unrolled_axis_of(node, own, costs);
+      entry.unrolled = entry.may_unroll ? nullptr : unrolled_axis_of(node, own, costs);
     }
     own.work = std::min(own.work, 1e4);
     entry.suits_rows = (node.kind == Kind::fold || node.kind == Kind::scan) && !entry.may_unroll &&
                        !entry.unrolled && suits_rows(node, costs);
+    own.stays_in_cache = !costs.is_gpu && node.kind == Kind::fold && runs_along_memory(node) &&
+                         terms_of(node) <= 1 << 16;
     if (entry.suits_rows && node.kind == Kind::fold) own.row_fold = k;
   }
   return estimates;

@@ -6,6 +6,11 @@
 
 namespace headrace::array {
 
+inline double knob(const char* name, double usual) {
+  const char* v = std::getenv((std::string{"X_"} + name).c_str());
+  return v ? std::atof(v) : usual;
+}
+
 struct Costs {
   // In the time that it takes to move a byte.
   double instruction;
@@ -13,20 +18,38 @@ struct Costs {
 
   bool is_gpu;
   Index compute_units;
+  Index memory;       // in bytes
   int max_row_folds;  // and scans, in one row program
+
+  /// Whether a kernel may compute both pieces of a piecewise node, and choose by each point's
+  /// place. Otherwise it must be a map, which can be cut into a launch for each piece.
+  bool selects;
+
+  bool inlines_updates = true;
 };
 
 Costs costs_of(const DeviceInfo& info);
+
+inline constexpr int max_updates_in_kernel = 8;
+
+// In instructions, for one element.
+inline constexpr double load_work = 3;
+double work_of(const Node& node);
 
 struct Estimate {
   double work = 0;            // instructions for one element, with what would be computed for it
   std::uint64_t sources = 0;  // a bit for each large array that it would read; some share one
   double source_bytes = 0;    // of one element of each
+  bool stays_in_cache =
+      false;          // on the CPU, the terms of a fold that can be a step of a row program
+  int updates = 0;    // of one storage, one after another, up to and with it
   int row_fold = -1;  // a fold that suits rows, and that it is a function of, element by element
 };
 
-/// Of each entry. It also marks the forms that the entries may take.
-std::vector<Estimate> estimate(Trace& trace, const Costs& costs);
+/// Of each entry. It also marks the forms that the entries may take. The readers of an entry that
+/// `is_stored` only load it.
+std::vector<Estimate> estimate(Trace& trace, const Costs& costs,
+                               const std::vector<bool>& is_stored);
 
 bool seeks_place(const Node& node);
 

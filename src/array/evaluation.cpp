@@ -9,7 +9,9 @@
 
 #include "array/execution.hpp"
 #include "array/recorder.hpp"
+#include "core/environment.hpp"
 #include "core/fail.hpp"
+#include "ops/deferred_work.hpp"
 
 namespace headrace::array {
 namespace {
@@ -58,9 +60,11 @@ class PlanCache {
     }
     Plan plan = make_plan(trace, device.info());
     Index bytes = 0;
-    for (const std::unique_ptr<Kernel>& kernel : plan.kernels)
-      bytes += std::ssize(kernel->launches) * Index{sizeof(Launch)} +
-               std::ssize(kernel->slots) * Index{sizeof(Slot)} + 128 * std::ssize(kernel->nodes);
+    for (const std::unique_ptr<Kernel>& kernel : plan.kernels) {
+      for (const Launch& launch : kernel->launches)
+        bytes += Index{sizeof launch} + std::ssize(launch.slots) * Index{sizeof(Slot)} +
+                 128 * std::ssize(kernel->nodes);
+    }
     for (; !plans_.empty() && bytes_ + bytes > most_bytes; plans_.pop_back()) {
       bytes_ -= plans_.back().bytes;
       places_.erase(plans_.back().id);
@@ -105,6 +109,7 @@ void for_each_plan(std::span<Root> roots, Scope scope, const Use& use) {
   if (roots.empty()) return;
   delay_forks();
   const EvaluationLock lock;
+  const ops::HoldDeferredWork hold;
   if (EvaluationLock::is_held_twice()) {
     detail::fail(Error::Kind::unsupported,
                  "evaluate: a value was asked for by code that an evaluation called");
@@ -126,6 +131,8 @@ void for_each_plan(std::span<Root> roots, Scope scope, const Use& use) {
 
 void evaluate_nodes(std::span<Root> roots, Scope scope) {
   for_each_plan(roots, scope, [](const Trace& trace, Plan& plan, Device device) {
+    static const bool explains = detail::environment_variable("HEADRACE_EXPLAIN") == "1";
+    if (explains) fmt::print(stderr, "{}: {}", device.info().id, describe(trace, plan));
     execute(plan, trace, device);
   });
 }

@@ -17,6 +17,7 @@ struct Root {
 /// Which nodes are stored, besides the wanted ones and those that the planner chooses.
 enum class Scope : std::uint8_t {
   only_roots,      // a live node on the way only if it has been computed before
+  look,            // as live_nodes, but for those that can be postponed
   live_nodes,      // every live node, but a lazy one only if it has been computed before
   lazy_nodes_too,  // every live node but the constants
 };

@@ -10,6 +10,7 @@
 namespace headrace::array {
 namespace {
 
+using Results = std::array<std::unique_ptr<View>, ir::max_operands>;
 using Memories = std::array<const View*, ir::max_operands>;
 
 /// A storage's elements at some places.
@@ -25,26 +26,18 @@ class Execution {
 
   /// Until its launches have been accepted, no node changes.
   void run(Kernel& kernel) {
-    std::array<std::unique_ptr<View>, ir::max_operands> results;
+    Results results;
     for (std::size_t k = 0; k < kernel.outputs.size(); ++k)
       results[k] = memory_for(kernel, kernel.outputs[k]);
-    Memories memories{};
-    std::optional<View> unwanted;
-    for (std::size_t k = 0; k < kernel.slots.size(); ++k) {
-      const int entry = kernel.slots[k].entry;
-      const auto output = std::ranges::find(kernel.outputs, entry, &Output::entry);
-      if (output != kernel.outputs.end()) {
-        memories[k] = results[output - kernel.outputs.begin()].get();
-      } else if (entry >= 0) {
-        memories[k] = node(entry).memory.get();
-      } else if (kernel.kind == Kind::compact && !kernel.program.operands[k].is_index) {
-        memories[k] = &unwanted.emplace(runtime::allocate(device_, Type::boolean, {}));
-      }
-    }
-    if (kernel.kind == Kind::update && reads_what_it_writes(kernel, memories)) {
-      run_apart(kernel, memories);
+    const auto is_unsafe = [&](const Launch& own) {
+      return reads_what_is_written(kernel, own, *results[0]);
+    };
+    if (kernel.kind == Kind::update && std::ranges::any_of(kernel.launches, is_unsafe)) {
+      run_apart(kernel, results);
+    } else if (kernel.steps) {
+      run_steps(kernel, results);
     } else {
-      launch(kernel, kernel.launches, memories);
+      for (Launch& own : kernel.launches) launch(kernel, own, memories_of(kernel, own, results));
     }
 
     // Dropping a node's inputs may end another of the outputs, so that comes last.
@@ -85,62 +78,106 @@ class Execution {
     return std::make_unique<View>(runtime::allocate(device_, result.type, {result.layout->size}));
   }
 
-  /// Whether some point of an update may read an element that another writes.
-  static bool reads_what_it_writes(const Kernel& kernel, const Memories& memories) {
-    const std::size_t output = kernel.slots.size() - 1;
-    for (std::size_t k = 0; k < output; ++k) {
-      if (!memories[k] || !ops::may_share(*memories[k], *memories[output])) continue;
-      const Slot& slot = kernel.slots[k];
-      if (slot.is_whole || !slot.wraps.empty()) return true;
-      const View read = view_at(*memories[k], kernel.points, slot.at);
-      const View written = view_at(*memories[output], kernel.points, kernel.slots[output].at);
-      const bool is_in_step = ops::start_together(read, written) &&
-                              read.strides() == written.strides() &&
-                              size_of(read.type()) == size_of(written.type());
-      if (!is_in_step && ops::may_share(read, written)) return true;
-    }
-    return false;
-  }
-
-  void run_apart(const Kernel& kernel, Memories memories) {
-    const std::size_t output = kernel.slots.size() - 1;
-    const View target = view_at(*memories[output], kernel.points, kernel.slots[output].at);
-    const View values = runtime::allocate(device_, target.type(), kernel.points);
-    std::vector<Slot> slots = kernel.slots;
-    slots[output].at = broadcast(*layout_of(values), kernel.points);
-    memories[output] = &values;
-    std::vector<Launch> launches = launches_of(kernel, slots);
-    launch(kernel, launches, memories);
-    runtime::assign(target, values);
-  }
-
-  void launch(const Kernel& kernel, std::span<Launch> launches, const Memories& memories) const {
-    const Consumer* const consumer = node(kernel.nodes.back()).consumer;
-    std::array<runtime::Access, 2 * ir::max_operands> accesses{};
-    std::size_t count = 0;
-    if (consumer)
-      count = std::ranges::copy(consumer->arrays, accesses.begin()).out - accesses.begin();
-    for (int k = 0; k < std::ssize(kernel.slots); ++k) {
-      if (memories[k]) accesses[count++] = {memories[k], k >= kernel.program.inputs};
-    }
-    const auto bind_and_run = [&](Queue& queue, const Launch& own, auto& problem) {
-      for (std::size_t k = 0; k < kernel.slots.size(); ++k) {
-        if (memories[k])
-          problem.bound.starts[k] = {memories[k]->memory().handle,
-                                     memories[k]->byte_offset() + own.starts[k]};
+  Memories memories_of(const Kernel& kernel, const Launch& own, const Results& results) {
+    Memories memories{};
+    for (std::size_t k = 0; k < own.slots.size(); ++k) {
+      const int entry = own.slots[k].entry;
+      const auto output = std::ranges::find(kernel.outputs, entry, &Output::entry);
+      if (output != kernel.outputs.end()) {
+        memories[k] = results[output - kernel.outputs.begin()].get();
+      } else if (entry >= 0) {
+        memories[k] = node(entry).memory.get();
+      } else if (kernel.kind == Kind::compact && !own.program.operands[k].is_index) {
+        memories[k] = &unwanted_.emplace(runtime::allocate(device_, Type::boolean, {}));
       }
-      std::ranges::transform(kernel.scalars, problem.bound.scalars.begin(), [&](Argument given) {
-        return given.scalar < 0 ? given.fixed : trace_.scalars[given.scalar].bits;
-      });
-      if constexpr (std::is_same_v<decltype(problem), detail::Prologue&>) {
+    }
+    return memories;
+  }
+
+  /// Whether some point of an update may read an element that another writes.
+  bool reads_what_is_written(const Kernel& kernel, const Launch& own, const View& result) const {
+    const std::span<const Slot> slots = own.slots;
+    return std::ranges::any_of(slots.first(own.program.inputs), [&](const Slot& slot) {
+      if (slot.entry < 0 || !ops::may_share(*node(slot.entry).memory, result)) return false;
+      if (slot.is_whole) return true;
+      const View read = view_at(*node(slot.entry).memory, own.points, slot.at);
+      const auto is_in_step = [&](const Slot& output) {
+        const View written = view_at(result, own.points, output.at);
+        return ops::start_together(read, written) && read.strides() == written.strides() &&
+               size_of(read.type()) == size_of(written.type());
+      };
+      return std::ranges::none_of(slots.subspan(own.program.inputs), is_in_step) &&
+             ops::may_share(read, view_at(result, kernel.points, kernel.outputs[0].at));
+    });
+  }
+
+  /// Computes all of an update's values before it writes any.
+  void run_apart(const Kernel& kernel, const Results& results) {
+    std::vector<std::pair<View, View>> writes;
+    for (Launch own : kernel.launches) {
+      Memories memories = memories_of(kernel, own, results);
+      writes.reserve(writes.size() + own.slots.size());
+      for (std::size_t k = own.program.inputs; k < own.slots.size(); ++k) {
+        const View& values =
+            writes
+                .emplace_back(view_at(*results[0], own.points, own.slots[k].at),
+                              runtime::allocate(device_, results[0]->type(), own.points))
+                .second;
+        own.slots[k].at = broadcast(*layout_of(values), own.points);
+        memories[k] = &values;
+      }
+      pose_problem(kernel, own);
+      launch(kernel, own, memories);
+    }
+    for (const auto& [target, values] : writes) runtime::assign(target, values);
+  }
+
+  template <class Out>
+  static Out list_accesses(const Launch& own, const Memories& memories, Out out) {
+    for (int k = 0; k < std::ssize(own.slots); ++k) {
+      if (memories[k]) *out++ = runtime::Access{memories[k], own.program.is_written(k)};
+    }
+    return out;
+  }
+
+  void bind(const Launch& own, const Memories& memories, detail::Bound& bound) const {
+    for (std::size_t k = 0; k < own.slots.size(); ++k) {
+      if (memories[k])
+        bound.starts[k] = {memories[k]->memory().handle,
+                           memories[k]->byte_offset() + own.starts[k]};
+    }
+    std::ranges::transform(own.scalars, bound.scalars.begin(), [&](Argument given) {
+      return given.scalar < 0 ? given.fixed : trace_.scalars[given.scalar].bits;
+    });
+  }
+
+  void run_steps(Kernel& kernel, const Results& results) {
+    std::vector<runtime::Access> accesses;
+    for (auto step = kernel.steps->steps.begin(); const Launch& own : kernel.launches) {
+      const Memories memories = memories_of(kernel, own, results);
+      list_accesses(own, memories, std::back_inserter(accesses));
+      std::visit([&](auto& problem) { bind(own, memories, problem.bound); }, (step++)->problem);
+    }
+    runtime::run(accesses, [&](Queue& queue) { queue.impl().run(*kernel.steps); });
+  }
+
+  void launch(const Kernel& kernel, Launch& own, const Memories& memories) const {
+    const Consumer* const consumer =
+        kernel.kind == Kind::prologue ? node(kernel.nodes.back()).consumer : nullptr;
+    std::array<runtime::Access, std::size_t{2} * ir::max_operands> accesses{};
+    auto end =
+        consumer ? std::ranges::copy(consumer->arrays, accesses.begin()).out : accesses.begin();
+    end = list_accesses(own, memories, end);
+    const auto bind_and_run = [&]<class Problem>(Queue& queue, Problem& problem) {
+      bind(own, memories, problem.bound);
+      if constexpr (std::is_same_v<Problem, detail::Prologue>) {
         consumer->work(queue, problem);
       } else {
         queue.impl().run(problem);
       }
     };
-    runtime::run(std::span{accesses}.first(count), [&](Queue& queue) {
-      for (Launch& own : launches)
-        std::visit([&](auto& problem) { bind_and_run(queue, own, problem); }, own.problem);
+    runtime::run(std::span{accesses.begin(), end}, [&](Queue& queue) {
+      std::visit([&](auto& problem) { bind_and_run(queue, problem); }, own.problem);
     });
   }
 
@@ -148,12 +185,32 @@ class Execution {
   Device device_;
   std::array<int, ir::max_operands> donors_{};  // of the present kernel's outputs
   std::vector<Input> dropped_;
+  std::optional<View> unwanted_;
 };
+
+/// The problems have no memory yet, and so look as aligned as the pool's is.
+void compile_ahead(const Plan& plan, Device device) {
+  const auto ask_for_kernels = [&](detail::QueueImpl& queue) {
+    const auto ask = [&]<class Problem>(const Problem& problem) {
+      if constexpr (!std::is_same_v<Problem, detail::Prologue>) queue.run(problem);
+    };
+    for (const std::unique_ptr<Kernel>& kernel : plan.kernels) {
+      for (const Launch& launch : kernel->launches) std::visit(ask, launch.problem);
+    }
+  };
+  runtime::run_on(runtime::current_queue(device), [&](Queue& queue) {
+    queue.impl().compile_ahead([&] { ask_for_kernels(queue.impl()); });
+  });
+}
 
 }  // namespace
 
 void execute(Plan& plan, const Trace& trace, Device device) {
-  for (const int entry : plan.left_pending) trace.entries[entry].node->was_computed = true;
+  for (const int entry : plan.left_pending) {
+    std::uint8_t& count = trace.entries[entry].node->postponements;
+    count = static_cast<std::uint8_t>(std::min(count + 1, UINT8_MAX));
+  }
+  if (!std::exchange(plan.has_run, true)) compile_ahead(plan, device);
   Execution execution{trace, device};
   for (const std::unique_ptr<Kernel>& kernel : plan.kernels) execution.run(*kernel);
 }

@@ -1,11 +1,12 @@
-// Builds the program of one group of nodes.
+// Builds the program of one launch.
+
+#include "array/kernel_builder.hpp"
 
 #include <algorithm>
 #include <map>
 
 #include "array/functions.hpp"
 #include "array/load.hpp"
-#include "array/plan.hpp"
 #include "ir/builder.hpp"
 #include "ir/composite.hpp"
 
@@ -28,35 +29,37 @@ T planned(std::optional<T> found) {
 class KernelBuilder {
  public:
   KernelBuilder(const Trace& trace, const Group& group, const std::vector<bool>& is_stored,
-                std::vector<Read> anchors = {})
-      : trace_{trace}, group_{group}, is_stored_{is_stored}, anchors_{std::move(anchors)} {
-    const Entry& lead = entry(group.lead);
-    kernel_->kind = lead.is_mapped ? Kind::map : lead.node->kind;
-    kernel_->points = points_of(lead);
-    kernel_->axes = kernel_->kind == Kind::compact ? ~0U : lead.node->axes;
-    kernel_->row_axes = group.row_axes;
-    if (kernel_->kind == Kind::update) kernel_->base = lead.inputs[0];
-    const bool is_prologue = kernel_->kind == Kind::prologue;
-    const bool is_map = lead.is_mapped || kernel_->kind == Kind::update || is_prologue;
-    phase_ = is_map && group.row_axes == 0 ? ir::Phase::finish : ir::Phase::term;
+                const Box& box, const Blocking& blocking, std::vector<Read> anchors = {})
+      : trace_{trace},
+        group_{group},
+        is_stored_{is_stored},
+        box_{box},
+        blocking_{blocking},
+        points_{box.extents()},
+        anchors_{std::move(anchors)} {
+    if (blocking.count > 1) points_[blocking.axis] /= blocking.count;
+    const bool is_prologue = node(group.lead).kind == Kind::prologue;
+    phase_ = group.may_be_cut(trace) || is_prologue ? ir::Phase::finish : ir::Phase::term;
     for (const Read& output : group_.outputs) is_prologue ? add_values(output) : add_output(output);
   }
 
   bool has_too_many_operands() const { return builder_.operand_count() > ir::max_operands; }
   const std::vector<Read>& loads() const { return loads_; }
 
-  std::unique_ptr<Kernel> build() && {
+  BuiltLaunch build() && {
+    BuiltLaunch result{
+        {points_, {}, {}, std::move(scalars_), work_}, false, std::move(nodes_), std::move(cuts_)};
+    result.fits = !has_too_many_operands() && std::ssize(result.launch.scalars) <= ir::max_scalars;
+    if (!result.fits) return result;
     if (group_.row_axes != 0 && builder_.folds().fields().empty()) {
       // Its fold found no room, but it has an output for each row, which a map cannot write.
       builder_.folds().set_pass({0, ir::Span::row});
       builder_.folds().sum(builder_.constant(Type::f32, 0));
     }
     ir::Built built = builder_.build();
-    kernel_->program = std::move(built.program);
-    for (const int operand : built.order) kernel_->slots.push_back(std::move(slots_[operand]));
-    std::ranges::sort(kernel_->nodes);
-    kernel_->nodes.erase(std::ranges::unique(kernel_->nodes).begin(), kernel_->nodes.end());
-    return std::move(kernel_);
+    result.launch.program = std::move(built.program);
+    for (const int operand : built.order) result.launch.slots.push_back(slots_[operand]);
+    return result;
   }
 
  private:
@@ -64,13 +67,17 @@ class KernelBuilder {
   const Node& node(int k) const { return *entry(k).node; }
 
   ir::Value scalar(Type type, Argument argument) {
-    std::vector<Argument>& scalars = kernel_->scalars;
-    const auto place = std::ranges::find(scalars, argument) - scalars.begin();
-    if (place == std::ssize(scalars)) scalars.push_back(argument);
+    const auto place = std::ranges::find(scalars_, argument) - scalars_.begin();
+    if (place == std::ssize(scalars_)) scalars_.push_back(argument);
     return builder_.number(type, static_cast<int>(place)).re;
   }
 
-  ir::Value size(Index value) { return scalar(Type::u64, {.fixed = static_cast<ir::Bits>(value)}); }
+  ir::Value size(Index value, Type type = Type::u64) {
+    return scalar(type, {.fixed = static_cast<ir::Bits>(value)});
+  }
+
+  /// For the places up to `last`.
+  static Type unsigned_type(Index last) { return last <= INT32_MAX ? Type::u32 : Type::u64; }
 
   Number number_of(int k, int input) {
     const Type type = compute_type(node(k).operand_type);
@@ -82,7 +89,54 @@ class KernelBuilder {
 
   /// A kernel may compute points past the ends of its tiles, whose offsets mean nothing.
   ir::Value at_most(ir::Value offset, Index last) {
-    return operation(Op::min, converted(offset, Type::u64), size(last));
+    const Type type = unsigned_type(last);
+    return converted(operation(Op::min, converted(offset, type), size(last, type)), Type::u64);
+  }
+
+  /// Whether a point is from `first` to before `end` along an axis.
+  ir::Value is_between(int axis, Index first, Index end) {
+    const Type type = unsigned_type(points_[axis]);
+    const ir::Value place = converted(index_of(counter(axis)), type);
+    for (const Index cut : {first, end}) {
+      if (cut > 0 && cut < points_[axis]) cuts_.push_back({axis, cut});
+    }
+    if (end == points_[axis]) return less_equal(size(first, type), place);
+    return less(first == 0 ? place : place - size(first, type), size(end - first, type));
+  }
+
+  Number update_of(const Read& read, const InlinedReads& inlined) {
+    const Number first = value_of(inlined.reads[0]);
+    if (!inlined.is_piecewise) return first;
+    const Box around = read.box.value_or(Box::of(points_));
+    const Box inside = planned(inlined.reads[0].box);
+    ir::Value is_inside;
+    for (int axis = 0; axis < points_.rank(); ++axis) {
+      const bool starts = inside.first[axis] > around.first[axis];
+      const bool ends = inside.end[axis] < around.end[axis];
+      if (!starts && !ends) continue;
+      const ir::Value test = is_between(axis, starts ? inside.first[axis] : 0,
+                                        ends ? inside.end[axis] : points_[axis]);
+      is_inside = is_inside ? is_inside & test : test;
+    }
+    const Number other = value_of(inlined.reads[1]);
+    return {select(is_inside, first.re, other.re),
+            first.is_complex() || other.is_complex()
+                ? select(is_inside, first.imaginary(), other.imaginary())
+                : ir::Value{}};
+  }
+
+  Number roll_of(const Read& read, const InlinedReads& inlined) {
+    const int source = inlined.whole;
+    if (!inlined.is_piecewise) return value_of({source, inlined.rolled, read.box});
+    const Index last = node(source).layout->size - 1;
+    const Type type = unsigned_type(last);
+    Placement from_lowest = inlined.rolled;
+    const Index lowest = reach(from_lowest, read.box.value_or(Box::of(points_))).first;
+    from_lowest.offset -= lowest;
+    ir::Value offset = converted(index_of(from_lowest), type) + size(lowest, type);
+    for (const auto& [axis, cut, jump] : inlined.wraps)
+      offset = select(is_between(axis, cut, points_[axis]), offset + size(jump, type), offset);
+    return builder_.load_at(address_of(source), at_most(offset, last), node(source).type);
   }
 
   /// A real stays one, so that nothing is multiplied by its imaginary 0.
@@ -138,96 +192,119 @@ class KernelBuilder {
     return ir::cast(fold.fold == Fold::mean ? result / number_of(k, 1).re : result, fold.type);
   }
 
-  Number computed(int k, const Placement& at) {
-    kernel_->nodes.push_back(k);
+  Number computed(const Read& read) {
+    const auto& [k, at, box] = read;
+    nodes_.push_back(k);
     const Node& own = node(k);
-    if (own.kind == Kind::roll) {
-      RolledRead read = planned(rolled_read(own, kernel_->points, at));
-      slots_.push_back({entry(k).inputs[0], read.at, std::move(read.wraps)});
-      return builder_.load(phase_, own.type);
-    }
-    const bool is_own = points_of(entry(k)) == kernel_->points && at == output_of(entry(k));
-    const std::vector<Read> reads =
-        is_own && is_output(k) ? own_reads(entry(k))
-                               : planned(inlined_reads(entry(k), kernel_->points, at)).reads;
+    work_ += work_of(own);
+    const bool is_lead = k == group_.lead && own.kind == Kind::scan;
+    if (group_.row_axes == 0 && (gives_form(k) || is_lead))
+      return folded(k, own_reads(entry(k))[0]);
+    const bool is_own = !entry(k).is_mapped && is_output(k) && !box &&
+                        points_of(entry(k)) == points_ && at == output_of(entry(k)) &&
+                        group_.row_axes != 0;
+    const InlinedReads inlined = is_own ? InlinedReads{own_reads(entry(k))}
+                                        : planned(inlined_reads(entry(k), points_, read));
+    const std::vector<Read>& reads = inlined.reads;
+    if (own.kind == Kind::roll) return roll_of(read, inlined);
+    if (own.kind == Kind::update) return update_of(read, inlined);
     if (own.kind == Kind::map) return map_of(k, reads);
     if (own.kind == Kind::gather) {
       const int source = entry(k).inputs[0];
       const ir::Value offset = at_most(value_of(reads[0]).re, node(source).layout->size - 1);
       return builder_.load_at(address_of(source), offset, own.type);
     }
-    if (entry(k).may_unroll) return unrolled_fold_of(k, reads);
-    const ir::Span span = own.kind == Kind::scan                               ? ir::Span::prefix
-                          : still_axes(kernel_->points, at) == group_.row_axes ? ir::Span::row
-                                                                               : ir::Span::column;
+    if (entry(k).may_unroll && !is_own) {
+      work_ += static_cast<double>(reads.size());
+      return unrolled_fold_of(k, reads);
+    }
+    const ir::Span span = own.kind == Kind::scan                       ? ir::Span::prefix
+                          : still_axes(points_, at) == group_.row_axes ? ir::Span::row
+                                                                       : ir::Span::column;
     return ir::cast(fold_of(k, reads[0], span), own.type);
   }
 
   bool is_output(int k) const { return std::ranges::count(group_.outputs, k, &Read::entry) > 0; }
 
+  bool gives_form(int k) const { return std::ranges::count(group_.folds, k) > 0; }
+
   ir::Value address_of(int k) {
-    ir::Value& address = addresses_[k];
+    ir::Value& address = known().addresses[k];
     if (address) return address;
     slots_.push_back({.entry = k, .is_whole = true});
     return address = builder_.address(phase_);
   }
 
-  Number load(const Read& read) {
-    const auto& [k, at] = read;
-    loads_.push_back(read);
+  /// Whether all points may load as those in the box do: they stay in the array, and add few bytes.
+  bool may_ignore_box(const Read& read) const {
+    const auto [lowest, highest] = reach(read.at, Box::of(points_));
+    const unsigned moving = ~still_axes(points_, read.at);
+    return lowest >= 0 && highest < node(read.entry).layout->size &&
+           2 * count_points(planned(read.box).extents(), moving) >= count_points(points_, moving);
+  }
+
+  std::optional<Read> anchor_of(const Read& read) {
     const auto anchor = std::find_if(anchors_.rbegin(), anchors_.rend(), [&](const Read& each) {
-      return differ_only_in_offset(each, read) && each.at.offset <= read.at.offset;
+      const Index distance = read.at.offset - each.at.offset;
+      return differ_only_in_offset(each, read) &&
+             (read.box ? std::abs(distance) <= max_compiled_distance : distance >= 0);
     });
-    if (anchor == anchors_.rend()) {
+    if (anchor != anchors_.rend()) return *anchor;
+    return read.box ? std::optional{anchors_.emplace_back(read)} : std::nullopt;
+  }
+
+  Number load(const Read& read) {
+    const auto& [k, at, box] = read;
+    work_ += load_work;
+    if (!box) loads_.push_back(read);
+    const std::optional<Read> anchor = anchor_of(read);
+    if (!anchor) {
       slots_.push_back({k, at});
       return builder_.load(phase_, node(k).type);
     }
-    // The index counts from the lowest element that the read reaches.
+    // The index counts from the lowest element that the read needs, and stops at the highest.
     Placement from_lowest{.strides = at.strides};
-    Index span = 0;
-    for (int axis = 0; axis < kernel_->points.rank(); ++axis) {
-      const Index reach = at.strides[axis] * (kernel_->points[axis] - 1);
-      from_lowest.offset -= std::min<Index>(reach, 0);
-      span += std::abs(reach);
-    }
-    const ir::Value first =
-        at_most(index_of(from_lowest), span) + size(anchor->at.offset - from_lowest.offset);
-    const ir::Value address =
-        address_of(k) + first * first.like(static_cast<double>(size_of(node(k).type)));
-    return builder_.load_at(address, builder_.constant(Type::i64, at.offset - anchor->at.offset),
+    const auto [lowest, highest] = reach(from_lowest, box.value_or(Box::of(points_)));
+    from_lowest.offset = -lowest;
+    const Index bytes = size_of(node(k).type);
+    const ir::Value index = at_most(index_of(from_lowest), highest - lowest);
+    const ir::Value start = address_of(k) + size((anchor->at.offset + lowest) * bytes);
+    return builder_.load_at(start + index * index.like(static_cast<double>(bytes)),
+                            builder_.constant(Type::i64, at.offset - anchor->at.offset),
                             node(k).type);
   }
 
   ir::Value index_of(const Placement& at) {
-    for (const auto& [place, index] : indices_) {
+    for (const auto& [place, index] : known().indices) {
       if (place == at) return index;
     }
     slots_.push_back({.at = at});
-    return indices_.emplace_back(at, builder_.index(phase_)).second;
+    return known().indices.emplace_back(at, builder_.index(phase_)).second;
   }
 
-  Number value_of(const Read& read) {
-    const auto& [k, at] = read;
-    if (node(k).kind == Kind::offset) return index_of(at);
-    std::vector<Known>& known = values_[k];
-    auto found = std::ranges::find(known, at, &Known::at);
-    if (found == known.end()) {
+  Number value_of(Read read) {
+    const int k = read.entry;
+    if (node(k).kind == Kind::offset) return index_of(read.at);
+    const bool is_loaded = is_stored_[k] && !is_output(k);
+    if (is_loaded && read.box && may_ignore_box(read)) read.box.reset();
+    std::vector<Value>& values = known().values[k];
+    auto found = std::ranges::find(values, read, &Value::read);
+    if (found == values.end()) {
       const int outer_passes = std::exchange(passes_, 0);
-      const Number value = is_stored_[k] && !is_output(k) ? load(read) : computed(k, at);
-      found = known.insert(known.end(), {at, value, std::exchange(passes_, outer_passes)});
+      const Number number = is_loaded ? load(read) : computed(read);
+      found = values.insert(values.end(), {read, number, std::exchange(passes_, outer_passes)});
     }
     passes_ = std::max(passes_, found->passes);
-    return found->value;
+    return found->number;
   }
 
   /// Counts through the folded axes, the last fastest.
   ir::Value place_in_fold() {
-    const unsigned axes = group_.row_axes != 0 ? group_.row_axes : kernel_->axes;
+    const unsigned axes = group_.row_axes != 0 ? group_.row_axes : node(group_.lead).axes;
     Placement at;
     Index stride = 1;
-    for (int axis = kernel_->points.rank() - 1; axis >= 0; --axis) {
-      if ((axes >> axis & 1) != 0)
-        at.strides[axis] = std::exchange(stride, stride * kernel_->points[axis]);
+    for (int axis = points_.rank() - 1; axis >= 0; --axis) {
+      if ((axes >> axis & 1) != 0) at.strides[axis] = std::exchange(stride, stride * points_[axis]);
     }
     return index_of(at);
   }
@@ -257,6 +334,14 @@ class KernelBuilder {
     }
   }
 
+  /// Of a fold or a scan of the kernel's own form.
+  Number folded(int k, const Read& read) {
+    const ir::Phase outer = std::exchange(phase_, ir::Phase::term);
+    const Number result = ir::cast(fold_of(k, read), node(k).type);
+    phase_ = outer;
+    return result;
+  }
+
   /// The stores are the terms of a fold, whose result is not used.
   Number compaction_of(int k, std::span<const Read> reads) {
     const ir::Value is_chosen = value_of(reads[0]).re;
@@ -272,56 +357,83 @@ class KernelBuilder {
       slots_.push_back({.at = prologue.at});
       builder_.store(value, node(read.entry).type);
     }
-    kernel_->nodes.push_back(prologue.entry);
+    nodes_.push_back(prologue.entry);
+  }
+
+  void store(int k, const Placement& at, Number value, ir::Phase phase = ir::Phase::finish) {
+    slots_.push_back({k, at});
+    builder_.store(value, k < 0 ? Type::boolean : node(k).type, phase);
   }
 
   void add_output(const Read& output) {
     const int k = output.entry;
-    const Node& own = node(k);
-    const std::vector<Read> reads = own_reads(entry(k));
-    const bool is_compaction = own.kind == Kind::compact;
-    for (int part = 0; const Placement& at : parts_of(entry(k), output.at)) {
-      const Number value = own.kind == Kind::update ? value_of(reads[0])
-                           : is_compaction          ? compaction_of(k, reads)
-                           : kernel_->kind == Kind::map || group_.row_axes != 0
-                               ? value_of(output)
-                               : fold_of(k, reads[part++]);
-      slots_.push_back({is_compaction ? -1 : k, at});
-      builder_.store(value, is_compaction ? Type::boolean : own.type);
+    nodes_.push_back(k);
+    if (node(k).kind == Kind::compact)
+      return store(-1, output.at, compaction_of(k, own_reads(entry(k))));
+    if (entry(k).unrolled) {
+      const std::vector<Read> reads = own_reads(entry(k));
+      for (int part = 0; const Placement& at : parts_of(entry(k), output.at))
+        store(k, at, fold_of(k, reads[part++]));
+    } else if (!group_.folds.empty() && group_.row_axes == 0) {
+      const bool is_of_terms =
+          (node(group_.lead).axes & still_axes(points_) & ~still_axes(points_, output.at)) != 0;
+      phase_ = is_of_terms ? ir::Phase::term : ir::Phase::finish;
+      store(k, output.at, value_of(output), phase_);
+    } else {
+      const Read source = entry(k).updates_memory() ? own_reads(entry(k))[0] : output;
+      for (Index part = 0; part < blocking_.count; ++part) {
+        const auto place = [&](const Placement& at) {
+          return blocking_.part(restricted(at, box_), box_.extents(), part);
+        };
+        store(k, place(output.at), value_of({source.entry, place(source.at)}));
+      }
     }
-    kernel_->nodes.push_back(k);
-    kernel_->outputs.push_back({k, output.at});
   }
 
-  struct Known {
-    Placement at;
-    Number value;
+  struct Value {
+    Read read;
+    Number number;
     int passes;  // of a row program, that come before it is known
   };
+
+  /// What one phase has built so far.
+  struct Known {
+    std::map<int, std::vector<Value>> values;
+    std::vector<std::pair<Placement, ir::Value>> indices;
+    std::map<int, ir::Value> addresses;
+  };
+
+  Known& known() { return known_[static_cast<std::size_t>(phase_)]; }
 
   const Trace& trace_;
   const Group& group_;
   const std::vector<bool>& is_stored_;
+  Box box_;
+  Blocking blocking_;
+  Extents points_;
   std::vector<Read> anchors_;  // of the reads that share operands
-  std::unique_ptr<Kernel> kernel_ = std::make_unique<Kernel>();
   ir::Phase phase_;
   // The host's functions round otherwise than a GPU's, so it computes nothing.
   ir::Builder builder_{false};
   std::vector<Slot> slots_;  // in the builder's order
+  std::vector<Argument> scalars_;
   std::vector<Read> loads_;
-  std::map<int, std::vector<Known>> values_;
+  std::vector<int> nodes_;
+  std::vector<Cut> cuts_;
+  double work_ = 0;
+  std::array<Known, 2> known_;
   int passes_ = 0;  // that the value being built needs so far
-  std::vector<std::pair<Placement, ir::Value>> indices_;
-  std::map<int, ir::Value> addresses_;
 };
 
 }  // namespace
 
-std::unique_ptr<Kernel> build_kernel(const Trace& trace, const Group& group,
-                                     const std::vector<bool>& is_stored) {
-  KernelBuilder plain{trace, group, is_stored};
-  if (!plain.has_too_many_operands()) return std::move(plain).build();
-  return KernelBuilder{trace, group, is_stored, share_reads(trace, plain.loads()).anchors}.build();
+BuiltLaunch build_launch(const Trace& trace, const Group& group, const std::vector<bool>& is_stored,
+                         const Box& box, const Blocking& blocking, bool shares_operands) {
+  KernelBuilder plain{trace, group, is_stored, box, blocking};
+  if (!plain.has_too_many_operands() || !shares_operands) return std::move(plain).build();
+  return KernelBuilder{trace, group,    is_stored,
+                       box,   blocking, share_reads(trace, plain.loads()).anchors}
+      .build();
 }
 
 }  // namespace headrace::array

@@ -11,7 +11,15 @@
 namespace headrace::array {
 namespace {
 
-/// Ties go to the later axis, as in a contiguous layout. Strides of 0 come last.
+/// Neighbouring axes of a result that one of its inputs runs along as if they were one.
+struct Run {
+  Index stride;  // in the result
+  Index extent;
+  Index input_stride;
+};
+
+}  // namespace
+
 std::array<int, max_rank> axes_fastest_first(const Extents& strides) {
   std::array<int, max_rank> axes{};
   const auto order = [&](int axis) {
@@ -26,15 +34,6 @@ std::array<int, max_rank> axes_fastest_first(const Extents& strides) {
   }
   return axes;
 }
-
-/// Neighbouring axes of a result that one of its inputs runs along as if they were one.
-struct Run {
-  Index stride;  // in the result
-  Index extent;
-  Index input_stride;
-};
-
-}  // namespace
 
 Layout::Layout(const Extents& its_shape, const Extents& its_strides, Index its_offset,
                CachePolicy its_policy)
@@ -126,6 +125,46 @@ std::optional<Placement> compose(const Extents& points, const Placement& at, con
     if (lowest < 0 || highest >= run.extent) return std::nullopt;
   }
   return composed;
+}
+
+Box Box::of(const Extents& points) {
+  Box box{points, points};
+  for (int axis = 0; axis < points.rank(); ++axis) box.first[axis] = 0;
+  return box;
+}
+
+Extents Box::extents() const {
+  Extents points = end;
+  for (int axis = 0; axis < points.rank(); ++axis) points[axis] -= first[axis];
+  return points;
+}
+
+Placement restricted(const Placement& at, const Box& box) {
+  Placement part = at;
+  for (int axis = 0; axis < box.first.rank(); ++axis) {
+    part.offset += box.first[axis] * at.strides[axis];
+    if (box.end[axis] - box.first[axis] == 1) part.strides[axis] = 0;
+  }
+  return part;
+}
+
+std::optional<Placement> compose(const Box& box, const Placement& at, const Layout& result,
+                                 const Placement& input) {
+  std::optional<Placement> composed = compose(box.extents(), restricted(at, box), result, input);
+  for (int axis = 0; composed && axis < box.first.rank(); ++axis)
+    composed->offset -= box.first[axis] * composed->strides[axis];
+  return composed;
+}
+
+std::pair<Index, Index> reach(const Placement& at, const Box& box) {
+  std::pair ends{at.offset, at.offset};
+  for (int axis = 0; axis < box.first.rank(); ++axis) {
+    const auto [lowest, highest] =
+        std::minmax({box.first[axis] * at.strides[axis], (box.end[axis] - 1) * at.strides[axis]});
+    ends.first += lowest;
+    ends.second += highest;
+  }
+  return ends;
 }
 
 }  // namespace headrace::array

@@ -32,6 +32,9 @@ SharedLayout contiguous_layout(const Extents& shape);
 /// Dense, with its axes in the order of a layout of the same shape.
 SharedLayout dense_layout_like(const Layout& layout);
 
+/// Ties go to the later axis, as in a contiguous layout. Strides of 0 come last.
+std::array<int, max_rank> axes_fastest_first(const Extents& strides);
+
 /// The layout as a View of bytes that has no real memory, so that View's members can change it.
 View as_view(const Layout& layout);
 SharedLayout layout_of(const View& view);
@@ -53,5 +56,32 @@ Placement broadcast(const Layout& layout, const Extents& shape);
 /// the result's axes. It gives none if strides cannot describe them.
 std::optional<Placement> compose(const Extents& points, const Placement& at, const Layout& result,
                                  const Placement& input);
+
+/// Some of a kernel's points: from `first` to before `end` along each axis.
+struct Box {
+  Extents first;
+  Extents end;
+
+  static Box of(const Extents& points);
+  Extents extents() const;
+  bool operator==(const Box&) const = default;
+};
+
+/// For a kernel whose points are those of the box.
+Placement restricted(const Placement& at, const Box& box);
+
+/// As compose() above, for only the points in a box. At the others the offsets mean nothing.
+std::optional<Placement> compose(const Box& box, const Placement& at, const Layout& result,
+                                 const Placement& input);
+
+/// The lowest and the highest offset.
+std::pair<Index, Index> reach(const Placement& at, const Box& box);
+
+/// Whose offset is the index along an axis.
+inline Placement counter(int axis) {
+  Placement at;
+  at.strides[axis] = 1;
+  return at;
+}
 
 }  // namespace headrace::array

@@ -3,16 +3,11 @@
 #include <algorithm>
 #include <tuple>
 
-#include "array/estimates.hpp"
-
 namespace headrace::array {
 namespace {
 
 /// Compiling takes time in proportion to this.
 constexpr int max_nodes_in_kernel = 1200;
-
-/// From one shared read to the next, without a new anchor.
-constexpr Index max_compiled_distance = 32;
 
 /// The most values that a fold's state can need.
 int fields_of(const Node& fold) {
@@ -46,11 +41,32 @@ void Load::add(const Entry& entry, const InlinedReads& inlined) {
   }
 }
 
-bool Load::fits(const Trace& trace, bool shares_operands) const {
-  Index operands = std::ssize(reads) + other_operands;
+bool Load::fits(const Trace& trace, const Costs& costs) const {
+  // Results that wait for a late reader could fill the memory, as a loop's directions do for the
+  // sum of its steps.
+  std::vector<int> awaited;
+  Index bytes = 0;
+  for (const Read& read : reads) {
+    const Entry& source = trace.entries[read.entry];
+    const Index own = source.node->layout->size * size_of(source.node->type);
+    if (source.is_in_memory || source.must_store || source.node->laziness > 0 ||
+        source.node->kind == Kind::offset || own < costs.memory / 64 ||
+        std::ranges::count(awaited, read.entry) > 0)
+      continue;
+    awaited.push_back(read.entry);
+    bytes += own;
+  }
+  if (awaited.size() > 3 && bytes > costs.memory / 4) return false;
+
+  std::vector<Read> different;
+  for (const Read& read : reads) {
+    const Read anywhere{read.entry, read.at};
+    if (std::ranges::count(different, anywhere) == 0) different.push_back(anywhere);
+  }
+  Index operands = std::ssize(different) + other_operands;
   Index all_scalars = std::ssize(scalars) + other_scalars;
-  if (operands > ir::max_operands && shares_operands) {
-    const SharedReads shared = share_reads(trace, reads);
+  if (operands > ir::max_operands && costs.is_gpu) {
+    const SharedReads shared = share_reads(trace, different);
     operands += 2 * shared.sets - shared.reads;
     all_scalars += shared.sets + std::ssize(shared.anchors);
   }
@@ -59,7 +75,7 @@ bool Load::fits(const Trace& trace, bool shares_operands) const {
 }
 
 bool differ_only_in_offset(const Read& a, const Read& b) {
-  return a.entry == b.entry && a.at.strides == b.at.strides;
+  return a.entry == b.entry && a.at.strides == b.at.strides && a.box == b.box;
 }
 
 SharedReads share_reads(const Trace& trace, std::vector<Read> reads) {

@@ -2,7 +2,7 @@
 
 // How much a kernel holds of each thing that is limited.
 
-#include "array/reads.hpp"
+#include "array/estimates.hpp"
 
 namespace headrace::array {
 
@@ -17,8 +17,11 @@ struct Load {
   /// Of computing an entry from these reads.
   void add(const Entry& entry, const InlinedReads& inlined);
 
-  bool fits(const Trace& trace, bool shares_operands) const;
+  bool fits(const Trace& trace, const Costs& costs) const;
 };
+
+/// From one shared read to the next, without a new anchor.
+inline constexpr Index max_compiled_distance = 32;
 
 /// When a kernel has too many operands, the reads of one array that differ only in their offsets
 /// share two: its address and an index. Each is then a short, compiled-in distance after an anchor,

@@ -81,7 +81,12 @@ Tensor concat(std::span<const Tensor> arrays, std::optional<int> axis) {
     type = result_type(type, x.type());
   }
   Recording recording;
-  const Tensor result = empty(shape, {type, arrays[0].device()});
+  Index row = 1;
+  for (int k = along; k < shape.rank(); ++k) row *= shape[k];
+  // Parts that would share cache lines are written together, as a map over a constant.
+  const bool is_narrow = row * size_of(type) <= 32 * std::ssize(arrays) && std::ssize(arrays) <= 8;
+  const Tensor result = zeros(shape, {type, arrays[0].device()});
+  node_of(result)->is_unset = !is_narrow;
   for (Index start = 0; const Tensor& x : arrays) {
     const Index extent = axis ? x.shape()[along] : x.size();
     result.slice(start, extent, 1, along).reshape(x.shape()).assign(x);
@@ -261,14 +266,11 @@ Tensor pad(const Tensor& x, std::span<const std::pair<Index, Index>> widths, Pad
               .slice(0, shape[axis]));
     return recording.finish(gather_grid(x, places));
   }
-  const Tensor result = empty(shape, {x.type(), x.device()});
+  const Tensor result = zeros(shape, {x.type(), x.device()});
+  result.assign(value);
   Tensor inside = result;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const auto [before, after] = widths[axis];
-    inside.slice(0, before, 1, axis).assign(value);
-    inside.slice(shape[axis] - after, after, 1, axis).assign(value);
-    inside = inside.slice(before, x.shape()[axis], 1, axis);
-  }
+  for (int axis = 0; axis < x.rank(); ++axis)
+    inside = inside.slice(widths[axis].first, x.shape()[axis], 1, axis);
   inside.assign(x);
   return recording.finish(result);
 }

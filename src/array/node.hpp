@@ -46,9 +46,10 @@ struct Node {
   Type operand_type = Type::f32;  // what the inputs are cast to
   std::uint8_t axes = 0;          // a bit for each
   std::uint8_t input_count = 0;
-  bool is_foreign = false;    // its memory is not the pool's
-  bool is_in_place = false;   // of an update whose memory others can see
-  bool was_computed = false;  // inside a kernel, without being stored
+  bool is_foreign = false;   // its memory is not the pool's
+  bool is_in_place = false;  // of an update whose memory others can see
+  bool is_unset = false;     // of a constant that updates will cover: storing it writes nothing
+  std::uint8_t postponements = 0;  // the plans that have left it pending, though it was live
 
   /// A map is lazy while it has far more elements than those that it comes from, as a constant or
   /// an outer product has. It is then stored only when it must be. This counts the lazy steps.

@@ -2,10 +2,11 @@
 
 // A plan: the kernels for one trace's key, ready to be given memory and numbers.
 
+#include <list>
 #include <variant>
 
 #include "array/planner.hpp"
-#include "problems/fused.hpp"
+#include "problems/row_steps.hpp"
 
 namespace headrace::array {
 
@@ -13,7 +14,6 @@ namespace headrace::array {
 struct Slot {
   int entry = -1;  // whose memory it is, if it has any
   Placement at = {};
-  std::vector<Wrap> wraps = {};
   bool is_whole = false;  // the program may reach any element of the storage
 };
 
@@ -31,12 +31,17 @@ struct Output {
   int donor = -1;  // an entry that nothing needs afterwards, whose memory it may be written over
 };
 
-/// The problem for one box of a kernel's points. Each operand's start counts from its storage's.
+/// The program and the problem for one box of a kernel's points.
 struct Launch {
+  Extents points;
+  ir::Program program;
+  std::vector<Slot> slots;
+  std::vector<Argument> scalars;
+  double work = 0;  // instructions for each point
   std::variant<detail::Mapping, detail::Reduction, detail::Scanning, detail::RowProgram,
                detail::Prologue>
-      problem;
-  std::array<Index, ir::max_operands> starts;
+      problem = {};
+  std::array<Index, ir::max_operands> starts = {};  // of the operands, from their storages'
 };
 
 struct Kernel {
@@ -44,28 +49,31 @@ struct Kernel {
   Extents points;
   unsigned axes;
   unsigned row_axes;  // of a row program, which may be of any kind but a compaction
-  ir::Program program;
-  std::vector<Slot> slots;
-  std::vector<Argument> scalars;
-  std::vector<Output> outputs;
-  int base = -1;           // of an update: the entry whose other elements it keeps
-  std::vector<int> nodes;  // the entries that it computes
-  std::vector<Launch> launches;
+  std::vector<Output> outputs = {};
+  int base = -1;                    // of an update: the entry whose other elements it keeps
+  std::vector<int> nodes = {};      // the entries that it computes, in order
+  std::list<Launch> launches = {};  // each problem points to its program
+  std::unique_ptr<detail::RowSteps> steps = {};  // on the CPU, a row program: one for each launch
 };
 
 struct Plan {
-  std::vector<std::unique_ptr<Kernel>> kernels;  // launches point into them
-  std::vector<int> left_pending;                 // live entries that are computed but not stored
+  std::vector<std::unique_ptr<Kernel>> kernels;
+  std::vector<int> left_pending;  // live entries that are not stored
+  bool has_run = false;
 };
 
 Plan make_plan(Trace& trace, const DeviceInfo& info);
 
-/// All but the launches and the donors. `is_stored` is by entry.
-std::unique_ptr<Kernel> build_kernel(const Trace& trace, const Group& group,
-                                     const std::vector<bool>& is_stored);
+/// All but the donors. `is_stored` is by entry. Null if some launch has too many operands or
+/// scalars.
+std::unique_ptr<Kernel> make_kernel(const Trace& trace, const Group& group,
+                                    const std::vector<bool>& is_stored, const Costs& costs);
 
-/// For the kernel's program, with these slots.
-std::vector<Launch> launches_of(const Kernel& kernel, std::span<const Slot> slots);
+/// The entries that it reads, each once.
+std::vector<int> inputs_of(const Kernel& kernel);
+
+/// Sets the launch's problem and starts, from its program and slots.
+void pose_problem(const Kernel& kernel, Launch& launch);
 
 std::string describe(const Trace& trace, const Plan& plan);
 

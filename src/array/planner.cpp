@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <map>
 
+#include "array/blocking.hpp"
 #include "array/functions.hpp"
 #include "array/load.hpp"
 #include "problems/fused.hpp"
@@ -24,13 +25,18 @@ namespace {
 /// keep two folds of one array apart.
 constexpr int level_step = 64;
 
+/// The instructions that test a point's place, and keep a load within its array.
+constexpr double work_of_piece = 10;
+
 /// How many of the latest kernels a node is offered to.
 constexpr int max_peers = 64;
 
 struct Use {
   int kernel;
   Placement at;
+  std::optional<Box> box = {};
 
+  Read of(int entry) const { return {entry, at, box}; }
   bool operator==(const Use&) const = default;
 };
 
@@ -38,8 +44,9 @@ struct Use {
 struct Contents {
   Load load = {};
   unsigned row_axes = 0;
-  int row_folds = 0;  // that it has taken in
-  bool has_wraps = false;
+  int row_folds = 0;              // that it has taken in
+  bool must_be_cut = false;       // into a launch for each piece of a piecewise node
+  std::vector<int> updates = {};  // that it has taken in, and that are piecewise there
 };
 
 struct Draft {
@@ -49,6 +56,7 @@ struct Draft {
   std::uint64_t sources = 0;
   Contents contents = {};
   std::vector<Read> outputs = {};
+  std::vector<int> folds = {};
   std::vector<int> earlier = {};  // kernels that it must follow
 };
 
@@ -74,7 +82,7 @@ class Planner {
       if (node(k).kind != Kind::offset && !try_inlining(k) && !try_joining_a_reader(k)) store(k);
     }
     const auto is_too_full = [&](const Draft& draft) {
-      return !draft.contents.load.fits(trace_, costs_.is_gpu);
+      return !draft.contents.load.fits(trace_, costs_);
     };
     if (!is_strict_ && std::ranges::any_of(drafts_, is_too_full)) return {};
     for (int k = 0; k < std::ssize(readers_); ++k) order_before_overwriter(k);
@@ -91,6 +99,10 @@ class Planner {
   const Entry& entry(int k) const { return trace_.entries[k]; }
   const Node& node(int k) const { return *entry(k).node; }
   const Extents& points(int kernel) const { return points_of(entry(drafts_[kernel].lead)); }
+
+  bool is_map(int kernel) const {
+    return entry(drafts_[kernel].lead).is_mapped || entry(drafts_[kernel].lead).updates_memory();
+  }
 
   template <class Visit>
   void for_each_reader(int k, const Visit& visit) const {
@@ -127,9 +139,9 @@ class Planner {
     if (contents.row_axes != 0) return contents.row_axes == row_axes;
     const Draft& draft = drafts_[kernel];
     const Node& lead = node(draft.lead);
-    if (contents.has_wraps || lead.kind >= Kind::compact || entry(draft.lead).unrolled)
+    if (contents.must_be_cut || lead.kind >= Kind::compact || entry(draft.lead).unrolled)
       return false;
-    if (entry(draft.lead).is_mapped || lead.kind == Kind::update) return true;
+    if (is_map(kernel)) return true;
     const unsigned all = still_axes(points(kernel));
     const bool is_resident = count_points(points(kernel), row_axes) <= detail::max_resident_row;
     if (row_axes == (all & lead.axes)) return lead.kind == Kind::fold || is_resident;
@@ -147,30 +159,73 @@ class Planner {
     const int fold = estimates_[k].row_fold;
     const unsigned axes = still_axes(points(use.kernel), use.at);
     const bool matches =
-        fold >= 0 && count_points(points(use.kernel), axes) == terms_of(node(fold));
+        fold >= 0 && !use.box && count_points(points(use.kernel), axes) == terms_of(node(fold));
     return matches && takes_rows(use.kernel, drafts_[use.kernel].contents, axes) ? axes : 0;
   }
 
-  bool is_cheaper_inlined(int k, std::size_t kernels) const {
+  /// How many of the node's elements a kernel would compute, if its threads were so blocked.
+  double times_in(int kernel, int k, const Blocking& blocking) const {
+    std::vector<Placement> places;
+    double times = 0;
+    for (const Use& use : readers_[k].uses) {
+      if (use.kernel != kernel) continue;
+      const Index each = use.box ? count_points(use.box->extents())
+                                 : count_points(points(kernel), ~rows_of(k, use));
+      for (Index part = 0; part < blocking.count; ++part) {
+        const Placement at = blocking.part(use.at, points(kernel), part);
+        if (std::ranges::count(places, at) > 0) continue;
+        places.push_back(at);
+        times += static_cast<double>(each) / static_cast<double>(blocking.count);
+      }
+    }
+    return times;
+  }
+
+  double times_in(int kernel, int k) const {
+    double times = times_in(kernel, k, {});
+    if (!is_map(kernel) || drafts_[kernel].contents.row_axes != 0) return times;
+    for (const Blocking& blocking :
+         blockings_of(points(kernel), output_of(entry(drafts_[kernel].lead)), costs_))
+      times = std::min(times, times_in(kernel, k, blocking));
+    return times;
+  }
+
+  bool is_cheaper_inlined(int k, const std::map<int, Contents>& kernels) const {
     const Estimate& own = estimates_[k];
     const auto size = static_cast<double>(node(k).layout->size);
     double times = 0;
-    for (const Use& use : readers_[k].uses) {
-      times += drafts_[use.kernel].points /
-               static_cast<double>(count_points(points(use.kernel), rows_of(k, use)));
-    }
-    if (times <= size || (own.row_fold >= 0 && own.row_fold != k && times <= 4 * size)) return true;
+    for (const auto& [kernel, contents] : kernels) times += times_in(kernel, k);
+    if (times < size + 1 || (own.row_fold >= 0 && own.row_fold != k && times <= 4 * size))
+      return true;
     if (entry(k).suits_rows) return false;
-    const auto bytes = static_cast<double>(size_of(node(k).type)) * size;
-    const double source_bytes = own.source_bytes * size;
-    const auto readers = static_cast<double>(kernels);
-    return own.work * (times - size) * costs_.instruction + (readers - 1) * source_bytes <=
+    const bool is_cached = std::ranges::any_of(kernels, [&](const auto& kernel) {
+      return estimates_[drafts_[kernel.first].lead].stays_in_cache;
+    });
+    const double elements = is_cached ? size / knob("CACHED", 4) : size;
+    const auto bytes = static_cast<double>(size_of(node(k).type)) * elements;
+    const double source_bytes = own.source_bytes * elements;
+    const auto readers = static_cast<double>(kernels.size());
+    return own.work * (times - size) * costs_.instruction * knob("RECOMPUTE", 1) +
+               (readers - 1) * source_bytes <=
            (1 + readers) * bytes + costs_.launch;
+  }
+
+  /// Whether a kernel can tell apart the pieces of a node, at a price worth paying.
+  bool takes_pieces(int kernel, int k, Contents& contents) const {
+    const bool may_be_cut = is_map(kernel) && contents.row_axes == 0;
+    contents.must_be_cut = !costs_.selects;
+    if (node(k).kind == Kind::update && std::ranges::count(contents.updates, k) == 0)
+      contents.updates.push_back(k);
+    const double work = work_of_piece * static_cast<double>(contents.updates.size());
+    const double saving =
+        2 * static_cast<double>(size_of(node(k).type)) + costs_.launch / drafts_[kernel].points;
+    return std::ssize(contents.updates) <= max_updates_in_kernel &&
+           (may_be_cut || (costs_.selects && work * costs_.instruction <= saving));
   }
 
   /// Adds to a kernel's contents the computing of a node where it is used, if it can be done there.
   bool take_in(int k, const Use& use, Contents& contents) const {
-    const auto inlined = inlined_reads(entry(k), points(use.kernel), use.at);
+    const auto inlined = inlined_reads(entry(k), points(use.kernel), use.of(k));
     if (!inlined) return false;
     if (inlined->row_axes != 0) {
       const int own = entry(drafts_[use.kernel].lead).is_mapped ? 0 : 1;
@@ -180,36 +235,33 @@ class Planner {
       contents.row_axes = inlined->row_axes;
     }
     // Costly work for each row is done once in a row program, even if its fold stays outside.
-    if (contents.row_axes == 0 && !contents.has_wraps && estimates_[k].row_fold != k &&
+    if (contents.row_axes == 0 && !contents.must_be_cut && estimates_[k].row_fold != k &&
         cost_of(node(k).function, node(k).operand_type) >= 8)
       contents.row_axes = rows_of(k, use);
-    if (node(k).kind == Kind::roll) {
-      // Only a map is launched in pieces, one for each side of a wrap.
-      const int lead = drafts_[use.kernel].lead;
-      if (contents.row_axes != 0 || !(entry(lead).is_mapped || node(lead).kind == Kind::update))
-        return false;
-      contents.has_wraps = true;
-    }
-    std::erase(contents.load.reads, Read{k, use.at});
+    if (inlined->is_piecewise && !takes_pieces(use.kernel, k, contents)) return false;
+    std::erase(contents.load.reads, use.of(k));
     contents.load.add(entry(k), *inlined);
     return true;
   }
 
   bool fits(const Contents& contents) const {
-    if (is_strict_) return contents.load.fits(trace_, costs_.is_gpu);
+    if (is_strict_) return contents.load.fits(trace_, costs_);
     Load settled = contents.load;
     std::erase_if(settled.reads, [&](const Read& read) { return entry(read.entry).is_mapped; });
-    return settled.fits(trace_, costs_.is_gpu);
+    return settled.fits(trace_, costs_);
   }
 
   void commit(int kernel, int k, Contents contents) {
     for (const Read& read : contents.load.reads) {
       if (std::ranges::count(entry(k).inputs, read.entry) == 0) continue;
       std::vector<Use>& uses = readers_[read.entry].uses;
-      if (std::ranges::count(uses, Use{kernel, read.at}) == 0) uses.push_back({kernel, read.at});
+      const Use use{kernel, read.at, read.box};
+      if (std::ranges::count(uses, use) == 0) uses.push_back(use);
     }
     drafts_[kernel].contents = std::move(contents);
-    if (const int whole = whole_input_of(entry(k)); whole >= 0)
+    // An update takes its storage whole only in its own kernel.
+    if (const int whole = whole_input_of(entry(k));
+        whole >= 0 && (node(k).kind != Kind::update || drafts_[kernel].lead == k))
       readers_[whole].whole.push_back(kernel);
   }
 
@@ -222,8 +274,7 @@ class Planner {
         return false;
     }
     const auto has_room = [&](const auto& change) { return fits(change.second); };
-    if (!is_cheaper_inlined(k, changes.size()) || !std::ranges::all_of(changes, has_room))
-      return false;
+    if (!is_cheaper_inlined(k, changes) || !std::ranges::all_of(changes, has_room)) return false;
     for (auto& [kernel, contents] : changes) commit(kernel, k, std::move(contents));
     return true;
   }
@@ -245,15 +296,17 @@ class Planner {
   /// As an output of the kernel's own form.
   bool try_joining(int kernel, int k) {
     Contents contents = drafts_[kernel].contents;
-    if (contents.row_axes != 0 &&
-        (node(k).kind == Kind::roll || (!entry(k).is_mapped && !carries_one_value(node(k)))))
-      return false;
-    contents.has_wraps = contents.has_wraps || node(k).kind == Kind::roll;
+    if (contents.row_axes != 0 && !entry(k).is_mapped && !carries_one_value(node(k))) return false;
+    const bool is_piecewise = entry(k).is_mapped && (node(k).kind == Kind::roll || entry(k).region);
+    if (is_piecewise && !takes_pieces(kernel, k, contents)) return false;
     contents.load.add(entry(k), {own_reads(entry(k))});
-    return try_adding_output(k, {kernel, output_of(entry(k))}, std::move(contents));
+    if (!try_adding_output(k, {kernel, output_of(entry(k))}, std::move(contents))) return false;
+    if (node(k).kind == Kind::fold && !entry(k).is_mapped) drafts_[kernel].folds.push_back(k);
+    return true;
   }
 
   bool may_share_kernel(int a, int b) const {
+    if (node(a).is_unset || node(b).is_unset) return false;
     if (entry(a).is_mapped || entry(b).is_mapped)
       return entry(a).is_mapped == entry(b).is_mapped &&
              node(a).layout->hash == node(b).layout->hash;
@@ -263,12 +316,21 @@ class Planner {
            !seeks_place(node(a)) && !seeks_place(node(b));
   }
 
+  /// Whether a fold may have an output for each term. A GPU would have to compile small work for
+  /// that.
+  bool writes_terms(const Draft& draft) const {
+    const Entry& lead = entry(draft.lead);
+    return lead.node->kind == Kind::fold && !lead.unrolled && terms_of(*lead.node) > 1 &&
+           (!costs_.is_gpu || (draft.points > knob("TERMS_MIN", 1 << 16) && !lead.suits_rows));
+  }
+
   /// The contents of a kernel that also stores the node, if the use meets each element once, or
   /// once in each row.
   std::optional<Contents> storing(int k, const Use& use) const {
     const Draft& draft = drafts_[use.kernel];
     Contents contents = draft.contents;
     const unsigned rows = rows_of(k, use);
+    if (use.box || entry(k).updates_memory()) return std::nullopt;
     if (rows != 0) {
       if (count_points(points(use.kernel), ~rows) != node(k).layout->size) return std::nullopt;
       contents.row_axes = rows;
@@ -277,8 +339,10 @@ class Planner {
       return std::nullopt;
     } else if (entry(draft.lead).is_mapped) {
       if (node(draft.lead).layout->hash != node(k).layout->hash) return std::nullopt;
+    } else if (contents.row_axes == 0 && writes_terms(draft)) {
+      ++contents.load.fields;  // on the CPU, both are results of one routine
     } else if (contents.row_axes == 0) {
-      if (!entry(draft.lead).suits_rows) return std::nullopt;
+      if (!entry(draft.lead).suits_rows || contents.must_be_cut) return std::nullopt;
       contents.row_axes = still_axes(points(use.kernel)) & node(draft.lead).axes;
     }
     return take_in(k, use, contents) ? std::optional{std::move(contents)} : std::nullopt;
@@ -292,7 +356,7 @@ class Planner {
       return std::pair{drafts_[each.kernel].level, drafts_[each.kernel].points};
     });
     const int level = std::max(drafts_[use.kernel].level, latest_level(k, use.kernel) + 1);
-    if (node(drafts_[use.kernel].lead).kind == Kind::update ||
+    if (entry(drafts_[use.kernel].lead).updates_memory() ||
         std::ranges::count(uses, use.kernel, &Use::kernel) > 1 ||
         std::ranges::count(readers_[k].whole, use.kernel) > 0 || !may_move(use.kernel, level))
       return false;
@@ -340,7 +404,7 @@ class Planner {
     drafts_.push_back({k, level, own_points});
     try_joining(kernel, k);
     const int base = entry(k).inputs[0];
-    if (node(k).kind == Kind::update && !entry(base).is_live) readers_[base].overwriter = kernel;
+    if (entry(k).updates_memory() && !entry(base).is_live) readers_[base].overwriter = kernel;
   }
 
   /// A long fold of small arrays into a few results, as a thin product is, keeps those in
@@ -372,7 +436,7 @@ class Planner {
     const Draft& draft = drafts_[kernel];
     for (auto other = draft.earlier.rbegin(); other != draft.earlier.rend(); ++other)
       list(*other, is_listed, groups);
-    groups.push_back({draft.lead, draft.contents.row_axes, draft.outputs});
+    groups.push_back({draft.lead, draft.contents.row_axes, draft.outputs, draft.folds});
   }
 
   const Trace& trace_;
@@ -387,9 +451,24 @@ class Planner {
 }  // namespace
 
 std::vector<Group> group_nodes(Trace& trace, const Costs& costs) {
-  const std::vector<Estimate> estimates = estimate(trace, costs);
-  std::vector<Group> groups = Planner{trace, costs, estimates, false}.plan();
-  return groups.empty() ? Planner{trace, costs, estimates, true}.plan() : groups;
+  std::vector<bool> is_stored(trace.entries.size());
+  const auto sweep = [&] {
+    const std::vector<Estimate> estimates = estimate(trace, costs, is_stored);
+    std::vector<Group> groups = Planner{trace, costs, estimates, false}.plan();
+    return groups.empty() ? Planner{trace, costs, estimates, true}.plan() : groups;
+  };
+  std::vector<Group> groups = sweep();
+  // The first estimates took every map to be computed from the very start. With some stored, what
+  // comes after those is cheaper to compute twice.
+  bool stores_maps = false;
+  for (const Group& group : groups) {
+    for (const Read& output : group.outputs) {
+      const Entry& entry = trace.entries[output.entry];
+      is_stored[output.entry] = true;
+      stores_maps = stores_maps || (entry.is_mapped && !entry.must_store);
+    }
+  }
+  return stores_maps && knob("TWICE", 1) ? sweep() : groups;
 }
 
 }  // namespace headrace::array

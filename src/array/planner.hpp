@@ -11,6 +11,12 @@ struct Group {
   int lead;                   // the entry whose points and form the kernel has
   unsigned row_axes;          // if any, it is a row program along these
   std::vector<Read> outputs;  // and where each is written; the earliest first
+  std::vector<int> folds;     // those that give a fold its form, whether it stores them or not
+
+  /// Whether it can be cut into launches that each have some of its points.
+  bool may_be_cut(const Trace& trace) const {
+    return row_axes == 0 && (trace.entries[lead].is_mapped || trace.entries[lead].updates_memory());
+  }
 };
 
 /// In an order in which they can run. Every other pending node is computed where it is read.

@@ -11,6 +11,7 @@ namespace headrace::array {
 struct Read {
   int entry;
   Placement at;
+  std::optional<Box> box = {};  // if only some of the kernel's points need it
 
   bool operator==(const Read&) const = default;
 };
@@ -31,15 +32,30 @@ std::vector<Placement> parts_of(const Entry& entry, const Placement& whole);
 /// or an update takes whole; of a fold that is a map, one for each term; or one for each part.
 std::vector<Read> own_reads(const Entry& entry);
 
-struct InlinedReads {
-  std::vector<Read> reads;
-  unsigned row_axes = 0;  // if any, the kernel must be a row program along these
+/// A rolled axis as a kernel meets it: from point `cut` of `axis` on, the offsets are `jump` more.
+struct Wrap {
+  int axis;
+  Index cut;
+  Index jump;
 };
 
-/// The same for a kernel of shape `points` that needs the node's elements `at` some places. None if
-/// the node cannot be computed there.
+struct InlinedReads {
+  std::vector<Read> reads;  // of an update: its value's, and then that of its other elements
+  unsigned row_axes = 0;    // if any, the kernel must be a row program along these
+  int whole = -1;           // an entry whose storage it takes whole
+
+  // Of a roll: where it is in that storage.
+  Placement rolled = {};
+  std::vector<Wrap> wraps = {};
+
+  /// Whether the node is one thing at some of the kernel's points, and another at the rest.
+  bool is_piecewise = false;
+};
+
+/// The same for a kernel of shape `points` that reads the node. None if it cannot be computed
+/// there.
 std::optional<InlinedReads> inlined_reads(const Entry& entry, const Extents& points,
-                                          const Placement& at);
+                                          const Read& read);
 
 /// A bit for each axis that has more than one point, and along which `at` does not move.
 unsigned still_axes(const Extents& points, const Placement& at = {});
@@ -47,30 +63,7 @@ unsigned still_axes(const Extents& points, const Placement& at = {});
 /// Along the axes that have a bit.
 Index count_points(const Extents& points, unsigned axes = ~0U);
 
-/// The entry whose storage the node takes whole, or -1.
+/// The entry whose storage the kernel that stores the node takes whole, or -1.
 int whole_input_of(const Entry& entry);
-
-/// A rolled axis as a kernel meets it. From some point along `axis` on, or up to it, the offset
-/// differs.
-struct Wrap {
-  int axis;
-  Index first;  // the index along the rolled axis, at the kernel's first point
-  Index step;   // and its change along `axis`
-  Index shift;
-  Index extent;
-  Index stride;  // of the source, along the rolled axis
-
-  /// What to add to the source's offset at point i of `axis`.
-  Index offset_at(Index i) const {
-    return (first + i * step < shift ? extent - shift : -shift) * stride;
-  }
-};
-
-struct RolledRead {
-  Placement at;  // in the source, before the shifts
-  std::vector<Wrap> wraps;
-};
-
-std::optional<RolledRead> rolled_read(const Node& roll, const Extents& points, const Placement& at);
 
 }  // namespace headrace::array

@@ -7,8 +7,11 @@
 #include "array/cutter.hpp"
 #include "array/evaluation.hpp"
 #include "array/free_list.hpp"
+#include "array/pending.hpp"
+#include "array/region.hpp"
 #include "core/environment.hpp"
 #include "core/fail.hpp"
+#include "ops/deferred_work.hpp"
 #include "runtime/buffer.hpp"
 
 namespace headrace::array {
@@ -81,7 +84,22 @@ void add_to_graph(Recorder& own, const std::shared_ptr<Storage>& storage, Node& 
   own.is_due = own.cutter.is_due_after(node, live_arrays) || own.is_due ||
                node.depth >= max_depth ||
                (retained_bytes > 0 && retained_bytes > storage->device.info().memory_bytes / 16);
+  if (own.pending.empty()) ops::deferred_work.starter = [] { start_work({}); };
   own.pending.push_back(storage);
+}
+
+/// With as many axes as are known, since it gives the points of a kernel that writes all elements.
+SharedLayout layout_after_update(const Tensor& target) {
+  const SharedLayout before = node_of(target)->layout;
+  if (before->shape.rank() >= target.rank()) return before;
+  const std::optional<Extents> frame = frame_of(*target.layout(), before->size);
+  return frame && frame->rank() > before->shape.rank() ? contiguous_layout(*frame) : before;
+}
+
+bool is_postponed(const std::shared_ptr<Storage>& storage) {
+  if (!storage) return false;
+  const std::scoped_lock lock{*storage};
+  return !storage->node->is_stored && storage->node->laziness == 0;
 }
 
 void start_pending_work(std::span<const Tensor> wanted, Scope scope) {
@@ -90,19 +108,28 @@ void start_pending_work(std::span<const Tensor> wanted, Scope scope) {
   std::pmr::vector<Root> roots{&memory};
   roots.reserve(8);
   for (const Tensor& tensor : wanted) roots.push_back({tensor.device(), node_of(tensor), true});
-  for (const std::weak_ptr<Storage>& listed : recorder.pending) {
+  std::vector<std::weak_ptr<Storage>>& pending = recorder.pending;
+  for (const std::weak_ptr<Storage>& listed : pending) {
     const std::shared_ptr<Storage> storage = listed.lock();
     if (!storage) continue;
     const std::scoped_lock lock{*storage};
     if (!storage->node->is_stored) roots.push_back({storage->device, storage->node, false});
   }
-  // If this fails, each array's work is tried again when that array is needed.
-  recorder.pending.clear();
   recorder.cutter.restart();
   recorder.is_due = false;
   retained_bytes = 0;
-  // Inside hr.fused a lazy node may read exposed memory, so it cannot leave the list.
-  evaluate_nodes(roots, recorder.fused_scopes > 0 ? Scope::lazy_nodes_too : scope);
+  try {
+    // Inside hr.fused a lazy node may read exposed memory, so it cannot leave the list.
+    evaluate_nodes(roots, recorder.fused_scopes > 0 ? Scope::lazy_nodes_too : scope);
+  } catch (...) {
+    // Each array's work is tried again when that array is needed.
+    pending.clear();
+    throw;
+  }
+  std::erase_if(pending, [&](const std::weak_ptr<Storage>& listed) {
+    return scope != Scope::look || !is_postponed(listed.lock());
+  });
+  if (pending.empty()) ops::deferred_work.starter = nullptr;
 }
 
 }  // namespace
@@ -195,14 +222,23 @@ void record_write(const Tensor& target, const Tensor& value) {
   node->input_count = is_whole ? 0 : 1;
   add_input(*node, value);
   if (is_whole) node->kind = Kind::map;
-  node->layout = is_whole ? target.layout() : contiguous_layout({storage.size});
+  node->layout = is_whole ? target.layout() : layout_after_update(target);
   node->is_in_place = is_exposed;
   // Deferred readers may see the same memory through another array.
   if (is_exposed && recorder.fused_scopes > 0) start_work({});
 
+  // An earlier write of the same elements need not be kept. The version before it then has two
+  // readers, and may be copied, so this is only for most of an array.
+  std::optional<Pending> covered;
+  if (!is_whole && !is_exposed && 2 * target.size() >= storage.size)
+    covered = pending_as(Kind::update, {target.storage(), node->layout});
+
   // Another thread may be writing other elements, so the new version follows the very latest.
   lock.lock();
   if (!is_whole) node->inputs[0] = {storage.node, target.layout()};
+  if (covered && covered->node == storage.node && !covered->node->is_in_place &&
+      covered->inputs[0].layout->hash == target.layout()->hash)
+    node->inputs[0].node = covered->inputs[0].node;
   add_to_graph(recorder, target.storage(), *node);
   if (!is_exposed) storage.exported.reset();
   const std::shared_ptr<Node> earlier = std::exchange(storage.node, node);
@@ -227,7 +263,7 @@ std::shared_ptr<Node> stored_node(const Tensor& tensor) {
   std::shared_ptr<Node> node = node_of(tensor);
   if (node->is_stored) return node;
   try {
-    start_work({&tensor, 1});
+    start_pending_work({&tensor, 1}, Scope::look);
   } catch (const Error& error) {
     // It may have been other work that found no room.
     if (error.kind() != Error::Kind::out_of_memory) throw;

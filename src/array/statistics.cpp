@@ -1,6 +1,7 @@
 // Folds and scans.
 
 #include "array/checks.hpp"
+#include "array/common_folds.hpp"
 #include "array/pending.hpp"
 #include "array/promotion.hpp"
 #include "core/extents.hpp"
@@ -106,7 +107,12 @@ Tensor folded(std::string_view operation, Fold fold, const Tensor& x, const Alon
   if (fold >= Fold::mean)
     node->inputs[node->input_count++].number = bits_of(
         fold == Fold::mean ? static_cast<double>(count) : along.correction, compute_type(terms));
+  if (std::shared_ptr<Node> earlier = earlier_equal_of(node)) {
+    node = make_node(Kind::map, type, earlier->layout);
+    node->inputs[node->input_count++] = {std::move(earlier), node->layout};
+  }
   Tensor result = record(x.device(), std::move(node));
+  result.storage()->is_scalar = shape.rank() == 0;
   return recording.finish(along.keepdims ? result.reshape(kept) : std::move(result));
 }
 

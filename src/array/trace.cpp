@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "array/postponing.hpp"
+
 namespace headrace::array {
 namespace {
 
@@ -94,11 +96,21 @@ void Trace::read(std::span<const Root> roots, Scope its_scope) {
   for (int k = 0; k < pending_count; ++k) link(k);
   for (Node* const node : wanted_)
     entries[node->entry].must_store = entries[node->entry].is_live = true;
+  bool reads_large = false;
   for (Entry& entry : std::span{entries}.first(pending_count)) {
     const Node& node = *entry.node;
-    const bool is_due = node.was_computed || (scope != Scope::only_roots && node.laziness == 0);
+    for (const Input& input : inputs_of(node))
+      reads_large = reads_large || (input.node && input.layout->size >= min_postponed_size);
+    const bool is_due =
+        node.postponements > 0 || (scope != Scope::only_roots && node.laziness == 0);
     if (entry.is_live && is_due && !node.is_constant() && node.kind != Kind::offset)
       entry.must_store = true;
+  }
+  if (scope == Scope::look && reads_large) {
+    for (const Root& root : roots) {
+      if (root.is_wanted && !root.node->is_stored) entries[root.node->entry].is_wanted = true;
+    }
+    postpone(*this);
   }
 
   words_.assign(1, static_cast<std::uint64_t>(scope));
@@ -109,15 +121,16 @@ void Trace::read(std::span<const Root> roots, Scope its_scope) {
       ((word = word << 8 | static_cast<std::uint8_t>(values)), ...);
       return word;
     };
-    const int flags =
-        int{entry.is_in_memory} | int{entry.is_live} << 1 | int{entry.must_store} << 2;
+    const int flags = int{entry.is_in_memory} | int{entry.is_live} << 1 |
+                      int{entry.must_store} << 2 | int{entry.may_wait} << 3;
     if (entry.is_in_memory) {
       words_.insert(words_.end(),
                     {bytes(flags, node.type), static_cast<std::uint64_t>(node.layout->size)});
       continue;
     }
     words_.push_back(bytes(node.kind, node.function, node.fold, node.operand_type, node.axes,
-                           node.input_count << 1 | int{node.is_in_place}, flags, node.type));
+                           node.input_count << 1 | int{node.is_in_place || node.is_unset}, flags,
+                           node.type));
     words_.push_back(node.layout->hash);
     for (int k = 0; k < node.input_count; ++k) {
       const auto [real, imaginary] = entry.scalars[k];

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "array/evaluation.hpp"
+#include "array/region.hpp"
 
 namespace headrace::array {
 
@@ -24,6 +25,8 @@ struct Entry {
   bool is_in_memory = false;
   bool is_live = false;  // something outside the trace can read it
   bool must_store = false;
+  bool is_wanted = false;  // by name
+  bool may_wait = false;   // it is stored only by a kernel that others need
 
   // The planner sets these.
   bool may_unroll = false;  // a fold whose terms another kernel can compute one after another
@@ -36,6 +39,10 @@ struct Entry {
     Extents points;  // with one along that axis
   };
   std::unique_ptr<Unrolled> unrolled = {};
+  std::unique_ptr<Region> region = {};  // of an update that may be computed where it is read
+
+  /// Whether the kernel that stores it writes only its region, into the memory of its input.
+  bool updates_memory() const { return node->kind == Kind::update && !is_mapped; }
 };
 
 /// Pending nodes in the order of their calls, and then the stored ones that they read.

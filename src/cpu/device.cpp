@@ -11,6 +11,7 @@
 #include "cpu/band/routines.hpp"
 #include "cpu/fill/fills.hpp"
 #include "cpu/fused/executor.hpp"
+#include "cpu/fused/rows.hpp"
 #include "cpu/host_info.hpp"
 #include "cpu/index/routines.hpp"
 #include "cpu/level2/conversion.hpp"
@@ -81,6 +82,7 @@ class HostQueue final : public detail::QueueImpl {
     run_reduction(executor_with({}), reduction);
   }
   void run(const detail::Scanning& scanning) override { run_scanning(executor_with({}), scanning); }
+  void run(const detail::RowSteps& steps) override { row_runner_.run(steps); }
   void run(const detail::RandomFill& fill) override { compute(fill); }
   void run(const detail::SequenceFill& fill) override { compute(fill); }
   void run(const detail::BandFill& fill) override {
@@ -134,6 +136,7 @@ class HostQueue final : public detail::QueueImpl {
 
   HostStream stream_;
   fused::Executor executor_;
+  fused::RowRunner row_runner_;
   std::array<Kernels, 6> kernels_{Kernels{Type::f32}, Kernels{Type::f64}, Kernels{Type::c32},
                                   Kernels{Type::c64}, Kernels{Type::f16}, Kernels{Type::bf16}};
 };

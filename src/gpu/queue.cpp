@@ -1,6 +1,7 @@
 #include "gpu/queue.hpp"
 
 #include <algorithm>
+#include <future>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -32,6 +33,26 @@ detail::Stream& GpuQueue::stream() {
 
 void GpuQueue::prepare(const detail::Product& product) {
   rehearse([&] { run(product); });
+}
+
+void GpuQueue::compile_ahead(const std::function<void()>& work) {
+  wanted_.emplace();
+  try {
+    rehearse(work);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // The work itself will meet this, as it will a failure to compile.
+  }
+  const std::vector<Wanted::value_type> wanted{wanted_->begin(), wanted_->end()};
+  wanted_.reset();
+  if (wanted.size() < 2) return;
+  std::atomic<std::size_t> next = 0;
+  const auto compile = [&] {
+    for (std::size_t k = next++; k < wanted.size(); k = next++)
+      device_->module(*modules_, wanted[k].first, wanted[k].second);
+  };
+  std::vector<std::future<void>> threads(
+      std::min<std::size_t>(wanted.size(), std::thread::hardware_concurrency()));
+  for (std::future<void>& thread : threads) thread = std::async(compile);
 }
 
 void GpuQueue::run(const detail::Product& product) { run_product(*this, product); }
@@ -104,6 +125,11 @@ void GpuQueue::run(const detail::RoofPass& pass) {
 const Kernels& GpuQueue::kernels(const Variant& variant, const ir::Program* expression) {
   device_->require_same_process();
   if (const auto known = kernels_.find(variant); known != kernels_.end()) return known->second;
+  if (wanted_) {
+    static const Kernels& placeholders = *new Kernels(8);
+    wanted_->emplace(variant, expression);
+    return placeholders;
+  }
   const driver::Module& module = device_->module(*modules_, variant, expression);
   Kernels kernels;
   for (const std::string& name : variant.recipe->kernels) kernels.push_back(module.kernel(name));

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -26,6 +27,7 @@ class GpuQueue final : public detail::QueueImpl {
 
   detail::Stream& stream() override;
   void prepare(const detail::Product& product) override;
+  void compile_ahead(const std::function<void()>& work) override;
   void run(const detail::Product& product) override;
   void run(const detail::Update& update) override;
   void run(const detail::Solve& solve) override;
@@ -92,6 +94,10 @@ class GpuQueue final : public detail::QueueImpl {
   std::unordered_map<Variant, Kernels, VariantHash> kernels_;
   std::shared_ptr<Interpreter> interpreter_;  // made on first use
   bool is_rehearsing_ = false;
+
+  /// While compile_ahead() rehearses, the programs that are asked for and not yet loaded.
+  using Wanted = std::unordered_map<Variant, const ir::Program*, VariantHash>;
+  std::optional<Wanted> wanted_;
 };
 
 /// `wanted`, or the largest power of two that the device allows.

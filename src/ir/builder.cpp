@@ -10,7 +10,8 @@ namespace {
 std::array<std::uint64_t, 2> fingerprint_of(const Program& program) {
   std::vector<Bits> words;
   const auto add = [&](auto... numbers) { (words.push_back(static_cast<Bits>(numbers)), ...); };
-  add(program.term_inputs, program.inputs, program.scalars, program.operands.size());
+  add(program.term_inputs, program.term_outputs, program.inputs, program.scalars,
+      program.operands.size());
   for (const Operand& operand : program.operands) add(operand.type, operand.is_index);
   for (const auto& [number, span] : program.passes) add(number, span);
   for (const Routine* routine :
@@ -66,9 +67,11 @@ Value Builder::store_at(Value address, Value offset, Number number, Type type, V
   return condition;
 }
 
-void Builder::store(Number number, Type type) {
-  outputs_.push_back(to_element(number, type));
-  declare({carrier_of(type, true)}, std::nullopt);
+void Builder::store(Number number, Type type, Phase phase) {
+  const bool is_of_term = phase == Phase::term;
+  (is_of_term ? term_outputs_ : outputs_).push_back(to_element(number, type));
+  declare({carrier_of(type, true)}, is_of_term ? std::optional{phase} : std::nullopt);
+  operands_.back().is_term_output = is_of_term;
 }
 
 Number Builder::number(Type type, int place) {
@@ -84,6 +87,7 @@ Built Builder::build(std::span<const Value> watched) {
   const auto append_operands = [&](std::optional<Phase> phase) {
     for (int k = 0; k < operand_count(); ++k) {
       if (operands_[k].phase != phase) continue;
+      if (operands_[k].is_term_output) program.term_outputs |= 1U << built.order.size();
       built.order.push_back(k);
       program.operands.push_back(operands_[k].operand);
     }
@@ -109,17 +113,18 @@ Built Builder::build(std::span<const Value> watched) {
     if (slot == from_host.size()) from_host.push_back(value);
     instruction = {.op = Op::scalar, .type = instruction.type, .value = slot};
   };
-  const auto of_fields = [&](Value Folds::Field::* member) {
+  const auto of_fields = [&](Value Folds::Field::* member, std::span<const Value> more = {}) {
     std::vector<Value> results(fields.size());
     std::ranges::transform(fields, results.begin(), member);
+    results.insert(results.end(), more.begin(), more.end());
     return graph_.routine(results, for_device);
   };
   for (const Folds::Field& field : fields) {
     program.fields.push_back(field.term.type());
     if (field.pass) program.passes.push_back(*field.pass);
   }
-  program.sought_extreme = folds_.sought_extreme();
-  program.term = of_fields(&Folds::Field::term);
+  if (term_outputs_.empty()) program.sought_extreme = folds_.sought_extreme();
+  program.term = of_fields(&Folds::Field::term, term_outputs_);
   program.identity = of_fields(&Folds::Field::identity);
   program.combine = of_fields(&Folds::Field::combined);
   program.finish = graph_.routine(outputs_, for_device);

@@ -54,7 +54,7 @@ class Builder {
   Value store_at(Value address, Value offset, Number number, Type type, Value condition);
 
   /// Adds an output, which gets the number as a cast would leave it.
-  void store(Number number, Type type);
+  void store(Number number, Type type, Phase phase = Phase::finish);
 
   /// The call's number at `place`. A complex one also takes the next place.
   Number number(Type type, int place);
@@ -70,7 +70,8 @@ class Builder {
  private:
   struct Declared {
     Operand operand;
-    std::optional<Phase> phase;  // none for an output
+    std::optional<Phase> phase;  // none for an output of `finish`
+    bool is_term_output = false;
   };
 
   Value declare(Operand operand, std::optional<Phase> phase);
@@ -79,6 +80,7 @@ class Builder {
   Folds folds_;
   std::vector<Declared> operands_;
   std::vector<Value> outputs_;
+  std::vector<Value> term_outputs_;
 };
 
 /// Runs a Built's `host` on the call's numbers. `results` has room for all of its results.

@@ -42,10 +42,10 @@ bool Program::only_adds() const {
 }
 
 bool Program::is_summand(int k) const {
-  const auto field = std::ranges::find(term.results, k);
+  const auto field =
+      static_cast<std::size_t>(std::ranges::find(term.results, k) - term.results.begin());
   return term.code[k].op == Op::multiply && is_floating(term.code[k].type) &&
-         field != term.results.end() && is_sum(field - term.results.begin()) &&
-         count_uses(term, k) == 1;
+         field < fields.size() && is_sum(field) && count_uses(term, k) == 1;
 }
 
 }  // namespace headrace::ir

@@ -155,6 +155,11 @@ struct Program {
   std::vector<Operand> operands;
   int term_inputs = 0;
   int inputs = 0;
+
+  /// In a reduction, a bit for each term input that is instead written, with a result of `term`.
+  /// A back end may do that more than once.
+  unsigned term_outputs = 0;
+
   int scalars = 0;
   std::vector<Type> fields;
 
@@ -162,8 +167,8 @@ struct Program {
   /// inputs, which `finish` may read too.
   std::vector<Pass> passes;
 
-  Routine term;      // one result for each field
-  Routine identity;  // likewise
+  Routine term;      // one result for each field, and then for each term output
+  Routine identity;  // one result for each field
   Routine combine;   // likewise
   Routine finish;    // one result for each output, of its type
 
@@ -173,6 +178,10 @@ struct Program {
 
   /// Of all the above. Equal programs share their compiled kernels.
   std::array<std::uint64_t, 2> fingerprint{};
+
+  bool is_written(int operand) const {
+    return operand >= inputs || (term_outputs >> operand & 1) != 0;
+  }
 
   /// Whether `combine` only adds this field of one state to that of the other.
   bool is_sum(std::size_t field) const;

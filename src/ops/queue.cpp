@@ -7,6 +7,7 @@
 #include "core/environment.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
+#include "ops/deferred_work.hpp"
 #include "ops/operands.hpp"
 #include "problems/backend.hpp"
 #include "tuning/table.hpp"
@@ -59,10 +60,14 @@ Queue Queue::borrow(Device device, void* stream) {
   return {device, std::move(impl)};
 }
 
-void Queue::wait() { impl_->stream().wait(); }
+void Queue::wait() {
+  ops::deferred_work.start();
+  impl_->stream().wait();
+}
 
 void Queue::wait_for(const Queue& other) {
   if (other.impl_ == impl_) return;
+  ops::deferred_work.start();
   detail::Stream& earlier = other.impl_->stream();
   other.device_ == device_ ? impl_->stream().wait_for(earlier) : earlier.wait();
 }

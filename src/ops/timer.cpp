@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/index_math.hpp"
+#include "ops/deferred_work.hpp"
 #include "problems/backend.hpp"
 
 namespace headrace {
@@ -58,11 +59,17 @@ double Timer::seconds(const Work& work) { return compare({work}).front(); }
 std::vector<double> Timer::compare(const std::vector<Work>& works) {
   detail::Stream& stream = queue_.impl().stream();
   std::vector<std::vector<double>> samples(works.size());
+  const ops::DeferredWork& deferred = ops::deferred_work;
+  const auto run = [&](std::size_t k) {
+    works[k]();
+    deferred.start();
+  };
+  deferred.start();
   for (std::size_t k = 0; k < works.size(); ++k) {
-    for (int call = 0; call < options_.warmups; ++call) works[k]();
+    for (int call = 0; call < options_.warmups; ++call) run(k);
     if (!options_.warm) continue;
     const double total = stream.time([&] {
-      for (int call = 0; call < options_.samples; ++call) works[k]();
+      for (int call = 0; call < options_.samples; ++call) run(k);
     });
     samples[k].push_back(total / options_.samples);
   }
@@ -71,7 +78,7 @@ std::vector<double> Timer::compare(const std::vector<Work>& works) {
       // A driver may delay every fourth launch. Varying the number of launches keeps that from
       // always hitting the same work.
       evict_caches(k == 0 ? round % 4 : 0);
-      samples[k].push_back(stream.time(works[k]));
+      samples[k].push_back(stream.time([&] { run(k); }));
     }
   }
   std::vector<double> medians(works.size());

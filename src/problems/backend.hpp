@@ -3,6 +3,7 @@
 // What a back end gives to `ops`.
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -23,6 +24,7 @@ struct BandSolve;
 struct Counting;
 struct MatrixProduct;
 struct Ranking;
+struct RowSteps;
 struct Scatter;
 struct Searching;
 struct Selection;
@@ -68,8 +70,16 @@ class QueueImpl : public Interface {
     throw Error{Error::Kind::unsupported, "this device does not run row programs"};
   }
 
+  /// Only the CPU is given these.
+  virtual void run(const RowSteps& /*steps*/) {
+    throw Error{Error::Kind::unsupported, "this device does not run rows in steps"};
+  }
+
   /// Does the part of run() that may fail, for a call that writes its output before this product.
   virtual void prepare(const Product& /*product*/) {}
+
+  /// Compiles, side by side, the kernels that `work` would launch on this queue. It launches none.
+  virtual void compile_ahead(const std::function<void()>& /*work*/) {}
 
   /// If the device is full, it tries again with the memory cache's released.
   std::shared_ptr<void> allocate(Index bytes) {

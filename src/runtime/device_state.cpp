@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "headrace/runtime.hpp"
+#include "ops/deferred_work.hpp"
 
 namespace headrace::runtime {
 namespace {
@@ -72,9 +73,17 @@ std::optional<Queue> entered_queue(Device device) {
   return std::nullopt;
 }
 
-void enter(const Queue& queue) { entered_queues.push_back(queue); }
+void enter(const Queue& queue) {
+  ops::deferred_work.start();
+  entered_queues.push_back(queue);
+}
 
 void leave(const Queue& queue) {
+  try {
+    ops::deferred_work.start();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+    // Each array's work is tried again when that array is needed.
+  }
   const auto found = std::find(entered_queues.rbegin(), entered_queues.rend(), queue);
   if (found != entered_queues.rend()) entered_queues.erase(std::next(found).base());
 }

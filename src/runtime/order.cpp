@@ -5,6 +5,7 @@
 #include <memory_resource>
 
 #include "core/fail.hpp"
+#include "ops/deferred_work.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/device_state.hpp"
 
@@ -84,6 +85,7 @@ void run_on_host(Device device, std::optional<Queue>& chosen, std::span<const Ac
 
 void run_in_order(Device device, std::optional<Queue> chosen, std::span<const Access> arrays,
                   const Work& work) {
+  const ops::HoldDeferredWork hold;
   if (device.info().backend == Backend::cpu) return run_on_host(device, chosen, arrays, work);
   std::array<std::byte, 8 * sizeof(Use)> room;
   std::pmr::monotonic_buffer_resource memory{room.data(), room.size()};

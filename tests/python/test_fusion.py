@@ -166,6 +166,34 @@ class Program:
         ]
         self.keep(self.small(self.dice.choice(choices)()))
 
+    def piecewise(self):
+        """Arrays that are made of parts, and that are dropped once they have been read."""
+        x, xp = self.pick(), self.xp
+        for _ in range(self.dice.randint(1, 3) if 0 < x.size < 500 else 0):
+            axis, way = self.dice.randrange(x.ndim), self.dice.randrange(5)
+            if way == 0:
+                widths = [(self.dice.randint(0, 2), self.dice.randint(0, 2)) for _ in x.shape]
+                x = xp.pad(x, widths, constant_values=3)
+            elif way == 1:
+                x = xp.concat([x - 1, x, x[::-1] * 2], axis=axis)
+            elif way == 2 and x.ndim < 4:
+                x = xp.stack([x + 1, -x], axis=axis + 1)
+            elif way == 3:
+                x, before = x * 2, x
+                x[1:-1] = before[2:] - before[:-2]
+                x[1:-1] += x[2:]
+            else:
+                x = x + 1
+                target = self.part(x)
+                target[...] = self.like(target.shape) - 1
+            x = self.part(x) if self.dice.random() < 0.3 else x
+            if x.size == 0:
+                return
+        x = self.dice.choice([x, x[1:] - x[:-1], xp.roll(x, 1, axis=-1) + x])
+        total = xp.sum(x, axis=self.dice.choice([None, 0, -1]), dtype=self.dtype)
+        for result in self.dice.choice([[x], [total * 2], [x, total - 1]]):
+            self.keep(self.small(result))
+
     def write(self):
         target = self.part(self.pick())
         value = self.dice.choice([self.like(target.shape), self.dice.randint(-3, 3)])
@@ -199,7 +227,7 @@ class Program:
 
     def run(self, count, shares):
         steps = [self.arithmetic] * 6 + [self.view, self.write, self.drop] * 4
-        steps += [self.fold, self.rearrange, self.normalise] * 2
+        steps += [self.fold, self.rearrange, self.normalise, self.piecewise] * 2
         steps += [self.new, self.outer, self.reshape, self.scan, self.look]
         steps += [self.export, self.write_an_export] if shares else []
         for _ in range(count):
@@ -345,6 +373,27 @@ def test_a_stencil_is_one_kernel_in_place():
     for array in spare, rolled:
         [kernel] = kernels_of(array)
         assert "copy" not in kernel and "reads 720000 " in kernel
+
+
+def test_a_fold_that_is_asked_for_twice_runs_once():
+    x = hr.random.Generator(1, device="cpu").normal(100_000)
+    first, other, second = (x * x).sum(), (x * 2).sum(), (x * x).sum()
+    [kernel] = kernels_of(first, other, second)
+    assert "2 multiply, 2 sum" in kernel
+    assert first == second != other
+
+
+def test_a_look_postpones_large_work_that_it_does_not_need():
+    x = hr.random.Generator(1, device="cpu").normal((600, 500))
+    host = np.array(x)
+    centred, largest = x - 1, x.max(axis=0)
+    assert float(centred.sum()) == pytest.approx((host - 1).sum())
+    assert len(kernels_of(centred)) == len(kernels_of(largest)) == 1
+    x[...] = 0
+    hr.evaluate()
+    assert kernels_of(centred, largest) == []
+    assert_array_equal(centred, host - 1)
+    assert_array_equal(largest, host.max(axis=0))
 
 
 def test_a_product_stores_no_term():

@@ -76,6 +76,52 @@ def mean_of_a_selection(xp, x):
     return (x[x > 1].mean(),)
 
 
+def step_and_its_size(xp, x):
+    moved = x.reshape(-1) * 2 + 1
+    return moved, xp.sqrt((moved * moved).sum())
+
+
+def scaled_columns(xp, x):
+    squares = x * x
+    return squares, x[0] / (1 + squares.sum(0))
+
+
+def energy_with_fixed_edges(xp, x):
+    q = 4 * x
+    q[1:-1, 1:-1] -= x[2:, 1:-1] + x[:-2, 1:-1] + x[1:-1, 2:] + x[1:-1, :-2]
+    return ((x * q).sum(),)
+
+
+def energy_on_a_ring(xp, x):
+    return (((xp.roll(x, 1, axis=0) - x) ** 2).sum(0),)
+
+
+def padded_stencil(xp, x):
+    p = xp.pad(x * 2, 1, constant_values=3)
+    return (p[2:, 1:-1] + p[:-2, 1:-1] - p[1:-1, 2:] - p[1:-1, :-2],)
+
+
+def joined_parts(xp, x):
+    return (xp.abs(xp.concat([x + 1, x[:, :7], -x], axis=1)) - 1,)
+
+
+def interleaved(xp, x):
+    return (xp.stack([x, x * 2, x[::-1]], axis=-1),)
+
+
+def two_steps_of_diffusion(xp, x):
+    spare = x * 0
+    for _ in range(2):
+        spare[1:-1, 1:-1] = x[2:, 1:-1] + x[:-2, 1:-1] + x[1:-1, 2:] + x[1:-1, :-2]
+        x, spare = spare, x
+    return (x,)
+
+
+def colour_correction(xp, x):
+    rgb = xp.exp(x / 4) @ x[0, :3]
+    return (rgb / (1 + xp.abs(rgb[..., :1] + rgb[..., 2:])),)
+
+
 def check(device, program, shape, forms, dtype="f4"):
     # Whole numbers keep sums exact, so that no extreme has a near rival.
     host = np.random.default_rng(1).integers(-4, 5, shape).astype(dtype)
@@ -84,6 +130,7 @@ def check(device, program, shape, forms, dtype="f4"):
     assert device == "cpu" or forms is None or planned == forms
     for own, wanted in zip(found, program(np, host), strict=True):
         assert_allclose(own.numpy(), wanted, rtol=1e-4, atol=1e-4 * np.abs(wanted).max())
+    return planned
 
 
 ROWS = ["row program"]
@@ -102,12 +149,29 @@ CASES = [
     (sums_by_class, (40_001, 6), ROWS),
     (wide_stencil, (300, 400), ["map"]),
     (mean_of_a_selection, (300, 400), ["fold"]),
+    (step_and_its_size, (301, 333), ["fold"]),
+    (scaled_columns, (3001, 36), ["fold"]),
+    (energy_with_fixed_edges, (300, 401), ["fold"]),
+    (energy_on_a_ring, (300, 400), ["fold"]),
+    (padded_stencil, (2100, 2001), ["map"]),
+    (joined_parts, (300, 400), ["map"]),
+    (interleaved, (300, 400), ["map"]),
+    (two_steps_of_diffusion, (2103, 2001), ["map"]),
+    (colour_correction, (700, 601, 3), ["map"]),
 ]
 
 
 @pytest.mark.parametrize(("program", "shape", "forms"), CASES, ids=[c[0].__name__ for c in CASES])
 def test_a_program_takes_its_form(device, program, shape, forms):
     check(device, program, shape, forms)
+
+
+@pytest.mark.parametrize(
+    "program", [softmax, layer_norm_with_its_statistics, running_share, gradient_of_a_linear_model]
+)
+@pytest.mark.parametrize("shape", [(4099, 1000), (100_003, 41)])
+def test_the_cpu_takes_large_arrays_by_blocks_of_rows(program, shape):
+    assert check("cpu", program, shape, None) == ROWS
 
 
 def test_rows_too_long_for_registers(device):

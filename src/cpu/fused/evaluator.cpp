@@ -161,14 +161,41 @@ inline void Evaluator::run(const Code& code, Index count, bool streams) {
   wanted_count_ = 0;
 }
 
+inline std::byte* Evaluator::address(int operand, const Offsets& offsets) const {
+  return job_->accesses[operand].first + offsets[operand] * plan_->operands[operand].size;
+}
+
+inline void Evaluator::run_to(const Code& code, int first_result, OperandSet outputs,
+                              const Offsets& offsets, Index count) {
+  for (OperandSet rest = outputs; rest != 0; rest &= rest - 1) {
+    const int k = std::countr_zero(rest);
+    const bool is_in_place = job_->accesses[k].way == Way::in_place;
+    slots_[result_slots + first_result++] = is_in_place ? address(k, offsets) : buffer(k);
+  }
+  run(code, count);
+  for (; outputs != 0; outputs &= outputs - 1) {
+    const int k = std::countr_zero(outputs);
+    const Access& access = job_->accesses[k];
+    if (access.way == Way::in_place) continue;
+    const Moves& moves = *plan_->operands[k].moves;
+    const auto store = access.way == Way::streamed ? moves.stream : moves.scatter;
+    store(address(k, offsets), buffer(k), access.runs, count);
+  }
+}
+
+inline void Evaluator::run_terms(const Code& code, States result, const Offsets& offsets,
+                                 Index count) {
+  point(result_slots, result);
+  run_to(code, fields(), job_->bound.program->term_outputs, offsets, count);
+}
+
 inline States Evaluator::read(const Code& code, States room, const Offsets& offsets, Index count) {
   load(code.reads, offsets, count);
   if (code.echo >= 0) {
     wanted_count_ = 0;  // The shortcuts prefetch for themselves.
     return {slots_[code.echo], 0};
   }
-  point(result_slots, room);
-  run(code, count);
+  run_terms(code, room, offsets, count);
   return room;
 }
 
@@ -178,15 +205,13 @@ States Evaluator::read_terms(States room, const Offsets& offsets, Index count) {
 
 void Evaluator::term(States result, const Offsets& offsets, Index count) {
   load(plan_->term.reads, offsets, count);
-  point(result_slots, result);
-  run(plan_->term, count);
+  run_terms(plan_->term, result, offsets, count);
 }
 
 void Evaluator::accumulate(States running, const Offsets& offsets, Index count) {
   load(plan_->accumulate.reads, offsets, count);
   point(field_slots, running);
-  point(result_slots, running);
-  run(plan_->accumulate, count);
+  run_terms(plan_->accumulate, running, offsets, count);
 }
 
 void Evaluator::identity(States result, Index count) {
@@ -249,29 +274,15 @@ void Evaluator::copy(States result, States source, Index count) const {
 
 void Evaluator::finish(const States& folded, const Offsets& offsets, Index count) {
   const int inputs = job_->inputs;
-  const auto address = [&](int k) {
-    return job_->accesses[k].first + offsets[k] * plan_->operands[k].size;
-  };
   load(plan_->finish.reads, offsets, count);
   point(field_slots, folded);
-  for (int k = inputs; k < job_->operands; ++k) {
-    const bool is_in_place = job_->accesses[k].way == Way::in_place;
-    slots_[result_slots + k - inputs] = is_in_place ? address(k) : buffer(k);
-  }
   if (job_->operands == inputs + 1 &&
-      can_stream(plan_->finish, job_->accesses[inputs], address(inputs), count,
+      can_stream(plan_->finish, job_->accesses[inputs], address(inputs, offsets), count,
                  plan_->operands[inputs].size)) {
-    slots_[result_slots] = address(inputs);
+    slots_[result_slots] = address(inputs, offsets);
     return run(plan_->finish, count, true);
   }
-  run(plan_->finish, count);
-  for (int k = inputs; k < job_->operands; ++k) {
-    const Access& access = job_->accesses[k];
-    if (access.way == Way::in_place) continue;
-    const Moves& moves = *plan_->operands[k].moves;
-    const auto store = access.way == Way::streamed ? moves.stream : moves.scatter;
-    store(address(k), buffer(k), access.runs, count);
-  }
+  run_to(plan_->finish, 0, (1U << job_->operands) - (1U << inputs), offsets, count);
 }
 
 }  // namespace headrace::cpu::fused

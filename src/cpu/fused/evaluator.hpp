@@ -74,6 +74,7 @@ class alignas(64) Evaluator {
 
   int fields() const { return static_cast<int>(plan_->fields.size()); }
   std::byte* buffer(int operand) const { return memory_.data() + operand * pitch_; }
+  std::byte* address(int operand, const Offsets& offsets) const;
 
   void find(const Uniform& uniform);
   void point(int first_slot, const States& states);
@@ -81,6 +82,10 @@ class alignas(64) Evaluator {
   States read(const Code& code, States room, const Offsets& offsets, Index count);
   void run(const Step& step, Index count) const;
   void run(const Code& code, Index count, bool streams = false);
+  /// The results from `first_result` on go to the outputs.
+  void run_to(const Code& code, int first_result, OperandSet outputs, const Offsets& offsets,
+              Index count);
+  void run_terms(const Code& code, States result, const Offsets& offsets, Index count);
 
   const Job* job_ = nullptr;
   const Plan* plan_ = nullptr;

@@ -85,7 +85,8 @@ void Job::expect_traffic(double bytes, CachePolicy usual_policy) {
     } else if (!outgrows_cache(bytes)) {
       access.ahead = 0;
     }
-    if (k < inputs || !streams_stores(policy, bytes) || is_also_input(k)) continue;
+    if (!bound.program->is_written(k) || !streams_stores(policy, bytes) || is_also_input(k))
+      continue;
     if (access.runs.stride == 1 && access.runs.length * plan.operands[k].size >= 4 * line_bytes) {
       access.way = Access::Way::streamed;
       streams = true;
@@ -102,8 +103,10 @@ double Job::bytes_of(int first, int end) const {
 }
 
 bool Job::is_also_input(int output) const {
-  return std::any_of(accesses.begin(), accesses.begin() + inputs,
-                     [&](const Access& input) { return input.first == accesses[output].first; });
+  for (int k = 0; k < inputs; ++k) {
+    if (k != output && accesses[k].first == accesses[output].first) return true;
+  }
+  return false;
 }
 
 OperandSet moving_operands(std::span<const Axis> axes, int first, int end) {

@@ -44,6 +44,8 @@ Routine accumulation(const ir::Program& program) {
     }
   }
   for (const int result : program.combine.results) joined.results.push_back(places[result]);
+  for (const int result : std::span{program.term.results}.subspan(fields))
+    joined.results.push_back(terms[result]);
   for (std::size_t k = 0; k < fields && empty_real_chain(Type::f32).has_fma; ++k) {
     if (!program.is_summand(program.term.results[k])) continue;
     const auto [a, b, unused] = joined.code[terms[program.term.results[k]]].inputs;
@@ -280,8 +282,9 @@ Plan::Plan(const ir::Program& program, OperandSet uniform) : uniform_operands{un
     return Assembler{*this, free_slots, routine}.assemble();
   };
   sums = sums_of(program);
-  if (!sums.empty()) dot_product = find_dot_product(program);
-  accumulate = assemble(first_results(accumulation(program), fields.size()));
+  const bool only_folds = program.term_outputs == 0;
+  if (!sums.empty() && only_folds) dot_product = find_dot_product(program);
+  accumulate = assemble(first_results(accumulation(program), program.term.results.size()));
   term = assemble(program.term);
   identity = assemble(program.identity);
   combine = assemble(program.combine);
@@ -294,7 +297,8 @@ Plan::Plan(const ir::Program& program, OperandSet uniform) : uniform_operands{un
       place = static_cast<int>(places.value);
     }
   }
-  if (const std::optional<Op> form = segment_form(program, sums.size(), extremes != nullptr)) {
+  if (const std::optional<Op> form = segment_form(program, sums.size(), extremes != nullptr);
+      form && only_folds) {
     const Instruction operand = first_results(program.term).code[0];
     segment_loops = segment_loops_for(*form, operand.type);
     segment_operand = static_cast<int>(operand.value);

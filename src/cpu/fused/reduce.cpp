@@ -493,7 +493,7 @@ void run_reduction(Executor& executor, const Reduction& reduction) {
       static_cast<double>(reduction.kept.size()) *
       (length * job.bytes_of(0, job.term_inputs) + job.bytes_of(job.term_inputs, job.operands));
   if (length == 0) return finish_empty_folds(executor, job, reduction.kept, bytes);
-  if (run_thin_product(executor, job, reduction, bytes)) return;
+  if (program.term_outputs == 0 && run_thin_product(executor, job, reduction, bytes)) return;
   Reducer{job, reduction}.run(executor, bytes);
 }
 

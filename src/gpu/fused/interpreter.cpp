@@ -209,7 +209,8 @@ Interpreter::Scope Interpreter::scope_from_environment() {
 bool Interpreter::run(const Mapping& mapping) { return run(mapping.bound, {{}, mapping.space}); }
 
 bool Interpreter::run(const Reduction& reduction) {
-  return run(reduction.bound, {axes_of(reduction.folded), reduction.kept});
+  return reduction.bound.program->term_outputs == 0 &&
+         run(reduction.bound, {axes_of(reduction.folded), reduction.kept});
 }
 
 bool Interpreter::run(const Scanning& scanning) {

@@ -20,17 +20,6 @@ int elements_per_thread(const Mapping& mapping, int limit) {
       std::clamp(budget / std::max(cost_of(mapping.bound.program->finish), 1), 1, limit)));
 }
 
-/// For one element, by the inputs that move along the fastest axis; at least 1.
-int words_read(const Mapping& mapping) {
-  const ir::Program& program = *mapping.bound.program;
-  Index bytes = 0;
-  for (int k = 0; k < program.inputs; ++k) {
-    if (!program.operands[k].is_index && mapping.space.axes[0].strides[k] != 0)
-      bytes += size_of(program.operands[k].type);
-  }
-  return std::max(static_cast<int>(bytes / 4), 1);
-}
-
 /// Whether every result needs all of `inputs`, which has a bit for each.
 bool always_needs(const ir::Routine& routine, unsigned inputs) {
   std::vector<unsigned> needs;
@@ -75,6 +64,9 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   const bool has_one_output = std::ssize(program.operands) - output == 1;
   const int usual_bytes = is_short ? 8 : 16;
   int vector = std::clamp(widest * settings.get(Knob::vector_bytes, usual_bytes) / 16, 1, most);
+  // An expression's own loads take one element each, so neighbouring threads should have
+  // neighbours.
+  if (std::ranges::count(program.finish.code, ir::Op::load, &ir::Instruction::op) > 4) vector = 1;
   while (vector > 1 && !walk.has_vectors(output, 0, vector, {walk.head_of(output, vector)}))
     vector /= 2;
   // Several outputs get two chunks. With one, a swap stores to memory whose load is still in
@@ -82,8 +74,8 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   const int bytes =
       settings.get(Knob::bytes_per_thread, usual_bytes) * (has_one_output || is_short ? 1 : 2);
   // The loads of a stencil's chunks must leave registers for enough groups.
-  const int chunks =
-      std::clamp(std::min({bytes * widest / 16, most, 32 / words_read(mapping)}) / vector, 1, 8);
+  const int chunks = std::clamp(
+      std::min({bytes * widest / 16, most, 32 / words_read(program, walk.axis(0))}) / vector, 1, 8);
   const int group_size =
       group_size_on(queue, settings.get(Knob::group_size, is_short && !has_one_output ? 512 : 256));
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <span>
 
 namespace headrace::gpu {
 namespace {
@@ -157,32 +159,54 @@ std::string statements(const Program& program, const Routine& routine) {
   return text;
 }
 
-std::string state_function(const Program& program, const Routine& routine,
-                           std::string_view signature) {
-  std::string text = fmt::format("FUNCTION State {} {{\n{}  State result = {{{{0}}}};\n", signature,
-                                 statements(program, routine));
-  for (std::size_t k = 0; k < routine.results.size(); ++k) {
-    text += write_words(program.fields[k], "result.words", first_word_of_field(program, k),
-                        routine.results[k]);
-  }
-  return text + "  return result;\n}\n";
-}
-
-std::string finish_function(const Program& program) {
-  std::string text =
-      "FUNCTION Elements finish(Scalars scalars, State state, Elements elements) {\n" +
-      statements(program, program.finish);
-  int operand = program.inputs;
-  for (const int result : program.finish.results) {
-    const Instruction& instruction = program.finish.code[result];
-    const std::string words = fmt::format("elements.words[{}]", operand++);
+/// Writes some results of a routine to those of `operands`, which has a bit for each.
+std::string outputs(const Routine& routine, std::span<const int> results, unsigned operands,
+                    std::string_view elements) {
+  std::string text;
+  for (const int result : results) {
+    const Instruction& instruction = routine.code[result];
+    const std::string words = fmt::format("{}words[{}]", elements, std::countr_zero(operands));
+    operands &= operands - 1;
     const Type part = real_type(instruction.type);
     text += !is_complex(instruction.type)
                 ? write_words(part, words, 0, result)
                 : write_words(part, words, 0, instruction.inputs[0]) +
                       write_words(part, words, words_in(part), instruction.inputs[1]);
   }
-  return text + "  return elements;\n}\n";
+  return text;
+}
+
+std::string state_function(const Program& program, const Routine& routine,
+                           std::string_view signature) {
+  std::string text = fmt::format("FUNCTION State {} {{\n{}  State result = {{{{0}}}};\n", signature,
+                                 statements(program, routine));
+  const std::size_t fields = program.fields.size();
+  for (std::size_t k = 0; k < fields; ++k) {
+    text += write_words(program.fields[k], "result.words", first_word_of_field(program, k),
+                        routine.results[k]);
+  }
+  text += outputs(routine, std::span{routine.results}.subspan(fields), program.term_outputs,
+                  "outputs->");
+  return text + "  return result;\n}\n";
+}
+
+std::string term_functions(const Program& program) {
+  if (!program.passes.empty())
+    return state_function(program, program.term,
+                          "term(Scalars scalars, State state, Elements elements)");
+  return state_function(program, program.term,
+                        "term_and_outputs(Scalars scalars, Elements elements, Elements* outputs)") +
+         R"(FUNCTION State term(Scalars scalars, Elements elements) {
+  return term_and_outputs(scalars, elements, &elements);
+}
+)";
+}
+
+std::string finish_function(const Program& program) {
+  return "FUNCTION Elements finish(Scalars scalars, State state, Elements elements) {\n" +
+         statements(program, program.finish) +
+         outputs(program.finish, program.finish.results, ~0U << program.inputs, "elements.") +
+         "  return elements;\n}\n";
 }
 
 std::string declarations(const Program& program) {
@@ -199,6 +223,7 @@ std::string declarations(const Program& program) {
   }
   return fmt::format(
       R"(enum {{ OPERANDS = {}, TERM_INPUTS = {}, INPUTS = {}, STATE_WORDS = {}, ADDRESSES = {} }};
+enum {{ TERM_OUTPUTS = {} }};
 #define MEMORY_PARAMETERS {}
 #define MEMORIES {}
 typedef struct {{ unsigned words[{}]; }} Scalars;
@@ -207,8 +232,8 @@ typedef struct {{ unsigned words[STATE_WORDS]; }} State;
 FUNCTION int bytes_of(int k) {{ return {}0; }}
 )",
       memories.size(), program.term_inputs, program.inputs, state_words(program), addresses,
-      fmt::join(parameters, ", "), fmt::join(memories, ", "), 2 * std::max(program.scalars, 1),
-      sizes);
+      program.term_outputs, fmt::join(parameters, ", "), fmt::join(memories, ", "),
+      2 * std::max(program.scalars, 1), sizes);
 }
 
 /// Tells rows.cl when each word of the state is folded, and over what.
@@ -250,9 +275,7 @@ std::string printed(const Program& program) {
   return "#line 1 \"expression\"\n" + declarations(program) +
          (is_row_program ? passes(program) : "") +
          state_function(program, program.identity, "identity(Scalars scalars)") +
-         state_function(program, program.term,
-                        is_row_program ? "term(Scalars scalars, State state, Elements elements)"
-                                       : "term(Scalars scalars, Elements elements)") +
+         term_functions(program) +
          state_function(program, program.combine,
                         "combine(Scalars scalars, State state, State later)") +
          finish_function(program);

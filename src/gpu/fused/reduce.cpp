@@ -106,9 +106,12 @@ ReduceShare choose_share(const Walk& walk, const Reduction& reduction, const Red
 
   // Unaligned rows are read by elements. Wide groups share fewer sectors with their neighbours.
   share.wide = policy.widens_groups && share.across && share.vector == 1 && widest >= 4;
-  const int chunks =
-      std::clamp(std::min(policy.bytes_per_step * widest / 16, most_terms) / share.vector, 1,
-                 share.wide ? 16 : 8);
+  // A step's loads must fit the registers.
+  const int most_loaded =
+      std::max(32 / words_read(program, walk.axis(share.across ? 0 : reduction.kept.rank)), 1);
+  const int chunks = std::clamp(
+      std::min({policy.bytes_per_step * widest / 16, most_terms, most_loaded}) / share.vector, 1,
+      share.wide ? 16 : 8);
   // Where a warp covers a fold in one load, a thread has several folds.
   const bool is_short = !share.across && reduction.folded.size() <= Index{32} * share.vector;
   (is_short ? share.output_chunks : share.term_chunks) =

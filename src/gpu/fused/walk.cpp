@@ -77,7 +77,7 @@ bool Walk::fits_32_bits() const {
   for (int k = 0; k < operands_ && points < limit; ++k) {
     const ir::Operand& operand = bound_.program->operands[k];
     double reach = operand.is_index && !operand.is_address()
-                       ? static_cast<double>(bound_.starts[k].offset)
+                       ? std::abs(static_cast<double>(bound_.starts[k].offset))
                        : 0;
     for (int a = 0; a < rank_; ++a)
       reach += static_cast<double>(axis(a).extent + 32) *
@@ -141,6 +141,18 @@ void Walk::launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& 
   auto argument = std::ranges::copy(others, arguments.begin() + 1).out;
   for (int k = 0; k < operands_; ++k) *argument++ = driver::Argument::of(bound_.starts[k].handle);
   queue_.launch_with(kernel, grid, {arguments.begin(), argument});
+}
+
+int words_read(const ir::Program& program, const Axis& along) {
+  Index bytes = 0;
+  const bool is_map = program.fields.empty();
+  for (int k = 0; k < (is_map ? program.inputs : program.term_inputs); ++k) {
+    if (!program.operands[k].is_index && along.strides[k] != 0)
+      bytes += size_of(program.operands[k].type);
+  }
+  for (const ir::Instruction& each : (is_map ? program.finish : program.term).code)
+    bytes += each.op == ir::Op::load ? size_of(each.type) : 0;
+  return std::max(static_cast<int>(bytes / 4), 1);
 }
 
 int cost_of(const ir::Routine& routine) {

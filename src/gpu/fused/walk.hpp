@@ -91,6 +91,10 @@ class Walk {
   std::array<Index, max_axes> extents_{};
 };
 
+/// For one element of a map or one term of a fold, by the inputs that move along an axis and by the
+/// expression's own loads; at least 1.
+int words_read(const ir::Program& program, const detail::Axis& along);
+
 /// The instructions that one element costs, roughly. Long expressions are unrolled less.
 int cost_of(const ir::Routine& routine);
 

@@ -192,7 +192,7 @@ void nrm2(Queue& queue, const View& x, const View& result) {
   // that stayed in range.
   if (queue.device().info().backend == Backend::cpu) {
     call.run(unscaled, {elements, norms});
-    queue.wait();
+    queue.impl().stream().wait();
     const View& found = std::get<View>(norms.value());
     if (is_wide ? are_in_range<double>(found, tiny) : are_in_range<float>(found, tiny)) return;
   }
