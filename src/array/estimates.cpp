@@ -62,14 +62,13 @@ bool may_unroll(const Node& fold, const Estimate& own, const Costs& costs) {
                                  fold.layout->size >= 256 * costs.compute_units);
 }
 
-/// A row is one group's work. So memory must run along it, and long rows must be enough to fill the
-/// device.
+/// Memory must run along a row.
 bool suits_rows(const Node& node, const Costs& costs) {
   const Layout& input = *node.inputs[0].layout;
   const Index length = terms_of(node);
   return costs.is_gpu && length > 1 && runs_along_memory(node) &&
          (node.kind == Kind::scan ? length <= detail::max_resident_row
-                                  : length <= 16384 || input.size / length >= costs.compute_units);
+                                  : fills_device(input.size / length, length, costs));
 }
 
 /// A long fold of small arrays is bound by arithmetic, much of which its results along a short axis
@@ -106,6 +105,10 @@ Costs costs_of(const DeviceInfo& info) {
           .memory = info.memory_bytes,
           .max_row_folds = info.is_gpu ? ir::max_fields : 2,
           .selects = true};
+}
+
+bool fills_device(Index rows, Index length, const Costs& costs) {
+  return length <= 16384 || rows >= costs.compute_units;
 }
 
 double work_of(const Node& node) {

@@ -51,6 +51,9 @@ struct Estimate {
 std::vector<Estimate> estimate(Trace& trace, const Costs& costs,
                                const std::vector<bool>& is_stored);
 
+/// A row is one group's work, so long rows must be many.
+bool fills_device(Index rows, Index length, const Costs& costs);
+
 bool seeks_place(const Node& node);
 
 /// Whether a fold's state is one number.

@@ -141,6 +141,9 @@ class Planner {
     const Node& lead = node(draft.lead);
     if (contents.must_be_cut || lead.kind >= Kind::compact || entry(draft.lead).unrolled)
       return false;
+    if (!fills_device(count_points(points(kernel), ~row_axes),
+                      count_points(points(kernel), row_axes), costs_))
+      return false;
     if (is_map(kernel)) return true;
     const unsigned all = still_axes(points(kernel));
     const bool is_resident = count_points(points(kernel), row_axes) <= detail::max_resident_row;
