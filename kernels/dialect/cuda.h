@@ -8,10 +8,12 @@ typedef long long Index;
 // another meaning.
 #ifdef __HIP__
 #define RESIDENT_KERNEL(group_size, groups) KERNEL(group_size)
+#define global_pointer(address) (address)
 #else
 #define RESIDENT_KERNEL(group_size, groups) \
   extern "C" __global__ __launch_bounds__(group_size, groups)
 #define NVIDIA_ARCHITECTURE __CUDA_ARCH__
+#define global_pointer(address) __cvta_global_to_generic(address)
 #define local_address(pointer) ((unsigned)__cvta_generic_to_shared(pointer))
 #endif
 // Every kernel's parameters begin with FIRST_GROUP, and only a kernel may call group_id(). HIP

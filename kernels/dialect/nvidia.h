@@ -20,12 +20,11 @@ FUNCTION float half_to_float(unsigned bits) {
 
 #if NVIDIA_ARCHITECTURE >= 800
 #define CONVERTS_TO_BFLOAT
-// Of a pair, the upper half: a value that is widened again then needs no shift.
-FUNCTION unsigned converted_to_bfloat(float real) {
+// As the upper half of a pair, it is a float already.
+FUNCTION float converted_to_bfloat(float real) {
   unsigned pair;
   asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(real), "f"(0.0F));
-  if ((pair & 0xFFFF) != 0) __builtin_unreachable();
-  return pair >> 16;
+  return as_float(pair);
 }
 #endif
 

@@ -15,6 +15,7 @@ typedef long Index;
 #define FIRST_GROUP unsigned first_group_of_launch,
 #define group_id() (first_group_of_launch + (unsigned)get_group_id(0))
 #define GLOBAL __global
+#define global_pointer(address) (address)
 #define LOCAL __local
 #define LOCAL_ARRAY __local
 #define local_address(pointer) ((unsigned)(size_t)(pointer))

@@ -20,6 +20,14 @@ Op extreme_of(Fold fold) {
   return fold == Fold::min || fold == Fold::argmin || fold == Fold::all ? Op::min : Op::max;
 }
 
+/// A product, which rounds to the same bf16 as the quotient of two bf16s does: no such quotient is
+/// within 2^-18 of a tie, unless it is one. Elements with one divisor then share its reciprocal.
+ir::Value bfloat_quotient(ir::Value a, ir::Value b) {
+  const ir::Value scale = select(less(abs(b), b.like(0x1p-100)), b.like(0x1p64),
+                                 select(less(b.like(0x1p100), abs(b)), b.like(0x1p-8), b.like(1)));
+  return a * (b.like(1) / (b * scale)) * scale;
+}
+
 /// What the planner has already found to exist.
 template <class T>
 T planned(std::optional<T> found) {
@@ -156,6 +164,9 @@ class KernelBuilder {
       if (!keeps_reals(map.function) && is_complex(wanted))
         arguments[j].im = arguments[j].imaginary();
     }
+    if (map.function == Elementwise::divide && map.type == Type::bf16 &&
+        (!map.inputs[1].node || map.inputs[1].layout->distinct < map.layout->size))
+      return ir::cast(bfloat_quotient(arguments[0].re, arguments[1].re), map.type);
     const Number result = lower(map.function, arguments, map.operand_type);
     // Each operation rounds to its own type.
     return map.function == Elementwise::cast && !is_complex(map.type) ? result

@@ -104,7 +104,7 @@ std::string form_of(Op op, Type from, Type to) {
     case Op::not_equal: return "{0} != {1}";
     case Op::fma: return "fma({0}, {1}, {2})";
     case Op::select: return "{0} ? {1} : {2}";
-    case Op::load: return fmt::format("*(GLOBAL const {}*){{0}}", stored_name(to));
+    case Op::load: return fmt::format("*(GLOBAL const {}*)global_pointer({{0}})", stored_name(to));
     case Op::store:
       return fmt::format("{{2}} ? (*(GLOBAL {}*){{1}} = {{0}}, true) : false", stored_name(from));
     default:
@@ -125,6 +125,9 @@ std::string value_of(const Program& program, const Routine& routine,
   const auto operand = [&](ir::Bits k, int word) {
     return read_words(type, fmt::format("elements.words[{}]", k), word);
   };
+  const Instruction& input = routine.code[inputs[0]];
+  if (op == Op::convert && input.op == Op::convert && input.type == Type::bf16)
+    return fmt::format("rounded_to_bfloat(v{})", input.inputs[0]);
   switch (op) {
     case Op::operand: return operand(value, 0);
     case Op::real_part: return operand(routine.code[inputs[0]].value, 0);
