@@ -10,7 +10,7 @@
 namespace headrace::array {
 namespace {
 
-using Results = std::array<std::unique_ptr<View>, ir::max_operands>;
+using OutputViews = std::array<std::unique_ptr<View>, ir::max_operands>;
 using Memories = std::array<const View*, ir::max_operands>;
 
 /// A storage's elements at some places.
@@ -26,7 +26,7 @@ class Execution {
 
   /// Until its launches have been accepted, no node changes.
   void run(Kernel& kernel) {
-    Results results;
+    OutputViews results;
     for (std::size_t k = 0; k < kernel.outputs.size(); ++k)
       results[k] = memory_for(kernel, kernel.outputs[k]);
     const auto is_unsafe = [&](const Launch& own) {
@@ -78,7 +78,7 @@ class Execution {
     return std::make_unique<View>(runtime::allocate(device_, result.type, {result.layout->size}));
   }
 
-  Memories memories_of(const Kernel& kernel, const Launch& own, const Results& results) {
+  Memories memories_of(const Kernel& kernel, const Launch& own, const OutputViews& results) {
     Memories memories{};
     for (std::size_t k = 0; k < own.slots.size(); ++k) {
       const int entry = own.slots[k].entry;
@@ -112,7 +112,7 @@ class Execution {
   }
 
   /// Computes all of an update's values before it writes any.
-  void run_apart(const Kernel& kernel, const Results& results) {
+  void run_apart(const Kernel& kernel, const OutputViews& results) {
     std::vector<std::pair<View, View>> writes;
     for (Launch own : kernel.launches) {
       Memories memories = memories_of(kernel, own, results);
@@ -151,7 +151,7 @@ class Execution {
     });
   }
 
-  void run_steps(Kernel& kernel, const Results& results) {
+  void run_steps(Kernel& kernel, const OutputViews& results) {
     std::vector<runtime::Access> accesses;
     for (auto step = kernel.steps->steps.begin(); const Launch& own : kernel.launches) {
       const Memories memories = memories_of(kernel, own, results);
