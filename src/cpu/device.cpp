@@ -103,6 +103,7 @@ class HostQueue final : public detail::QueueImpl {
   void run(const detail::Selection& problem) override {
     run_selection(*this, executor_with({}), problem);
   }
+  void run(const detail::Gather& problem) override { run_gather(executor_with({}), problem); }
   void run(const detail::Scatter& problem) override {
     run_scatter(*this, executor_with({}), problem);
   }

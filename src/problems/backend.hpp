@@ -22,6 +22,7 @@ namespace headrace::detail {
 
 struct BandSolve;
 struct Counting;
+struct Gather;
 struct MatrixProduct;
 struct Ranking;
 struct RowSteps;
@@ -73,6 +74,9 @@ class QueueImpl : public Interface {
   /// Only the CPU is given these.
   virtual void run(const RowSteps& /*steps*/) {
     throw Error{Error::Kind::unsupported, "this device does not run rows in steps"};
+  }
+  virtual void run(const Gather& /*problem*/) {
+    throw Error{Error::Kind::unsupported, "this device gathers inside its maps"};
   }
 
   /// Does the part of run() that may fail, for a call that writes its output before this product.

@@ -39,12 +39,13 @@ class PrologueReader {
     }
   }
 
+  /// The values from the first of `places`, which is not empty, to the end of their block.
+  ValueBlock first_block_of(Range places);
+
   /// The thread's own `spare_bytes`, aligned to a cache line.
   std::byte* spare() const { return spare_; }
 
  private:
-  ValueBlock first_block_of(Range places);
-
   const PrologueJob& shared_;
   Evaluator& evaluator_;
   Job job_;  // whose outputs are the thread's buffers
