@@ -72,7 +72,7 @@ std::string describe(const Trace& trace, const Plan& plan) {
     const Node& first = *trace.entries[kernel->nodes.back()].node;
     const Index whole = first.layout->size * size_of(first.type);
     const bool copies = kernel->base >= 0 && kernel->outputs[0].donor < 0;
-    read += copies ? whole : kernel->kind == Kind::compact ? -whole : 0;
+    read += copies ? whole : 0;
     written += copies || kernel->kind == Kind::compact ? whole : 0;
     const char* const form = kernel->row_axes != 0            ? "row program"
                              : kernel->kind == Kind::fold     ? "fold"

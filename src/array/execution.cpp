@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "array/prologue.hpp"
+#include "array/selection.hpp"
 #include "core/extents.hpp"
 #include "ops/sharing.hpp"
 #include "problems/backend.hpp"
@@ -36,8 +37,12 @@ class Execution {
       run_apart(kernel, results);
     } else if (kernel.steps) {
       run_steps(kernel, results);
+    } else if (kernel.kind == Kind::compact) {
+      pack(node(kernel.outputs[0].entry), *results[0],
+           [&](const Consumer& packer) { launch_all(kernel, results, &packer); });
     } else {
-      for (Launch& own : kernel.launches) launch(kernel, own, memories_of(kernel, own, results));
+      launch_all(kernel, results,
+                 kernel.kind == Kind::prologue ? node(kernel.nodes.back()).consumer : nullptr);
     }
 
     // Dropping a node's inputs may end another of the outputs, so that comes last.
@@ -78,7 +83,7 @@ class Execution {
     return std::make_unique<View>(runtime::allocate(device_, result.type, {result.layout->size}));
   }
 
-  Memories memories_of(const Kernel& kernel, const Launch& own, const OutputViews& results) {
+  Memories memories_of(const Kernel& kernel, const Launch& own, const OutputViews& results) const {
     Memories memories{};
     for (std::size_t k = 0; k < own.slots.size(); ++k) {
       const int entry = own.slots[k].entry;
@@ -87,8 +92,6 @@ class Execution {
         memories[k] = results[output - kernel.outputs.begin()].get();
       } else if (entry >= 0) {
         memories[k] = node(entry).memory.get();
-      } else if (kernel.kind == Kind::compact && !own.program.operands[k].is_index) {
-        memories[k] = &unwanted_.emplace(runtime::allocate(device_, Type::boolean, {}));
       }
     }
     return memories;
@@ -127,7 +130,7 @@ class Execution {
         memories[k] = &values;
       }
       pose_problem(kernel, own);
-      launch(kernel, own, memories);
+      launch(own, memories, nullptr);
     }
     for (const auto& [target, values] : writes) runtime::assign(target, values);
   }
@@ -161,9 +164,11 @@ class Execution {
     runtime::run(accesses, [&](Queue& queue) { queue.impl().run(*kernel.steps); });
   }
 
-  void launch(const Kernel& kernel, Launch& own, const Memories& memories) const {
-    const Consumer* const consumer =
-        kernel.kind == Kind::prologue ? node(kernel.nodes.back()).consumer : nullptr;
+  void launch_all(Kernel& kernel, const OutputViews& results, const Consumer* consumer) const {
+    for (Launch& own : kernel.launches) launch(own, memories_of(kernel, own, results), consumer);
+  }
+
+  void launch(Launch& own, const Memories& memories, const Consumer* consumer) const {
     std::array<runtime::Access, std::size_t{2} * ir::max_operands> accesses{};
     auto end =
         consumer ? std::ranges::copy(consumer->arrays, accesses.begin()).out : accesses.begin();
@@ -185,7 +190,6 @@ class Execution {
   Device device_;
   std::array<int, ir::max_operands> donors_{};  // of the present kernel's outputs
   std::vector<Input> dropped_;
-  std::optional<View> unwanted_;
 };
 
 /// The problems have no memory yet, and so look as aligned as the pool's is.

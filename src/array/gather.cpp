@@ -1,97 +1,24 @@
 #include "array/gather.hpp"
 
-#include <map>
-#include <mutex>
+#include <algorithm>
 
 #include "array/checks.hpp"
 #include "array/free_list.hpp"
+#include "array/index_checks.hpp"
+#include "array/memory_access.hpp"
 #include "array/pending.hpp"
+#include "array/prologue.hpp"
 #include "array/promotion.hpp"
-#include "core/extents.hpp"
 #include "core/fail.hpp"
-#include "core/fork.hpp"
 #include "headrace/tensor_functions.hpp"
+#include "problems/backend.hpp"
+#include "problems/index.hpp"
 
 namespace headrace::array {
 namespace {
 
-/// The checks of indices on GPUs that the host has yet to look at. Each is a bool.
-class UnreadChecks {
- public:
-  void add(Tensor is_bad) {
-    for (const Tensor& earlier : take(is_bad.device())) is_bad = is_bad | earlier;
-    const std::scoped_lock lock{mutex_};
-    checks_.push_back(std::move(is_bad));
-    is_empty_ = false;
-  }
-
-  bool is_empty() const { return is_empty_; }
-
-  std::vector<Tensor> take(Device device) {
-    std::vector<Tensor> taken;
-    const std::scoped_lock lock{mutex_};
-    const auto others = std::ranges::partition(
-        checks_, [&](const Tensor& check) { return check.device() != device; });
-    std::ranges::move(others, std::back_inserter(taken));
-    checks_.erase(others.begin(), others.end());
-    is_empty_ = checks_.empty();
-    return taken;
-  }
-
- private:
-  detail::ForkSafeMutex mutex_;
-  std::vector<Tensor> checks_;
-  std::atomic<bool> is_empty_ = true;
-};
-
-UnreadChecks& unread_checks() {
-  static auto& checks = *new UnreadChecks;
-  return checks;
-}
-
-[[gnu::noinline]] void read_checks(Device device) {
-  for (const Tensor& is_bad : unread_checks().take(device)) {
-    if (!is_bad.item<bool>()) continue;
-    detail::fail(Error::Kind::out_of_range,
-                 "an index on {} was out of range, in a call of take, take_along_axis or "
-                 "x[indices] since the last look at a value there",
-                 device.info().id);
-  }
-}
-
-}  // namespace
-
-void report_bad_indices(Device device) {
-  if (!unread_checks().is_empty()) read_checks(device);
-}
-
-Places places_along(std::string_view operation, const Tensor& x, int axis, const Tensor& indices) {
-  if (!is_integer(indices.type()))
-    detail::fail(Error::Kind::out_of_range, "{}: the indices have type {}, but must be integers",
-                 operation, name_of(indices.type()));
-  const Index extent = x.shape()[axis];
-  const auto refuse = [&](std::string_view index) {
-    detail::fail(Error::Kind::out_of_range, "{}: {} leaves axis {}, which has {} elements",
-                 operation, index, axis, extent);
-  };
-  if (extent == 0 && indices.size() > 0) refuse("an index");
-  if (indices.device().info().backend != Backend::cpu) {
-    require_same_device(operation, x.device(), indices.device());
-    unread_checks().add(any((indices < -extent) | (indices >= extent)));
-  } else if (indices.size() > 0) {
-    const Tensor lowest = min(indices);
-    const Tensor highest = max(indices);
-    if (const auto index = lowest.item<Index>();
-        index < -extent && is_signed_integer(indices.type()))
-      refuse(fmt::format("index {}", index));
-    if ((highest >= extent).item<bool>())
-      refuse(fmt::format("index {}", highest.item<std::uint64_t>()));
-  }
-  const Tensor wide = astype(to_device(indices, x.device()), Type::i64);
-  return {axis, clip(where(wide < 0, wide + extent, wide), 0, extent - 1)};
-}
-
-namespace {
+/// A gather of at most one in this many elements of a pending map computes only those.
+constexpr Index gathered_share = 16;
 
 Tensor gather_stored(const Tensor& x, std::span<const Places> places, const Extents& shape,
                      const Extents& axes) {
@@ -117,8 +44,9 @@ Tensor gather_stored(const Tensor& x, std::span<const Places> places, const Exte
 Tensor gather_through(const Tensor& x, std::span<const Places> places, const Extents& shape,
                       const Extents& axes, int& maps) {
   const SharedLayout layout = contiguous_layout(shape);
-  const std::optional<Pending> map =
-      layout->size <= x.size() / 16 && maps-- > 0 ? pending_as(Kind::map, x) : std::nullopt;
+  const std::optional<Pending> map = layout->size <= x.size() / gathered_share && maps-- > 0
+                                         ? pending_as(Kind::map, x)
+                                         : std::nullopt;
   if (!map) return gather_stored(x, places, shape, axes);
   std::shared_ptr<Node> node = make_node(Kind::map, x.type(), layout);
   node->function = map->node->function;
@@ -134,13 +62,114 @@ Tensor gather_through(const Tensor& x, std::span<const Places> places, const Ext
   return record(x.device(), std::move(node));
 }
 
+Tensor as_i64(const Tensor& indices) {
+  return indices.type() == Type::i64 ? indices : astype(indices, Type::i64);
+}
+
+/// The CPU must read the indices now, to check them. Copying whole rows as it does so takes less
+/// time than a later map, which would find each element's address by itself.
+std::optional<Tensor> try_copying_rows(const Tensor& x, int axis, const Tensor& indices) {
+  const auto is_on_cpu = [](const Tensor& tensor) {
+    return tensor.device().info().backend == Backend::cpu;
+  };
+  if (!is_on_cpu(x) || !is_on_cpu(indices) || is_floating(indices.type()) || x.size() == 0 ||
+      indices.size() == 0 || indices.type() == Type::u64 || indices.rank() == max_rank ||
+      (indices.size() <= x.shape()[axis] / gathered_share && pending_as(Kind::map, x)))
+    return std::nullopt;
+  require_computable("take", x.type(), x.device());
+  Index planes = 1;
+  for (int k = 0; k < axis; ++k) planes *= x.shape()[k];
+  const std::optional<Tensor> rows = x.try_reshape({planes, x.shape()[axis], -1});
+  if (!rows || (rows->shape()[2] > 1 && rows->strides()[2] != 1)) return std::nullopt;
+
+  Extents shape = x.shape().without(axis);
+  for (int k = 0; k < indices.rank(); ++k) shape = shape.with(axis + k, indices.shape()[k]);
+  const View source = memory_to_read(*rows);
+  View result = runtime::allocate(x.device(), x.type(), shape);
+  const Index bytes = size_of(x.type());
+  bool has_bad_index = false;
+  const auto work = [&](Queue& queue, const detail::Prologue& prologue) {
+    queue.impl().run(detail::Gather{
+        prologue, static_cast<const std::byte*>(source.memory().handle) + source.byte_offset(),
+        source.strides()[0] * bytes, source.shape()[1], source.strides()[1] * bytes,
+        source.shape()[2] * bytes, static_cast<std::byte*>(result.memory().handle),
+        &has_bad_index});
+  };
+  const Tensor spread = as_i64(indices).broadcast_to(indices.shape().with(0, planes));
+  consume({&spread, 1}, all_axes(spread) - 1,
+          {std::array{runtime::writes(result), runtime::reads(source)}, work});
+  if (has_bad_index) return std::nullopt;
+  Tensor gathered{std::move(result)};
+  gathered.storage()->is_scalar = shape.rank() == 0;
+  return gathered;
+}
+
 }  // namespace
+
+void require_integers(std::string_view operation, const Tensor& indices) {
+  if (is_integer(indices.type())) return;
+  detail::fail(Error::Kind::out_of_range, "{}: the indices have type {}, but must be integers",
+               operation, name_of(indices.type()));
+}
+
+Places places_along(std::string_view operation, const Tensor& x, int axis, const Tensor& indices) {
+  if (indices.type() != Type::boolean) require_integers(operation, indices);
+  if (indices.device().info().backend != Backend::cpu)
+    require_same_device(operation, x.device(), indices.device());
+  const Index extent = x.shape()[axis];
+  const bool are_places = check_indices(operation, indices, axis, extent);
+  Tensor wide = as_i64(to_device(indices, x.device()));
+  if (are_places) return {axis, std::move(wide)};
+  return {axis, clip(where(wide < 0, wide + extent, wide), 0, extent - 1)};
+}
 
 Tensor gather(const Tensor& x, std::span<const Places> places, const Extents& shape,
               const Extents& axes) {
   require_computable("take", x.type(), x.device());
   int maps = 8;
   return gather_through(x, places, shape, axes, maps);
+}
+
+Extents common_shape(std::span<const Places> places) {
+  Extents common;
+  try {
+    for (const Places& each : places)
+      common = broadcast_shape("index", common, each.values.shape());
+  } catch (const Error& error) {
+    throw Error{Error::Kind::out_of_range, error.what()};
+  }
+  return common;
+}
+
+Tensor gather_broadcast(const Tensor& x, std::vector<Places> places, int first) {
+  if (places.size() == 1 && places[0].axis == first) {
+    if (std::optional<Tensor> copied = try_copying_rows(x, first, places[0].values))
+      return *std::move(copied);
+  }
+  const Extents common = common_shape(places);
+  Extents shape;
+  Extents axes;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::count(places, axis, &Places::axis) > 0) continue;
+    shape = shape.with(shape.rank(), x.shape()[axis]);
+    axes = axes.with(axes.rank(), axis);
+  }
+  for (Places& each : places) {
+    Extents aligned = each.values.shape();
+    for (int later = first; later < shape.rank(); ++later)
+      aligned = aligned.with(aligned.rank(), 1);
+    each.values = each.values.reshape(aligned);
+  }
+  for (int k = 0; k < common.rank(); ++k) {
+    shape = shape.with(first + k, common[k]);
+    axes = axes.with(first + k, -1);
+  }
+  return gather(x, places, shape, axes);
+}
+
+Tensor gather_along(std::string_view operation, const Tensor& x, int axis, const Tensor& indices) {
+  if (std::optional<Tensor> copied = try_copying_rows(x, axis, indices)) return *std::move(copied);
+  return gather_broadcast(x, {places_along(operation, x, axis, indices)}, axis);
 }
 
 Tensor gather_grid(const Tensor& x, std::span<const Tensor> places) {
@@ -154,21 +183,6 @@ Tensor gather_grid(const Tensor& x, std::span<const Tensor> places) {
     grid.push_back({axis, places[axis].reshape(along)});
   }
   return gather(x, grid, shape, axes);
-}
-
-Tensor running_count(const Tensor& mask) {
-  const Type type = mask.size() <= INT32_MAX ? Type::i32 : Type::i64;
-  return cumulative_sum(mask.reshape({-1}), {.type = type}).reshape(mask.shape());
-}
-
-Tensor compact(const Tensor& mask, const Tensor& values) {
-  require_computable("take", values.type(), values.device());
-  const Index count = sum(mask).item<Index>();
-  std::shared_ptr<Node> node = make_node(Kind::compact, values.type(), contiguous_layout({count}));
-  add_input(*node, mask);
-  add_input(*node, running_count(mask));
-  add_input(*node, values);
-  return record(values.device(), std::move(node));
 }
 
 }  // namespace headrace::array

@@ -12,8 +12,10 @@ struct Places {
   Tensor values;
 };
 
-/// Checks indices of any integer type, of which a negative one counts from the end. One that is out
-/// of range is reported, and is replaced by one that is not.
+void require_integers(std::string_view operation, const Tensor& indices);
+
+/// Checks indices of any integer type, or bools, of which a negative one counts from the end. One
+/// that is out of range is reported, now or later, and is replaced by one that is not.
 Places places_along(std::string_view operation, const Tensor& x, int axis, const Tensor& indices);
 
 /// x at the places, which broadcast to `shape`. `axes` has for each axis of `shape` that of x which
@@ -21,14 +23,16 @@ Places places_along(std::string_view operation, const Tensor& x, int axis, const
 Tensor gather(const Tensor& x, std::span<const Places> places, const Extents& shape,
               const Extents& axes);
 
+/// The shape that the places broadcast to.
+Extents common_shape(std::span<const Places> places);
+
+/// x at places that broadcast together. Their axes replace the indexed ones, and start at `first`.
+Tensor gather_broadcast(const Tensor& x, std::vector<Places> places, int first);
+
+/// x at the indices of one axis, which are checked as by places_along.
+Tensor gather_along(std::string_view operation, const Tensor& x, int axis, const Tensor& indices);
+
 /// x at every combination of one place for each axis.
 Tensor gather_grid(const Tensor& x, std::span<const Tensor> places);
-
-/// The elements of `values` where a mask of its shape is true, last axis fastest. The host counts
-/// them.
-Tensor compact(const Tensor& mask, const Tensor& values);
-
-/// For each element of a mask, the count of those that are true up to it and with it.
-Tensor running_count(const Tensor& mask);
 
 }  // namespace headrace::array

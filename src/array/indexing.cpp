@@ -4,14 +4,17 @@
 #include <cstring>
 
 #include "array/checks.hpp"
-#include "array/gather.hpp"
+#include "array/promotion.hpp"
+#include "array/scatter.hpp"
+#include "array/selection.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
-#include "headrace/tensor_functions.hpp"
+#include "headrace/selection.hpp"
 
 namespace headrace {
 
 using namespace array;
+using detail::Combination;
 using detail::to_string;
 
 namespace {
@@ -52,13 +55,22 @@ struct Advanced {
   const Tensor* key;
 };
 
-struct Selection {
+struct Indexed {
   Tensor part;  // after every key but the tensors
   std::vector<Advanced> advanced;
   bool are_adjacent = true;  // with the integers, which count as tensors where there are any
+
+  /// Where the axes of the tensors' places start, in what they choose.
+  int first() const { return are_adjacent ? advanced[0].axis : 0; }
+  bool is_one_mask() const { return advanced.size() == 1 && is_mask(*advanced[0].key); }
+
+  /// With one mask: the axes of what it chooses, and which of a value's axes counts its places.
+  /// That is negative if the value has too few.
+  int masked_rank() const { return part.rank() - std::max(advanced[0].key->rank(), 1) + 1; }
+  int masked_axis_of(const Tensor& value) const { return value.rank() - masked_rank() + first(); }
 };
 
-Selection select_basic(const Tensor& x, std::span<const Key> keys) {
+Indexed select_basic(const Tensor& x, std::span<const Key> keys) {
   int unnamed = x.rank();
   for (const Key& key : keys) unnamed -= axes_taken_by(key);
   if (unnamed < 0) refuse_index("too many indices for {} axes", x.rank());
@@ -135,83 +147,109 @@ Tensor checked_mask(const Tensor& x, const Advanced& given) {
   return to_device(mask, x.device());
 }
 
-/// x at places that broadcast together. Their axes replace the indexed ones, and start at `first`.
-Tensor gather_broadcast(const Tensor& x, std::vector<Places> places, int first) {
-  Extents common;
-  unsigned indexed = 0;
-  for (const auto& [axis, values] : places) {
-    try {
-      common = broadcast_shape("index", common, values.shape());
-    } catch (const Error& error) {
-      refuse_index("{}", error.what());
-    }
-    indexed |= 1U << axis;
-  }
-  Extents shape;
-  Extents axes;
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    if ((indexed >> axis & 1) != 0) continue;
-    shape = shape.with(shape.rank(), x.shape()[axis]);
-    axes = axes.with(axes.rank(), axis);
-  }
-  for (Places& each : places) {
-    Extents aligned = each.values.shape();
-    for (int later = first; later < shape.rank(); ++later)
-      aligned = aligned.with(aligned.rank(), 1);
-    each.values = each.values.reshape(aligned);
-  }
-  for (int k = 0; k < common.rank(); ++k) {
-    shape = shape.with(first + k, common[k]);
-    axes = axes.with(first + k, -1);
-  }
-  return gather(x, places, shape, axes);
-}
-
-Tensor select_advanced(const Selection& selection) {
-  const auto& [x, advanced, are_adjacent] = selection;
-  if (advanced.size() == 1 && is_mask(*advanced[0].key) && advanced[0].key->rank() == x.rank())
-    return compact(checked_mask(x, advanced[0]), x);
+/// A mask stands for its places along each of its axes.
+std::vector<Places> places_of_mask(const Tensor& x, const Advanced& given) {
+  const Tensor mask = checked_mask(x, given);
+  const Marks marks{mask};
   std::vector<Places> places;
-  for (const Advanced& given : advanced) {
-    if (!is_mask(*given.key)) {
-      places.push_back(places_along("index", x, given.axis, *given.key));
-      continue;
-    }
-    for (int axis = given.axis; Tensor & values : nonzero(checked_mask(x, given)))
-      places.push_back({axis++, std::move(values)});
-  }
-  return gather_broadcast(x, std::move(places), are_adjacent ? advanced[0].axis : 0);
+  places.reserve(mask.rank());
+  for (int k = 0; k < mask.rank(); ++k) places.push_back({given.axis + k, marks.places(k)});
+  return places;
 }
 
-/// x[mask] = value, where the mask takes x's leading axes, and the chosen ones are the value's axis
-/// `chosen`.
-void assign_masked(const Tensor& x, const Tensor& mask, const Operand& value, int chosen) {
+Tensor select_advanced(const Indexed& indexed) {
+  const Tensor& x = indexed.part;
+  if (indexed.is_one_mask() && indexed.advanced[0].key->rank() == x.rank())
+    return Marks{checked_mask(x, indexed.advanced[0])}.chosen(x);
+  if (const auto [axis, key] = indexed.advanced[0];
+      indexed.advanced.size() == 1 && !is_mask(*key) && axis == indexed.first())
+    return gather_along("index", x, axis, *key);
+  std::vector<Places> places;
+  for (const Advanced& given : indexed.advanced) {
+    if (is_mask(*given.key)) {
+      std::ranges::move(places_of_mask(x, given), std::back_inserter(places));
+    } else {
+      places.push_back(places_along("index", x, given.axis, *given.key));
+    }
+  }
+  return gather_broadcast(x, std::move(places), indexed.first());
+}
+
+/// `value` is an assigned_value.
+void scatter(std::string_view operation, const Indexed& indexed, Combination combination,
+             const Tensor& value) {
+  const Tensor& x = indexed.part;
+  std::vector<Places> marked;
+  std::vector<std::pair<int, Tensor>> indices;
+  for (const Advanced& given : indexed.advanced) {
+    if (is_mask(*given.key)) {
+      std::ranges::move(places_of_mask(x, given), std::back_inserter(marked));
+    } else {
+      indices.emplace_back(given.axis, apart_from(x, *given.key));
+    }
+  }
+  if (const int axis = indexed.is_one_mask() ? indexed.masked_axis_of(value) : -1;
+      axis >= 0 && value.shape()[axis] != 1 && value.shape()[axis] != marked[0].values.size())
+    detail::reject(operation, "the mask chooses {} places, but the value has {}",
+                   marked[0].values.size(), value.shape()[axis]);
+  ScatterTarget target{operation, x};
+  for (Places& places : marked) target.index(std::move(places));
+  for (const auto& [axis, given] : indices) target.index(axis, given);
+  std::move(target).write(combination, value, indexed.first(), indexed.is_one_mask());
+}
+
+/// x[mask] = value as a map, if each chosen place gets the same value. That needs no count.
+bool try_assigning_alike(const Indexed& indexed, const Operand& value) {
+  const Tensor& x = indexed.part;
+  const int axis = indexed.advanced[0].axis;
+  const int mask_rank = std::max(indexed.advanced[0].key->rank(), 1);
+  const int rank = indexed.masked_rank();
+  const int own_axis = value.tensor() ? indexed.masked_axis_of(*value.tensor()) : -1;
+  if (own_axis >= 0 && value.tensor()->shape()[own_axis] != 1) return false;
+
+  const Tensor mask = checked_mask(x, indexed.advanced[0]);
+  Tensor given = assigned_value(x, value);
+  if (own_axis >= 0) given = given.at(0, own_axis);
+  while (given.rank() >= rank && given.shape()[0] == 1) given = given.at(0);
+  // With the mask's axes first, the others are the value's.
+  Extents sources = mask.shape();
+  Extents destinations = mask.shape();
+  for (int k = 0; k < mask_rank; ++k) {
+    sources[k] = axis + k;
+    destinations[k] = k;
+  }
   Extents spread = mask.shape();
   while (spread.rank() < x.rank()) spread = spread.with(spread.rank(), 1);
-  Tensor given = value.tensor() ? astype(to_device(*value.tensor(), x.device()), x.type())
-                                : assigned_number(x, value);
-  const int rank = x.rank() - mask.rank() + 1;
-  while (given.rank() > rank && given.shape()[0] == 1) given = given.at(0);
-  while (given.rank() < rank) given = expand_dims(given, {0});
-  given = moveaxis(given, {chosen}, {0});
-  if (given.shape()[0] == 1) {
-    given = given.at(0);
-  } else if (const Index count = sum(mask).item<Index>(); count != given.shape()[0]) {
-    detail::reject("assign", "the mask chooses {} places, but the value has {}", count,
-                   given.shape()[0]);
-  } else if (count == 0) {
-    return;
-  } else {
-    given =
-        gather_broadcast(given, {{0, maximum(astype(running_count(mask), Type::i64) - 1, 0)}}, 0);
-  }
-  x.assign(where(mask.reshape(spread), given.broadcast_to(x.shape()), x));
+  const Tensor moved = moveaxis(x, sources, destinations);
+  if (given.rank() >= rank)
+    detail::reject("assign", "a value of shape {} has more than the {} axes that the index leaves",
+                   to_string(value.tensor()->shape()), rank);
+  moved.assign(where(mask.reshape(spread), given.broadcast_to(moved.shape()), moved));
+  return true;
+}
+
+Combination combination_of(Elementwise function, Type type) {
+  using enum Combination;
+  const bool is_bool = type == Type::boolean;
+  const auto is = [&](Elementwise on_numbers, Elementwise on_bools) {
+    return function == on_numbers || (is_bool && function == on_bools);
+  };
+  if (is(Elementwise::add, Elementwise::logical_or)) return is_bool ? bit_or : add;
+  if (is(Elementwise::multiply, Elementwise::logical_and)) return is_bool ? bit_and : multiply;
+  if (function == Elementwise::subtract && !is_bool) return add;
+  if (function == Elementwise::minimum && !is_complex(type)) return is_bool ? bit_and : min;
+  if (function == Elementwise::maximum && !is_complex(type)) return is_bool ? bit_or : max;
+  if (function == Elementwise::bitwise_and && !is_floating(type)) return bit_and;
+  if (function == Elementwise::bitwise_or && !is_floating(type)) return bit_or;
+  if (is(Elementwise::bitwise_xor, Elementwise::logical_xor) && !is_floating(type)) return bit_xor;
+  detail::fail(Error::Kind::unsupported, "{}.at: it has no kernel for an array of {}",
+               name_of(function), name_of(type));
 }
 
 }  // namespace
 
 Tensor Tensor::operator[](std::span<const Key> keys) const {
-  const Selection selection = select_basic(*this, keys);
+  const Indexed selection = select_basic(*this, keys);
   const auto is_integer_key = [](const Key& key) { return std::holds_alternative<Index>(key); };
   if (std::ssize(keys) == rank() && std::ranges::all_of(keys, is_integer_key))
     return element_of(selection.part);
@@ -221,37 +259,53 @@ Tensor Tensor::operator[](std::span<const Key> keys) const {
 }
 
 void Tensor::assign(std::span<const Key> keys, const Operand& value) const {
-  const auto [part, advanced, are_adjacent] = select_basic(*this, keys);
-  if (advanced.empty()) return part.assign(value);
+  const Indexed indexed = select_basic(*this, keys);
+  if (indexed.advanced.empty()) return indexed.part.assign(value);
   if (is_read_only_) detail::reject("assign", "the array is read-only");
-  if (advanced.size() > 1 || !is_mask(*advanced[0].key))
-    detail::fail(Error::Kind::unsupported,
-                 "assign: the index may have one mask, but no array of integers: use slices, or a "
-                 "mask, or where");
   Recording recording;
-  const Tensor mask = checked_mask(part, advanced[0]);
-  Extents sources = mask.shape();
-  Extents destinations = mask.shape();
-  for (int k = 0; k < mask.rank(); ++k) {
-    sources[k] = advanced[0].axis + k;
-    destinations[k] = k;
-  }
-  assign_masked(moveaxis(part, sources, destinations), mask, value,
-                are_adjacent ? advanced[0].axis : 0);
+  if (!indexed.is_one_mask() || !try_assigning_alike(indexed, value))
+    scatter("assign", indexed, Combination::assign, assigned_value(*this, value));
   recording.finish(*this);
+}
+
+void elementwise_at(Elementwise function, const Tensor& x, std::span<const Key> keys,
+                    const Operand& value) {
+  const std::string operation = fmt::format("{}.at", name_of(function));
+  const Combination combination = combination_of(function, x.type());
+  // The values are cast first, which must not change the result by more than a rounding.
+  const Type common = common_type(std::array{Operand{x}, value}, x.device());
+  const bool compares = combination == Combination::min || combination == Combination::max;
+  if (kind_of(common) != kind_of(x.type()) ||
+      (compares && is_integer(common) && common != x.type()))
+    detail::fail(Error::Kind::unsupported,
+                 "{}: the result is {}, which does not go into an array of {}", operation,
+                 name_of(common), name_of(x.type()));
+  const Indexed indexed = select_basic(x, keys);
+  Recording recording;
+  if (indexed.advanced.empty()) {
+    indexed.part.assign(elementwise(function, std::array{Operand{indexed.part}, value}));
+  } else if (x.type() == Type::e4m3 || x.type() == Type::e5m2 || x.type() == Type::tf32) {
+    const Tensor wide = astype(x, Type::f32);
+    elementwise_at(function, wide, keys, value);
+    x.assign(wide);
+  } else {
+    const Tensor given = assigned_value(x, value);
+    scatter(operation, indexed, combination, function == Elementwise::subtract ? -given : given);
+  }
+  recording.finish(x);
 }
 
 Tensor take(const Tensor& x, const Tensor& indices, std::optional<int> axis) {
   Recording recording;
   const Tensor source = axis ? x : x.reshape({-1});
   const int along = axis_in("take", axis.value_or(0), source.rank());
-  return recording.finish(
-      gather_broadcast(source, {places_along("take", source, along, indices)}, along));
+  return recording.finish(gather_along("take", source, along, indices));
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
   constexpr std::string_view operation = "take_along_axis";
   const int along = axis_in(operation, axis, x.rank());
+  require_integers(operation, indices);
   if (indices.rank() != x.rank())
     detail::reject(operation, "the indices have shape {}, but the array has shape {}",
                    to_string(indices.shape()), to_string(x.shape()));
@@ -263,20 +317,6 @@ Tensor take_along_axis(const Tensor& x, const Tensor& indices, int axis) {
   Recording recording;
   return recording.finish(
       gather(x, std::array{places_along(operation, x, along, indices)}, shape, axes));
-}
-
-std::vector<Tensor> nonzero(const Tensor& x) {
-  if (x.rank() == 0) detail::reject("nonzero", "the array has no axes");
-  Recording recording;
-  Tensor rest =
-      compact(is_mask(x) ? x : x != 0, offsets_in(x.device(), contiguous_layout(x.shape())));
-  std::vector<Tensor> indices(x.rank(), rest);
-  for (int axis = x.rank() - 1; axis > 0; --axis) {
-    indices[axis] = rest % x.shape()[axis];
-    indices[0] = rest = floor_divide(rest, x.shape()[axis]);
-  }
-  for (const Tensor& along : indices) recording.finish(along);
-  return indices;
 }
 
 }  // namespace headrace

@@ -118,8 +118,8 @@ std::unique_ptr<Kernel> make_kernel(const Trace& trace, const Group& group,
                                     const std::vector<bool>& is_stored, const Costs& costs) {
   const Entry& lead = trace.entries[group.lead];
   const Kind kind = lead.is_mapped ? Kind::map : lead.node->kind;
-  auto kernel = std::make_unique<Kernel>(
-      Kernel{kind, points_of(lead), kind == Kind::compact ? ~0U : lead.node->axes, group.row_axes});
+  auto kernel =
+      std::make_unique<Kernel>(Kernel{kind, points_of(lead), lead.node->axes, group.row_axes});
   if (kind == Kind::update) kernel->base = lead.inputs[0];
   for (const Read& output : group.outputs) {
     if (kind != Kind::prologue) kernel->outputs.push_back({output.entry, output.at});

@@ -46,7 +46,7 @@ class KernelBuilder {
         points_{box.extents()},
         anchors_{std::move(anchors)} {
     if (blocking.count > 1) points_[blocking.axis] /= blocking.count;
-    const bool is_prologue = node(group.lead).kind == Kind::prologue;
+    const bool is_prologue = node(group.lead).kind >= Kind::compact;
     phase_ = group.may_be_cut(trace) || is_prologue ? ir::Phase::finish : ir::Phase::term;
     for (const Read& output : group_.outputs) is_prologue ? add_values(output) : add_output(output);
   }
@@ -353,15 +353,6 @@ class KernelBuilder {
     return result;
   }
 
-  /// The stores are the terms of a fold, whose result is not used.
-  Number compaction_of(int k, std::span<const Read> reads) {
-    const ir::Value is_chosen = value_of(reads[0]).re;
-    const ir::Value count = converted(value_of(reads[1]).re, Type::i64);
-    const Number value = value_of(reads[2]);
-    return builder_.folds().extreme(Op::max, builder_.store_at(address_of(k), count - count.like(1),
-                                                               value, node(k).type, is_chosen));
-  }
-
   void add_values(const Read& prologue) {
     for (const Read& read : own_reads(entry(prologue.entry))) {
       const Number value = value_of(read);
@@ -373,14 +364,12 @@ class KernelBuilder {
 
   void store(int k, const Placement& at, Number value, ir::Phase phase = ir::Phase::finish) {
     slots_.push_back({k, at});
-    builder_.store(value, k < 0 ? Type::boolean : node(k).type, phase);
+    builder_.store(value, node(k).type, phase);
   }
 
   void add_output(const Read& output) {
     const int k = output.entry;
     nodes_.push_back(k);
-    if (node(k).kind == Kind::compact)
-      return store(-1, output.at, compaction_of(k, own_reads(entry(k))));
     if (entry(k).unrolled) {
       const std::vector<Read> reads = own_reads(entry(k));
       for (int part = 0; const Placement& at : parts_of(entry(k), output.at))

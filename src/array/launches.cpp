@@ -50,14 +50,14 @@ void pose_problem(const Kernel& kernel, Launch& launch) {
     // A scan has one axis, whose direction must be kept.
     if (along.rank > 1) ops::simplify(along, bound, key);
     launch.problem = detail::RowProgram{bound, rows, along};
-  } else if (kernel.kind == Kind::fold || kernel.kind == Kind::compact) {
+  } else if (kernel.kind == Kind::fold) {
     const int key = ops::largest_term_input(program, space_of(launch, ~0U));
     Space kept = space_of(launch, ~kernel.axes);
     Space folded = space_of(launch, kernel.axes);
     ops::simplify(kept, bound, key);
     ops::simplify(folded, bound, key);
     launch.problem = detail::Reduction{bound, kept, folded};
-  } else if (kernel.kind == Kind::prologue) {
+  } else if (kernel.kind >= Kind::compact) {
     Space lines = space_of(launch, ~kernel.axes);
     Space along = space_of(launch, kernel.axes);
     ops::simplify(lines, bound, program.inputs);

@@ -28,8 +28,7 @@ void Load::add(const Entry& entry, const InlinedReads& inlined) {
   const int parts = entry.unrolled ? static_cast<int>(inlined.reads.size()) : 1;
   if (has_state) fields += parts * fields_of(node);
   other_operands += (node.kind == Kind::prologue ? node.input_count : parts) - 1;
-  if (node.kind == Kind::roll || node.kind == Kind::gather || node.kind == Kind::compact ||
-      (has_state && seeks_place(node)))
+  if (node.kind == Kind::roll || node.kind == Kind::gather || (has_state && seeks_place(node)))
     ++other_operands;
   if (node.kind == Kind::gather || (has_state && node.fold >= Fold::var)) ++other_scalars;
   for (int j = 0; j < node.input_count; ++j) {

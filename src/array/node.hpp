@@ -20,7 +20,7 @@ enum class Kind : std::uint8_t {
   roll,  // input 0, with element i of an axis at i + shifts[axis]. Input 1's layout has the shifts
   gather,    // the elements of input 0's whole storage at the offsets in input 1
   update,    // input 0's whole storage, with input 1 in the region that input 0's layout has
-  compact,   // the elements of input 2 where input 0 is true, each at input 1 less one
+  compact,   // the elements of input 0 that have a bit in input 1. Input 2 has their totals
   prologue,  // its inputs, for `consumer`, in lines along `axes`. It has no elements of its own
 };
 

@@ -130,8 +130,7 @@ const Extents& points_of(const Entry& entry) {
 
 Placement output_of(const Entry& entry) {
   const Node& node = *entry.node;
-  if (node.kind == Kind::compact) return {};
-  if (node.kind == Kind::prologue) return places_in_lines(points_of(entry), node.axes);
+  if (node.kind >= Kind::compact) return places_in_lines(points_of(entry), node.axes);
   if (entry.updates_memory()) return broadcast(*node.inputs[0].layout, points_of(entry));
   const Placement kept = broadcast(*node.layout, node.layout->shape);
   if (entry.is_mapped || node.kind == Kind::scan) return kept;
@@ -169,7 +168,9 @@ std::vector<Read> own_reads(const Entry& entry) {
         .value_or(InlinedReads{})
         .reads;
   std::vector<Read> reads;
-  for (int k = whole_input_of(entry) < 0 ? 0 : 1; k < node.input_count; ++k) {
+  // A selection's own kernel reads its bits and their totals.
+  const int end = node.kind == Kind::compact ? 1 : node.input_count;
+  for (int k = whole_input_of(entry) < 0 ? 0 : 1; k < end; ++k) {
     if (entry.inputs[k] >= 0)
       reads.push_back({entry.inputs[k], broadcast(*node.inputs[k].layout, points_of(entry))});
   }

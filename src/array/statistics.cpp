@@ -2,8 +2,8 @@
 
 #include "array/checks.hpp"
 #include "array/common_folds.hpp"
-#include "array/pending.hpp"
 #include "array/promotion.hpp"
+#include "array/selection.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "headrace/tensor_functions.hpp"
@@ -67,9 +67,11 @@ std::optional<Tensor> masked_terms(Fold fold, const Tensor& x, Type type) {
   // As a bool, either infinity is true. A complex 1 times an infinity has a NaN.
   if (!selection || is_complex(type) || (type == Type::boolean && fold == Fold::max))
     return std::nullopt;
+  const std::optional<Tensor> mask = dense_mask_of(*selection);
+  if (!mask) return std::nullopt;
   // The cast saturates: it gives the type's extreme if that has no infinity.
   const Tensor identity = astype(full({}, identity_of(fold), {Type::f32, x.device()}), type);
-  return where(selection->input(0), astype(selection->input(2), type), identity);
+  return where(*mask, astype(selection->input(0), type), identity);
 }
 
 Tensor folded(std::string_view operation, Fold fold, const Tensor& x, const Along& along) {
