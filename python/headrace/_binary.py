@@ -1,5 +1,6 @@
 """The element-wise functions of two arrays, with the methods of NumPy's ufuncs."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import numpy as np
 from . import _core, _host
 from ._core import Array
 from ._creation import asarrays
+from ._selection import is_target
 
 
 class Binary(functools.partial[Array]):
@@ -65,7 +67,10 @@ class Binary(functools.partial[Array]):
         return self._on_host("reduceat", x, indices, *args, **options)
 
     def at(self, x: object, indices: object, values: object, /) -> None:
-        """NumPy's, on the host."""
+        """x[indices] = function(x[indices], values), once for each time that an index occurs."""
+        with contextlib.suppress(NotImplementedError):
+            if is_target(x):
+                return _core.elementwise_at(self.func.__name__, _core.view(x), indices, values)
         self._on_host("at", x, indices, values)
 
 
