@@ -3,7 +3,8 @@
 // it, and the others go straight to the result. Frequent keys come early, so they do not queue up
 // at one address there.
 //
-// Constants: GROUP_SIZE, BATCH, HAS_EDGES, IS_CACHED, and MAY_CARRY: a count may reach 2^32.
+// Constants: GROUP_SIZE, BATCH, HAS_EDGES, IS_CACHED; ARE_BINS_EQUAL: the margin is under 1/4;
+// and MAY_CARRY: a count may reach 2^32.
 
 enum {
   SLOT_BITS = 11,
@@ -11,12 +12,21 @@ enum {
   TABLE_WORDS = IS_CACHED ? 2 * SLOTS : LOCAL_BINS,
 };
 
-// `bins` if the value has none. Equal bins seldom need their edges.
-FUNCTION int bin_of(CountSchedule s, GLOBAL const Real* edges, Real last, Real value) {
-  const Real first = real_from_words(s.first);
+// The guess is near one edge, which is loaded only if rounding leaves the side in doubt.
+FUNCTION int bin_among_equal(CountSchedule s, GLOBAL const Real* edges, Real value, Real guess) {
+  // Adding this leaves the nearest whole number in the low bits, faster than a conversion.
+  const Real shift = sizeof(Real) == 4 ? 0x1.8p23f : 0x1.8p52f;
+  unsigned words[2];
+  real_to_words(guess + shift, words);
+  const int edge = (int)(words[0] & 0x3FFFFF);
+  const Real excess = guess - (guess + shift - shift);
+  bool is_below = excess < 0;
+  if (fabs(excess) <= real_from_words(s.margin)) is_below = value < edges[edge];
+  return min(edge - (int)is_below, (int)s.bins - 1);
+}
+
+FUNCTION int bin_by_search(CountSchedule s, GLOBAL const Real* edges, Real value, Real guess) {
   const Real margin = real_from_words(s.margin);
-  const Real guess = (value - first) * real_from_words(s.scale);
-  if (!(value >= first && value <= last)) return (int)s.bins;
   int low = (int)fmax(guess - margin, (Real)0);
   int high = min((int)fmin(guess + margin, (Real)(int)s.bins), (int)s.bins - 1);
   while (low < high) {
@@ -26,6 +36,16 @@ FUNCTION int bin_of(CountSchedule s, GLOBAL const Real* edges, Real last, Real v
     high = is_above ? high : middle - 1;
   }
   return high;
+}
+
+// `bins` if the value has none.
+FUNCTION int bin_of(CountSchedule s, GLOBAL const Real* edges, Real last, Real value) {
+  const Real first = real_from_words(s.first);
+  const bool has_bin = value >= first && value <= last;
+  const Real guess = has_bin ? (value - first) * real_from_words(s.scale) : 0.5f;
+  const int bin = ARE_BINS_EQUAL ? bin_among_equal(s, edges, value, guess)
+                                 : bin_by_search(s, edges, value, guess);
+  return has_bin ? bin : (int)s.bins;
 }
 
 // Not every device has atomic operations on 64 bits.
@@ -80,13 +100,14 @@ void count_keys(FIRST_GROUP OPERANDS_PARAMETER, CountSchedule s, GLOBAL const Re
     Chunks chunks[BATCH];
     load_batch(p, memories, place, STEP, end, end - step >= BATCH * STEP, chunks);
     UNROLL for (int k = 0; k < BATCH * VECTOR; ++k) {
-      if (k / VECTOR * STEP + k % VECTOR >= left) continue;
+      const bool exists = k / VECTOR * STEP + k % VECTOR < left;
       const Elements values = values_in(p, &chunks[k / VECTOR], k % VECTOR);
       const unsigned* const words = value_of(&values, 0);
       const u64 key = HAS_EDGES ? (unsigned)bin_of(s, edges, last, real_from_words(words))
                                 : join_words(words[0], value_bytes(0) == 8 ? words[1] : 0);
-      if (!HAS_EDGES) highest = max(highest, key >> 32 != 0 ? ~0U : (unsigned)key);
-      if (key < (IS_CACHED ? (u64)s.bins : (unsigned)s.bins)) count_key(table, counts, key);
+      if (!HAS_EDGES && exists) highest = max(highest, key >> 32 != 0 ? ~0U : (unsigned)key);
+      if (exists && key < (IS_CACHED ? (u64)s.bins : (unsigned)s.bins))
+        count_key(table, counts, key);
     }
   }
   if (!HAS_EDGES) max_local(table + TABLE_WORDS, highest);

@@ -172,11 +172,9 @@ def tile(x: object, /, reps: Shape) -> Array:
 def repeat(x: object, /, repeats: Any, axis: int | None = None) -> Array:
     """Repeats each element along an axis, as often as a number or an array of counts says."""
     array = asarray(x)
-    counts = np.asarray(repeats)
-    if counts.size == 1:
-        return _core.repeat(array, counts.item(), axis)
-    extent = array.size if axis is None else _core.moveaxis(array, axis, 0).shape[0]
-    return take(array, np.repeat(np.arange(extent), counts), axis)
+    if isinstance(repeats, int):
+        return _core.repeat(array, repeats, axis)
+    return _core.repeat_each(array, as_indices(repeats), axis)
 
 
 def pad(x: object, /, pad_width: Any, mode: Any = "constant", **options: Any) -> Array:

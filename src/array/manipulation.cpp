@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "array/checks.hpp"
+#include "array/counting.hpp"
 #include "array/free_list.hpp"
 #include "array/gather.hpp"
 #include "array/promotion.hpp"
@@ -231,15 +232,10 @@ Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<int> axis) {
   if (repeats.rank() > 1 || (repeats.size() != 1 && repeats.size() != extent))
     reject("repeat", "the counts have shape {}, but there are {} elements to repeat",
            to_string(repeats.shape()), extent);
-  const std::vector<Index> counts = repeats.to_vector<Index>();
-  if (counts.size() == 1) return repeat(x, counts[0], axis);
-  detail::Checked total = 0;
-  for (const Index count : counts) total = total + product_of("repeat", 1, count);
-  if (total.overflowed) reject("repeat", "the counts add up to too many elements");
-  View sources = runtime::allocate(Device::open("cpu"), Type::i64, {total.value});
-  auto* next = static_cast<Index*>(sources.memory().handle);
-  for (Index k = 0; k < extent; ++k) next = std::fill_n(next, counts[k], k);
-  return take(x, Tensor{std::move(sources)}, axis);
+  if (repeats.size() == 1) return repeat(x, repeats.item<Index>(), axis);
+  Recording recording;
+  return recording.finish(axis ? repeat_each(x, repeats, axis_in("repeat", *axis, x.rank()))
+                               : repeat_each(x.reshape({-1}), repeats, 0));
 }
 
 Tensor pad(const Tensor& x, std::span<const std::pair<Index, Index>> widths, Padding mode,

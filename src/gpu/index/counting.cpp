@@ -7,9 +7,9 @@ namespace headrace::gpu {
 namespace {
 
 const FusedRecipe& counting_recipe(std::string_view reals) {
-  return prologue_recipe({reals, "index/schedules.h", "index/batch.h", "index/count.cl"},
-                         {"count_keys"},
-                         {"GROUP_SIZE", "BATCH", "HAS_EDGES", "IS_CACHED", "MAY_CARRY"});
+  return prologue_recipe(
+      {reals, "index/schedules.h", "index/batch.h", "index/count.cl"}, {"count_keys"},
+      {"GROUP_SIZE", "BATCH", "HAS_EDGES", "IS_CACHED", "ARE_BINS_EQUAL", "MAY_CARRY"});
 }
 
 void put_real(double real, Type type, unsigned* words) {
@@ -41,9 +41,10 @@ void run_counting(GpuQueue& queue, const detail::Counting& problem) {
   put_real(edges.first, type, schedule.first);
   put_real(edges.scale, type, schedule.scale);
   put_real(edges.margin, type, schedule.margin);
-  const Kernels& kernels = walk.kernels(
-      type == Type::f64 ? in_f64 : in_f32, vector,
-      {group_size, batch, edges.handle != nullptr, bins > LOCAL_BINS, size > UINT32_MAX});
+  const Kernels& kernels =
+      walk.kernels(type == Type::f64 ? in_f64 : in_f32, vector,
+                   {group_size, batch, edges.handle != nullptr, bins > LOCAL_BINS,
+                    edges.handle && edges.margin < 0.25 && bins<1 << 22, size> UINT32_MAX});
   walk.launch(kernels[0], {detail::divide_up(size, span), group_size, true}, schedule, edges.handle,
               counts);
 }
