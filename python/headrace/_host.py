@@ -120,11 +120,6 @@ def method(name: str) -> Callable[..., Any]:
     return call
 
 
-def assign(x: Array, key: object, value: object) -> None:
-    """For the extension, which has met an array of integers in an assignment's index."""
-    call_method(x, "__setitem__", key, value)
-
-
 def call_function(name: str, args: Iterable[Any], keywords: dict[str, Any]) -> Any:
     """NumPy's function of this name. Keywords that are None are left out."""
     given = {key: value for key, value in keywords.items() if value is not None}

@@ -169,12 +169,17 @@ def tile(x: object, /, reps: Shape) -> Array:
     return _core.tile(asarray(x), reps)
 
 
+def _with_indices(x: object, indices: object) -> tuple[Array, Array]:
+    """An array of the host's goes to its indices' device."""
+    places = as_indices(indices)
+    return asarray(x) if places.device.backend == "cpu" else asarrays((x, places))[0], places
+
+
 def repeat(x: object, /, repeats: Any, axis: int | None = None) -> Array:
     """Repeats each element along an axis, as often as a number or an array of counts says."""
-    array = asarray(x)
     if isinstance(repeats, int):
-        return _core.repeat(array, repeats, axis)
-    return _core.repeat_each(array, as_indices(repeats), axis)
+        return _core.repeat(asarray(x), repeats, axis)
+    return _core.repeat_each(*_with_indices(x, repeats), axis)
 
 
 def pad(x: object, /, pad_width: Any, mode: Any = "constant", **options: Any) -> Array:
@@ -198,14 +203,14 @@ def take(
     """The elements at some indices of an axis. With no axis, x is taken as flat."""
     if mode != "raise":
         return asarray(_host.run(np.take, x, indices, axis, out, mode))
-    return _stored_as(_core.take(asarray(x), as_indices(indices), axis), out, None)
+    return _stored_as(_core.take(*_with_indices(x, indices), axis), out, None)
 
 
 def take_along_axis(x: object, indices: object, /, axis: int | None = -1) -> Array:
     """For each line along an axis, its elements at that line's indices."""
     if axis is None:
         x, axis = reshape(x, -1), 0
-    return _core.take_along_axis(asarray(x), as_indices(indices), axis)
+    return _core.take_along_axis(*_with_indices(x, indices), axis)
 
 
 def nonzero(x: object, /) -> tuple[Array, ...]:
@@ -215,7 +220,7 @@ def nonzero(x: object, /) -> tuple[Array, ...]:
 
 def flatnonzero(x: object, /) -> Array:
     """nonzero, with x taken as flat."""
-    return nonzero(reshape(x, -1))[0]
+    return _core.flatnonzero(asarray(x))
 
 
 def argwhere(x: object, /) -> Array:

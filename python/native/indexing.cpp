@@ -52,4 +52,15 @@ std::vector<Key> to_keys(nb::handle key) {
   return keys;
 }
 
+Tensor indexed(const Tensor& x, nb::handle key) {
+  const std::vector<Key> keys = to_keys(key);
+  for (const Key& each : keys) {
+    const Tensor* const indices = std::get_if<Tensor>(&each);
+    if (indices && is_integer(indices->type()) && x.device().info().backend == Backend::cpu &&
+        indices->device() != x.device())
+      return headrace::to_device(x, indices->device())[keys];
+  }
+  return x[keys];
+}
+
 }  // namespace headrace::python

@@ -8,4 +8,7 @@ namespace headrace::python {
 /// is read at once, so that the result is a view.
 std::vector<Key> to_keys(nb::handle key);
 
+/// x[key]. An array on the CPU goes to the device of its integer indices.
+Tensor indexed(const Tensor& x, nb::handle key);
+
 }  // namespace headrace::python

@@ -96,7 +96,7 @@ PyObject* multiply_matrices(PyObject* a, PyObject* b) {
 PyObject* get_item(PyObject* self, PyObject* key) {
   return result_or_exception([&] {
     const Tensor& array = *nb::inst_ptr<Tensor>(self);
-    return to_python(array.rank() == 0 ? as_array(array)[to_keys(key)] : array[to_keys(key)]);
+    return to_python(array.rank() == 0 ? indexed(as_array(array), key) : indexed(array, key));
   });
 }
 
@@ -104,15 +104,10 @@ int set_item(PyObject* self, PyObject* key, PyObject* value) {
   const nb::object done = nb::steal(result_or_exception([&] {
     if (!value) raise(PyExc_ValueError, "an array's elements cannot be deleted");
     const Operands operands{std::array<nb::handle, 2>{self, value}, false, true};
-    try {
-      // The Array API has no scalars, and code for it masks one as it does any array.
-      const Tensor& target = *nb::inst_ptr<Tensor>(self);
-      (own_array(key) || PyBool_Check(key) ? as_array(target) : target)
-          .assign(to_keys(key), operands[1]);
-    } catch (const Error& error) {
-      if (error.kind() != Error::Kind::unsupported) throw;
-      call_package("_host", "assign", nb::handle{self}, nb::handle{key}, nb::handle{value});
-    }
+    // The Array API has no scalars, and code for it masks one as it does any array.
+    const Tensor& target = *nb::inst_ptr<Tensor>(self);
+    (own_array(key) || PyBool_Check(key) ? as_array(target) : target)
+        .assign(to_keys(key), operands[1]);
     return nb::none();
   }));
   return done.is_valid() ? 0 : -1;

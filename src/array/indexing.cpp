@@ -141,7 +141,9 @@ Tensor element_of(const Tensor& part) {
 /// With at least one axis, and on x's device.
 Tensor checked_mask(const Tensor& x, const Advanced& given) {
   const Tensor mask = given.key->rank() == 0 ? given.key->reshape({1}) : *given.key;
-  if (!std::equal(mask.shape().begin(), mask.shape().end(), x.shape().begin() + given.axis))
+  const auto matches = [](Index own, Index extent) { return own == extent || own == 0; };
+  if (!std::equal(mask.shape().begin(), mask.shape().end(), x.shape().begin() + given.axis,
+                  matches))
     refuse_index("a mask of shape {} does not match the array's {}, from axis {}",
                  to_string(mask.shape()), to_string(x.shape()), given.axis);
   return to_device(mask, x.device());
@@ -205,7 +207,9 @@ bool try_assigning_alike(const Indexed& indexed, const Operand& value) {
   const int mask_rank = std::max(indexed.advanced[0].key->rank(), 1);
   const int rank = indexed.masked_rank();
   const int own_axis = value.tensor() ? indexed.masked_axis_of(*value.tensor()) : -1;
-  if (own_axis >= 0 && value.tensor()->shape()[own_axis] != 1) return false;
+  if ((own_axis >= 0 && value.tensor()->shape()[own_axis] != 1) ||
+      indexed.advanced[0].key->size() == 0)
+    return false;
 
   const Tensor mask = checked_mask(x, indexed.advanced[0]);
   Tensor given = assigned_value(x, value);

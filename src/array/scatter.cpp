@@ -209,8 +209,9 @@ void put(const Tensor& x, const Tensor& indices, const Operand& values, Bounds b
   if (bounds == Bounds::raise) check_indices(operation, given, 0, x.size());
   if (value.size() >= count) value = value.slice(0, count);
   if (value.size() > 1 && value.size() < count)
-    value = gather(value, std::array{Places{0, counting_places(x.device(), count, 0) % value.size()}},
-                   {count}, {-1});
+    value =
+        gather(value, std::array{Places{0, counting_places(x.device(), count, 0) % value.size()}},
+               {count}, {-1});
   if (count == 0) return;
 
   Tensor places = astype(to_device(given, x.device()), Type::i64).reshape({-1});

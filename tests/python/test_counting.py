@@ -136,6 +136,7 @@ def test_bad_counts_are_refused(device):
         (lambda: hr.histogram(x, [2, 1]), ValueError, "must not fall"),
         (lambda: hr.histogram(x.astype("f2"), 5000), ValueError, "cannot be cut"),
         (lambda: hr.repeat(x, x), ValueError, "negative"),
+        (lambda: hr.repeat(x, abs(x) << 61), ValueError, "too many"),
     ]:
         with pytest.raises(error, match=text):
             call()

@@ -241,6 +241,21 @@ def test_what_has_no_kernel_is_scattered_by_numpy(device):
     assert x.tolist() == [2, 9]
 
 
+def test_an_empty_mask_matches_any_extent(device):
+    x = hr.ones((2, 3, 4), device=device)
+    assert x[hr.zeros((0, 3), dtype=bool, device=device)].shape == (0, 4)
+    mask = hr.zeros((2, 0, 4), dtype=bool, device=device)
+    assert x[mask].shape == (0,)
+    x[mask] = 5
+    assert (x == 1).all()
+
+
+def test_an_array_of_the_hosts_goes_to_its_indices(device):
+    x, indices = hr.asarray([5, 6], device="cpu"), hr.asarray([1, 1], device=device)
+    for found in (x[indices], hr.take(x, indices), hr.take_along_axis(x.numpy(), indices)):
+        assert (found.device, found.tolist()) == (device, [6, 6])
+
+
 def test_take_counts_bools_as_integers(device):
     assert hr.take(on(device, np.array([5, 6])), [True, False, True]).tolist() == [6, 5, 6]
 
