@@ -29,7 +29,15 @@ typedef struct {
   int exists;
   State state;    // of the passes so far
   Chunks inputs;  // those that are PER_ROW
+  Kept kept;      // the values that are the same all along it
+  int known;      // a bit for each word of Kept that has been computed
 } Row;
+
+// What goes from pass to pass with an element that a thread holds.
+typedef struct {
+  State prefix;
+  Kept kept;
+} Carried;
 
 // A bit for each word of the state that has this span and pass.
 FUNCTION int words_of(int span, int pass) {
@@ -98,55 +106,74 @@ FUNCTION void load_others(Operands p, const Memory* memories, Row* row, Offsets 
   }
 }
 
-FUNCTION State state_at(Row* row, const State* prefixes, int e) {
+FUNCTION State state_at(Row* row, Carried* carried, int e) {
   return PREFIX_PASSES == 0 ? row->state
-                            : with_words(row->state, words_of(PREFIX, ANY_PASS), prefixes[e]);
+                            : with_words(row->state, words_of(PREFIX, ANY_PASS), carried[e].prefix);
 }
 
-FUNCTION State term_at(Operands p, Row* row, const Chunks* chunks, const State* prefixes, int e) {
-  return term(p.scalars, state_at(row, prefixes, e), elements_of(chunks, 0, INPUTS, p.axes[0], e));
+FUNCTION Kept kept_at(Row* row, const Carried* carried, int e) {
+  Kept kept = row->kept;
+  UNROLL for (int w = 0; w < KEPT_WORDS; ++w) {
+    if (!HAS_TAIL && has(KEPT_PER_ELEMENT, w)) kept.words[w] = carried[e].kept.words[w];
+  }
+  return kept;
+}
+
+FUNCTION State term_at(Operands p, Row* row, const Chunks* chunks, Carried* carried, int e) {
+  Kept kept = kept_at(row, carried, e);
+  const State state = term(p.scalars, state_at(row, carried, e),
+                           elements_of(chunks, 0, INPUTS, p.axes[0], e), &kept, row->known);
+  if (!HAS_TAIL) carried[e].kept = kept;
+  return state;
+}
+
+FUNCTION void end_passes(Operands p, Row* row, int passes) {
+  keep_row_values(p.scalars, row->state, &row->kept, row->known);
+  row->known = kept_after(passes) & ~(HAS_TAIL ? KEPT_PER_ELEMENT : 0);
 }
 
 // Gives the running folds of a chunk's terms.
-FUNCTION void scan_chunk(Operands p, Row* row, const Chunks* chunks, const State* prefixes,
+FUNCTION void scan_chunk(Operands p, Row* row, const Chunks* chunks, Carried* carried,
                          State* running) {
-  running[0] = term_at(p, row, chunks, prefixes, 0);
+  running[0] = term_at(p, row, chunks, carried, 0);
   UNROLL for (int e = 1; e < VECTOR; ++e) running[e] =
-      combine(p.scalars, running[e - 1], term_at(p, row, chunks, prefixes, e));
+      combine(p.scalars, running[e - 1], term_at(p, row, chunks, carried, e));
 }
 
 // Adds the terms of chunk c, whose HELD inputs have been read.
 FUNCTION State fold_chunk(Operands p, RowSchedule s, const Memory* memories, Row* row, Coordinate c,
-                          int sure, Chunks* chunks, const State* prefixes, State state) {
+                          int sure, Chunks* chunks, Carried* carried, State state) {
   load_others(p, memories, row, find_chunk(p, s, row, c, sure), chunks);
   State running[VECTOR];
-  scan_chunk(p, row, chunks, prefixes, running);
+  scan_chunk(p, row, chunks, carried, running);
   return either(has_chunk(s, row, c, sure), combine(p.scalars, state, running[VECTOR - 1]), state);
 }
 
 FUNCTION void scan_chunks(Operands p, RowSchedule s, const Memory* memories, Row* row, int words,
-                          Chunks* chunks, State* prefixes, LOCAL unsigned* workspace) {
-  State carried = identity(p.scalars);
+                          Chunks* chunks, Carried* carried, LOCAL unsigned* workspace) {
+  State earlier = identity(p.scalars);
   UNROLL for (int c = 0; c < CHUNKS; ++c) {
     load_others(p, memories, row, find_chunk(p, s, row, c, SURE_CHUNKS), chunks + c);
     State running[VECTOR];
-    scan_chunk(p, row, chunks + c, prefixes + c * VECTOR, running);
+    scan_chunk(p, row, chunks + c, carried + c * VECTOR, running);
     State before[1];
     const State total = fold_threads(p, running[VECTOR - 1], words, 1, THREADS, workspace, before);
-    const State start = combine(p.scalars, carried, before[0]);
+    const State start = combine(p.scalars, earlier, before[0]);
     UNROLL for (int e = 0; e < VECTOR; ++e) {
-      prefixes[c * VECTOR + e] =
-          with_words(prefixes[c * VECTOR + e], words, combine(p.scalars, start, running[e]));
+      carried[c * VECTOR + e].prefix =
+          with_words(carried[c * VECTOR + e].prefix, words, combine(p.scalars, start, running[e]));
     }
-    carried = combine(p.scalars, carried, total);
+    earlier = combine(p.scalars, earlier, total);
   }
 }
 
 FUNCTION void finish_chunk(Operands p, RowSchedule s, const Memory* memories, Row* row,
-                           Coordinate c, int sure, Chunks* chunks, const State* prefixes) {
+                           Coordinate c, int sure, Chunks* chunks, Carried* carried) {
   UNROLL for (int e = 0; e < VECTOR; ++e) {
+    Kept kept = kept_at(row, carried, e);
     const Elements elements =
-        finish(p.scalars, state_at(row, prefixes, e), elements_of(chunks, 0, INPUTS, p.axes[0], e));
+        finish_with(p.scalars, state_at(row, carried, e),
+                    elements_of(chunks, 0, INPUTS, p.axes[0], e), &kept, row->known);
     UNROLL for (int k = INPUTS; k < OPERANDS; ++k) {
       // A chunk may lack room for VECTOR elements of an operand that does not move along the row.
       if (e == 0 || !has(PER_ROW, k))
@@ -164,7 +191,7 @@ FUNCTION void finish_chunk(Operands p, RowSchedule s, const Memory* memories, Ro
 // store, so all the loads come first.
 FUNCTION void finish_chunks(Operands p, RowSchedule s, const Memory* memories, Row* row,
                             Coordinate first, int count, int sure, Chunks* chunks,
-                            const State* prefixes) {
+                            Carried* carried) {
   UNROLL for (int c = 0; c < BATCH; ++c) {
     if (c < count)
       load_others(p, memories, row, find_chunk(p, s, row, first + c, sure), chunks + c);
@@ -172,7 +199,7 @@ FUNCTION void finish_chunks(Operands p, RowSchedule s, const Memory* memories, R
   UNROLL for (int c = 0; c < BATCH; ++c) {
     if (c < count)
       finish_chunk(p, s, memories, row, first + c, sure, chunks + c,
-                   prefixes + (HAS_TAIL ? 0 : c * VECTOR));
+                   carried + (HAS_TAIL ? 0 : c * VECTOR));
   }
 }
 
@@ -193,36 +220,36 @@ FUNCTION Coordinate first_of_step(RowSchedule s, int pass, Coordinate step) {
 
 // The row's fold, in the words of this pass.
 FUNCTION State fold_row(Operands p, RowSchedule s, const Memory* memories, Row* row, int pass,
-                        Chunks* held, const State* prefixes, LOCAL unsigned* workspace) {
+                        Chunks* held, Carried* carried, LOCAL unsigned* workspace) {
   State own = identity(p.scalars);
   ROLLED for (Coordinate step = 0; step < steps_of_tail(s); ++step) {
     const Coordinate first = first_of_step(s, pass, step);
     Chunks tail[BATCH];
     load_batch(p, s, memories, row, first, tail);
     UNROLL for (int c = 0; c < BATCH; ++c) own =
-        fold_chunk(p, s, memories, row, first + c, 0, tail + c, prefixes, own);
+        fold_chunk(p, s, memories, row, first + c, 0, tail + c, carried, own);
   }
   UNROLL for (int c = 0; c < CHUNKS; ++c) own =
-      fold_chunk(p, s, memories, row, c, SURE_CHUNKS, held + c, prefixes + c * VECTOR, own);
+      fold_chunk(p, s, memories, row, c, SURE_CHUNKS, held + c, carried + c * VECTOR, own);
   State before[1];
   return fold_threads(p, own, words_of(ROW, pass), 1, THREADS, workspace, before);
 }
 
 FUNCTION void add_to_columns(Operands p, RowSchedule s, const Memory* memories, Row* row,
-                             Chunks* held, const State* prefixes, State* columns) {
+                             Chunks* held, Carried* carried, State* columns) {
   UNROLL for (int c = 0; c < CHUNKS; ++c) {
     load_others(p, memories, row, find_chunk(p, s, row, c, SURE_CHUNKS), held + c);
     UNROLL for (int e = 0; e < VECTOR; ++e) {
-      const State term = term_at(p, row, held + c, prefixes + c * VECTOR, e);
+      const State term = term_at(p, row, held + c, carried + c * VECTOR, e);
       if (row->exists) columns[c * VECTOR + e] = combine(p.scalars, columns[c * VECTOR + e], term);
     }
   }
 }
 
 FUNCTION void finish_row(Operands p, RowSchedule s, const Memory* memories, Row* row, Chunks* held,
-                         const State* prefixes) {
+                         Carried* carried) {
   UNROLL for (int c = 0; c < CHUNKS; c += BATCH) finish_chunks(
-      p, s, memories, row, c, CHUNKS - c, SURE_CHUNKS, held + c, prefixes + c * VECTOR);
+      p, s, memories, row, c, CHUNKS - c, SURE_CHUNKS, held + c, carried + c * VECTOR);
   UNROLL for (int k = INPUTS; k < OPERANDS; ++k) {
     if (has(PER_ROW, k) && row->exists && row->place == 0)
       store_element(p, memories, k, row->start.of[k], held[0].words[k]);
@@ -231,7 +258,7 @@ FUNCTION void finish_row(Operands p, RowSchedule s, const Memory* memories, Row*
     const Coordinate first = first_of_step(s, PASSES, step);
     Chunks tail[BATCH];
     load_batch(p, s, memories, row, first, tail);
-    finish_chunks(p, s, memories, row, first, BATCH, 0, tail, prefixes);
+    finish_chunks(p, s, memories, row, first, BATCH, 0, tail, carried);
   }
 }
 
@@ -245,22 +272,29 @@ FUNCTION void run_row(Operands p, RowSchedule s, const Memory* memories, Row* ro
     if (has(PER_ROW, k)) load_element(p, memories, k, row->start.of[k], row->inputs.words[k]);
   }
   row->state = identity(p.scalars);
-  State prefixes[CHUNKS * VECTOR];
-  UNROLL for (int k = 0; k < CHUNKS * VECTOR; ++k) prefixes[k] = row->state;
+  row->known = 0;
+  UNROLL for (int w = 0; w < KEPT_WORDS; ++w) row->kept.words[w] = 0;
+  end_passes(p, row, 0);
+  Carried carried[CHUNKS * VECTOR];
+  UNROLL for (int k = 0; k < CHUNKS * VECTOR; ++k) {
+    carried[k].prefix = row->state;
+    carried[k].kept = row->kept;
+  }
   UNROLL for (int pass = 0; pass < PASSES; ++pass) {
     if (has(ROW_PASSES, pass)) {
       row->state = with_words(row->state, words_of(ROW, pass),
-                              fold_row(p, s, memories, row, pass, held, prefixes, workspace));
+                              fold_row(p, s, memories, row, pass, held, carried, workspace));
       if (!WARPS_MAY_DIVERGE)
         group_barrier();  // PoCL needs one at the end of a branch that has any
     }
     if (PREFIX_PASSES != 0 && has(PREFIX_PASSES, pass)) {
-      scan_chunks(p, s, memories, row, words_of(PREFIX, pass), held, prefixes, workspace);
+      scan_chunks(p, s, memories, row, words_of(PREFIX, pass), held, carried, workspace);
       if (!WARPS_MAY_DIVERGE) group_barrier();
     }
+    end_passes(p, row, pass + 1);
   }
-  if (HAS_COLUMNS) add_to_columns(p, s, memories, row, held, prefixes, columns);
-  finish_row(p, s, memories, row, held, prefixes);
+  if (HAS_COLUMNS) add_to_columns(p, s, memories, row, held, carried, columns);
+  finish_row(p, s, memories, row, held, carried);
 }
 
 // Combines the states that the group's threads have of each column, for fold_columns.

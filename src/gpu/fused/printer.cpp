@@ -7,6 +7,8 @@
 #include <bit>
 #include <span>
 
+#include "gpu/fused/kept_values.hpp"
+
 namespace headrace::gpu {
 namespace {
 
@@ -146,18 +148,39 @@ std::string value_of(const Program& program, const Routine& routine,
   }
 }
 
+/// Whether the results need each instruction.
+std::vector<bool> find_needed(const Routine& routine) {
+  std::vector<bool> is_needed(routine.code.size());
+  for (const int result : routine.results) is_needed[result] = true;
+  for (auto k = std::ssize(is_needed) - 1; k >= 0; --k) {
+    for (int j = 0; is_needed[k] && j < input_count(routine.code[k].op); ++j)
+      is_needed[routine.code[k].inputs[j]] = true;
+  }
+  return is_needed;
+}
+
 /// A complex value is never held whole: its parts come from an operand, or go to an output.
-std::string statements(const Program& program, const Routine& routine) {
+std::string statements(const Program& program, const Routine& routine, bool is_term = false,
+                       std::span<const KeptValue> kept = {}) {
+  const std::vector<bool> is_needed = find_needed(routine);
   std::string text;
-  for (std::size_t k = 0; k < routine.code.size(); ++k) {
+  for (int k = 0; k < std::ssize(routine.code); ++k) {
     const Instruction& instruction = routine.code[k];
-    if (is_complex(instruction.type)) continue;
-    // The compiler is free to fuse a plain product with the sum that it goes into.
-    const bool is_plain = &routine == &program.term && program.is_summand(static_cast<int>(k));
-    text += fmt::format("  const {0} v{1} = ({0})({2});\n", c_name(instruction.type), k,
-                        is_plain
+    if (is_complex(instruction.type) || !is_needed[k]) continue;
+    // The compiler is free to fuse a plain product with the sum that it goes into. Among a row
+    // program's instructions, those of `term` keep their places.
+    const bool is_plain = is_term && program.is_summand(k) &&
+                          std::ranges::count(kept, k, &KeptValue::instruction) == 0;
+    std::string value = is_plain
                             ? fmt::format("v{} * v{}", instruction.inputs[0], instruction.inputs[1])
-                            : value_of(program, routine, instruction));
+                            : value_of(program, routine, instruction);
+    const auto own = std::ranges::find(kept, k, &KeptValue::instruction);
+    const std::string_view type = c_name(instruction.type);
+    if (own != kept.end())
+      value = fmt::format("(known >> {} & 1) != 0 ? ({}){} : ({})({})", own->word, type,
+                          read_words(instruction.type, "kept->words", own->word), type, value);
+    text += fmt::format("  const {0} v{1} = ({0})({2});\n", type, k, value);
+    if (own != kept.end()) text += write_words(instruction.type, "kept->words", own->word, k);
   }
   return text;
 }
@@ -180,9 +203,10 @@ std::string outputs(const Routine& routine, std::span<const int> results, unsign
 }
 
 std::string state_function(const Program& program, const Routine& routine,
-                           std::string_view signature) {
+                           std::string_view signature, bool is_term = false,
+                           std::span<const KeptValue> kept = {}) {
   std::string text = fmt::format("FUNCTION State {} {{\n{}  State result = {{{{0}}}};\n", signature,
-                                 statements(program, routine));
+                                 statements(program, routine, is_term, kept));
   const std::size_t fields = program.fields.size();
   for (std::size_t k = 0; k < fields; ++k) {
     text += write_words(program.fields[k], "result.words", first_word_of_field(program, k),
@@ -193,23 +217,57 @@ std::string state_function(const Program& program, const Routine& routine,
   return text + "  return result;\n}\n";
 }
 
-std::string term_functions(const Program& program) {
-  if (!program.passes.empty())
-    return state_function(program, program.term,
-                          "term(Scalars scalars, State state, Elements elements)");
+std::string finish_function(const Program& program, const Routine& routine,
+                            std::string_view signature, std::span<const KeptValue> kept = {}) {
+  return fmt::format("FUNCTION Elements {} {{\n{}{}  return elements;\n}}\n", signature,
+                     statements(program, routine, false, kept),
+                     outputs(routine, routine.results, ~0U << program.inputs, "elements."));
+}
+
+std::string term_and_finish(const Program& program) {
   return state_function(program, program.term,
-                        "term_and_outputs(Scalars scalars, Elements elements, Elements* outputs)") +
+                        "term_and_outputs(Scalars scalars, Elements elements, Elements* outputs)",
+                        true) +
          R"(FUNCTION State term(Scalars scalars, Elements elements) {
   return term_and_outputs(scalars, elements, &elements);
 }
-)";
+)" +
+         finish_function(program, program.finish,
+                         "finish(Scalars scalars, State state, Elements elements)");
 }
 
-std::string finish_function(const Program& program) {
-  return "FUNCTION Elements finish(Scalars scalars, State state, Elements elements) {\n" +
-         statements(program, program.finish) +
-         outputs(program.finish, program.finish.results, ~0U << program.inputs, "elements.") +
-         "  return elements;\n}\n";
+/// Each function reads the words of `kept` that have a bit in `known`, and sets the others.
+std::string row_functions(const Program& program) {
+  const KeptValues kept = find_kept_values(program);
+  std::vector<int> of_rows;
+  std::string known;
+  int per_element = 0;
+  for (const KeptValue& value : kept.values) {
+    const int words = ((1 << words_in(kept.code[value.instruction].type)) - 1) << value.word;
+    known += fmt::format("(passes >= {} ? {} : 0) | ", value.passes, words);
+    per_element |= value.is_per_element ? words : 0;
+    if (!value.is_per_element) of_rows.push_back(value.instruction);
+  }
+  return fmt::format(
+      R"(enum {{ KEPT_WORDS = {}, KEPT_PER_ELEMENT = {} }};
+typedef struct {{ unsigned words[KEPT_WORDS]; }} Kept;
+FUNCTION int kept_after(int passes) {{ return {}0; }}
+FUNCTION void keep_row_values(Scalars scalars, State state, Kept* kept, int known) {{
+{}}}
+{}{}FUNCTION Elements finish(Scalars scalars, State state, Elements elements) {{
+  Kept kept;
+  return finish_with(scalars, state, elements, &kept, 0);
+}}
+)",
+      std::max(kept.words, 1), per_element, known,
+      statements(program, {kept.code, of_rows}, false, kept.values),
+      state_function(program, {kept.code, kept.term_results},
+                     "term(Scalars scalars, State state, Elements elements, Kept* kept, int known)",
+                     true, kept.values),
+      finish_function(
+          program, {kept.code, kept.finish_results},
+          "finish_with(Scalars scalars, State state, Elements elements, Kept* kept, int known)",
+          kept.values));
 }
 
 std::string declarations(const Program& program) {
@@ -274,14 +332,12 @@ std::string printed_operation(Op op, Type from, Type to, const std::array<std::s
 }
 
 std::string printed(const Program& program) {
-  const bool is_row_program = !program.passes.empty();
   return "#line 1 \"expression\"\n" + declarations(program) +
-         (is_row_program ? passes(program) : "") +
          state_function(program, program.identity, "identity(Scalars scalars)") +
-         term_functions(program) +
          state_function(program, program.combine,
                         "combine(Scalars scalars, State state, State later)") +
-         finish_function(program);
+         (program.passes.empty() ? term_and_finish(program)
+                                 : passes(program) + row_functions(program));
 }
 
 }  // namespace headrace::gpu

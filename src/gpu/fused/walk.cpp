@@ -155,16 +155,17 @@ int words_read(const ir::Program& program, const Axis& along) {
   return std::max(static_cast<int>(bytes / 4), 1);
 }
 
-int cost_of(const ir::Routine& routine) {
+int cost_of(ir::Op op) {
   using ir::Op;
+  const bool is_function = (op >= Op::sqrt && op <= Op::erfc) ||
+                           (op >= Op::pow && op <= Op::hypot) || op == Op::divide ||
+                           op == Op::remainder;
+  return is_function ? 20 : input_count(op) > 0 ? 1 : 0;
+}
+
+int cost_of(const ir::Routine& routine) {
   int cost = 0;
-  for (const ir::Instruction& instruction : routine.code) {
-    const Op op = instruction.op;
-    const bool is_function = (op >= Op::sqrt && op <= Op::erfc) ||
-                             (op >= Op::pow && op <= Op::hypot) || op == Op::divide ||
-                             op == Op::remainder;
-    cost += is_function ? 20 : input_count(op) > 0 ? 1 : 0;
-  }
+  for (const ir::Instruction& instruction : routine.code) cost += cost_of(instruction.op);
   return cost;
 }
 

@@ -97,5 +97,6 @@ int words_read(const ir::Program& program, const detail::Axis& along);
 
 /// The instructions that one element costs, roughly. Long expressions are unrolled less.
 int cost_of(const ir::Routine& routine);
+int cost_of(ir::Op op);
 
 }  // namespace headrace::gpu
