@@ -13,16 +13,16 @@ Placement Blocking::part(const Placement& at, const Extents& points, Index k) co
 }
 
 std::vector<Blocking> blockings_of(const Extents& points, const Placement& at, const Costs& costs) {
-  const Index rows = knob("ROWS", 4);
   // Small work needs all of its threads.
-  if (static_cast<double>(count_points(points)) < costs.launch / knob("BLOCK_MIN", 8)) return {};
+  if (static_cast<double>(count_points(points)) < costs.launch / 8) return {};
   const auto axes = axes_fastest_first(Extents{std::span{at.strides}.first(points.rank())});
   std::vector<Blocking> found;
   bool has_long_axis = false;  // the fastest one is for the lanes
   for (const int axis : std::span{axes}.first(points.rank())) {
     if (points[axis] > 1 && points[axis] <= 4) found.insert(found.begin(), {axis, points[axis]});
-    if (points[axis] > 4 && std::exchange(has_long_axis, true) && costs.is_gpu && rows > 1)
-      found.insert(found.begin(), {axis, rows});
+    if (points[axis] > 4 && std::exchange(has_long_axis, true) && points[axis] >= 16 &&
+        costs.is_gpu)
+      found.insert(found.begin(), {{axis, 4}, {axis, 8}});
   }
   return found;
 }

@@ -48,7 +48,8 @@ Index bytes_of(const Trace& trace, const Kernel& kernel, bool is_written) {
     for (int k = 0; const Slot& slot : launch.slots) {
       if (launch.program.is_written(k++) != is_written || slot.entry < 0) continue;
       elements[slot.entry] +=
-          count_points(launch.points, slot.is_whole ? ~0U : ~still_axes(launch.points, slot.at));
+          slot.is_whole ? count_points(kernel.points)
+                        : count_points(launch.points, ~still_axes(launch.points, slot.at));
     }
   }
   Index bytes = 0;

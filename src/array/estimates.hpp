@@ -6,11 +6,6 @@
 
 namespace headrace::array {
 
-inline double knob(const char* name, double usual) {
-  const char* v = std::getenv((std::string{"X_"} + name).c_str());
-  return v ? std::atof(v) : usual;
-}
-
 struct Costs {
   // In the time that it takes to move a byte.
   double instruction;
@@ -34,6 +29,7 @@ inline constexpr int max_updates_in_kernel = 8;
 
 // In instructions, for one element.
 inline constexpr double load_work = 3;
+inline constexpr double work_of_piece = 10;  // a test of its place, and a load kept in bounds
 double work_of(const Node& node);
 
 struct Estimate {

@@ -2,6 +2,7 @@
 // such as a roll or a padded array, has one piece. Its loads are then plain, and use vectors.
 
 #include <algorithm>
+#include <bit>
 
 #include "array/kernel_builder.hpp"
 
@@ -47,8 +48,11 @@ class KernelMaker {
     if (built.cuts.empty()) return std::nullopt;
     const auto stride = [&](const Cut& cut) { return std::abs(output().strides[cut.axis]); };
     const Cut slowest = std::ranges::max(built.cuts, {}, stride);
-    const bool is_small =
-        static_cast<double>(count_points(box.extents())) < costs_.launch / knob("CUT_MIN", 2);
+    unsigned axes = 0;
+    for (const Cut& cut : built.cuts) axes |= 1U << cut.axis;
+    const bool is_small = built.work_of_pieces * costs_.instruction *
+                              static_cast<double>(count_points(box.extents())) <
+                          2 * std::popcount(axes) * costs_.launch;
     const bool is_narrow = stride(slowest) * box.extents()[slowest.axis] <= least_width_to_cut;
     if (costs_.is_gpu && built.fits && (is_small || is_narrow)) return std::nullopt;
     return slowest.axis;
@@ -85,9 +89,11 @@ class KernelMaker {
       const Node& node = *trace_.entries[slot.entry].node;
       if (4 * node.layout->size > count_points(box.extents())) bytes += size_of(node.type);
     }
-    if (best.launch.work * costs_.instruction < knob("BUSY", 0.3) * static_cast<double>(bytes))
+    if (best.launch.work * costs_.instruction < 0.3 * static_cast<double>(bytes))
       return accept(std::move(best));
-    double least = knob("GAIN", 0.8) * best.launch.work;
+    // A blocked launch loads one element at a time. So does a plain one whose rows are unaligned.
+    const auto is_odd = [](Index stride) { return std::abs(stride) > 1 && stride % 2 != 0; };
+    double least = (std::ranges::any_of(output().strides, is_odd) ? 0.9 : 0.7) * best.launch.work;
     Blocking chosen;
     for (const Blocking& blocking : blockings_of(box.extents(), output(), costs_)) {
       BuiltLaunch built = build(box, blocking);

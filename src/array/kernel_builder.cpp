@@ -55,8 +55,11 @@ class KernelBuilder {
   const std::vector<Read>& loads() const { return loads_; }
 
   BuiltLaunch build() && {
-    BuiltLaunch result{
-        {points_, {}, {}, std::move(scalars_), work_}, false, std::move(nodes_), std::move(cuts_)};
+    BuiltLaunch result{{points_, {}, {}, std::move(scalars_), work_},
+                       false,
+                       std::move(nodes_),
+                       std::move(cuts_),
+                       work_of_piece * pieces_};
     result.fits = !has_too_many_operands() && std::ssize(result.launch.scalars) <= ir::max_scalars;
     if (!result.fits) return result;
     if (group_.row_axes != 0 && builder_.folds().fields().empty()) {
@@ -115,6 +118,7 @@ class KernelBuilder {
   Number update_of(const Read& read, const InlinedReads& inlined) {
     const Number first = value_of(inlined.reads[0]);
     if (!inlined.is_piecewise) return first;
+    ++pieces_;
     const Box around = read.box.value_or(Box::of(points_));
     const Box inside = planned(inlined.reads[0].box);
     ir::Value is_inside;
@@ -136,6 +140,7 @@ class KernelBuilder {
   Number roll_of(const Read& read, const InlinedReads& inlined) {
     const int source = inlined.whole;
     if (!inlined.is_piecewise) return value_of({source, inlined.rolled, read.box});
+    ++pieces_;
     const Index last = node(source).layout->size - 1;
     const Type type = unsigned_type(last);
     Placement from_lowest = inlined.rolled;
@@ -420,6 +425,7 @@ class KernelBuilder {
   std::vector<Read> loads_;
   std::vector<int> nodes_;
   std::vector<Cut> cuts_;
+  int pieces_ = 0;
   double work_ = 0;
   std::array<Known, 2> known_;
   int passes_ = 0;  // that the value being built needs so far

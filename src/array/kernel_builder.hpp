@@ -16,6 +16,7 @@ struct BuiltLaunch {
   bool fits;      // the limits on operands and scalars
   std::vector<int> nodes;
   std::vector<Cut> cuts;  // from the box's start
+  double work_of_pieces;  // the instructions that cutting would save each point
 };
 
 /// For a box of the kernel's points.

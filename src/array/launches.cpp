@@ -14,7 +14,6 @@ using detail::Space;
 
 Bound bound_of(const Launch& launch) {
   Bound bound{.program = &launch.program, .starts = {}, .policies = {}, .scalars = {}};
-  bound.may_interpret = true;
   for (std::size_t k = 0; k < launch.slots.size(); ++k) {
     const ir::Operand& operand = launch.program.operands[k];
     const Placement& at = launch.slots[k].at;
@@ -42,6 +41,8 @@ Space space_of(const Launch& launch, unsigned chosen) {
 void pose_problem(const Kernel& kernel, Launch& launch) {
   const ir::Program& program = launch.program;
   Bound bound = bound_of(launch);
+  // The edges of a large map compile beside its middle, and would be slow to interpret.
+  bound.may_interpret = launch.points == kernel.points || count_points(kernel.points) < 1 << 20;
   if (kernel.row_axes != 0) {
     const int key = ops::largest_term_input(program, space_of(launch, ~0U));
     Space rows = space_of(launch, ~kernel.row_axes);

@@ -25,9 +25,6 @@ namespace {
 /// keep two folds of one array apart.
 constexpr int level_step = 64;
 
-/// The instructions that test a point's place, and keep a load within its array.
-constexpr double work_of_piece = 10;
-
 /// How many of the latest kernels a node is offered to.
 constexpr int max_peers = 64;
 
@@ -166,6 +163,12 @@ class Planner {
     return matches && takes_rows(use.kernel, drafts_[use.kernel].contents, axes) ? axes : 0;
   }
 
+  /// Whether the node is an update whose pieces the kernel is too small to launch apart.
+  bool is_selected(int kernel, int k) const {
+    return entry(k).region && costs_.selects &&
+           (!is_map(kernel) || drafts_[kernel].points < costs_.launch / 2);
+  }
+
   /// How many of the node's elements a kernel would compute, if its threads were so blocked.
   double times_in(int kernel, int k, const Blocking& blocking) const {
     std::vector<Placement> places;
@@ -186,7 +189,8 @@ class Planner {
 
   double times_in(int kernel, int k) const {
     double times = times_in(kernel, k, {});
-    if (!is_map(kernel) || drafts_[kernel].contents.row_axes != 0) return times;
+    if (!is_map(kernel) || drafts_[kernel].contents.row_axes != 0 || is_selected(kernel, k))
+      return times;
     for (const Blocking& blocking :
          blockings_of(points(kernel), output_of(entry(drafts_[kernel].lead)), costs_))
       times = std::min(times, times_in(kernel, k, blocking));
@@ -197,19 +201,22 @@ class Planner {
     const Estimate& own = estimates_[k];
     const auto size = static_cast<double>(node(k).layout->size);
     double times = 0;
-    for (const auto& [kernel, contents] : kernels) times += times_in(kernel, k);
+    double work = own.work;
+    for (const auto& [kernel, contents] : kernels) {
+      times += times_in(kernel, k);
+      if (is_selected(kernel, k)) work = own.work + 3 * work_of_piece;
+    }
     if (times < size + 1 || (own.row_fold >= 0 && own.row_fold != k && times <= 4 * size))
       return true;
     if (entry(k).suits_rows) return false;
     const bool is_cached = std::ranges::any_of(kernels, [&](const auto& kernel) {
       return estimates_[drafts_[kernel.first].lead].stays_in_cache;
     });
-    const double elements = is_cached ? size / knob("CACHED", 4) : size;
+    const double elements = is_cached ? size / 4 : size;
     const auto bytes = static_cast<double>(size_of(node(k).type)) * elements;
     const double source_bytes = own.source_bytes * elements;
     const auto readers = static_cast<double>(kernels.size());
-    return own.work * (times - size) * costs_.instruction * knob("RECOMPUTE", 1) +
-               (readers - 1) * source_bytes <=
+    return work * (times - size) * costs_.instruction + (readers - 1) * source_bytes <=
            (1 + readers) * bytes + costs_.launch;
   }
 
@@ -324,7 +331,7 @@ class Planner {
   bool writes_terms(const Draft& draft) const {
     const Entry& lead = entry(draft.lead);
     return lead.node->kind == Kind::fold && !lead.unrolled && terms_of(*lead.node) > 1 &&
-           (!costs_.is_gpu || (draft.points > knob("TERMS_MIN", 1 << 16) && !lead.suits_rows));
+           (!costs_.is_gpu || (draft.points > 1 << 16 && !lead.suits_rows));
   }
 
   /// The contents of a kernel that also stores the node, if the use meets each element once, or
@@ -471,7 +478,7 @@ std::vector<Group> group_nodes(Trace& trace, const Costs& costs) {
       stores_maps = stores_maps || (entry.is_mapped && !entry.must_store);
     }
   }
-  return stores_maps && knob("TWICE", 1) ? sweep() : groups;
+  return stores_maps ? sweep() : groups;
 }
 
 }  // namespace headrace::array

@@ -8,7 +8,7 @@
 namespace headrace::array {
 
 /// Work on smaller arrays takes less time than the look does.
-inline const Index min_postponed_size = getenv("X_POST") ? 4 : 1 << 18;
+inline constexpr Index min_postponed_size = 1 << 18;
 
 /// Of the live nodes that are not wanted, lets off those that keep no large array alive. A cheap
 /// map need then not be stored, and any other need not have a kernel of its own.

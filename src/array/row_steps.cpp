@@ -7,11 +7,11 @@ namespace headrace::array {
 namespace {
 
 /// A block's arrays should stay in one core's cache.
-const Index block_bytes = knob("ROW_BLOCK", 384 << 10);
+constexpr Index block_bytes = 384 << 10;
 
 /// Smaller arrays stay in cache from one kernel to the next, and have too few blocks for the
 /// threads.
-const Index min_blocks = knob("ROW_MIN", 64);
+constexpr Index min_blocks = 64;
 
 using Kernels = std::span<std::unique_ptr<Kernel>>;
 
