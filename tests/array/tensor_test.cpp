@@ -143,6 +143,40 @@ TEST_P(Tensors, AFormulaStoresNoStep) {
   EXPECT_HOLDS(norms, {2}, {5, 13});
 }
 
+TEST_P(Tensors, WaitingForAQueueOrTimingOrLeavingItStartsPendingWork) {
+  Queue own = queue();
+  std::optional<runtime::Scope> scope{std::in_place, own};
+  Tensor x = asarray<float>({1, 2}) + 1;
+  EXPECT_TRUE(is_pending(x));
+  own.wait();
+  EXPECT_FALSE(is_pending(x));
+  Timer{own, {.samples = 1, .warmups = 0, .warm = true}}.seconds([&] { x = x * 2; });
+  EXPECT_FALSE(is_pending(x));
+  x = x + 1;
+  runtime::run_on(own, [](Queue& held) { held.wait(); });
+  EXPECT_TRUE(is_pending(x));
+  scope.reset();
+  EXPECT_FALSE(is_pending(x));
+  EXPECT_HOLDS(x, {2}, {5, 7});
+}
+
+TEST_P(Tensors, ALargeFoldReadsAPaddedArrayAndWritesItsTerms) {
+  const runtime::Scope scope{queue()};
+  const std::array<std::pair<Index, Index>, 2> widths{{{1, 1}, {0, 2}}};
+  const Tensor terms = pad(asarray(std::vector<float>(70'000, 1)).reshape({350, 200}), widths) * 2;
+  const Tensor total = sum(terms) + 1;
+  EXPECT_THAT(explain({terms, total}), HasSubstr(": 1 kernel"));
+  EXPECT_HOLDS(total, {}, {140'001});
+  EXPECT_HOLDS(terms[350].slice(199, 2), {2}, {2, 0});
+}
+
+TEST_F(CpuTensors, LargeRowsRunInSteps) {
+  const Tensor x = asarray(std::vector<float>(std::size_t{1} << 22, 2)).reshape({-1, 64});
+  const Tensor columns = sum(x / sum(x, {.axis = 1, .keepdims = true}), {.axis = 0});
+  EXPECT_THAT(explain({columns}), HasSubstr("row program"));
+  EXPECT_THAT(columns.to_vector<float>(), ::testing::Each(1024));
+}
+
 TEST_P(Tensors, ARowThatSeveralWarpsShareHasOneSum) {
   const runtime::Scope scope{queue()};
   const Tensor x = asarray(std::vector<float>(std::size_t{40} * 4096, 1)).reshape({40, 4096});

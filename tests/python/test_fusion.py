@@ -298,6 +298,16 @@ def test_fusing_changes_no_bit_of_a_formula(device):
         assert_array_equal(own, wanted, strict=True)
 
 
+def test_a_shared_bf16_divisor_gives_the_rounded_quotient(device):
+    words = np.random.default_rng(1).integers(0, 1 << 16, 1000, np.uint32) << 16
+    host = np.concatenate([words.view("f4"), np.array([0, np.inf, 1e-40, 3e38], "f4")])
+    a = hr.asarray(host, device=device, copy=True).astype(hr.bfloat16)
+    wide = a.astype(hr.float32).numpy()
+    with np.errstate(all="ignore"):
+        right = hr.asarray(wide[:, None] / wide).astype(hr.bfloat16).astype(hr.float32)
+    assert_array_equal((a[:, None] / a).astype(hr.float32), right)
+
+
 class TestCasesThatOtherLibrariesGotWrong:
     def test_a_write_does_not_overtake_a_pending_copy(self, device):
         s, d = hr.arange(3.0, device=device), hr.empty(3, device=device)
