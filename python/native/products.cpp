@@ -15,6 +15,9 @@ void bind_products(nb::module_& module) {
                return tensordot(operands.tensor(0), operands.tensor(1), to_extents(axes_of_a),
                                 to_extents(axes_of_b));
              });
+  module.def("einsum", [](std::string_view subscripts, const std::vector<Tensor>& operands) {
+    return einsum(subscripts, operands);
+  });
   module.def(
       "matmul",
       [](nb::handle a, nb::handle b, nb::handle out) {

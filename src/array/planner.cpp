@@ -189,6 +189,8 @@ class Planner {
 
   double times_in(int kernel, int k) const {
     double times = times_in(kernel, k, {});
+    if (node(drafts_[kernel].lead).kind == Kind::prologue)
+      return times * drafts_[kernel].points / static_cast<double>(count_points(points(kernel)));
     if (!is_map(kernel) || drafts_[kernel].contents.row_axes != 0 || is_selected(kernel, k))
       return times;
     for (const Blocking& blocking :
@@ -402,8 +404,18 @@ class Planner {
     return false;
   }
 
+  /// A prologue's consumer computes a value once, however often a broadcast repeats it, and even if
+  /// it is both factors of a Gram matrix, which are two uses.
+  Index computed_points(int k) const {
+    if (node(k).kind != Kind::prologue) return count_points(points_of(entry(k)));
+    Index most = 0;
+    for (const Input& input : std::span{node(k).inputs}.first(node(k).input_count))
+      most = std::max(most, input.layout->distinct);
+    return entry(k).inputs[0] == entry(k).inputs[1] ? (most + 1) / 2 : most;
+  }
+
   void store(int k) {
-    const auto own_points = static_cast<double>(count_points(points_of(entry(k))));
+    const auto own_points = static_cast<double>(computed_points(k));
     const int after = latest_level(k);
     const bool is_small = std::ranges::any_of(readers_[k].uses, [&](const Use& use) {
       return drafts_[use.kernel].points >= 8 * own_points;

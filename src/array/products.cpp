@@ -1,7 +1,7 @@
-// Products, as folds of element-wise products.
+// The products of two tensors. contraction.cpp chooses how they run.
 
 #include "array/checks.hpp"
-#include "array/promotion.hpp"
+#include "array/contraction.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "headrace/tensor_functions.hpp"
@@ -14,18 +14,19 @@ using detail::to_string;
 
 namespace {
 
-/// The sum of a * b along some of the axes that they broadcast to. It needs a Recording.
-Tensor sum_of_products(std::string_view operation, const Tensor& a, const Tensor& b,
-                       const Extents& axes) {
-  require_same_device(operation, a.device(), b.device());
-  const Type type = common_type(std::array<Operand, 2>{a, b}, a.device());
-  const Type wide = compute_type(type);
-  // A number of the wider type brings the product to that type.
-  const Tensor first = type == wide ? a : multiply(a, Operand{1.0, wide});
-  Tensor total = sum(first * b, {.axis = axes, .type = wide});
-  if (type == wide) return total;
-  // Unlike a cast, `+` gives a scalar.
-  return total.rank() == 0 ? +astype(total, type) : astype(total, type);
+/// first, first + 1, ...
+Extents labels_from(int first, int count) {
+  Extents labels;
+  for (int k = 0; k < count; ++k) labels = labels.with(k, first + k);
+  return labels;
+}
+
+/// The result has the labels from 0 to before `rank`, and is contiguous.
+Tensor contracted(std::string_view operation, const Labelled& a, const Labelled& b, int rank) {
+  Recording recording;
+  const Extents labels = labels_from(0, rank);
+  const Tensor result = contract(operation, a, b, set_of(labels), true).arranged(labels);
+  return recording.finish(result.is_contiguous() ? result : copy(result));
 }
 
 [[noreturn]] void refuse_shapes(std::string_view operation, const Tensor& a, const Tensor& b,
@@ -43,10 +44,20 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   if (a.rank() > 2 && b.rank() > 2)
     broadcast_shape("matmul", a.shape().without(a.rank() - 1).without(a.rank() - 2),
                     b.shape().without(b.rank() - 1).without(b.rank() - 2));
-  Recording recording;
-  if (b.rank() == 1) return recording.finish(sum_of_products("matmul", a, b, {-1}));
-  return recording.finish(sum_of_products("matmul", expand_dims(a, {-1}),
-                                          a.rank() == 1 ? b : expand_dims(b, {-3}), {-2}));
+  const int rank = std::max(a.rank(), b.rank());
+  const bool is_small = static_cast<double>(a.size()) * static_cast<double>(b.size()) <=
+                        static_cast<double>(most_folded_products(a.device())) *
+                            static_cast<double>(a.shape()[a.rank() - 1]);
+  if (a.rank() == 1 || b.rank() == 1 || (is_small && rank < max_rank)) {
+    Recording recording;
+    if (b.rank() == 1) return recording.finish(sum_of_products("matmul", a, b, {-1}));
+    return recording.finish(sum_of_products("matmul", expand_dims(a, {-1}),
+                                            a.rank() == 1 ? b : expand_dims(b, {-3}), {-2}));
+  }
+  Extents of_a = labels_from(rank - a.rank(), a.rank());
+  Extents of_b = labels_from(rank - b.rank(), b.rank());
+  of_a[a.rank() - 1] = of_b[b.rank() - 2] = rank;
+  return contracted("matmul", {a, of_a}, {b, of_b}, rank);
 }
 
 Tensor vecdot(const Tensor& a, const Tensor& b, int axis) {
@@ -65,19 +76,26 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Extents& axes_of_a,
   if (axes_of_b.rank() != count)
     reject("tensordot", "{} and {} are not as many axes", to_string(axes_of_a),
            to_string(axes_of_b));
-  Extents summed = axes_of_a;
+  const unsigned summed_in_a = axis_set("tensordot", axes_of_a, a.rank());
+  const unsigned summed_in_b = axis_set("tensordot", axes_of_b, b.rank());
+  const int rank = a.rank() + b.rank() - 2 * count;
+  if (rank > max_rank)
+    refuse_shapes("tensordot", a, b, fmt::format("would give over {} axes", max_rank));
+  Extents of_a = a.shape();
+  Extents of_b = b.shape();
+  int next = 0;
+  for (int axis = 0; axis < a.rank(); ++axis)
+    of_a[axis] = (summed_in_a >> axis & 1) == 0 ? next++ : 0;
+  for (int axis = 0; axis < b.rank(); ++axis)
+    of_b[axis] = (summed_in_b >> axis & 1) == 0 ? next++ : 0;
   for (int k = 0; k < count; ++k) {
-    if (a.shape()[axis_in("tensordot", axes_of_a[k], a.rank())] !=
-        b.shape()[axis_in("tensordot", axes_of_b[k], b.rank())])
+    const int in_a = axis_in("tensordot", axes_of_a[k], a.rank());
+    const int in_b = axis_in("tensordot", axes_of_b[k], b.rank());
+    if (a.shape()[in_a] != b.shape()[in_b])
       refuse_shapes("tensordot", a, b, "differ along the axes that are summed");
-    summed[k] = k - count;
+    of_a[in_a] = of_b[in_b] = next++;
   }
-  // Both get the axes [a's others, b's others, summed].
-  Tensor first = moveaxis(a, axes_of_a, summed);
-  const Tensor second = moveaxis(b, axes_of_b, summed);
-  for (int k = count; k < b.rank(); ++k) first = expand_dims(first, {a.rank() - count});
-  Recording recording;
-  return recording.finish(sum_of_products("tensordot", first, second, summed));
+  return contracted("tensordot", {a, of_a}, {b, of_b}, rank);
 }
 
 }  // namespace headrace

@@ -22,6 +22,13 @@ inline std::vector<std::string> nvrtc_folders() {
   return folders;
 }
 
+/// NVIDIA's wheels for CUDA 13 share a folder, and those for CUDA 12 have one each.
+inline std::vector<std::string> cublas_folders() {
+  std::vector<std::string> folders = nvrtc_folders();
+  for (const std::string& folder : nvrtc_folders()) folders.push_back(folder + "/../../cublas/lib");
+  return folders;
+}
+
 inline std::vector<std::string> rocm_library_folders() {
   const std::string home = environment_variable("ROCM_PATH");
   return {(home.empty() ? "/opt/rocm" : home) + "/lib"};

@@ -39,7 +39,7 @@ struct Variant {
   const Recipe* recipe = nullptr;
   Type type = Type::f32;
   Access access = {};
-  std::array<int, 16> constants{};            // in the recipe's order
+  std::array<int, 40> constants{};            // in the recipe's order
   std::array<std::uint64_t, 2> expression{};  // the fingerprint of its Program, if it has one
 
   bool operator==(const Variant&) const = default;

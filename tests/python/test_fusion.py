@@ -406,10 +406,10 @@ def test_a_look_postpones_large_work_that_it_does_not_need():
     assert_array_equal(largest, host.max(axis=0))
 
 
-def test_a_product_stores_no_term():
-    x = hr.random.Generator(1, device="cpu").normal((200, 300))
+def test_a_small_product_stores_no_term():
+    x = hr.random.Generator(1, device="cpu").normal((20, 30))
     [kernel] = kernels_of(x @ x.T)
-    assert kernel.startswith("fold over [200, 300, 200] reads 480000 and writes 320000")
+    assert kernel.startswith("fold over [20, 30, 20] reads 4800 and writes 3200")
 
 
 def test_no_limit_on_operands_numbers_or_depth():

@@ -14,6 +14,10 @@
 #include "headrace/device.hpp"
 #include "problems/stream.hpp"
 
+namespace headrace::detail {
+struct Gemm;
+}
+
 namespace headrace::driver {
 
 /// How kernels are written for a device.
@@ -48,7 +52,7 @@ struct Argument {
 };
 
 /// The most arguments of a kernel, counting FIRST_GROUP.
-inline constexpr std::size_t max_arguments = 20;
+inline constexpr std::size_t max_arguments = 28;
 
 struct Grid {
   Index groups = 0;
@@ -68,9 +72,15 @@ class Module : public detail::Interface {
   virtual std::string binary() const = 0;
 };
 
+/// Gives the handle of that many bytes, for one operation's use.
+using Scratch = std::function<void*(Index bytes)>;
+
 class Stream : public detail::Stream {
  public:
   virtual void launch(void* kernel, const Grid& grid, std::span<const Argument> arguments) = 0;
+
+  /// Queues a product in the back end's BLAS library. Gives false if none can take it.
+  virtual bool multiply(const detail::Gemm& /*gemm*/, const Scratch& /*scratch*/) { return false; }
 };
 
 class Device : public detail::Interface {

@@ -38,10 +38,6 @@ std::shared_ptr<void> own(ModuleDevice& device, void* handle,
   });
 }
 
-void* pointer_to(detail::Address address) {
-  return static_cast<std::byte*>(address.handle) + address.offset;
-}
-
 class LoadedModule final : public Module {
  public:
   LoadedModule(ModuleDevice& device, void* handle, std::string binary)
@@ -157,6 +153,10 @@ class ModuleStream final : public Stream {
                            [](Argument argument) { return const_cast<void*>(argument.value); });
     const Current current{*device_};
     device_->launch(kernel, grid, stream_.get(), values.data());
+  }
+
+  bool multiply(const detail::Gemm& gemm, const Scratch& scratch) override {
+    return device_->blas().multiply(stream_.get(), gemm, scratch);
   }
 
   void* native_handle() const override { return stream_.get(); }

@@ -14,6 +14,7 @@
 #include "gpu/driver/driver.hpp"
 #include "gpu/driver/graph_memory.hpp"
 #include "gpu/driver/runtime_compiler.hpp"
+#include "gpu/driver/vendor_blas.hpp"
 
 namespace headrace::driver {
 
@@ -126,6 +127,7 @@ class ModuleDevice : public Device {
   const ModuleApi& api() const { return *api_; }
   DeviceMemory& memory() { return memory_; }
   GraphMemory& graph_memory() { return graph_memory_; }
+  VendorBlas& blas() { return blas_; }
 
   /// Changes when a reset has taken the device's memory. The device must be current.
   virtual std::uint64_t epoch() const { return 0; }
@@ -148,6 +150,7 @@ class ModuleDevice : public Device {
   DeviceInfo info_;
   DeviceMemory memory_;
   GraphMemory graph_memory_;
+  VendorBlas blas_{*this};
 };
 
 /// Makes a device current, and leaves the caller's thread as it was found.
@@ -175,6 +178,10 @@ class OutsideCapture {
   const ModuleApi* api_;
   int mode_ = 2;  // "relaxed" in both APIs
 };
+
+inline void* pointer_to(detail::Address address) {
+  return static_cast<std::byte*>(address.handle) + address.offset;
+}
 
 /// Starts the driver, and throws if it has no device.
 int count_devices(const ModuleApi& api);

@@ -21,7 +21,7 @@ struct Factor {
 /// past the last.
 using TileSums = void (*)(void* sums, const Factor& a, const Factor& b, Index depth);
 
-/// Null unless the type is f32 or f64.
+/// Null unless the type is f32, f64, or an integer of 4 or 8 bytes.
 TileSums tile_sums_for(Type type);
 
 }  // namespace headrace::cpu::fused

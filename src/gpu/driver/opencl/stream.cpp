@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "gpu/driver/opencl/clblast.hpp"
 #include "gpu/driver/opencl/exit.hpp"
 
 namespace headrace::driver {
@@ -124,6 +125,15 @@ void OpenClStream::launch(void* kernel, const Grid& grid, std::span<const Argume
   check(opencl().clFlush(queue_.get()), "start a kernel");
   // An application's queue may be held up by an event that it has yet to set.
   if (owner_ == Owner::library) limit_backlog();
+}
+
+// CLBlast keeps every context that it has seen alive, so it is not shown an application's.
+bool OpenClStream::multiply(const detail::Gemm& gemm, const Scratch& /*scratch*/) {
+  if (owner_ != Owner::library || !is_in_order_ || !multiply_in_clblast(queue_.get(), gemm))
+    return false;
+  check(opencl().clFlush(queue_.get()), "start a product");
+  limit_backlog();
+  return true;
 }
 
 // A driver may queue launches without limit, and each holds memory until it has run.

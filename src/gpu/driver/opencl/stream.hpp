@@ -25,6 +25,7 @@ class OpenClStream final : public Stream {
   void wait_for(detail::Stream& earlier) override;
   double time(const std::function<void()>& work) override;
   void launch(void* kernel, const Grid& grid, std::span<const Argument> arguments) override;
+  bool multiply(const detail::Gemm& gemm, const Scratch& scratch) override;
   void* native_handle() const override { return queue_.get(); }
 
   /// An event that follows the work so far and `events`, and that later work follows.
