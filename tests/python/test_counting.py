@@ -4,6 +4,7 @@ import headrace as hr
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from programs import leave_without
 from test_indexing import (  # noqa: F401
     INDEX_TYPES,
     LARGE,
@@ -140,3 +141,18 @@ def test_bad_counts_are_refused(device):
     ]:
         with pytest.raises(error, match=text):
             call()
+
+
+def test_more_than_2_to_the_32_elements():
+    if reason := hr.why_absent("cuda"):
+        leave_without("cuda", reason)
+    size, rare = 2**32 + 12345, [5, 2**31 + 1, 2**32 + 7]
+    if hr.Device("cuda").memory_bytes < 4 * size:
+        leave_without("cuda", "the GPU has too little memory")
+    x = hr.zeros(size, dtype="u1", device="cuda")
+    x[rare] = [1, 2, 2]
+    assert hr.nonzero(x)[0].tolist() == rare
+    assert hr.bincount(x).tolist() == [size - 3, 1, 2]
+    chosen = x[x != 1]
+    assert chosen.shape == (size - 1,)
+    assert hr.flatnonzero(chosen).tolist() == [place - 1 for place in rare[1:]]
