@@ -20,6 +20,10 @@ namespace {
 /// A gather of at most one in this many elements of a pending map computes only those.
 constexpr Index gathered_share = 16;
 
+Tensor as_integers(const Tensor& indices, Type type = Type::i64) {
+  return indices.type() == type ? indices : astype(indices, type);
+}
+
 Tensor gather_stored(const Tensor& x, std::span<const Places> places, const Extents& shape,
                      const Extents& axes) {
   SharedLayout layout = contiguous_layout(shape);
@@ -30,9 +34,14 @@ Tensor gather_stored(const Tensor& x, std::span<const Places> places, const Exte
   Index lift = 0;
   for (int axis = 0; axis < shape.rank(); ++axis)
     lift -= std::min<Index>(strides[axis], 0) * std::max<Index>(shape[axis] - 1, 0);
-  Tensor offsets = offsets_in(x.device(), make_pooled<Layout>(shape, strides, lift)) +
-                   (x.layout()->offset - lift);
-  for (const auto& [axis, values] : places) offsets = offsets + values * x.strides()[axis];
+  // Short offsets cost less, and leave a kernel's vectors longer.
+  const Type type = x.storage()->size <= INT32_MAX ? Type::i32 : Type::i64;
+  Tensor offsets =
+      as_integers(offsets_in(x.device(), make_pooled<Layout>(shape, strides, lift)), type) +
+      (x.layout()->offset - lift);
+  for (const auto& [axis, values] : places) {
+    if (x.shape()[axis] > 1) offsets = offsets + as_integers(values, type) * x.strides()[axis];
+  }
   std::shared_ptr<Node> node = make_node(Kind::gather, x.type(), std::move(layout));
   add_input(*node, x);
   add_input(*node, offsets);
@@ -60,10 +69,6 @@ Tensor gather_through(const Tensor& x, std::span<const Places> places, const Ext
     }
   }
   return record(x.device(), std::move(node));
-}
-
-Tensor as_i64(const Tensor& indices) {
-  return indices.type() == Type::i64 ? indices : astype(indices, Type::i64);
 }
 
 /// The CPU must read the indices now, to check them. Copying whole rows as it does so takes less
@@ -95,7 +100,7 @@ std::optional<Tensor> try_copying_rows(const Tensor& x, int axis, const Tensor& 
         source.shape()[2] * bytes, static_cast<std::byte*>(result.memory().handle),
         &has_bad_index});
   };
-  const Tensor spread = as_i64(indices).broadcast_to(indices.shape().with(0, planes));
+  const Tensor spread = as_integers(indices).broadcast_to(indices.shape().with(0, planes));
   consume({&spread, 1}, all_axes(spread) - 1,
           {std::array{runtime::writes(result), runtime::reads(source)}, work});
   if (has_bad_index) return std::nullopt;
@@ -118,7 +123,7 @@ Places places_along(std::string_view operation, const Tensor& x, int axis, const
     require_same_device(operation, x.device(), indices.device());
   const Index extent = x.shape()[axis];
   const bool are_places = check_indices(operation, indices, axis, extent);
-  Tensor wide = as_i64(to_device(indices, x.device()));
+  Tensor wide = as_integers(to_device(indices, x.device()));
   if (are_places) return {axis, std::move(wide)};
   return {axis, clip(where(wide < 0, wide + extent, wide), 0, extent - 1)};
 }
