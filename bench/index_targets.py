@@ -204,8 +204,9 @@ def seconds_of(run: Callable[[], Any], wait: Callable[[Any], object]) -> float:
         wait((run(),))
         return time.perf_counter() - start
 
-    first = once()
-    return first if first > 0.05 else statistics.median(once() for _ in range(5))
+    # The first of these may still compile.
+    fastest = min(once(), once())
+    return fastest if fastest > 0.05 else statistics.median(once() for _ in range(5))
 
 
 class Bench:

@@ -10,6 +10,7 @@ enum {
   SLOT_BITS = 11,
   SLOTS = 1 << SLOT_BITS,  // of the cache, whose tags follow its counts. A tag of 0 is free
   TABLE_WORDS = IS_CACHED ? 2 * SLOTS : LOCAL_BINS,
+  HAS_WEIGHTS = VALUES > 1,  // the high words of their sums then follow the low ones
 };
 
 // The guess is near one edge, which is loaded only if rounding leaves the side in doubt.
@@ -49,9 +50,15 @@ FUNCTION int bin_of(CountSchedule s, GLOBAL const Real* edges, Real last, Real v
 }
 
 // Not every device has atomic operations on 64 bits.
-FUNCTION void add_count(GLOBAL unsigned* counts, u64 key, unsigned count) {
-  const unsigned old = add_global(counts + 2 * key, count);
-  if (MAY_CARRY && old + count < old) add_global(counts + 2 * key + 1, 1);
+FUNCTION void add_count(GLOBAL unsigned* counts, u64 key, unsigned low, unsigned high) {
+  const unsigned old = add_global(counts + 2 * key, low);
+  if (MAY_CARRY && old + low < old) ++high;
+  if (MAY_CARRY && high != 0) add_global(counts + 2 * key + 1, high);
+}
+
+FUNCTION void add_weight(LOCAL unsigned* table, int bins, int key, const unsigned* weight) {
+  const unsigned old = add_local(table + key, weight[0]);
+  add_local(table + bins + key, weight[1] + (old + weight[0] < old ? 1 : 0));
 }
 
 // Keys that are a power of two apart get different slots.
@@ -68,7 +75,7 @@ FUNCTION void count_key(LOCAL unsigned* table, GLOBAL unsigned* counts, u64 key)
   if (holder == 0 || holder == tag) {
     add_local(table + slot, 1);
   } else {
-    add_count(counts, key, 1);
+    add_count(counts, key, 1, 0);
   }
 }
 
@@ -85,7 +92,8 @@ void count_keys(FIRST_GROUP OPERANDS_PARAMETER, CountSchedule s, GLOBAL const Re
   BEGIN_PROLOGUE;
   LOCAL_ARRAY unsigned table[TABLE_WORDS + 1];  // the last word has the highest key
   const int slots = IS_CACHED ? SLOTS : (int)s.bins;
-  for (int k = thread_id(); k < (IS_CACHED ? 2 : 1) * slots; k += GROUP_SIZE) table[k] = 0;
+  for (int k = thread_id(); k < (IS_CACHED || HAS_WEIGHTS ? 2 : 1) * slots; k += GROUP_SIZE)
+    table[k] = 0;
   if (thread_id() == 0) table[TABLE_WORDS] = 0;
   group_barrier();
   wait_for_previous_kernel();
@@ -106,15 +114,17 @@ void count_keys(FIRST_GROUP OPERANDS_PARAMETER, CountSchedule s, GLOBAL const Re
       const u64 key = HAS_EDGES ? (unsigned)bin_of(s, edges, last, real_from_words(words))
                                 : join_words(words[0], value_bytes(0) == 8 ? words[1] : 0);
       if (!HAS_EDGES && exists) highest = max(highest, key >> 32 != 0 ? ~0U : (unsigned)key);
-      if (exists && key < (IS_CACHED ? (u64)s.bins : (unsigned)s.bins))
-        count_key(table, counts, key);
+      if (!exists || key >= (IS_CACHED ? (u64)s.bins : (unsigned)s.bins)) continue;
+      if (HAS_WEIGHTS) add_weight(table, slots, (int)key, value_of(&values, VALUES - 1));
+      if (!HAS_WEIGHTS) count_key(table, counts, key);
     }
   }
   if (!HAS_EDGES) max_local(table + TABLE_WORDS, highest);
   group_barrier();
 
   for (int slot = thread_id(); slot < slots; slot += GROUP_SIZE) {
-    if (table[slot] != 0) add_count(counts, key_in_slot(table, slot), table[slot]);
+    const unsigned high = HAS_WEIGHTS ? table[slots + slot] : 0;
+    if ((table[slot] | high) != 0) add_count(counts, key_in_slot(table, slot), table[slot], high);
   }
   if (!HAS_EDGES && thread_id() == 0) max_global(counts + 2 * s.bins, table[TABLE_WORDS]);
 }

@@ -1,11 +1,14 @@
 #include "array/counting.hpp"
 
+#include <cmath>
+
 #include "array/memory_access.hpp"
 #include "array/prologue.hpp"
 #include "array/promotion.hpp"
 #include "array/scatter.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
+#include "core/index_math.hpp"
 #include "headrace/selection.hpp"
 #include "problems/backend.hpp"
 
@@ -24,32 +27,75 @@ Index length_for(const Tensor& keys) {
   detail::reject("bincount", "the value {} is negative", static_cast<Index>(highest));
 }
 
-}  // namespace
-
-Tensor counts_of(const Tensor& values, Index bins, const std::optional<Tensor>& edges,
-                 detail::Edges guess) {
+Tensor run_count(std::vector<Tensor> values, Index bins, const std::optional<Tensor>& edges = {},
+                 detail::Edges guess = {}) {
   if (bins >= Index{1} << 42)
     detail::fail(Error::Kind::out_of_memory, "there is no room for {} counts", bins);
-  Tensor counts = zeros({bins + 1}, {Type::i64, values.device()});
-  if (values.size() == 0 || bins == 0) return counts;
+  Tensor counts = zeros({bins + 1}, {Type::i64, values[0].device()});
+  if (values[0].size() == 0 || bins == 0) return counts;
   const View written = memory_to_write(counts);
   const View read = edges ? memory_to_read(*edges) : written;
   if (edges) guess.handle = read.memory().handle;
   const auto work = [&](Queue& queue, const detail::Prologue& prologue) {
     queue.impl().run(detail::Counting{prologue, guess, bins, written.memory().handle});
   };
-  consume(std::array{prologue_input(values)}, all_axes(values),
+  for (Tensor& value : values) value = prologue_input(value);
+  consume(values, all_axes(values[0]),
           {std::array{runtime::writes(written), runtime::reads(read)}, work});
   return counts;
 }
 
-Tensor sums_by_key(const Tensor& keys, const Tensor& weights, Index bins) {
-  Tensor sums = zeros({bins}, {weights.type(), weights.device()});
+/// Sums of integers do not depend on their order, so a GPU needs no sort for them. The weights are
+/// cut into a few integers, which lose no bit, unless they lie too far apart for that.
+std::optional<Tensor> try_summing_in_fixed_point(const Tensor& keys, const Tensor& weights,
+                                                 Index bins) {
+  constexpr int max_digits = 4;
+  const Tensor wide = astype(weights, Type::f64);
+  const std::vector<double> sizes =
+      stack({min(where(wide == 0, HUGE_VAL, abs(wide))), max(abs(wide))}).to_vector<double>();
+  if (!(sizes[0] > 0x1p-800 && sizes[1] < 0x1p800 && sizes[1] > 0)) return std::nullopt;
+  const int top = std::ilogb(sizes[1]) + 1;
+  const int bottom = is_floating(weights.type())
+                         ? std::ilogb(sizes[0]) + std::ilogb(finfo(weights.type()).eps)
+                         : 0;
+  const int digit_bits = std::min(52, 62 - static_cast<int>(detail::log2_floor(keys.size())));
+  if (top - bottom > max_digits * digit_bits) return std::nullopt;
+  Tensor sums = zeros({bins}, {Type::f64, keys.device()});
+  for (int place = bottom; place < top; place += digit_bits) {
+    const auto from = [&](int lowest) { return trunc(wide * std::ldexp(1, -lowest)); };
+    const Tensor counts = run_count(
+        {keys,
+         astype(from(place) - from(place + digit_bits) * std::ldexp(1, digit_bits), Type::i64)},
+        bins);
+    sums = sums + astype(counts.slice(0, bins), Type::f64) * std::ldexp(1, place);
+  }
+  return sums;
+}
+
+}  // namespace
+
+Tensor counts_of(const Tensor& values, Index bins, const std::optional<Tensor>& edges,
+                 detail::Edges guess) {
+  return run_count({values}, bins, edges, guess);
+}
+
+Tensor sums_by_key(const Tensor& keys, const Tensor& weights, Index bins, Type type) {
+  const Device device = keys.device();
+  if (device.info().backend != Backend::cpu && !is_small_for_gpu(keys) &&
+      bins <= detail::max_weighted_bins) {
+    const Tensor wide = astype(keys, Type::i64);
+    if (type == Type::i64) return run_count({wide, astype(weights, type)}, bins).slice(0, bins);
+    if (type == Type::f64) {
+      if (std::optional<Tensor> sums = try_summing_in_fixed_point(wide, weights, bins))
+        return *std::move(sums);
+    }
+  }
+  Tensor sums = zeros({bins}, {type, device});
   if (bins == 0) return sums;
   ScatterTarget target{"bincount", sums};
   target.index({0, astype(keys, Type::i64)});
   target.skip(astype(keys, Type::u64) >= bins);
-  std::move(target).write(detail::Combination::add, weights, 0);
+  std::move(target).write(detail::Combination::add, astype(weights, type), 0);
   return sums;
 }
 
@@ -82,9 +128,9 @@ Tensor bincount(const Tensor& x, const std::optional<Tensor>& weights, Index min
   Recording recording;
   if (x.size() == 0) return recording.finish(zeros({min_length}, {Type::i64, x.device()}));
   if (weights) {
-    return recording.finish(
-        sums_by_key(x, astype(to_device(*weights, x.device()), widest_real(x.device())),
-                    std::max(length_for(x), min_length)));
+    return recording.finish(sums_by_key(x, to_device(*weights, x.device()),
+                                        std::max(length_for(x), min_length),
+                                        widest_real(x.device())));
   }
   // The pass that finds the highest key also counts, into a guess at the length.
   const Tensor keys = size_of(x.type()) < 4 ? astype(x, Type::i32) : x;

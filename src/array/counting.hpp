@@ -12,8 +12,8 @@ namespace headrace::array {
 Tensor counts_of(const Tensor& values, Index bins, const std::optional<Tensor>& edges = {},
                  detail::Edges guess = {});
 
-/// For each key under `bins`, the sum of the weights of its shape that have it.
-Tensor sums_by_key(const Tensor& keys, const Tensor& weights, Index bins);
+/// For each key under `bins`, the sum of the weights of its shape that have it, in `type`.
+Tensor sums_by_key(const Tensor& keys, const Tensor& weights, Index bins, Type type);
 
 /// `repeat` along an axis, with one count for each of its elements. The host waits for their sum.
 Tensor repeat_each(const Tensor& x, const Tensor& counts, int axis);

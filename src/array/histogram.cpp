@@ -111,7 +111,7 @@ Tensor totals_in_bins(const Tensor& x, const Tensor& edges, const Tensor& host_e
     const Type given = weights->type();
     const Type wide = is_floating(given) ? result_type(given, widest_real(device)) : Type::i64;
     const Tensor keys = bins_by_search(astype(x, common), astype(edges, common));
-    return astype(sums_by_key(keys, astype(to_device(*weights, device), wide), bins), given);
+    return astype(sums_by_key(keys, to_device(*weights, device), bins, wide), given);
   }
   const Type real = is_floating(common) ? common : widest_real(device);
   const double exact = real == Type::f64 ? 0x1p53 : 0x1p24;

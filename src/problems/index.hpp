@@ -36,12 +36,16 @@ struct Edges {
 /// Adds 1 to counts[key] for each place whose key is under `bins`. With edges the key is the
 /// value's bin. Without, it is the value, of 4 or 8 bytes and taken as unsigned, and counts[bins]
 /// rises to the highest key, or to 2^32 - 1 if that is less.
+///
+/// On a GPU, with up to max_weighted_bins, a second value may be an i64 to add in place of 1.
 struct Counting {
   const Prologue& values;
   Edges edges;
   Index bins;
   void* counts;  // bins + 1 i64s
 };
+
+inline constexpr Index max_weighted_bins = 4000;
 
 /// Copies a row of the source to each place of the result. The value is an i64 that numbers the row
 /// in the plane that its line has, from the end if it is negative. Strides are in bytes.

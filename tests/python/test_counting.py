@@ -45,6 +45,18 @@ def test_bincount_of_formulas_with_weights(device):
     assert_same(total(on(device, host), on(device, weights)), found)
 
 
+def test_weights_of_any_size_keep_their_own_bins_precision(device):
+    dice = np.random.default_rng(5)
+    keys = dice.integers(8, size=LARGE)
+    for spread in (0, 12, 90):
+        weights = dice.uniform(-1, 2, LARGE) * 2.0 ** (spread * (keys - 4))
+        found = hr.bincount(on(device, keys), on(device, weights))
+        assert_allclose(found.numpy(), np.bincount(keys, weights), 1e-12, strict=True)
+    weights = np.where(np.arange(LARGE) == 9, np.nan, 0)
+    assert_same(hr.bincount(on(device, keys), on(device, weights)), np.bincount(keys, weights))
+    assert_histograms_agree(device, keys, 3, (1, 6), weights=dice.integers(-(2**35), 2**35, LARGE))
+
+
 def near_edges(dice, edges, dtype):
     """Each edge and its two neighbours, among numbers that are anywhere or nowhere."""
     given = edges.astype(dtype)

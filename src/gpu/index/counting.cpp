@@ -6,6 +6,8 @@
 namespace headrace::gpu {
 namespace {
 
+static_assert(2 * detail::max_weighted_bins <= LOCAL_BINS);
+
 const FusedRecipe& counting_recipe(std::string_view reals) {
   return prologue_recipe(
       {reals, "index/schedules.h", "index/batch.h", "index/count.cl"}, {"count_keys"},
@@ -44,7 +46,8 @@ void run_counting(GpuQueue& queue, const detail::Counting& problem) {
   const Kernels& kernels =
       walk.kernels(type == Type::f64 ? in_f64 : in_f32, vector,
                    {group_size, batch, edges.handle != nullptr, bins > LOCAL_BINS,
-                    edges.handle && edges.margin < 0.25 && bins<1 << 22, size> UINT32_MAX});
+                    edges.handle && edges.margin < 0.25 && bins<1 << 22, size> UINT32_MAX ||
+                        detail::value_count(values) > 1});
   walk.launch(kernels[0], {detail::divide_up(size, span), group_size, true}, schedule, edges.handle,
               counts);
 }
