@@ -1,5 +1,7 @@
 // Binary searches with no branches, several at a time so that their cache misses overlap.
 
+#include <cstring>
+
 #include "cpu/fused/prologue.hpp"
 #include "cpu/sort/routines.hpp"
 #include "cpu/sort/words.hpp"

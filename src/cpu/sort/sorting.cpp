@@ -1,5 +1,6 @@
 // Highway's vqsort sorts what one thread has. A line that several threads share, or of which few
-// ranks are wanted, is first split into buckets, at splitters from a sorted sample.
+// ranks are wanted, is first split into buckets, at splitters from a sorted sample. Short lines
+// take a vector's lane each.
 
 #include <hwy/contrib/sort/vqsort.h>
 
@@ -92,49 +93,83 @@ class SplitterTree {
 template <class Word>
 class LineSorter {
  public:
-  LineSorter(const Sorting& problem, WordCode<Word> words)
+  LineSorter(const Sorting& problem, const WordLoops& loops)
       : problem_{problem},
-        words_{words},
+        loops_{loops},
         code_{sort::key_code(problem.type, problem.descending)},
+        lines_{problem.source->lines.size()},
         length_{problem.source->along.size()} {}
 
   void run(QueueImpl& queue, fused::Executor& executor) const {
-    const Index lines = problem_.source->lines.size();
-    const double effort = 8.0 * static_cast<double>(lines * length_) * sizeof(Word);
-    const int threads = threads_for(effort);
-    if (threads == 1 || lines >= 2 * Index{threads} || length_ < 8 * long_line) {
-      const bool splits = length_ >= long_line && problem_.wanted.head <= length_ / 8;
-      const Index bytes = LineMemory<Word>::bytes(length_, splits, 1);
-      const Index users = std::min<Index>(threads, lines);
-      auto* const scratch = static_cast<std::byte*>(queue.scratch(users * bytes));
-      std::atomic<Index> next = 0;
-      const Index run = std::max<Index>(1, std::min(lines / (8 * users), 16384 / length_));
-      fused::PrologueJob job{executor, *problem_.source, effort};
-      job.share(users, [&](fused::PrologueReader& reader, Range own) {
-        const LineMemory<Word> memory{scratch + own.first * bytes, length_, splits, 1};
-        for (Index first = next.fetch_add(run); first < lines; first = next.fetch_add(run)) {
-          for (Index line = first; line < std::min(first + run, lines); ++line) {
-            read(reader, line, {0, length_}, memory.words);
-            splits ? split(line, memory, 1, 1) : finish(line, memory.words, {0, length_});
-          }
-        }
-      });
-      return;
-    }
-    const Index parts = std::min(Index{4} * threads, length_ / long_line);
-    const LineMemory<Word> memory{queue.scratch(LineMemory<Word>::bytes(length_, true, parts)),
-                                  length_, true, parts};
+    const double effort = 8.0 * static_cast<double>(lines_ * length_) * sizeof(Word);
     fused::PrologueJob job{executor, *problem_.source, effort};
-    for (Index line = 0; line < lines; ++line) {
-      job.share(parts, [&](fused::PrologueReader& reader, Range own) {
-        read(reader, line, {part(own.first, parts).first, part(own.end, parts).first},
-             memory.words);
-      });
-      split(line, memory, parts, threads);
+    const int threads = job.threads();
+    if (loops_.sort_lines && length_ <= longest_in_lanes && lines_ >= lines_in_lanes) {
+      sort_in_lanes(queue, job);
+    } else if (threads == 1 || lines_ >= 2 * Index{threads} || length_ < 8 * long_line) {
+      sort_each_alone(queue, job);
+    } else {
+      sort_each_together(queue, job);
     }
   }
 
  private:
+  bool is_selection() const { return problem_.wanted.head <= length_ / 8; }
+
+  /// Calls work(reader, memory, first line) for every `step` lines. A thread has `bytes` of memory.
+  template <class Work>
+  void share_lines(QueueImpl& queue, fused::PrologueJob& job, Index step, Index bytes,
+                   const Work& work) const {
+    const Index steps = divide_up(lines_, step);
+    const Index users = std::min<Index>(job.threads(), steps);
+    auto* const scratch = static_cast<std::byte*>(queue.scratch(users * bytes));
+    const Index run = std::max<Index>(1, std::min(steps / (8 * users), 65536 / (step * length_)));
+    std::atomic<Index> next = 0;
+    job.share(users, [&](fused::PrologueReader& reader, Range own) {
+      for (Index first = next.fetch_add(run); first < steps; first = next.fetch_add(run)) {
+        for (Index k = first; k < std::min(first + run, steps); ++k)
+          work(reader, scratch + own.first * bytes, k * step);
+      }
+    });
+  }
+
+  void sort_in_lanes(QueueImpl& queue, fused::PrologueJob& job) const {
+    const auto sort_some = [&](fused::PrologueReader& reader, void* memory, Index first) {
+      auto* const words = static_cast<Word*>(memory);
+      const Index count = std::min(lines_in_lanes, lines_ - first);
+      if (!problem_.indices.handle) read(reader, first, {0, count * length_}, words);
+      for (Index k = 0; problem_.indices.handle && k < count; ++k)
+        read(reader, first + k, {0, length_}, words + k * length_);
+      loops_.sort_lines(words, length_);
+      if (problem_.wanted.head == length_) return store(first, 0, words, count * length_);
+      for (Index k = 0; k < count; ++k) store_wanted(first + k, words + k * length_, {0, length_});
+    };
+    share_lines(queue, job, lines_in_lanes, lines_in_lanes * length_ * Index{sizeof(Word)}, sort_some);
+  }
+
+  void sort_each_alone(QueueImpl& queue, fused::PrologueJob& job) const {
+    const bool splits = length_ >= long_line && is_selection();
+    share_lines(queue, job, 1, LineMemory<Word>::bytes(length_, splits, 1),
+                [&](fused::PrologueReader& reader, void* own, Index line) {
+                  const LineMemory<Word> memory{own, length_, splits, 1};
+                  read(reader, line, {0, length_}, memory.words);
+                  splits ? split(line, memory, 1, 1) : finish(line, memory.words, {0, length_});
+                });
+  }
+
+  void sort_each_together(QueueImpl& queue, fused::PrologueJob& job) const {
+    const Index parts = std::min(Index{4} * job.threads(), length_ / long_line);
+    const LineMemory<Word> memory{queue.scratch(LineMemory<Word>::bytes(length_, true, parts)),
+                                  length_, true, parts};
+    for (Index line = 0; line < lines_; ++line) {
+      job.share(parts, [&](fused::PrologueReader& reader, Range own) {
+        read(reader, line, {part(own.first, parts).first, part(own.end, parts).first},
+             memory.words);
+      });
+      split(line, memory, parts, job.threads());
+    }
+  }
+
   Range part(Index k, Index parts) const {
     return {k * length_ / parts, (k + 1) * length_ / parts};
   }
@@ -144,35 +179,41 @@ class LineSorter {
     reader.read({start + positions.first, start + positions.end},
                 [&](const fused::ValueBlock& block) {
                   const Index position = block.first - start;
-                  words_.encode(block.values[0], block.count, position, code_, words + position);
+                  loops_.encode(block.values[0], block.count, position, code_, words + position);
                 });
   }
 
-  /// Sorts the words that have these ranks, and stores those that are wanted.
-  void finish(Index line, Word* words, Range ranks) const {
-    sort_words(words + ranks.first, ranks.size());
-    const sort::Wanted& wanted = problem_.wanted;
-    const auto store = [&](Index rank, Index count, Index place) {
-      const auto at = [&](const Address& result, Index bytes) -> std::byte* {
-        if (!result.handle) return nullptr;
-        return static_cast<std::byte*>(result.handle) + result.offset +
-               (line * (wanted.head + wanted.picks) + place) * bytes;
-      };
-      words_.decode(words + rank, count, code_, at(problem_.values, size_of(problem_.type)),
-                    reinterpret_cast<Index*>(at(problem_.indices, 8)));
+  /// From a place in a line of the results.
+  void store(Index line, Index place, const Word* words, Index count) const {
+    const auto at = [&](const Address& result, Index bytes) -> std::byte* {
+      if (!result.handle) return nullptr;
+      return static_cast<std::byte*>(result.handle) + result.offset +
+             (line * (problem_.wanted.head + problem_.wanted.picks) + place) * bytes;
     };
+    loops_.decode(words, count, code_, at(problem_.values, size_of(problem_.type)),
+                  reinterpret_cast<Index*>(at(problem_.indices, 8)));
+  }
+
+  /// The words of these ranks are in their places.
+  void store_wanted(Index line, const Word* words, Range ranks) const {
+    const sort::Wanted& wanted = problem_.wanted;
     if (ranks.first < wanted.head)
-      store(ranks.first, std::min(ranks.end, wanted.head) - ranks.first, ranks.first);
+      store(line, ranks.first, words + ranks.first, std::min(ranks.end, wanted.head) - ranks.first);
     for (Index k = 0; k < wanted.picks; ++k) {
       const Index rank = wanted.ranks[k];
-      if (rank >= ranks.first && rank < ranks.end) store(rank, 1, wanted.head + k);
+      if (rank >= ranks.first && rank < ranks.end) store(line, wanted.head + k, words + rank, 1);
     }
+  }
+
+  void finish(Index line, Word* words, Range ranks) const {
+    sort_words(words + ranks.first, ranks.size());
+    store_wanted(line, words, ranks);
   }
 
   void split(Index line, const LineMemory<Word>& memory, Index parts, int threads) const {
     // A selection gains little from more buckets than it takes to share out the wanted ones.
     const Index wanted_buckets =
-        problem_.wanted.head > length_ / 8 ? max_buckets : Index{16} * threads;
+        is_selection() ? Index{16} * threads : max_buckets;
     const auto bits = static_cast<int>(
         log2_floor(std::min({max_buckets, wanted_buckets, length_ / (long_line / 16)})));
     const SplitterTree<Word> tree{memory.words, length_, bits, memory.moved};
@@ -209,24 +250,20 @@ class LineSorter {
   }
 
   const Sorting& problem_;
-  WordCode<Word> words_;
+  WordLoops loops_;
   sort::KeyCode code_;
+  Index lines_;
   Index length_;
 };
 
 }  // namespace
 
 void run_sorting(QueueImpl& queue, fused::Executor& executor, const Sorting& problem) {
-  with_bits_of(problem.type, [&]<class Bits>(Bits) {
-    const auto run = [&](auto words) { LineSorter{problem, words}.run(queue, executor); };
-    if (!problem.indices.handle)
-      return run(word_code<Bits, typename sort::Keys<sizeof(Bits)>::Key, false>());
-    if constexpr (sizeof(Bits) <= 4) {
-      if (problem.source->along.size() >> 32 == 0)
-        return run(word_code<Bits, std::uint64_t, true>());
-    }
-    run(word_code<Bits, Uint128, true>());
-  });
+  const WordLoops loops =
+      word_loops(problem.type, problem.indices.handle != nullptr, problem.source->along.size());
+  if (loops.word_bytes == 4) return LineSorter<std::uint32_t>{problem, loops}.run(queue, executor);
+  if (loops.word_bytes == 8) return LineSorter<std::uint64_t>{problem, loops}.run(queue, executor);
+  LineSorter<Uint128>{problem, loops}.run(queue, executor);
 }
 
 }  // namespace headrace::cpu

@@ -2,7 +2,7 @@
 
 // The CPU sorts unsigned words. A word is a key, or a key above its element's position.
 
-#include <cstring>
+#include <cstddef>
 
 #include "problems/sort.hpp"
 
@@ -10,48 +10,28 @@ namespace headrace::cpu {
 
 __extension__ using Uint128 = unsigned __int128;
 
-/// How the elements of one problem become words, and the words its results.
-template <class Word>
-struct WordCode {
+/// The short lines that sort_lines takes at once, and the longest.
+inline constexpr Index lines_in_lanes = 16;
+inline constexpr Index longest_in_lanes = 192;
+
+/// The vector loops of one kind of word.
+struct WordLoops {
+  Index word_bytes;
   void (*encode)(const std::byte* elements, Index count, Index first_position,
-                 detail::sort::KeyCode code, Word* words);
+                 detail::sort::KeyCode code, void* words);
   /// Either result may be null.
-  void (*decode)(const Word* words, Index count, detail::sort::KeyCode code, std::byte* values,
+  void (*decode)(const void* words, Index count, detail::sort::KeyCode code, std::byte* values,
                  Index* indices);
+  /// Of lines that lie end to end. It is null if vectors cannot compare the words.
+  void (*sort_lines)(void* words, Index length);
 };
 
-template <class Bits, class Word, bool HasTies>
-WordCode<Word> word_code() {
-  using Keys = detail::sort::Keys<sizeof(Bits)>;
-  using Key = typename Keys::Key;
-  constexpr int tie_bits = HasTies ? 4 * sizeof(Word) : 0;
-  const auto encode = [](const std::byte* __restrict elements, Index count, Index first_position,
-                         detail::sort::KeyCode code, Word* __restrict words) {
-    for (Index k = 0; k < count; ++k) {
-      Bits bits = 0;
-      std::memcpy(&bits, elements + k * sizeof bits, sizeof bits);
-      const Key key = Keys::encoded(bits, code);
-      words[k] = HasTies ? Word{Keys::merged(key, code)} << tie_bits |
-                               static_cast<std::uint64_t>(first_position + k)
-                         : key;
-    }
-  };
-  const auto decode = [](const Word* __restrict words, Index count, detail::sort::KeyCode code,
-                         std::byte* __restrict values, Index* __restrict indices) {
-    for (Index k = 0; values && k < count; ++k) {
-      const auto bits =
-          static_cast<Bits>(Keys::decoded(static_cast<Key>(words[k] >> tie_bits), code));
-      std::memcpy(values + k * sizeof bits, &bits, sizeof bits);
-    }
-    for (Index k = 0; HasTies && k < count; ++k)
-      indices[k] = static_cast<Index>(words[k] & ((Word{1} << tie_bits) - 1));
-  };
-  return {encode, decode};
-}
+/// `length` is that of a line.
+WordLoops word_loops(Type type, bool has_ties, Index length);
 
 /// visit(Bits{}), for the unsigned integer of the type's size.
 template <class Visit>
-void with_bits_of(Type type, const Visit& visit) {
+auto with_bits_of(Type type, const Visit& visit) {
   switch (size_of(type)) {
     case 1: return visit(std::uint8_t{});
     case 2: return visit(std::uint16_t{});
