@@ -52,16 +52,20 @@ typedef struct {
   Index slots;  // the most that can be listed
 } Segments;
 
+enum { MAX_TILES_TOGETHER = 4 };
+
 // One pass, which splits each segment into 2^bits buckets.
 typedef struct {
   Segments segments;
   Index bits;
-  Index parts;  // the groups that share a segment
+  Index parts;           // the groups that share a segment
+  Index tiles_together;  // that one of those takes at a time
   Index splitter_keys;
   Index splitter_ties;
   Index totals;   // of each bucket
-  Index offsets;  // of each part within each bucket
+  Index offsets;  // of each tile within each bucket
   Index digits;
+  Index tile_segments;
 } Pass;
 
 // The two arrays of items.

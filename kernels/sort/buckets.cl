@@ -1,14 +1,14 @@
 // Sorts the last pass's buckets on chip, and writes the results.
 //
 // A bucket is a narrow slice of its line's distribution, so its keys are spread almost evenly over
-// their range. One radix pass with as many bins as a tile has items then leaves few in each bin,
-// and an item finds its rank among those by comparisons. A bucket with a crowded bin takes the
-// network instead, and so do the pieces of one that is larger than a tile.
+// their range. One radix pass then leaves few items in each bin, and small networks over
+// overlapping windows finish the sort. A bucket with a crowded bin takes the whole network instead,
+// and so do the pieces of one that is larger than a tile.
 
-enum { BIN_WORDS = TILE / 2, WORDS_PER_THREAD = ITEMS / 2, CROWDED = 48 };
+enum { BINS_PER_THREAD = 8, BINS = BINS_PER_THREAD * GROUP_SIZE, CROWDED = 120 };
 
 // What a group finds of its bucket, each as a maximum.
-enum { TOP_BIT, BITS_FROM_LOWEST, LOW_KEY, HIGH_KEY, LOW_TIE, HIGH_TIE, FULLEST_BIN, FACTS };
+enum { TOP_BIT, BITS_FROM_LOWEST, LOW_KEY, HIGH_KEY, LOW_TIE, HIGH_TIE, LAST_IN_BIN, FACTS };
 
 // A bin is some bits of the key, less their least value. If the keys need few, the tie's follow.
 typedef struct {
@@ -26,35 +26,37 @@ FUNCTION int width_of(u64 bits) {
   return high != 0 ? 64 - leading_zeros(high) : 32 - leading_zeros((unsigned)bits);
 }
 
+// Under 2^31.
 FUNCTION unsigned window_of_tie(Position tie) {
   return (unsigned)(tie >> 2 * (sizeof(Position) - 4));
 }
 
 FUNCTION unsigned bin_of(Binning binning, Item item) {
-  const unsigned bin =
-      ((unsigned)(item.key >> binning.window) - binning.low_key) >> binning.key_shift;
-  if (!HAS_TIES) return bin;
-  const unsigned tie = window_of_tie(item.tie) - binning.low_tie;
-  return bin << binning.tie_bits | (binning.tie_bits > 0 ? tie >> binning.tie_shift : 0);
+  const unsigned key = (unsigned)(item.key >> binning.window) - binning.low_key;
+  // Equal keys with no ties are spread out too, as atomic operations on one word take turns.
+  const unsigned tie = HAS_TIES ? (window_of_tie(item.tie) - binning.low_tie) >> binning.tie_shift
+                                : thread_id() & ((1U << binning.tie_bits) - 1);
+  return (key >> binning.key_shift << binning.tie_bits) + tie;
 }
 
-#define FOR_OWN_ITEMS(e, count) UNROLL for (int e = 0; e < ITEMS; ++e) if (e * GROUP_SIZE < (count))
+// The thread's items, in whole batches of four. Those past the bucket's count repeat its last.
+#define FOR_OWN_ITEMS(e, count)                                                                    \
+  UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) if (e % 4 == 0 && e * GROUP_SIZE >= (count)) break; \
+  else
 
-// A thread's items past the bucket's count repeat the first.
-FUNCTION Binning choose_binning(const Item* items, Key first, int count, LOCAL unsigned* facts) {
+// `any` is one of the bucket's keys.
+FUNCTION Binning choose_binning(const Item* items, Key any, int count, LOCAL unsigned* facts) {
   Key differing = 0;
-  FOR_OWN_ITEMS(e, count) differing |= items[e].key ^ first;
-  max_local(&facts[TOP_BIT], width_of(differing));
+  FOR_OWN_ITEMS(e, count) differing |= items[e].key ^ any;
+  if (sizeof(Key) == 8) max_local(&facts[TOP_BIT], width_of(differing));
   max_local(&facts[BITS_FROM_LOWEST], differing == 0 ? 0 : 65 - width_of(differing & -differing));
-  group_barrier();
-  const int lowest = (64 - (int)facts[BITS_FROM_LOWEST]) % 64;
-  Binning binning;
-  binning.window = max((int)facts[TOP_BIT] - 32, lowest);
+  if (sizeof(Key) == 8) group_barrier();
+  const int top = sizeof(Key) == 8 ? max((int)facts[TOP_BIT] - 32, 0) : 0;
 
   unsigned low_key = ~0U, high_key = 0, low_tie = ~0U, high_tie = 0;
   FOR_OWN_ITEMS(e, count) {
-    low_key = min(low_key, (unsigned)(items[e].key >> binning.window));
-    high_key = max(high_key, (unsigned)(items[e].key >> binning.window));
+    low_key = min(low_key, (unsigned)(items[e].key >> top));
+    high_key = max(high_key, (unsigned)(items[e].key >> top));
     low_tie = min(low_tie, window_of_tie(items[e].tie));
     high_tie = max(high_tie, window_of_tie(items[e].tie));
   }
@@ -65,48 +67,51 @@ FUNCTION Binning choose_binning(const Item* items, Key first, int count, LOCAL u
     max_local(&facts[HIGH_TIE], high_tie);
   }
   group_barrier();
+  Binning binning;
+  binning.window = top;
   binning.low_key = ~facts[LOW_KEY];
   binning.low_tie = ~facts[LOW_TIE];
-  const int spare = width_of(TILE - 1) - width_of(facts[HIGH_KEY] - binning.low_key);
-  binning.key_shift = max(-spare, 0);
-  binning.is_exact = spare >= 0 && binning.window == lowest;
+  // The keys all end in the same `lowest` bits.
+  const int lowest = (64 - (int)facts[BITS_FROM_LOWEST]) % 64;
+  const int idle = max(lowest - top, 0);
+  const int spare = width_of(BINS - 1) + idle - width_of(facts[HIGH_KEY] - binning.low_key);
+  binning.key_shift = idle + max(-spare, 0);
+  binning.is_exact = spare >= 0 && lowest >= top;
   binning.tie_bits = binning.is_exact ? spare : 0;
   binning.tie_shift = max(width_of(facts[HIGH_TIE] - binning.low_tie) - binning.tie_bits, 0);
   return binning;
 }
 
-// Turns the bins' counts, of 16 bits each, into their starts.
-FUNCTION void find_starts(LOCAL unsigned* bins, LOCAL unsigned* workspace) {
-  LOCAL uint4* const own = (LOCAL uint4*)bins + 2 * thread_id();
-  const uint4 low = own[0];
-  const uint4 high = own[1];
-  unsigned words[WORDS_PER_THREAD] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-  unsigned sum = 0;
-  UNROLL for (int w = 0; w < WORDS_PER_THREAD; ++w) sum += words[w];
+// Turns the bins' counts into their starts.
+FUNCTION void find_starts(LOCAL uint4* bins, LOCAL unsigned* workspace) {
+  uint4 low = bins[2 * thread_id()];
+  uint4 high = bins[2 * thread_id() + 1];
+  unsigned ends[BINS_PER_THREAD] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+  UNROLL_A_LOT for (int k = 1; k < BINS_PER_THREAD; ++k) ends[k] += ends[k - 1];
   unsigned total;
-  unsigned start = sum_before((sum & 0xFFFF) + (sum >> 16), workspace, &total);
-  UNROLL for (int w = 0; w < WORDS_PER_THREAD; ++w) {
-    const unsigned counts = words[w];
-    words[w] = start * 0x10001U + (counts << 16);
-    start += counts * 0x10001U >> 16;
-  }
-  UNROLL for (int k = 0; k < 2; ++k) {
-    uint4 starts;
-    starts.x = words[4 * k], starts.y = words[4 * k + 1];
-    starts.z = words[4 * k + 2], starts.w = words[4 * k + 3];
-    own[k] = starts;
-  }
-  if (thread_id() == 0) bins[BIN_WORDS] = total;
+  const unsigned start = sum_before(ends[BINS_PER_THREAD - 1], workspace, &total);
+  low.x = start, low.y = start + ends[0], low.z = start + ends[1], low.w = start + ends[2];
+  high.x = start + ends[3], high.y = start + ends[4], high.z = start + ends[5],
+  high.w = start + ends[6];
+  bins[2 * thread_id()] = low;
+  bins[2 * thread_id() + 1] = high;
 }
 
-FUNCTION void store_rank(Results results, KeyCode code, ResultLine at, Index rank, Item item) {
-  if (rank < results.wanted.head) store_result(results, code, at, rank, item);
-  if (results.wanted.picks == 0) return;
-  unsigned picks = 0;
-  UNROLL for (int k = 0; k < MAX_PICKS; ++k) picks |= (unsigned)(results.wanted.ranks[k] == rank)
-                                                      << k;
-  ROLLED for (int k = 0; k < results.wanted.picks && picks >> k != 0; ++k) {
-    if ((picks >> k & 1) != 0) store_result(results, code, at, results.wanted.head + k, item);
+// Sorts a tile whose items are out of order only within runs of up to `run`. It is an odd-even
+// transposition sort of blocks of 8, which takes a round for each block that a run can touch.
+FUNCTION void sort_runs(ItemTile tile, int count, int run) {
+  const int rounds = run > 1 ? (run + 14) / 8 : 0;
+  ROLLED for (int round = 0; round < rounds; ++round) {
+    const int shift = round % 2 * 8;
+    const int first = thread_id() * ITEMS + shift;
+    if (first + shift < count) {
+      const unsigned halves[2] = {swizzled(first), swizzled(first + 8)};
+      Item items[ITEMS];
+      UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) items[e] = get_item(tile, halves[e / 8] ^ e % 8);
+      sort_in_registers(items, round == 0 ? 0 : 3, 4);
+      UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) put_item(tile, halves[e / 8] ^ e % 8, items[e]);
+    }
+    group_barrier();
   }
 }
 
@@ -131,89 +136,111 @@ FUNCTION Index rank_in_pieces(ItemArray pieces, Index count, Index k, Item item)
   return rank;
 }
 
-RESIDENT_KERNEL(GROUP_SIZE, OCCUPANCY)
+// Leaves a bucket that fits the tile sorted there. A larger one becomes sorted pieces in memory.
+FUNCTION void sort_by_network(ItemTile tile, ItemArray array, Index count) {
+  ROLLED for (Index done = 0; done < count; done += TILE) {
+    const int size = (int)min(count - done, (Index)TILE);
+    const int bits = width_of(size - 1);
+    ROLLED for (int k = thread_id(); k < max(1 << bits, (int)ITEMS); k += GROUP_SIZE)
+        put_item(tile, swizzled(k), k < size ? load_item(array, done + k) : last_item());
+    sort_tile(tile, bits, 1 << bits);
+    ROLLED for (int k = thread_id(); k < size && count > TILE; k += GROUP_SIZE)
+        store_item(array, done + k, get_item(tile, swizzled(k)));
+    group_barrier_with_global();
+  }
+}
+
+FUNCTION void store_pieces(Results results, KeyCode code, ResultLine at, ItemArray pieces,
+                           Segment bucket) {
+  ROLLED for (Index k = thread_id(); k < bucket.count; k += GROUP_SIZE) {
+    const Item item = load_item(pieces, k);
+    const Index rank = bucket.first + rank_in_pieces(pieces, bucket.count, k, item);
+    if (rank < results.wanted.head) store_result(results, code, at, rank, item);
+    ROLLED for (int pick = 0; pick < results.wanted.picks; ++pick) {
+      if (rank_of_pick(results.wanted, pick) == rank)
+        store_result(results, code, at, results.wanted.head + pick, item);
+    }
+  }
+}
+
+FUNCTION void store_tile(Results results, KeyCode code, ResultLine at, ItemTile tile,
+                         Segment bucket) {
+  const int in_head = (int)min(max(results.wanted.head - bucket.first, (Index)0), bucket.count);
+  ResultLine own = at;
+  own.values += (bucket.first + thread_id()) * KEY_BYTES;
+  own.indices += bucket.first + thread_id();
+  Item items[ITEMS];
+  FOR_OWN_ITEMS(e, in_head)
+  items[e] = get_item(tile, swizzled(thread_id()) ^ swizzled(e * GROUP_SIZE));
+  FOR_OWN_ITEMS(e, in_head) {
+    if (e * GROUP_SIZE < in_head - thread_id())
+      store_result(results, code, own, e * GROUP_SIZE, items[e]);
+  }
+  if (thread_id() >= results.wanted.picks) return;
+  const Index k = rank_of_pick(results.wanted, thread_id()) - bucket.first;
+  if (k >= 0 && k < bucket.count)
+    store_result(results, code, at, results.wanted.head + thread_id(),
+                 get_item(tile, swizzled((unsigned)k)));
+}
+
+KERNEL(GROUP_SIZE)
 void sort_buckets(FIRST_GROUP Segments buckets, Items source, KeyCode code, Results results,
                   GLOBAL char* scratch, GLOBAL char* value_memory, GLOBAL char* index_memory) {
   DECLARE_TILE(tile);
-  LOCAL_ARRAY uint4 bin_vectors[BIN_WORDS / 4 + 1];
+  LOCAL_ARRAY uint4 bin_vectors[(BINS + GROUP_SIZE) / 4];  // the last take items that are not there
   LOCAL_ARRAY unsigned facts[FACTS];
   LOCAL_ARRAY unsigned workspace[SUM_WORKSPACE_WORDS];
+  LOCAL unsigned* const bins = (LOCAL unsigned*)bin_vectors;
+  const int thread = thread_id();
+  uint4 zeros;
+  zeros.x = zeros.y = zeros.z = zeros.w = 0;
+  bin_vectors[thread] = bin_vectors[GROUP_SIZE + thread] = zeros;
+  bins[BINS + thread] = 0;
+  if (thread < FACTS) facts[thread] = 0;
   let_next_kernel_start();
   wait_for_previous_kernel();
-  LOCAL unsigned* const bins = (LOCAL unsigned*)bin_vectors;
-  LOCAL const u16* const starts = (LOCAL const u16*)bin_vectors;
-  const int thread = thread_id();
   if (is_listed(buckets, scratch, group_id())) {
     const Segment bucket = segment_in(buckets, scratch, group_id());
     const ItemArray array = item_array(scratch, scratch, source, place_of(buckets, bucket));
+    const bool fits = bucket.count <= TILE;
+    const int count = fits ? (int)bucket.count : 0;
+    const int left = count - thread;
+    const Key any = count > 0 ? load_key(array.keys, 0) : 0;
+    Item items[ITEMS];
+    FOR_OWN_ITEMS(e, count)
+    items[e] = load_item(array, (unsigned)min(e * GROUP_SIZE + thread, count - 1));
+    group_barrier();
+
+    const Binning binning = choose_binning(items, any, count, facts);
+    unsigned places[ITEMS];  // the bin, and below that the place in it
+    unsigned last = 0;
+    FOR_OWN_ITEMS(e, count) {
+      const unsigned bin = e * GROUP_SIZE < left ? bin_of(binning, items[e]) : BINS + thread;
+      const unsigned before = add_local(&bins[bin], e * GROUP_SIZE < left);
+      last = max(last, before);
+      places[e] = (bin << 16) + before;
+    }
+    max_local(&facts[LAST_IN_BIN], last);
+    group_barrier();
+    find_starts(bin_vectors, workspace);
+    const int run = HAS_TIES || !binning.is_exact ? (int)facts[LAST_IN_BIN] + 1 : 1;
+    group_barrier();
+    FOR_OWN_ITEMS(e, count) {
+      const unsigned k = bins[places[e] >> 16] + (places[e] & 0xFFFF);
+      const bool exists = e * GROUP_SIZE < left;
+      put_item(tile, swizzled(exists ? k : e * GROUP_SIZE + thread),
+               exists ? items[e] : last_item());
+    }
+    group_barrier();
+
+    sort_runs(tile, count, run < CROWDED ? run : 1);
+    sort_by_network(tile, array, fits && run < CROWDED ? 0 : bucket.count);
     const ResultLine at =
         result_line(results, value_memory, index_memory, bucket.node >> buckets.line_bits);
-    const int count = bucket.count <= TILE ? (int)bucket.count : 0;
-    const Item first = count > 0 ? load_item(array, 0) : last_item();
-    Item items[ITEMS];
-    UNROLL for (int e = 0; e < ITEMS; ++e) {
-      const int k = e * GROUP_SIZE + thread;
-      items[e] = k < count ? load_item(array, k) : first;
-    }
-    uint4 zeros;
-    zeros.x = zeros.y = zeros.z = zeros.w = 0;
-    bin_vectors[thread] = bin_vectors[GROUP_SIZE + thread] = zeros;
-    if (thread < FACTS) facts[thread] = 0;
-    group_barrier();
-
-    const Binning binning = choose_binning(items, first.key, count, facts);
-    const bool needs_ranks = HAS_TIES || !binning.is_exact;
-    unsigned places[ITEMS];  // its bin, and below that its place in the bin
-    unsigned fullest = 0;
-    FOR_OWN_ITEMS(e, count) {
-      const unsigned bin = bin_of(binning, items[e]);
-      const int shift = 16 * (bin & 1);
-      const bool exists = e * GROUP_SIZE + thread < count;
-      const unsigned before = exists ? add_local(&bins[bin / 2], 1U << shift) >> shift & 0xFFFF : 0;
-      fullest = max(fullest, before);
-      places[e] = bin << 16 | before;
-    }
-    if (needs_ranks && fullest >= CROWDED) facts[FULLEST_BIN] = CROWDED;
-    group_barrier();
-    find_starts(bins, workspace);
-    group_barrier();
-    FOR_OWN_ITEMS(e, count) {
-      if (e * GROUP_SIZE + thread < count)
-        put_item(tile, starts[places[e] >> 16] + (places[e] & 0xFFFF), items[e]);
-    }
-    const bool is_binned = bucket.count <= TILE && facts[FULLEST_BIN] < CROWDED;
-    group_barrier();
-
-    ROLLED for (int k = thread; k < (is_binned ? count : 0); k += GROUP_SIZE) {
-      const Item item = get_item(tile, k);
-      int rank = k;
-      if (needs_ranks) {
-        const unsigned bin = bin_of(binning, item);
-        const int end = starts[bin + 1];
-        rank = starts[bin];
-        ROLLED for (int j = rank; j < end; ++j) {
-          const Item other = get_item(tile, j);
-          rank += HAS_TIES ? precedes(other, item)
-                           : precedes_by_both(item_of(other.key, j), item_of(item.key, k));
-        }
-      }
-      store_rank(results, code, at, bucket.first + rank, item);
-    }
-
-    const Index unsorted = is_binned ? 0 : bucket.count;
-    ROLLED for (Index done = 0; done < unsorted; done += TILE) {
-      const int size = (int)min(unsorted - done, (Index)TILE);
-      const int bits = width_of(size - 1);
-      ROLLED for (int k = thread; k < max(1 << bits, (int)ITEMS); k += GROUP_SIZE)
-          put_item(tile, swizzled(k), k < size ? load_item(array, done + k) : last_item());
-      sort_tile(tile, bits, 1 << bits);
-      ROLLED for (int k = thread; k < size; k += GROUP_SIZE)
-          store_item(array, done + k, get_item(tile, swizzled(k)));
-      group_barrier_with_global();
-    }
-    ROLLED for (Index k = thread; k < unsorted; k += GROUP_SIZE) {
-      const Item item = load_item(array, k);
-      store_rank(results, code, at, bucket.first + rank_in_pieces(array, unsorted, k, item), item);
+    if (fits) {
+      store_tile(results, code, at, tile, bucket);
+    } else {
+      store_pieces(results, code, at, array, bucket);
     }
     group_barrier();
   }

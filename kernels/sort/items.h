@@ -5,7 +5,7 @@
 
 enum { TILE = GROUP_SIZE * ITEMS };
 
-typedef struct {
+typedef struct __attribute__((aligned(8))) {
   Key key;
   Position tie;
 } Item;
@@ -98,7 +98,8 @@ FUNCTION void store_result(Results results, KeyCode code, ResultLine at, Index k
 // The rank of pick k. A subscript that varies would put the argument in memory.
 FUNCTION Index rank_of_pick(Wanted wanted, int k) {
   Index rank = 0;
-  UNROLL for (int each = 0; each < MAX_PICKS; ++each) rank = each == k ? wanted.ranks[each] : rank;
+  UNROLL_A_LOT for (int each = 0; each < MAX_PICKS; ++each) rank =
+      each == k ? wanted.ranks[each] : rank;
   return rank;
 }
 

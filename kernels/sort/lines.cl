@@ -13,12 +13,12 @@ void sort_lines(FIRST_GROUP SOURCE_PARAMETER, Index lines, int length, int bits,
   const int mask = (1 << bits) - 1;
 
   Key elements[ITEMS];
-  UNROLL for (int e = 0; e < ITEMS; ++e) {
+  UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) {
     const int k = e * GROUP_SIZE + thread_id();
     elements[e] = source_bits(first_line * length, (k >> bits) * length + (k & mask),
                               k >> bits < own_lines && (k & mask) < length);
   }
-  UNROLL for (int e = 0; e < ITEMS; ++e) {
+  UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) {
     const int k = e * GROUP_SIZE + thread_id();
     const Key key = (k & mask) < length ? key_of(elements[e], code) : last_item().key;
     put_item(tile, swizzled(k), item_of(key, k & mask));

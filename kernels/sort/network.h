@@ -16,12 +16,12 @@ FUNCTION void order(Item* items, int low, int high) {
       item_of(HAS_TIES ? (swaps ? a.key : b.key) : max(a.key, b.key), swaps ? a.tie : b.tie);
 }
 
-// Batcher's odd-even merge sort, of each 2^bits items.
-FUNCTION void sort_in_registers(Item* items, int bits) {
-  UNROLL for (int level = 0; level < 4; ++level) {
-    if (level >= bits) continue;
-    UNROLL for (int bit = 3; bit >= 0; --bit) {
-      UNROLL for (int k = 0; k < ITEMS; ++k) {
+// Batcher's odd-even merge sort, of each 2^bits items, of which each 2^sorted_bits are in order.
+FUNCTION void sort_in_registers(Item* items, int sorted_bits, int bits) {
+  UNROLL_A_LOT for (int level = 0; level < 4; ++level) {
+    if (level < sorted_bits || level >= bits) continue;
+    UNROLL_A_LOT for (int bit = 3; bit >= 0; --bit) {
+      UNROLL_A_LOT for (int k = 0; k < ITEMS; ++k) {
         const int other = k + (1 << bit);
         const bool is_upper = (k >> bit & 1) != 0;
         const bool is_pair = bit == level ? !is_upper : bit < level && is_upper;
@@ -47,9 +47,9 @@ FUNCTION void sort_tile(ItemTile tile, int bits, int count) {
   group_barrier();
   if (has_items) {
     const unsigned first = first_in_round(0, 4, bits);
-    UNROLL for (int e = 0; e < ITEMS; ++e) items[e] = get_item(tile, first ^ e);
-    sort_in_registers(items, bits);
-    UNROLL for (int e = 0; e < ITEMS; ++e) put_item(tile, first ^ e, items[e]);
+    UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) items[e] = get_item(tile, first ^ e);
+    sort_in_registers(items, 0, bits);
+    UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) put_item(tile, first ^ e, items[e]);
   }
   group_barrier();
   ROLLED for (int merge = 5, top = 5; merge <= bits; top = top > 4 ? top - 4 : ++merge) {
@@ -57,19 +57,19 @@ FUNCTION void sort_tile(ItemTile tile, int bits, int count) {
     if (has_items) {
       unsigned slots[ITEMS];
       slots[0] = first_in_round(low, merge, bits);
-      UNROLL for (int bit = 0; bit < 4; ++bit) {
-        UNROLL for (int e = 0; e < ITEMS / 2; ++e) {
+      UNROLL_A_LOT for (int bit = 0; bit < 4; ++bit) {
+        UNROLL_A_LOT for (int e = 0; e < ITEMS / 2; ++e) {
           if (e < 1 << bit) slots[e + (1 << bit)] = slots[e] ^ swizzled(1U << (low + bit));
         }
       }
-      UNROLL for (int e = 0; e < ITEMS; ++e) items[e] = get_item(tile, slots[e]);
-      UNROLL for (int bit = 3; bit >= 0; --bit) {
+      UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) items[e] = get_item(tile, slots[e]);
+      UNROLL_A_LOT for (int bit = 3; bit >= 0; --bit) {
         if (bit >= top) continue;
-        UNROLL for (int e = 0; e < ITEMS; ++e) {
+        UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) {
           if ((e >> bit & 1) == 0) order(items, e, e + (1 << bit));
         }
       }
-      UNROLL for (int e = 0; e < ITEMS; ++e) put_item(tile, slots[e], items[e]);
+      UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) put_item(tile, slots[e], items[e]);
     }
     group_barrier();
   }

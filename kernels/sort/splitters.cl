@@ -47,7 +47,7 @@ void choose_splitters(FIRST_GROUP Sample sample, Splitters splitters, GLOBAL cha
   Index keys = 0;
   Index ties = 0;
   int node_bits = 0;
-  UNROLL for (int pass = 0; pass < MAX_PASSES; ++pass) {
+  UNROLL_A_LOT for (int pass = 0; pass < MAX_PASSES; ++pass) {
     const int bits = (int)splitters.bits[pass];
     below -= bits;
     const Index bucket = border >> below;

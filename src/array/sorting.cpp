@@ -126,7 +126,7 @@ void array::read_lines(const Tensor& x, std::span<const runtime::Access> arrays,
                        const std::function<void(Queue&, const detail::Prologue&)>& work) {
   // A map transposes by tiles. On a GPU, a small one is interpreted, and the programs for dense
   // arrays then serve every formula.
-  const bool is_small = x.device().info().backend != Backend::cpu;
+  const bool is_small = x.size() <= (1 << 16) && x.device().info().backend != Backend::cpu;
   const bool lies_across =
       x.shape()[x.rank() - 1] > 1 && std::abs(x.strides()[x.rank() - 1]) > 1 && x.rank() > 1;
   const bool is_stored_first = is_small || lies_across;

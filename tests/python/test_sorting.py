@@ -164,7 +164,7 @@ def test_narrow_reals(device):
     x = (bits.astype(np.float32) - 128) ** 3 / 5000
     x[7] = np.nan
     types = [hr.bfloat16, hr.float8_e4m3fn, hr.float8_e5m2, hr.tensorfloat32]
-    for dtype in types if device.backend == "cpu" else []:
+    for dtype in of_types(device, types, types[1:2]):
         narrow = hr.array(x, device=device).astype(dtype)
         wide = narrow.astype(hr.float32).numpy()
         assert_same(hr.sort(narrow).astype(hr.float32), np.sort(wide))

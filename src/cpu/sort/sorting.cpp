@@ -144,7 +144,8 @@ class LineSorter {
       if (problem_.wanted.head == length_) return store(first, 0, words, count * length_);
       for (Index k = 0; k < count; ++k) store_wanted(first + k, words + k * length_, {0, length_});
     };
-    share_lines(queue, job, lines_in_lanes, lines_in_lanes * length_ * Index{sizeof(Word)}, sort_some);
+    share_lines(queue, job, lines_in_lanes, lines_in_lanes * length_ * Index{sizeof(Word)},
+                sort_some);
   }
 
   void sort_each_alone(QueueImpl& queue, fused::PrologueJob& job) const {
@@ -212,8 +213,7 @@ class LineSorter {
 
   void split(Index line, const LineMemory<Word>& memory, Index parts, int threads) const {
     // A selection gains little from more buckets than it takes to share out the wanted ones.
-    const Index wanted_buckets =
-        is_selection() ? Index{16} * threads : max_buckets;
+    const Index wanted_buckets = is_selection() ? Index{16} * threads : max_buckets;
     const auto bits = static_cast<int>(
         log2_floor(std::min({max_buckets, wanted_buckets, length_ / (long_line / 16)})));
     const SplitterTree<Word> tree{memory.words, length_, bits, memory.moved};

@@ -2,7 +2,7 @@
 // buckets that do, at splitters from a sample that is sorted in the same way. The launches depend
 // on the shape alone, so the host never waits.
 
-#include "core/environment.hpp"
+
 #include "core/index_math.hpp"
 #include "gpu/sort/routines.hpp"
 #include "gpu/sort/source.hpp"
@@ -12,13 +12,10 @@ namespace {
 
 using namespace detail;
 
-int knob(const char* name, int usual) {
-  const char* const text = std::getenv(name);
-  return text ? std::atoi(text) : usual;
-}
 
-/// What one thread of the network has.
-constexpr int network_items = 16;
+
+
+constexpr int items_per_thread = 16;
 
 /// Some lines to sort, and where their results go.
 struct SortTask {
@@ -48,7 +45,7 @@ const SourceRecipes& sort_recipes(std::vector<std::string_view> files,
                                   const std::vector<std::string>& kernels) {
   files.insert(files.begin(), "sort/items.h");
   return *new SourceRecipes{
-      files, kernels, {"KEY_BYTES", "HAS_TIES", "GROUP_SIZE", "ITEMS", "OCCUPANCY"}};
+      files, kernels, {"KEY_BYTES", "HAS_TIES", "GROUP_SIZE", "ITEMS"}};
 }
 
 class Sorter {
@@ -63,9 +60,12 @@ class Sorter {
     const Index room = suits_large_groups(queue) ? 32 << 10 : 16 << 10;
     const Index items = power_of_two_below(room / item_bytes);
     group_size_ =
-        group_size_on(queue, static_cast<int>(std::min<Index>(items / network_items, 256)));
-    pass_group_size_ = group_size_on(queue, knob("SG", 256));
-    pass_items_ = static_cast<int>(std::min<Index>(items / pass_group_size_, knob("SI", 16)));
+        group_size_on(queue, static_cast<int>(std::min<Index>(items / items_per_thread, 256)));
+    // A pass has the keys on chip, and then the ties.
+    const Index moved = room / std::max<Index>({key_bytes_, has_ties_ ? position_bytes_ : 4, 4});
+    
+    pass_group_size_ =
+        group_size_on(queue, std::min(static_cast<int>(moved / items_per_thread), 512));
   }
 
   /// The scratch that the sorts so far have taken.
@@ -78,7 +78,7 @@ class Sorter {
     const Index bucket_bits = log2_floor(divide_up(task.length, tile() * 5 / 8) - 1) + 1;
     // A sample that fits a tile takes fewer launches.
     const Index spacing =
-        task.lines == 1 && Index{32} << bucket_bits == 2 * tile() ? 4 : knob("SA", 5);
+        task.lines == 1 && Index{32} << bucket_bits == 2 * tile() ? 4 : 5;
     const sort::Sample sample = sorted_sample(source, task, bucket_bits + spacing);
     const sort::Splitters splitters = choose_splitters(sample, bucket_bits);
 
@@ -104,21 +104,24 @@ class Sorter {
   }
 
  private:
-  Index tile() const { return Index{group_size_} * network_items; }
-  Index pass_tile() const { return Index{pass_group_size_} * pass_items_; }
+  Index tile() const { return Index{group_size_} * items_per_thread; }
+  Index pass_tile() const { return Index{pass_group_size_} * items_per_thread; }
 
-  const Kernels& kernels_of(Source& source, const SourceRecipes& recipes, int group_size, int items,
-                            int occupancy = 1) const {
+  Index tile_count(const sort::Segments& segments) const {
+    return (segments.nodes >> segments.line_bits) * segments.length / pass_tile() + segments.nodes;
+  }
+
+  const Kernels& kernels_of(Source& source, const SourceRecipes& recipes, int group_size) const {
     return source.kernels(
         recipes.of(key_bytes_, position_bytes_),
-        {static_cast<int>(key_bytes_), has_ties_ ? 1 : 0, group_size, items, occupancy});
+        {static_cast<int>(key_bytes_), has_ties_ ? 1 : 0, group_size, items_per_thread});
   }
 
   const Kernels& pass_kernels(Source& source) const {
     static const SourceRecipes& recipes =
         sort_recipes({"common/group_sum.h", "sort/passes.cl"},
                      {"take_sample", "count_digits", "move_items", "move_wanted_items"});
-    return kernels_of(source, recipes, pass_group_size_, pass_items_, knob("SP", 4));
+    return kernels_of(source, recipes, pass_group_size_);
   }
 
   const Kernels& bucket_kernels() const {
@@ -126,7 +129,7 @@ class Sorter {
         {"common/group_sum.h", "sort/network.h", "sort/splitters.cl", "sort/buckets.cl"},
         {"choose_splitters", "sort_buckets"});
     Source stored{queue_, Address{}};
-    return kernels_of(stored, recipes, group_size_, network_items, knob("SB", 4));
+    return kernels_of(stored, recipes, group_size_);
   }
 
   Address take(Index bytes) {
@@ -153,7 +156,7 @@ class Sorter {
     static const SourceRecipes& recipes =
         sort_recipes({"sort/network.h", "sort/lines.cl"}, {"sort_lines"});
     const auto bits = static_cast<int>(log2_floor(power_of_two_above(task.length)));
-    source.launch(kernels_of(source, recipes, group_size_, network_items)[0],
+    source.launch(kernels_of(source, recipes, group_size_)[0],
                   {divide_up(task.lines, tile() >> bits), group_size_, true}, task.lines,
                   static_cast<int>(task.length), bits, task.code, task.results(),
                   task.value_memory(), task.index_memory());
@@ -200,18 +203,22 @@ class Sorter {
   sort::Pass pass_of(const sort::Segments& segments, const sort::Splitters& splitters, int k,
                      Index digits) {
     // A group's set-up is shared by several tiles, if that leaves enough groups.
-    const Index tiles = divide_up(segments.length >> segments.line_bits, pass_tile());
+    const Index mean = segments.length >> segments.line_bits;
+    const Index tiles = (segments.line_bits == 0 ? mean : mean + mean / 16) / pass_tile() + 1;
+    const Index all_tiles = tile_count(segments);
     const Index tiles_per_group = std::clamp<Index>(
-        segments.slots * tiles / (16 * queue_.device().info().compute_units), 1, knob("ST", 4));
-    const Index parts = divide_up(tiles + tiles / 16, tiles_per_group);
+        segments.slots * tiles / (8 * queue_.device().info().compute_units), 1, sort::MAX_TILES_TOGETHER);
+
     return {.segments = segments,
             .bits = splitters.bits[k],
-            .parts = parts,
+            .parts = divide_up(tiles, tiles_per_group),
+            .tiles_together = tiles_per_group,
             .splitter_keys = splitters.keys[k],
             .splitter_ties = splitters.ties[k],
             .totals = splitters.totals[k],
-            .offsets = take(4 * (segments.nodes * parts << splitters.bits[k])).offset,
-            .digits = digits};
+            .offsets = take(4 * all_tiles << splitters.bits[k]).offset,
+            .digits = digits,
+            .tile_segments = take(all_tiles * Index{sizeof(sort::Segment)}).offset};
   }
 
   /// Runs a pass, and gives its buckets.
@@ -232,8 +239,9 @@ class Sorter {
       source.launch(kernels[3], grid, pass, task.code, ties.offset, next, target, task.wanted,
                     ties.handle, scratch_);
     } else {
-      source.launch(kernels[2], grid, pass, task.code, ties.offset, next.list, target, ties.handle,
-                    scratch_, to.keys.handle, to.ties.handle);
+      source.launch(kernels[2], {tile_count(pass.segments), pass_group_size_, true}, pass,
+                    task.code, ties.offset, next.list, target, ties.handle, scratch_,
+                    to.keys.handle, to.ties.handle);
     }
     return next;
   }
@@ -246,7 +254,7 @@ class Sorter {
   bool has_ties_;
   int group_size_;  // of the kernels that sort a tile
   int pass_group_size_;
-  int pass_items_;
+  
 };
 
 std::optional<Address> if_wanted(const Address& result) {

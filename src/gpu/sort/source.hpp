@@ -42,7 +42,7 @@ class Source {
   template <class... Others>
   void launch(const std::shared_ptr<void>& kernel, const driver::Grid& grid,
               const Others&... others) {
-    if (walk_) throw Error{Error::Kind::unsupported, "the keys must be a dense array"};
+    if (walk_) return walk_->launch(kernel, grid, others...);
     queue_.launch(kernel, grid, elements_.offset, others..., elements_.handle);
   }
 
