@@ -83,13 +83,13 @@ FUNCTION Binning choose_binning(const Item* items, Key any, int count, LOCAL uns
 }
 
 // Turns the bins' counts into their starts.
-FUNCTION void find_starts(LOCAL uint4* bins, LOCAL unsigned* workspace) {
+FUNCTION void find_starts(LOCAL uint4* bins, LOCAL unsigned* sums) {
   uint4 low = bins[2 * thread_id()];
   uint4 high = bins[2 * thread_id() + 1];
   unsigned ends[BINS_PER_THREAD] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
   UNROLL_A_LOT for (int k = 1; k < BINS_PER_THREAD; ++k) ends[k] += ends[k - 1];
   unsigned total;
-  const unsigned start = sum_before(ends[BINS_PER_THREAD - 1], workspace, &total);
+  const unsigned start = sum_before(ends[BINS_PER_THREAD - 1], sums, &total);
   low.x = start, low.y = start + ends[0], low.z = start + ends[1], low.w = start + ends[2];
   high.x = start + ends[3], high.y = start + ends[4], high.z = start + ends[5],
   high.w = start + ends[6];
@@ -183,13 +183,13 @@ FUNCTION void store_tile(Results results, KeyCode code, ResultLine at, ItemTile 
                  get_item(tile, swizzled((unsigned)k)));
 }
 
-KERNEL(GROUP_SIZE)
+RESIDENT_KERNEL(GROUP_SIZE, 4)
 void sort_buckets(FIRST_GROUP Segments buckets, Items source, KeyCode code, Results results,
-                  GLOBAL char* scratch, GLOBAL char* value_memory, GLOBAL char* index_memory) {
+                  GLOBAL char* workspace, GLOBAL char* value_memory, GLOBAL char* index_memory) {
   DECLARE_TILE(tile);
   LOCAL_ARRAY uint4 bin_vectors[(BINS + GROUP_SIZE) / 4];  // the last take items that are not there
   LOCAL_ARRAY unsigned facts[FACTS];
-  LOCAL_ARRAY unsigned workspace[SUM_WORKSPACE_WORDS];
+  LOCAL_ARRAY unsigned sums[SUM_WORKSPACE_WORDS];
   LOCAL unsigned* const bins = (LOCAL unsigned*)bin_vectors;
   const int thread = thread_id();
   uint4 zeros;
@@ -199,9 +199,9 @@ void sort_buckets(FIRST_GROUP Segments buckets, Items source, KeyCode code, Resu
   if (thread < FACTS) facts[thread] = 0;
   let_next_kernel_start();
   wait_for_previous_kernel();
-  if (is_listed(buckets, scratch, group_id())) {
-    const Segment bucket = segment_in(buckets, scratch, group_id());
-    const ItemArray array = item_array(scratch, scratch, source, place_of(buckets, bucket));
+  if (is_listed(buckets, workspace, group_id())) {
+    const Segment bucket = segment_in(buckets, workspace, group_id());
+    const ItemArray array = item_array(workspace, workspace, source, place_of(buckets, bucket));
     const bool fits = bucket.count <= TILE;
     const int count = fits ? (int)bucket.count : 0;
     const int left = count - thread;
@@ -222,7 +222,7 @@ void sort_buckets(FIRST_GROUP Segments buckets, Items source, KeyCode code, Resu
     }
     max_local(&facts[LAST_IN_BIN], last);
     group_barrier();
-    find_starts(bin_vectors, workspace);
+    find_starts(bin_vectors, sums);
     const int run = HAS_TIES || !binning.is_exact ? (int)facts[LAST_IN_BIN] + 1 : 1;
     group_barrier();
     FOR_OWN_ITEMS(e, count) {

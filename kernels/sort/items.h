@@ -103,12 +103,12 @@ FUNCTION Index rank_of_pick(Wanted wanted, int k) {
   return rank;
 }
 
-FUNCTION bool is_listed(Segments segments, GLOBAL const char* scratch, unsigned slot) {
-  return segments.listed < 0 || slot < *(GLOBAL const unsigned*)(scratch + segments.listed);
+FUNCTION bool is_listed(Segments segments, GLOBAL const char* workspace, unsigned slot) {
+  return segments.listed < 0 || slot < *(GLOBAL const unsigned*)(workspace + segments.listed);
 }
 
-FUNCTION Segment segment_in(Segments segments, GLOBAL const char* scratch, Index slot) {
-  if (segments.line_bits != 0) return ((GLOBAL const Segment*)(scratch + segments.list))[slot];
+FUNCTION Segment segment_in(Segments segments, GLOBAL const char* workspace, Index slot) {
+  if (segments.line_bits != 0) return ((GLOBAL const Segment*)(workspace + segments.list))[slot];
   Segment line;
   line.node = slot;
   line.first = 0;

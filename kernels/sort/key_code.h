@@ -27,7 +27,8 @@ FUNCTION Key last_number(KeyCode code) { return key_mask() - 2 * (Key)code.nans;
 
 // One key for both zeros, and one for all NaNs.
 FUNCTION Key merged(Key key, KeyCode code) {
-  if (code.nans == 0) return key;
-  const Key zero = top_bit() - (Key)code.nans;
-  return key > last_number(code) ? last_number(code) + 1 : key == zero - 1 ? zero : key;
+  const Key step = code.nans != 0 ? 1 : 0;
+  const Key nan = last_number(code) + step;
+  const Key lower_zero = top_bit() - (Key)code.nans - 1;
+  return key == lower_zero ? lower_zero + step : key < nan ? key : nan;
 }

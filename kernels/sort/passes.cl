@@ -8,7 +8,7 @@
 enum { MAX_BUCKETS = GROUP_SIZE < 256 ? GROUP_SIZE : 256, DIGIT_WORDS = ITEMS / 4 };
 
 KERNEL(GROUP_SIZE)
-void take_sample(FIRST_GROUP SOURCE_PARAMETER, Sample sample, KeyCode code, GLOBAL char* scratch,
+void take_sample(FIRST_GROUP SOURCE_PARAMETER, Sample sample, KeyCode code, GLOBAL char* workspace,
                  SOURCE_MEMORIES) {
   BEGIN_SOURCE;
   let_next_kernel_start();
@@ -17,7 +17,7 @@ void take_sample(FIRST_GROUP SOURCE_PARAMETER, Sample sample, KeyCode code, GLOB
   const Index line = k >> sample.bits;
   if (line >= sample.lines) return;
   const Index position = sampled_position(sample, line, k - (line << sample.bits));
-  store_key(scratch + sample.keys, k,
+  store_key(workspace + sample.keys, k,
             key_of(source_bits(line * sample.length, position, true), code));
 }
 
@@ -31,8 +31,8 @@ FUNCTION int tile_count(Segments segments, Segment segment) {
 }
 
 // The thread's digits in a tile.
-FUNCTION GLOBAL char* digits_at(Pass pass, GLOBAL char* scratch, Index tile) {
-  return scratch + pass.digits + tile * TILE + thread_id() * ITEMS;
+FUNCTION GLOBAL char* digits_at(Pass pass, GLOBAL char* workspace, Index tile) {
+  return workspace + pass.digits + tile * TILE + thread_id() * ITEMS;
 }
 
 FUNCTION unsigned digit_in(const unsigned* digits, int e) {
@@ -45,16 +45,25 @@ FUNCTION int items_left(Segment segment, Index done) {
   return (int)min(segment.count - done, (Index)TILE) - thread_id();
 }
 
-// Such a thread's atomic operations need no branches, and so overlap.
 FUNCTION bool has_all_items(int left) { return (ITEMS - 1) * GROUP_SIZE < left; }
 
+// Does `step` for each item e of the thread. With all items it has no branches, so the steps overlap.
+#define FOR_ITEMS(e, left, step) \
+  do { \
+    if (has_all_items(left)) { \
+      UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) step; \
+    } else { \
+      UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) if (e * GROUP_SIZE < (left)) step; \
+    } \
+  } while (0)
+
 // These two are of the bucket that has the thread's number.
-FUNCTION GLOBAL unsigned* offset_in_bucket(Pass pass, GLOBAL char* scratch, Index tile) {
-  return (GLOBAL unsigned*)(scratch + pass.offsets) + (tile << pass.bits) + thread_id();
+FUNCTION GLOBAL unsigned* offset_in_bucket(Pass pass, GLOBAL char* workspace, Index tile) {
+  return (GLOBAL unsigned*)(workspace + pass.offsets) + (tile << pass.bits) + thread_id();
 }
 
-FUNCTION GLOBAL unsigned* total_of_bucket(Pass pass, GLOBAL char* scratch, Segment segment) {
-  return (GLOBAL unsigned*)(scratch + pass.totals) + (segment.node << pass.bits) + thread_id();
+FUNCTION GLOBAL unsigned* total_of_bucket(Pass pass, GLOBAL char* workspace, Segment segment) {
+  return (GLOBAL unsigned*)(workspace + pass.totals) + (segment.node << pass.bits) + thread_id();
 }
 
 // Of item k of a tile, whose own `ties` are given. Before the first pass a tie is a position.
@@ -96,18 +105,12 @@ FUNCTION void count_leaves(unsigned* entries, int bits, int left, LOCAL unsigned
     digits[e / 4] += entries[e] << 8 * (e % 4);
   }
   store_plainly(stored, ITEMS, digits);
-  if (has_all_items(left)) {
-    UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) add_local(&counts[entries[e]], 1);
-  } else {
-    UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) {
-      if (e * GROUP_SIZE < left) add_local(&counts[entries[e]], 1);
-    }
-  }
+  FOR_ITEMS(e, left, add_local(&counts[entries[e]], 1));
 }
 
-KERNEL(GROUP_SIZE)
+RESIDENT_KERNEL(GROUP_SIZE, 1024 / GROUP_SIZE)
 void count_digits(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, Index tie_offset,
-                  GLOBAL char* tie_memory, GLOBAL char* scratch, SOURCE_MEMORIES) {
+                  GLOBAL char* tie_memory, GLOBAL char* workspace, SOURCE_MEMORIES) {
   LOCAL_ARRAY Key tree[MAX_BUCKETS];
   LOCAL_ARRAY Item tree_with_ties[MAX_BUCKETS];
   LOCAL_ARRAY unsigned counts[MAX_TILES_TOGETHER][MAX_BUCKETS];
@@ -119,15 +122,15 @@ void count_digits(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, Index t
   const int bits = (int)pass.bits;
   const int together = (int)pass.tiles_together;
   const unsigned slot = group_id() / (unsigned)pass.parts;
-  if (is_listed(pass.segments, scratch, slot)) {
-    const Segment segment = segment_in(pass.segments, scratch, slot);
+  if (is_listed(pass.segments, workspace, slot)) {
+    const Segment segment = segment_in(pass.segments, workspace, slot);
     if (thread == 0) has_common_keys[0] = 0;
     group_barrier();
     if (thread > 0 && thread < 1 << bits) {
       const Index entry = (segment.node << bits) + thread;
       const Item splitter =
-          item_of(((GLOBAL const Key*)(scratch + pass.splitter_keys))[entry],
-                  ((GLOBAL const Position*)(scratch + pass.splitter_ties))[entry]);
+          item_of(((GLOBAL const Key*)(workspace + pass.splitter_keys))[entry],
+                  ((GLOBAL const Position*)(workspace + pass.splitter_ties))[entry]);
       tree[thread] = splitter.key;
       tree_with_ties[thread] = splitter;
       if (splitter.tie != last_item().tie) has_common_keys[0] = 1;
@@ -141,7 +144,7 @@ void count_digits(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, Index t
         if (thread < MAX_BUCKETS) counts[t][thread] = 0;
       }
       if (thread < own_tiles)
-        ((GLOBAL Segment*)(scratch + pass.tile_segments))[first_tile + start + thread] = segment;
+        ((GLOBAL Segment*)(workspace + pass.tile_segments))[first_tile + start + thread] = segment;
       group_barrier();
 
       ROLLED for (int t = 0; t < own_tiles; ++t) {
@@ -171,36 +174,36 @@ void count_digits(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, Index t
           descend_with_ties(tree_with_ties, bits, keys, ties, entries);
         }
         count_leaves(entries, bits, left, counts[t],
-                     digits_at(pass, scratch, first_tile + start + t));
+                     digits_at(pass, workspace, first_tile + start + t));
       }
       group_barrier();
 
       if (thread < 1 << bits) {
         unsigned total = 0;
         UNROLL_A_LOT for (int t = 0; t < MAX_TILES_TOGETHER; ++t) total += counts[t][thread];
-        unsigned offset = add_global(total_of_bucket(pass, scratch, segment), total);
+        unsigned offset = add_global(total_of_bucket(pass, workspace, segment), total);
         for (int t = 0; t < own_tiles; offset += counts[t++][thread])
-          *offset_in_bucket(pass, scratch, first_tile + start + t) = offset;
+          *offset_in_bucket(pass, workspace, first_tile + start + t) = offset;
       }
     }
     group_barrier();
   }
 }
 
-// The thread's bucket. One past the last is empty. A barrier must precede the workspace's next use.
-FUNCTION Segment find_bucket(Pass pass, GLOBAL char* scratch, Segment segment,
-                             LOCAL unsigned* workspace) {
+// The thread's bucket. One past the last is empty. A barrier must precede the next use of `sums`.
+FUNCTION Segment find_bucket(Pass pass, GLOBAL char* workspace, Segment segment,
+                             LOCAL unsigned* sums) {
   const unsigned count =
-      thread_id() < 1 << pass.bits ? *total_of_bucket(pass, scratch, segment) : 0;
+      thread_id() < 1 << pass.bits ? *total_of_bucket(pass, workspace, segment) : 0;
   unsigned total;
   Segment bucket;
   bucket.node = (segment.node << pass.bits) + thread_id();
   bucket.first =
-      segment.first + sum_before(sizeof(Position) > 4 ? count & 0xFFFF : count, workspace, &total);
+      segment.first + sum_before(sizeof(Position) > 4 ? count & 0xFFFF : count, sums, &total);
   bucket.count = count;
   if (sizeof(Position) > 4) {
     group_barrier();
-    bucket.first += (Index)sum_before(count >> 16, workspace, &total) << 16;
+    bucket.first += (Index)sum_before(count >> 16, sums, &total) << 16;
     group_barrier();
   }
   return bucket;
@@ -216,40 +219,38 @@ FUNCTION void draw_ranks(const unsigned* digits, int left, LOCAL unsigned* count
   if (has_one_digit) {
     const unsigned rank = add_local(&counts[digit_in(digits, 0)], ITEMS);
     UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) ranks[e] = rank + (e ^ rank / 32 % ITEMS);
-  } else if (has_all_items(left)) {
-    UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) ranks[e] =
-        add_local(&counts[digit_in(digits, e)], 1);
   } else {
-    UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) ranks[e] =
-        e * GROUP_SIZE < left ? add_local(&counts[digit_in(digits, e)], 1) : 0;
+    FOR_ITEMS(e, left, ranks[e] = add_local(&counts[digit_in(digits, e)], 1));
   }
 }
 
-FUNCTION Index with_sign(Position shift) {
-  return sizeof shift == 4 ? (Index)(int)shift : (Index)shift;
+// The position in its line, less the thread's number, of the thread's item e of an ordered tile.
+FUNCTION Index target_of(LOCAL const Position* shifts, LOCAL const u8* digits, int e) {
+  const Position shift = shifts[digits[e * GROUP_SIZE + thread_id()]];
+  return (sizeof shift == 4 ? (Index)(int)shift : (Index)shift) + e * GROUP_SIZE;
 }
 
 // A group orders one tile by digit in local memory, first its keys and then its ties, so that
 // neighbouring threads write to neighbouring places.
-KERNEL(GROUP_SIZE)
+RESIDENT_KERNEL(GROUP_SIZE, (GROUP_SIZE == 512 ? 1024 : 768) / GROUP_SIZE)
 void move_items(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, Index tie_offset,
-                Index next_list, Items target, GLOBAL char* tie_memory, GLOBAL char* scratch,
+                Index next_list, Items target, GLOBAL char* tie_memory, GLOBAL char* workspace,
                 GLOBAL char* target_keys, GLOBAL char* target_ties, SOURCE_MEMORIES) {
   LOCAL_ARRAY u64
       ordered[sizeof(Key) == 8 || (HAS_TIES && sizeof(Position) == 8) ? TILE : TILE / 2];
   LOCAL_ARRAY u8 ordered_digits[TILE];
   LOCAL_ARRAY unsigned starts[MAX_BUCKETS];  // their counts at first
   LOCAL_ARRAY Position shifts[MAX_BUCKETS];  // from a place in the tile to a position in the line
-  LOCAL_ARRAY unsigned workspace[SUM_WORKSPACE_WORDS];
+  LOCAL_ARRAY unsigned sums[SUM_WORKSPACE_WORDS];
   BEGIN_SOURCE;
   let_next_kernel_start();
   wait_for_previous_kernel();
   const int thread = thread_id();
-  const Segment segment = ((GLOBAL const Segment*)(scratch + pass.tile_segments))[group_id()];
+  const Segment segment = ((GLOBAL const Segment*)(workspace + pass.tile_segments))[group_id()];
   const bool has_bucket = thread < 1 << pass.bits;
-  const unsigned offset = has_bucket ? *offset_in_bucket(pass, scratch, group_id()) : 0;
+  const unsigned offset = has_bucket ? *offset_in_bucket(pass, workspace, group_id()) : 0;
   unsigned digits[4];
-  load_plainly(digits_at(pass, scratch, group_id()), ITEMS, digits);
+  load_plainly(digits_at(pass, workspace, group_id()), ITEMS, digits);
   const Index done = (group_id() - first_tile_of(pass.segments, segment)) * TILE;
   const Index first = place_of(pass.segments, segment) + done;
   const int left = items_left(segment, done);
@@ -258,14 +259,14 @@ void move_items(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, Index tie
       source_bits(first + thread, e * GROUP_SIZE, e * GROUP_SIZE < left);
 
   if (has_bucket) starts[thread] = 0;
-  const Segment bucket = find_bucket(pass, scratch, segment, workspace);
-  if (has_bucket && done == 0) ((GLOBAL Segment*)(scratch + next_list))[bucket.node] = bucket;
+  const Segment bucket = find_bucket(pass, workspace, segment, sums);
+  if (has_bucket && done == 0) ((GLOBAL Segment*)(workspace + next_list))[bucket.node] = bucket;
   unsigned ranks[ITEMS];
   draw_ranks(digits, left, starts, ranks);
   group_barrier();
 
   unsigned total;
-  const unsigned start = sum_before(has_bucket ? starts[thread] : 0, workspace, &total);
+  const unsigned start = sum_before(has_bucket ? starts[thread] : 0, sums, &total);
   if (has_bucket) {
     starts[thread] = start;
     shifts[thread] = (Position)bucket.first + offset - start;
@@ -275,36 +276,21 @@ void move_items(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, Index tie
   }
   group_barrier();
 
-  UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) {
-    if (e * GROUP_SIZE >= left) continue;
-    ranks[e] += starts[digit_in(digits, e)];
-    ((LOCAL Key*)ordered)[ranks[e]] = keys[e];
-    ordered_digits[ranks[e]] = (u8)digit_in(digits, e);
-  }
-  GLOBAL const Position* const stored = (GLOBAL const Position*)(tie_memory + tie_offset) + first;
-  Position ties[ITEMS];
-  UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) ties[e] =
-      HAS_TIES ? tie_at(pass, stored, done, e * GROUP_SIZE, e * GROUP_SIZE < left) : 0;
+  FOR_ITEMS(e, left, ranks[e] += starts[digit_in(digits, e)]);
+  FOR_ITEMS(e, left, (((LOCAL Key*)ordered)[ranks[e]] = keys[e], ordered_digits[ranks[e]] = (u8)digit_in(digits, e)));
   group_barrier();
 
-  const ItemArray line =
-      item_array(target_keys, target_ties, target, first - done - segment.first + thread);
-  UNROLL_A_LOT for (int k = 0; k < TILE; k += GROUP_SIZE) {
-    if (k >= left) continue;
-    const Index position = with_sign(shifts[ordered_digits[k + thread]]) + k;
-    store_key(line.keys, position, ((LOCAL const Key*)ordered)[k + thread]);
-  }
+  GLOBAL const Position* const stored = (GLOBAL const Position*)(tie_memory + tie_offset) + first;
+  Position ties[ITEMS];
+  if (HAS_TIES) FOR_ITEMS(e, left, ties[e] = tie_at(pass, stored, done, e * GROUP_SIZE, true));
+  const ItemArray line = item_array(target_keys, target_ties, target, first - done - segment.first + thread);
+  FOR_ITEMS(e, left, store_key(line.keys, target_of(shifts, ordered_digits, e), ((LOCAL const Key*)ordered)[e * GROUP_SIZE + thread]));
   if (HAS_TIES) {
     group_barrier();
-    UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) {
-      if (e * GROUP_SIZE < left) ((LOCAL Position*)ordered)[ranks[e]] = ties[e];
-    }
+    FOR_ITEMS(e, left, ((LOCAL Position*)ordered)[ranks[e]] = ties[e]);
     group_barrier();
-  }
-  UNROLL_A_LOT for (int k = 0; k < (HAS_TIES ? TILE : 0); k += GROUP_SIZE) {
-    if (k >= left) continue;
-    line.ties[with_sign(shifts[ordered_digits[k + thread]]) + k] =
-        ((LOCAL const Position*)ordered)[k + thread];
+    FOR_ITEMS(e, left, line.ties[target_of(shifts, ordered_digits, e)] = ((LOCAL const Position*)ordered)[e * GROUP_SIZE + thread]);
+    group_barrier();
   }
 }
 
@@ -313,11 +299,11 @@ void move_items(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, Index tie
 KERNEL(GROUP_SIZE)
 void move_wanted_items(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, Index tie_offset,
                        Segments next, Items target, Wanted wanted, GLOBAL char* tie_memory,
-                       GLOBAL char* scratch, SOURCE_MEMORIES) {
+                       GLOBAL char* workspace, SOURCE_MEMORIES) {
   LOCAL_ARRAY unsigned counts[GROUP_SIZE];
   LOCAL_ARRAY Position starts[GROUP_SIZE];
   LOCAL_ARRAY u8 is_wanted[GROUP_SIZE];
-  LOCAL_ARRAY unsigned workspace[SUM_WORKSPACE_WORDS];
+  LOCAL_ARRAY unsigned sums[SUM_WORKSPACE_WORDS];
   BEGIN_SOURCE;
   let_next_kernel_start();
   wait_for_previous_kernel();
@@ -325,26 +311,26 @@ void move_wanted_items(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, In
   const int together = (int)pass.tiles_together;
   const int part = group_id() % (unsigned)pass.parts;
   const unsigned slot = group_id() / (unsigned)pass.parts;
-  if (is_listed(pass.segments, scratch, slot)) {
-    const Segment segment = segment_in(pass.segments, scratch, slot);
-    const Segment bucket = find_bucket(pass, scratch, segment, workspace);
+  if (is_listed(pass.segments, workspace, slot)) {
+    const Segment segment = segment_in(pass.segments, workspace, slot);
+    const Segment bucket = find_bucket(pass, workspace, segment, sums);
     is_wanted[thread] = wants_any(wanted, bucket.first, bucket.first + bucket.count);
     starts[thread] = (Position)bucket.first;
     if (is_wanted[thread] && part == 0) {
-      const unsigned own = add_global((GLOBAL unsigned*)(scratch + next.listed), 1);
-      ((GLOBAL Segment*)(scratch + next.list))[own] = bucket;
+      const unsigned own = add_global((GLOBAL unsigned*)(workspace + next.listed), 1);
+      ((GLOBAL Segment*)(workspace + next.list))[own] = bucket;
     }
     const Index place = place_of(pass.segments, segment);
-    const ItemArray line = item_array(scratch, scratch, target, place - segment.first);
+    const ItemArray line = item_array(workspace, workspace, target, place - segment.first);
     const Index first_tile = first_tile_of(pass.segments, segment);
     const int tiles = tile_count(pass.segments, segment);
     for (int start = part * together; start < tiles; start += (int)pass.parts * together) {
-      if (is_wanted[thread]) counts[thread] = *offset_in_bucket(pass, scratch, first_tile + start);
+      if (is_wanted[thread]) counts[thread] = *offset_in_bucket(pass, workspace, first_tile + start);
       group_barrier();
       ROLLED for (int t = start; t < min(start + together, tiles); ++t) {
         const Index done = (Index)t * TILE;
         const int left = items_left(segment, done);
-        GLOBAL const char* const own_digits = digits_at(pass, scratch, first_tile + t);
+        GLOBAL const char* const own_digits = digits_at(pass, workspace, first_tile + t);
         GLOBAL const Position* const stored =
             (GLOBAL const Position*)(tie_memory + tie_offset) + place + done;
         unsigned digits[4];

@@ -20,13 +20,13 @@ FUNCTION Index first_after(GLOBAL const char* keys, Index low, Index high, Key k
 }
 
 // For key k of the sample, in a node whose own are [first, end).
-FUNCTION Position tie_of_splitter(Sample sample, GLOBAL const char* scratch, Index k, Index first,
+FUNCTION Position tie_of_splitter(Sample sample, GLOBAL const char* workspace, Index k, Index first,
                                   Index end, Index reach) {
-  GLOBAL const char* const keys = scratch + sample.keys;
+  GLOBAL const char* const keys = workspace + sample.keys;
   const Key key = load_key(keys, k);
   if (load_key(keys, k - reach) != key && load_key(keys, k + reach) != key) return last_item().tie;
   if (HAS_TIES) {
-    const Index stratum = ((GLOBAL const Index*)(scratch + sample.strata))[k];
+    const Index stratum = ((GLOBAL const Index*)(workspace + sample.strata))[k];
     return (Position)sampled_position(sample, k >> sample.bits, stratum);
   }
   // Items with no ties draw random ones of 31 bits.
@@ -35,11 +35,11 @@ FUNCTION Position tie_of_splitter(Sample sample, GLOBAL const char* scratch, Ind
 }
 
 KERNEL(GROUP_SIZE)
-void choose_splitters(FIRST_GROUP Sample sample, Splitters splitters, GLOBAL char* scratch) {
+void choose_splitters(FIRST_GROUP Sample sample, Splitters splitters, GLOBAL char* workspace) {
   let_next_kernel_start();
   wait_for_previous_kernel();
   const Index border = (Index)group_id() * GROUP_SIZE + thread_id();
-  if (border < MAX_PASSES) ((GLOBAL unsigned*)(scratch + splitters.listed))[border] = 0;
+  if (border < MAX_PASSES) ((GLOBAL unsigned*)(workspace + splitters.listed))[border] = 0;
   if (border >= sample.lines << splitters.bucket_bits) return;
   const int spacing = (int)(sample.bits - splitters.bucket_bits);
   int below = (int)splitters.bucket_bits;
@@ -52,7 +52,7 @@ void choose_splitters(FIRST_GROUP Sample sample, Splitters splitters, GLOBAL cha
     below -= bits;
     const Index bucket = border >> below;
     if (pass >= splitters.passes || bucket << below != border) continue;
-    ((GLOBAL unsigned*)(scratch + splitters.totals[pass]))[bucket] = 0;
+    ((GLOBAL unsigned*)(workspace + splitters.totals[pass]))[bucket] = 0;
     const unsigned digit = (unsigned)bucket & ((1U << bits) - 1);
     if (digit == 0) continue;
     entry = bucket - digit + ((1U << bits | digit) >> (32 - leading_zeros(digit & -digit)));
@@ -63,7 +63,7 @@ void choose_splitters(FIRST_GROUP Sample sample, Splitters splitters, GLOBAL cha
   if (entry < 0) return;
   const Index k = border << spacing;
   const Index first = k >> node_bits << node_bits;
-  ((GLOBAL Key*)(scratch + keys))[entry] = load_key(scratch + sample.keys, k);
-  ((GLOBAL Position*)(scratch + ties))[entry] = tie_of_splitter(
-      sample, scratch, k, first, first + ((Index)1 << node_bits), ((Index)1 << spacing) / 4);
+  ((GLOBAL Key*)(workspace + keys))[entry] = load_key(workspace + sample.keys, k);
+  ((GLOBAL Position*)(workspace + ties))[entry] = tie_of_splitter(
+      sample, workspace, k, first, first + ((Index)1 << node_bits), ((Index)1 << spacing) / 4);
 }

@@ -1,9 +1,12 @@
 #include "array/sorting.hpp"
 
+#include <cmath>
+
 #include "array/checks.hpp"
 #include "array/prologue.hpp"
 #include "array/promotion.hpp"
 #include "core/fail.hpp"
+#include "core/index_math.hpp"
 #include "problems/backend.hpp"
 
 namespace headrace {
@@ -12,7 +15,7 @@ using namespace array;
 
 namespace {
 
-enum class Results : std::uint8_t { values, indices, both };
+enum class SortResults : std::uint8_t { values, indices, both };
 
 struct Ranked {
   std::optional<Tensor> values;
@@ -20,12 +23,12 @@ struct Ranked {
 };
 
 Ranked ranked(const Tensor& x, bool descending, const detail::sort::Wanted& wanted,
-              Results results);
+              SortResults results);
 
 detail::sort::Wanted first_ranks(Index count) { return {count, 0, {}}; }
 
 Tensor stable_order(const Tensor& x, bool descending) {
-  return ranked(x, descending, first_ranks(x.shape()[x.rank() - 1]), Results::indices)
+  return ranked(x, descending, first_ranks(x.shape()[x.rank() - 1]), SortResults::indices)
       .indices.value();
 }
 
@@ -50,42 +53,92 @@ Tensor with_own_bits(const Tensor& x, const Tensor& values, const Tensor& indice
   return where(was_merged, take_along_axis(x, where(was_merged, indices, 0)), values);
 }
 
-/// Of lines along the last axis.
-Ranked ranked(const Tensor& x, bool descending, const detail::sort::Wanted& wanted,
-              Results results) {
-  if (x.type() == Type::boolean) {
-    Ranked numbers = ranked(astype(x, Type::u8), descending, wanted, results);
-    if (numbers.values) numbers.values = astype(*numbers.values, Type::boolean);
-    return numbers;
-  }
-  Extents shape = x.shape();
-  shape[x.rank() - 1] = wanted.head + wanted.picks;
-  const bool is_empty = x.size() == 0 || wanted.head + wanted.picks == 0;
-  if (is_complex(x.type()) && !is_empty) return ranked_complex(x, descending, wanted);
+/// The best element of each line, which is NaN only if all are.
+Tensor best_of_lines(const Tensor& x, bool descending) {
+  const auto best = [&](const Tensor& y) { return (descending ? max : min)(y, {.axis = -1}); };
+  if (!is_floating(x.type())) return best(x);
+  const Tensor wide = astype(x, compute_type(x.type()));
+  const Tensor is_nan = isnan(wide);
+  return where(all(is_nan, {.axis = -1}), NAN,
+               best(where(is_nan, descending ? -INFINITY : INFINITY, wide)));
+}
 
-  std::optional<View> values;
-  std::optional<View> indices;
-  std::array<runtime::Access, 2> arrays{};
-  std::size_t count = 0;
-  const auto add = [&](std::optional<View>& result, Type type) {
-    arrays.at(count++) =
-        runtime::writes(result.emplace(runtime::allocate(x.device(), type, shape)));
-    return start_of(*result);
+/// The k best elements of a line lie in the k blocks whose own best are best. So a fold reads the
+/// line once, and two small selections remain.
+Ranked ranked_by_blocks(const Tensor& x, bool descending, Index k, SortResults results) {
+  const Extents shape = x.shape().without(x.rank() - 1).with(x.rank() - 1, k);
+  const Index length = x.shape()[x.rank() - 1];
+  const Index lines = x.size() / length;
+  const Index block = Index{1} << detail::log2_floor(length / k) / 2;
+  const Index whole = length / block * block;
+  const Tensor matrix = x.reshape({lines, length});
+  const auto positions_from = [&](Index first, Index count) {
+    return offsets_in(x.device(), contiguous_layout({count})) + first;
   };
-  detail::Sorting problem{nullptr, x.type(), descending, wanted, {}, {}};
-  if (results != Results::indices) problem.values = add(values, x.type());
-  if (results != Results::values) problem.indices = add(indices, Type::i64);
-  if (!is_empty) {
-    read_lines(x, std::span{arrays}.first(count),
+  const Tensor bests = [&] {
+    Recording recording;
+    return recording.finish(
+        best_of_lines(matrix.slice(0, whole, 1, 1).reshape({lines, whole / block, block}), descending));
+  }();
+  const Tensor chosen = sort(*ranked(bests, descending, first_ranks(k), SortResults::indices).indices);
+  Tensor positions = (expand_dims(chosen, {-1}) * block + positions_from(0, block)).reshape({lines, k * block});
+  if (whole < length) {
+    const Tensor rest = positions_from(whole, length - whole);
+    positions = concat({positions, rest.broadcast_to({lines, length - whole})}, 1);
+  }
+  const Ranked top = ranked(take_along_axis(matrix, positions), descending, first_ranks(k), results);
+  return {top.values ? std::optional{top.values->reshape(shape)} : std::nullopt,
+          take_along_axis(positions, top.indices.value()).reshape(shape)};
+}
+
+/// Of integers or reals, by the back end.
+Ranked ranked_numbers(const Tensor& x, bool descending, const detail::sort::Wanted& wanted, SortResults results) {
+  const Index length = x.shape()[x.rank() - 1];
+  const Extents shape = x.shape().without(x.rank() - 1).with(x.rank() - 1, wanted.head + wanted.picks);
+  std::vector<View> made;
+  made.reserve(3);
+  std::array<runtime::Access, 3> arrays{};
+  const auto make = [&](Type type, const Extents& its_shape) {
+    const View& array = made.emplace_back(runtime::allocate(x.device(), type, its_shape));
+    arrays.at(made.size() - 1) = runtime::writes(array);
+    return start_of(array);
+  };
+  const detail::Address values = results != SortResults::indices ? make(x.type(), shape) : detail::Address{};
+  const detail::Address indices = results != SortResults::values ? make(Type::i64, shape) : detail::Address{};
+  if (made[0].size() > 0) {
+    Index bytes = 0;
+    detail::Sorting problem{x.type(), x.size() / length, length, descending, wanted, values, indices, &bytes};
+    runtime::run({arrays[0]}, [&](Queue& queue) { queue.impl().run(problem); });
+    if (bytes > 0) problem.workspace = make(Type::u8, {bytes}).handle;
+    read_lines(x, std::span{arrays}.first(made.size()),
                [&](Queue& queue, const detail::Prologue& source) {
                  problem.source = &source;
                  queue.impl().run(problem);
                });
   }
   Ranked found;
-  if (values) found.values.emplace(*std::exchange(values, std::nullopt));
-  if (indices) found.indices.emplace(*std::exchange(indices, std::nullopt));
-  if (found.values && found.indices && is_floating(x.type()) && !is_empty) {
+  if (results != SortResults::indices) found.values.emplace(std::move(made[0]));
+  if (results != SortResults::values) found.indices.emplace(std::move(made[found.values ? 1 : 0]));
+  return found;
+}
+
+/// Of lines along the last axis.
+Ranked ranked(const Tensor& x, bool descending, const detail::sort::Wanted& wanted,
+              SortResults results) {
+  if (x.size() == 0 || wanted.head + wanted.picks == 0)
+    return ranked_numbers(x, descending, wanted, results);
+  if (x.type() == Type::boolean) {
+    Ranked numbers = ranked(astype(x, Type::u8), descending, wanted, results);
+    if (numbers.values) numbers.values = astype(*numbers.values, Type::boolean);
+    return numbers;
+  }
+  if (is_complex(x.type())) return ranked_complex(x, descending, wanted);
+  // A smaller array would not repay the launches.
+  const Index large = x.device().info().backend == Backend::cpu ? 1 << 16 : 1 << 23;
+  if (results != SortResults::values && x.size() >= large && wanted.head <= x.shape()[x.rank() - 1] / 64)
+    return ranked_by_blocks(x, descending, wanted.head, results);
+  Ranked found = ranked_numbers(x, descending, wanted, results);
+  if (found.values && found.indices && is_floating(x.type())) {
     Recording recording;
     found.values = recording.finish(with_own_bits(x, *found.values, *found.indices));
   }
@@ -94,7 +147,7 @@ Ranked ranked(const Tensor& x, bool descending, const detail::sort::Wanted& want
 
 /// The first `count` ranks along an axis, or all.
 Ranked ranked_along(std::string_view operation, const Tensor& x, int axis, bool descending,
-                    Results results, std::optional<Index> count = {}) {
+                    SortResults results, std::optional<Index> count = {}) {
   require_computable(operation, x.type(), x.device());
   axis = axis_in(operation, axis, x.rank());
   const Index length = x.shape()[axis];
@@ -141,25 +194,25 @@ Tensor array::values_of_ranks(const Tensor& x, std::span<const Index> ranks) {
     return take(sort(x), asarray(std::vector(ranks.begin(), ranks.end()), x.device()), -1);
   detail::sort::Wanted wanted{0, std::ssize(ranks), {}};
   std::ranges::copy(ranks, std::begin(wanted.ranks));
-  return ranked(x, false, wanted, Results::values).values.value();
+  return ranked(x, false, wanted, SortResults::values).values.value();
 }
 
 Tensor sort(const Tensor& x, const SortOptions& options) {
-  const Results results = options.stable && is_floating(x.type()) ? Results::both : Results::values;
+  const SortResults results = options.stable && is_floating(x.type()) ? SortResults::both : SortResults::values;
   return ranked_along("sort", x, options.axis, options.descending, results).values.value();
 }
 
 Tensor argsort(const Tensor& x, const SortOptions& options) {
-  return ranked_along("argsort", x, options.axis, options.descending, Results::indices)
+  return ranked_along("argsort", x, options.axis, options.descending, SortResults::indices)
       .indices.value();
 }
 
 Sorted sort_with_indices(const Tensor& x, const SortOptions& options) {
-  return both_of(ranked_along("sort", x, options.axis, options.descending, Results::both));
+  return both_of(ranked_along("sort", x, options.axis, options.descending, SortResults::both));
 }
 
 Sorted top_k(const Tensor& x, Index k, const TopOptions& options) {
-  return both_of(ranked_along("top_k", x, options.axis, options.largest, Results::both, k));
+  return both_of(ranked_along("top_k", x, options.axis, options.largest, SortResults::both, k));
 }
 
 // Only a sort orders the other elements in the same way on every device and in every run.

@@ -46,12 +46,19 @@ inline KeyCode key_code(Type type, bool descending) {
 /// With indices the sort is stable, both zeros are equal, and so are all NaNs: the values then have
 /// one of each. Without, every value keeps its bits, and -0 is under 0.
 struct Sorting {
-  const Prologue* source;
   Type type;
+  Index lines;
+  Index length;
   bool descending;
   sort::Wanted wanted;
   Address values;   // null if they are not wanted
   Address indices;  // likewise; of i64
+
+  /// A workspace is as large as the array, so it is not scratch, which a queue would keep. With no
+  /// source, a back end only gives its size.
+  Index* workspace_bytes;
+  void* workspace = nullptr;
+  const Prologue* source = nullptr;
 };
 
 /// Looks for each point of a prologue's one value in an ascending table of its type.

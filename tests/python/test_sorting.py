@@ -183,6 +183,22 @@ def test_top_k(device):
                 assert values.numpy().tobytes() == np.take_along_axis(x, order, -1).tobytes()
 
 
+def test_top_k_of_a_large_array(device):
+    rng = np.random.default_rng(13)
+    lines = 2**23 // 5003 + 1 if device.is_gpu else 20
+    for dtype in "float32", "int8":
+        x = with_extremes(rng, dtype, (lines, 5003))
+        x[1] = np.sort(x[1])
+        x[2, :4900] = np.nan if dtype == "float32" else 0
+        x[2, 4900:] = -np.inf if dtype == "float32" else 0
+        x[3] = rng.permutation(5003)
+        for mode in "largest", "smallest":
+            values, indices = hr.top_k(hr.array(x, device=device), 20, mode=mode)
+            order = stable_order(x[:20], -1, mode == "largest")[:, :20]
+            assert_same(indices[:20], order)
+            assert values[:20].numpy().tobytes() == np.take_along_axis(x[:20], order, -1).tobytes()
+
+
 def test_partition(device):
     x = np.random.default_rng(8).permutation(200).reshape(2, 100).astype(np.float32)
     on_device = hr.array(x, device=device)

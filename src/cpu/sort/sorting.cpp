@@ -97,19 +97,18 @@ class LineSorter {
       : problem_{problem},
         loops_{loops},
         code_{sort::key_code(problem.type, problem.descending)},
-        lines_{problem.source->lines.size()},
-        length_{problem.source->along.size()} {}
+        lines_{problem.lines},
+        length_{problem.length},
+        effort_{8.0 * static_cast<double>(lines_ * length_) * sizeof(Word)},
+        threads_{threads_for(effort_)} {}
 
-  void run(QueueImpl& queue, fused::Executor& executor) const {
-    const double effort = 8.0 * static_cast<double>(lines_ * length_) * sizeof(Word);
-    fused::PrologueJob job{executor, *problem_.source, effort};
-    const int threads = job.threads();
+  void run(fused::Executor& executor) const {
     if (loops_.sort_lines && length_ <= longest_in_lanes && lines_ >= lines_in_lanes) {
-      sort_in_lanes(queue, job);
-    } else if (threads == 1 || lines_ >= 2 * Index{threads} || length_ < 8 * long_line) {
-      sort_each_alone(queue, job);
+      sort_in_lanes(executor);
+    } else if (threads_ == 1 || lines_ >= 2 * Index{threads_} || length_ < 8 * long_line) {
+      sort_each_alone(executor);
     } else {
-      sort_each_together(queue, job);
+      sort_each_together(executor);
     }
   }
 
@@ -118,22 +117,24 @@ class LineSorter {
 
   /// Calls work(reader, memory, first line) for every `step` lines. A thread has `bytes` of memory.
   template <class Work>
-  void share_lines(QueueImpl& queue, fused::PrologueJob& job, Index step, Index bytes,
+  void share_lines(fused::Executor& executor, Index step, Index bytes,
                    const Work& work) const {
     const Index steps = divide_up(lines_, step);
-    const Index users = std::min<Index>(job.threads(), steps);
-    auto* const scratch = static_cast<std::byte*>(queue.scratch(users * bytes));
+    const Index users = std::min<Index>(threads_, steps);
+    *problem_.workspace_bytes = users * bytes;
+    if (!problem_.source) return;
+    fused::PrologueJob job{executor, *problem_.source, effort_};
     const Index run = std::max<Index>(1, std::min(steps / (8 * users), 65536 / (step * length_)));
     std::atomic<Index> next = 0;
     job.share(users, [&](fused::PrologueReader& reader, Range own) {
       for (Index first = next.fetch_add(run); first < steps; first = next.fetch_add(run)) {
         for (Index k = first; k < std::min(first + run, steps); ++k)
-          work(reader, scratch + own.first * bytes, k * step);
+          work(reader, static_cast<std::byte*>(problem_.workspace) + own.first * bytes, k * step);
       }
     });
   }
 
-  void sort_in_lanes(QueueImpl& queue, fused::PrologueJob& job) const {
+  void sort_in_lanes(fused::Executor& executor) const {
     const auto sort_some = [&](fused::PrologueReader& reader, void* memory, Index first) {
       auto* const words = static_cast<Word*>(memory);
       const Index count = std::min(lines_in_lanes, lines_ - first);
@@ -144,13 +145,13 @@ class LineSorter {
       if (problem_.wanted.head == length_) return store(first, 0, words, count * length_);
       for (Index k = 0; k < count; ++k) store_wanted(first + k, words + k * length_, {0, length_});
     };
-    share_lines(queue, job, lines_in_lanes, lines_in_lanes * length_ * Index{sizeof(Word)},
+    share_lines(executor, lines_in_lanes, lines_in_lanes * length_ * Index{sizeof(Word)},
                 sort_some);
   }
 
-  void sort_each_alone(QueueImpl& queue, fused::PrologueJob& job) const {
+  void sort_each_alone(fused::Executor& executor) const {
     const bool splits = length_ >= long_line && is_selection();
-    share_lines(queue, job, 1, LineMemory<Word>::bytes(length_, splits, 1),
+    share_lines(executor, 1, LineMemory<Word>::bytes(length_, splits, 1),
                 [&](fused::PrologueReader& reader, void* own, Index line) {
                   const LineMemory<Word> memory{own, length_, splits, 1};
                   read(reader, line, {0, length_}, memory.words);
@@ -158,16 +159,18 @@ class LineSorter {
                 });
   }
 
-  void sort_each_together(QueueImpl& queue, fused::PrologueJob& job) const {
-    const Index parts = std::min(Index{4} * job.threads(), length_ / long_line);
-    const LineMemory<Word> memory{queue.scratch(LineMemory<Word>::bytes(length_, true, parts)),
-                                  length_, true, parts};
+  void sort_each_together(fused::Executor& executor) const {
+    const Index parts = std::min(Index{4} * threads_, length_ / long_line);
+    *problem_.workspace_bytes = LineMemory<Word>::bytes(length_, true, parts);
+    if (!problem_.source) return;
+    fused::PrologueJob job{executor, *problem_.source, effort_};
+    const LineMemory<Word> memory{problem_.workspace, length_, true, parts};
     for (Index line = 0; line < lines_; ++line) {
       job.share(parts, [&](fused::PrologueReader& reader, Range own) {
         read(reader, line, {part(own.first, parts).first, part(own.end, parts).first},
              memory.words);
       });
-      split(line, memory, parts, job.threads());
+      split(line, memory, parts, threads_);
     }
   }
 
@@ -254,16 +257,18 @@ class LineSorter {
   sort::KeyCode code_;
   Index lines_;
   Index length_;
+  double effort_;  // as the bytes that could be copied meanwhile
+  int threads_;
 };
 
 }  // namespace
 
-void run_sorting(QueueImpl& queue, fused::Executor& executor, const Sorting& problem) {
+void run_sorting(QueueImpl& /*queue*/, fused::Executor& executor, const Sorting& problem) {
   const WordLoops loops =
-      word_loops(problem.type, problem.indices.handle != nullptr, problem.source->along.size());
-  if (loops.word_bytes == 4) return LineSorter<std::uint32_t>{problem, loops}.run(queue, executor);
-  if (loops.word_bytes == 8) return LineSorter<std::uint64_t>{problem, loops}.run(queue, executor);
-  LineSorter<Uint128>{problem, loops}.run(queue, executor);
+      word_loops(problem.type, problem.indices.handle != nullptr, problem.length);
+  if (loops.word_bytes == 4) return LineSorter<std::uint32_t>{problem, loops}.run(executor);
+  if (loops.word_bytes == 8) return LineSorter<std::uint64_t>{problem, loops}.run(executor);
+  LineSorter<Uint128>{problem, loops}.run(executor);
 }
 
 }  // namespace headrace::cpu

@@ -74,7 +74,7 @@ class Walk {
 
  private:
   static constexpr int max_axes = max_rank + 2;
-  static constexpr std::size_t other_parameter_bytes = 512;  // with FIRST_GROUP
+  static constexpr std::size_t other_parameter_bytes = 384;  // with FIRST_GROUP
 
   Index address_of(int k) const;
   bool fits_32_bits() const;

@@ -50,11 +50,11 @@ const SourceRecipes& sort_recipes(std::vector<std::string_view> files,
 
 class Sorter {
  public:
-  Sorter(GpuQueue& queue, const Sorting& problem, void* scratch)
+  Sorter(GpuQueue& queue, const Sorting& problem)
       : queue_{queue},
-        scratch_{scratch},
+        workspace_{problem.workspace},
         key_bytes_{size_of(problem.type)},
-        position_bytes_{problem.source->along.size() >> 31 == 0 ? 4 : 8},
+        position_bytes_{problem.length >> 31 == 0 ? 4 : 8},
         has_ties_{problem.indices.handle != nullptr} {
     const Index item_bytes = std::max<Index>(key_bytes_, 4) + (has_ties_ ? position_bytes_ : 0);
     const Index room = suits_large_groups(queue) ? 32 << 10 : 16 << 10;
@@ -68,8 +68,11 @@ class Sorter {
         group_size_on(queue, std::min(static_cast<int>(moved / items_per_thread), 512));
   }
 
-  /// The scratch that the sorts so far have taken.
-  Index scratch_bytes() const { return used_; }
+  Index workspace_bytes(const SortTask& task) {
+    Source stored{queue_, Address{}};
+    if (task.length > tile()) queue_.rehearse([&] { sort(stored, task); });
+    return used_;
+  }
 
   void sort(Source& source, const SortTask& task) {
     if (task.length <= tile()) return sort_lines(source, task);
@@ -100,7 +103,7 @@ class Sorter {
     }
     queue_.launch(bucket_kernels()[1], {segments.slots, group_size_, true}, segments,
                   sort::Items{arrays[0].keys.offset, arrays[0].ties.offset}, task.code,
-                  task.results(), scratch_, task.value_memory(), task.index_memory());
+                  task.results(), workspace_, task.value_memory(), task.index_memory());
   }
 
  private:
@@ -133,7 +136,7 @@ class Sorter {
   }
 
   Address take(Index bytes) {
-    return {scratch_, std::exchange(used_, used_ + round_up(bytes, 256))};
+    return {workspace_, std::exchange(used_, used_ + round_up(bytes, 256))};
   }
 
   ItemMemory take_items(Index size) {
@@ -167,7 +170,7 @@ class Sorter {
     const Address drawn = take(size * key_bytes_);
     source.launch(
         pass_kernels(source)[0], {divide_up(size, pass_group_size_), pass_group_size_, true},
-        sort::Sample{task.lines, task.length, bits, drawn.offset, 0}, task.code, scratch_);
+        sort::Sample{task.lines, task.length, bits, drawn.offset, 0}, task.code, workspace_);
     const Address keys = take(size * key_bytes_);
     const Address strata = take(has_ties_ ? size * 8 : 0);
     Source stored{queue_, drawn};
@@ -196,7 +199,7 @@ class Sorter {
     }
     queue_.launch(bucket_kernels()[0],
                   {divide_up(sample.lines << bucket_bits, group_size_), group_size_, true}, sample,
-                  splitters, scratch_);
+                  splitters, workspace_);
     return splitters;
   }
 
@@ -226,7 +229,7 @@ class Sorter {
                        const Address& ties, const ItemMemory& to, Index listed) {
     const Kernels& kernels = pass_kernels(source);
     const driver::Grid grid{pass.segments.slots * pass.parts, pass_group_size_, true};
-    source.launch(kernels[1], grid, pass, task.code, ties.offset, ties.handle, scratch_);
+    source.launch(kernels[1], grid, pass, task.code, ties.offset, ties.handle, workspace_);
 
     sort::Segments next = pass.segments;
     next.line_bits += pass.bits;
@@ -237,17 +240,17 @@ class Sorter {
       next.listed = listed;
       next.slots = std::min(next.nodes, task.lines * (task.wanted.head + task.wanted.picks));
       source.launch(kernels[3], grid, pass, task.code, ties.offset, next, target, task.wanted,
-                    ties.handle, scratch_);
+                    ties.handle, workspace_);
     } else {
       source.launch(kernels[2], {tile_count(pass.segments), pass_group_size_, true}, pass,
-                    task.code, ties.offset, next.list, target, ties.handle, scratch_,
+                    task.code, ties.offset, next.list, target, ties.handle, workspace_,
                     to.keys.handle, to.ties.handle);
     }
     return next;
   }
 
   GpuQueue& queue_;
-  void* scratch_;
+  void* workspace_;
   Index used_ = 0;
   Index key_bytes_;
   Index position_bytes_;
@@ -264,17 +267,19 @@ std::optional<Address> if_wanted(const Address& result) {
 }  // namespace
 
 void run_sorting(GpuQueue& queue, const Sorting& problem) {
-  const SortTask task{problem.source->lines.size(),
-                      problem.source->along.size(),
+  const SortTask task{problem.lines,
+                      problem.length,
                       sort::key_code(problem.type, problem.descending),
                       problem.wanted,
                       if_wanted(problem.values),
                       if_wanted(problem.indices)};
-  Source source{queue, *problem.source};
-  Sorter rehearsal{queue, problem, nullptr};
-  queue.rehearse([&] { rehearsal.sort(source, task); });
-  const Index bytes = rehearsal.scratch_bytes();
-  Sorter{queue, problem, bytes > 0 ? queue.scratch(bytes) : nullptr}.sort(source, task);
+  Sorter sorter{queue, problem};
+  if (problem.source) {
+    Source source{queue, *problem.source};
+    sorter.sort(source, task);
+  } else {
+    *problem.workspace_bytes = sorter.workspace_bytes(task);
+  }
 }
 
 }  // namespace headrace::gpu
