@@ -47,14 +47,15 @@ FUNCTION int items_left(Segment segment, Index done) {
 
 FUNCTION bool has_all_items(int left) { return (ITEMS - 1) * GROUP_SIZE < left; }
 
-// Does `step` for each item e of the thread. With all items it has no branches, so the steps overlap.
-#define FOR_ITEMS(e, left, step) \
-  do { \
-    if (has_all_items(left)) { \
-      UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) step; \
-    } else { \
+// Does `step` for each item e of the thread. With all items it has no branches, so the steps
+// overlap.
+#define FOR_ITEMS(e, left, step)                                                      \
+  do {                                                                                \
+    if (has_all_items(left)) {                                                        \
+      UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) step;                              \
+    } else {                                                                          \
       UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) if (e * GROUP_SIZE < (left)) step; \
-    } \
+    }                                                                                 \
   } while (0)
 
 // These two are of the bucket that has the thread's number.
@@ -277,19 +278,26 @@ void move_items(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, Index tie
   group_barrier();
 
   FOR_ITEMS(e, left, ranks[e] += starts[digit_in(digits, e)]);
-  FOR_ITEMS(e, left, (((LOCAL Key*)ordered)[ranks[e]] = keys[e], ordered_digits[ranks[e]] = (u8)digit_in(digits, e)));
+  FOR_ITEMS(e, left,
+            (((LOCAL Key*)ordered)[ranks[e]] = keys[e],
+             ordered_digits[ranks[e]] = (u8)digit_in(digits, e)));
   group_barrier();
 
   GLOBAL const Position* const stored = (GLOBAL const Position*)(tie_memory + tie_offset) + first;
   Position ties[ITEMS];
   if (HAS_TIES) FOR_ITEMS(e, left, ties[e] = tie_at(pass, stored, done, e * GROUP_SIZE, true));
-  const ItemArray line = item_array(target_keys, target_ties, target, first - done - segment.first + thread);
-  FOR_ITEMS(e, left, store_key(line.keys, target_of(shifts, ordered_digits, e), ((LOCAL const Key*)ordered)[e * GROUP_SIZE + thread]));
+  const ItemArray line =
+      item_array(target_keys, target_ties, target, first - done - segment.first + thread);
+  FOR_ITEMS(e, left,
+            store_key(line.keys, target_of(shifts, ordered_digits, e),
+                      ((LOCAL const Key*)ordered)[e * GROUP_SIZE + thread]));
   if (HAS_TIES) {
     group_barrier();
     FOR_ITEMS(e, left, ((LOCAL Position*)ordered)[ranks[e]] = ties[e]);
     group_barrier();
-    FOR_ITEMS(e, left, line.ties[target_of(shifts, ordered_digits, e)] = ((LOCAL const Position*)ordered)[e * GROUP_SIZE + thread]);
+    FOR_ITEMS(e, left,
+              line.ties[target_of(shifts, ordered_digits, e)] =
+                  ((LOCAL const Position*)ordered)[e * GROUP_SIZE + thread]);
     group_barrier();
   }
 }
@@ -325,7 +333,8 @@ void move_wanted_items(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, In
     const Index first_tile = first_tile_of(pass.segments, segment);
     const int tiles = tile_count(pass.segments, segment);
     for (int start = part * together; start < tiles; start += (int)pass.parts * together) {
-      if (is_wanted[thread]) counts[thread] = *offset_in_bucket(pass, workspace, first_tile + start);
+      if (is_wanted[thread])
+        counts[thread] = *offset_in_bucket(pass, workspace, first_tile + start);
       group_barrier();
       ROLLED for (int t = start; t < min(start + together, tiles); ++t) {
         const Index done = (Index)t * TILE;

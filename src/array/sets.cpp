@@ -1,10 +1,12 @@
 // Searches in sorted arrays, and the sets that sorts and searches give.
 
 #include "array/checks.hpp"
+#include "array/memory_access.hpp"
 #include "array/promotion.hpp"
 #include "array/sorting.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
+#include "headrace/selection.hpp"
 #include "problems/backend.hpp"
 
 namespace headrace {
@@ -55,10 +57,7 @@ Tensor search_in(const Tensor& table, const Tensor& values, int answer) {
   const Type type = answer == detail::sort::IS_MEMBER ? Type::boolean : Type::i64;
   if (table.size() == 0 || values.size() == 0) return zeros(values.shape(), {type, table.device()});
   if (is_complex(table.type())) return complex_places(table, values, answer);
-  const Tensor dense = table.is_contiguous() ? table : copy(table);
-  if (const std::shared_ptr<Node> node = node_of(dense); !node->is_stored)
-    evaluate_alone(dense.device(), node);
-  const View elements = dense.look();
+  const View elements = memory_to_read(table.is_contiguous() ? table : copy(table));
   View answers = runtime::allocate(table.device(), type, values.shape());
   const std::array arrays{runtime::reads(elements), runtime::writes(answers)};
   read_lines(values.rank() == 0 ? flattened(values) : values, arrays,
@@ -109,29 +108,32 @@ Tensor isin(const Operand& elements, const Operand& set) {
 
 Unique unique(const Tensor& x, const UniqueOptions& options) {
   const Tensor flat = flattened(x);
-  std::optional<Tensor> order;
-  const Tensor sorted = [&] {
-    if (!options.indices && !options.inverse) return sort(flat);
-    const Sorted both = sort_with_indices(flat);
-    order = both.indices;
-    return both.values;
-  }();
+  // Complex NaNs differ in their other parts, so a search cannot number them.
+  const bool inverts_order = options.inverse && is_complex(x.type());
+  const std::optional<Sorted> both =
+      options.indices || inverts_order ? std::optional{sort_with_indices(flat)} : std::nullopt;
+  const Tensor sorted = both ? both->values : sort(flat);
   const auto starts = [&] {
     Recording recording;
     return recording.finish(starts_of_runs(sorted, options.equal_nan));
   };
-  if (!order && !options.counts) return {sorted[starts()], {}, {}, {}};
+  const std::optional<Tensor> firsts =
+      options.indices || options.counts ? std::optional{flatnonzero(starts())} : std::nullopt;
+  Unique found{firsts ? at_places(sorted, *firsts) : sorted[starts()], {}, {}, {}};
+  if (both && firsts && options.indices) found.indices = at_places(both->indices, *firsts);
+  if (firsts && options.counts)
+    found.counts = diff(*firsts, 1, 0, {}, full({}, x.size(), {Type::i64, x.device()}));
+  if (!options.inverse) return found;
 
-  const Tensor firsts = nonzero(starts())[0];
-  Unique found{take(sorted, firsts), {}, {}, {}};
-  if (order && options.indices) found.indices = take(*order, firsts);
-  if (options.counts)
-    found.counts = diff(firsts, 1, 0, {}, full({}, x.size(), {Type::i64, x.device()}));
-  if (order && options.inverse) {
-    const Tensor inverse = empty(flat.shape(), {Type::i64, x.device()});
-    inverse.assign(take(cumulative_sum(starts()) - 1, argsort(*order)));
-    found.inverse = inverse.reshape(x.shape());
+  Tensor places =
+      both && inverts_order
+          ? at_places(cumulative_sum(Tensor{memory_to_read(starts())}) - 1, argsort(both->indices))
+          : searchsorted(found.values, flat);
+  if (is_floating(x.type()) && !inverts_order && !options.equal_nan) {
+    Recording recording;
+    places = recording.finish(where(isnan(flat), places + cumulative_sum(isnan(flat)) - 1, places));
   }
+  found.inverse = places.reshape(x.shape());
   return found;
 }
 

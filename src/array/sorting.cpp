@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "array/checks.hpp"
+#include "array/gather.hpp"
 #include "array/prologue.hpp"
 #include "array/promotion.hpp"
 #include "core/fail.hpp"
@@ -36,7 +37,7 @@ Tensor stable_order(const Tensor& x, bool descending) {
 Ranked ranked_complex(const Tensor& x, bool descending, const detail::sort::Wanted& wanted) {
   Tensor order = stable_order(imag(x), descending);
   const auto refine = [&](const Tensor& keys, bool is_descending) {
-    order = take_along_axis(order, stable_order(take_along_axis(keys, order), is_descending));
+    order = at_places(order, stable_order(at_places(keys, order), is_descending));
   };
   refine(real(x), descending);
   refine(astype(isnan(real(x)), Type::u8) * 2 + isnan(imag(x)), false);
@@ -44,13 +45,13 @@ Ranked ranked_complex(const Tensor& x, bool descending, const detail::sort::Want
   for (const Index rank : std::span{wanted.ranks}.first(wanted.picks))
     parts.push_back(order.slice(rank, 1, 1, x.rank() - 1));
   order = concat(parts, -1);
-  return {take_along_axis(x, order), order};
+  return {at_places(x, order), order};
 }
 
 /// A sort with indices gives one zero and one NaN for all. Only those are read again.
 Tensor with_own_bits(const Tensor& x, const Tensor& values, const Tensor& indices) {
   const Tensor was_merged = (values == 0) | isnan(values);
-  return where(was_merged, take_along_axis(x, where(was_merged, indices, 0)), values);
+  return where(was_merged, at_places(x, where(was_merged, indices, 0)), values);
 }
 
 /// The best element of each line, which is NaN only if all are.
@@ -77,24 +78,28 @@ Ranked ranked_by_blocks(const Tensor& x, bool descending, Index k, SortResults r
   };
   const Tensor bests = [&] {
     Recording recording;
-    return recording.finish(
-        best_of_lines(matrix.slice(0, whole, 1, 1).reshape({lines, whole / block, block}), descending));
+    return recording.finish(best_of_lines(
+        matrix.slice(0, whole, 1, 1).reshape({lines, whole / block, block}), descending));
   }();
-  const Tensor chosen = sort(*ranked(bests, descending, first_ranks(k), SortResults::indices).indices);
-  Tensor positions = (expand_dims(chosen, {-1}) * block + positions_from(0, block)).reshape({lines, k * block});
+  const Tensor chosen =
+      sort(*ranked(bests, descending, first_ranks(k), SortResults::indices).indices);
+  Tensor positions =
+      (expand_dims(chosen, {-1}) * block + positions_from(0, block)).reshape({lines, k * block});
   if (whole < length) {
     const Tensor rest = positions_from(whole, length - whole);
     positions = concat({positions, rest.broadcast_to({lines, length - whole})}, 1);
   }
-  const Ranked top = ranked(take_along_axis(matrix, positions), descending, first_ranks(k), results);
+  const Ranked top = ranked(at_places(matrix, positions), descending, first_ranks(k), results);
   return {top.values ? std::optional{top.values->reshape(shape)} : std::nullopt,
-          take_along_axis(positions, top.indices.value()).reshape(shape)};
+          at_places(positions, top.indices.value()).reshape(shape)};
 }
 
 /// Of integers or reals, by the back end.
-Ranked ranked_numbers(const Tensor& x, bool descending, const detail::sort::Wanted& wanted, SortResults results) {
+Ranked ranked_numbers(const Tensor& x, bool descending, const detail::sort::Wanted& wanted,
+                      SortResults results) {
   const Index length = x.shape()[x.rank() - 1];
-  const Extents shape = x.shape().without(x.rank() - 1).with(x.rank() - 1, wanted.head + wanted.picks);
+  const Extents shape =
+      x.shape().without(x.rank() - 1).with(x.rank() - 1, wanted.head + wanted.picks);
   std::vector<View> made;
   made.reserve(3);
   std::array<runtime::Access, 3> arrays{};
@@ -103,11 +108,14 @@ Ranked ranked_numbers(const Tensor& x, bool descending, const detail::sort::Want
     arrays.at(made.size() - 1) = runtime::writes(array);
     return start_of(array);
   };
-  const detail::Address values = results != SortResults::indices ? make(x.type(), shape) : detail::Address{};
-  const detail::Address indices = results != SortResults::values ? make(Type::i64, shape) : detail::Address{};
+  const detail::Address values =
+      results != SortResults::indices ? make(x.type(), shape) : detail::Address{};
+  const detail::Address indices =
+      results != SortResults::values ? make(Type::i64, shape) : detail::Address{};
   if (made[0].size() > 0) {
     Index bytes = 0;
-    detail::Sorting problem{x.type(), x.size() / length, length, descending, wanted, values, indices, &bytes};
+    detail::Sorting problem{x.type(), x.size() / length, length, descending, wanted,
+                            values,   indices,           &bytes};
     runtime::run({arrays[0]}, [&](Queue& queue) { queue.impl().run(problem); });
     if (bytes > 0) problem.workspace = make(Type::u8, {bytes}).handle;
     read_lines(x, std::span{arrays}.first(made.size()),
@@ -135,7 +143,8 @@ Ranked ranked(const Tensor& x, bool descending, const detail::sort::Wanted& want
   if (is_complex(x.type())) return ranked_complex(x, descending, wanted);
   // A smaller array would not repay the launches.
   const Index large = x.device().info().backend == Backend::cpu ? 1 << 16 : 1 << 23;
-  if (results != SortResults::values && x.size() >= large && wanted.head <= x.shape()[x.rank() - 1] / 64)
+  if (results != SortResults::values && x.size() >= large &&
+      wanted.head <= x.shape()[x.rank() - 1] / 64)
     return ranked_by_blocks(x, descending, wanted.head, results);
   Ranked found = ranked_numbers(x, descending, wanted, results);
   if (found.values && found.indices && is_floating(x.type())) {
@@ -189,6 +198,14 @@ void array::read_lines(const Tensor& x, std::span<const runtime::Access> arrays,
   consume({&source, 1}, 1U << (x.rank() - 1), {arrays, work});
 }
 
+Tensor array::at_places(const Tensor& x, const Tensor& places) {
+  const int last = x.rank() - 1;
+  Extents axes = x.shape();
+  for (int axis = 0; axis <= last; ++axis) axes[axis] = axis < last ? axis : -1;
+  Recording recording;
+  return recording.finish(gather(x, std::array{Places{last, places}}, places.shape(), axes));
+}
+
 Tensor array::values_of_ranks(const Tensor& x, std::span<const Index> ranks) {
   if (ranks.size() > detail::sort::MAX_PICKS)
     return take(sort(x), asarray(std::vector(ranks.begin(), ranks.end()), x.device()), -1);
@@ -198,7 +215,8 @@ Tensor array::values_of_ranks(const Tensor& x, std::span<const Index> ranks) {
 }
 
 Tensor sort(const Tensor& x, const SortOptions& options) {
-  const SortResults results = options.stable && is_floating(x.type()) ? SortResults::both : SortResults::values;
+  const SortResults results =
+      options.stable && is_floating(x.type()) ? SortResults::both : SortResults::values;
   return ranked_along("sort", x, options.axis, options.descending, results).values.value();
 }
 

@@ -16,6 +16,9 @@ inline detail::Address start_of(const View& dense) {
   return {dense.memory().handle, dense.byte_offset()};
 }
 
+/// take_along_axis along the last, with no check of the places.
+Tensor at_places(const Tensor& x, const Tensor& places);
+
 /// The values of these ranks of each line along the last axis, ascending.
 Tensor values_of_ranks(const Tensor& x, std::span<const Index> ranks);
 

@@ -117,8 +117,7 @@ class LineSorter {
 
   /// Calls work(reader, memory, first line) for every `step` lines. A thread has `bytes` of memory.
   template <class Work>
-  void share_lines(fused::Executor& executor, Index step, Index bytes,
-                   const Work& work) const {
+  void share_lines(fused::Executor& executor, Index step, Index bytes, const Work& work) const {
     const Index steps = divide_up(lines_, step);
     const Index users = std::min<Index>(threads_, steps);
     *problem_.workspace_bytes = users * bytes;

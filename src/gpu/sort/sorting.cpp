@@ -2,7 +2,6 @@
 // buckets that do, at splitters from a sample that is sorted in the same way. The launches depend
 // on the shape alone, so the host never waits.
 
-
 #include "core/index_math.hpp"
 #include "gpu/sort/routines.hpp"
 #include "gpu/sort/source.hpp"
@@ -11,9 +10,6 @@ namespace headrace::gpu {
 namespace {
 
 using namespace detail;
-
-
-
 
 constexpr int items_per_thread = 16;
 
@@ -44,8 +40,7 @@ struct ItemMemory {
 const SourceRecipes& sort_recipes(std::vector<std::string_view> files,
                                   const std::vector<std::string>& kernels) {
   files.insert(files.begin(), "sort/items.h");
-  return *new SourceRecipes{
-      files, kernels, {"KEY_BYTES", "HAS_TIES", "GROUP_SIZE", "ITEMS"}};
+  return *new SourceRecipes{files, kernels, {"KEY_BYTES", "HAS_TIES", "GROUP_SIZE", "ITEMS"}};
 }
 
 class Sorter {
@@ -63,7 +58,7 @@ class Sorter {
         group_size_on(queue, static_cast<int>(std::min<Index>(items / items_per_thread, 256)));
     // A pass has the keys on chip, and then the ties.
     const Index moved = room / std::max<Index>({key_bytes_, has_ties_ ? position_bytes_ : 4, 4});
-    
+
     pass_group_size_ =
         group_size_on(queue, std::min(static_cast<int>(moved / items_per_thread), 512));
   }
@@ -80,8 +75,7 @@ class Sorter {
     // tile.
     const Index bucket_bits = log2_floor(divide_up(task.length, tile() * 5 / 8) - 1) + 1;
     // A sample that fits a tile takes fewer launches.
-    const Index spacing =
-        task.lines == 1 && Index{32} << bucket_bits == 2 * tile() ? 4 : 5;
+    const Index spacing = task.lines == 1 && Index{32} << bucket_bits == 2 * tile() ? 4 : 5;
     const sort::Sample sample = sorted_sample(source, task, bucket_bits + spacing);
     const sort::Splitters splitters = choose_splitters(sample, bucket_bits);
 
@@ -209,8 +203,9 @@ class Sorter {
     const Index mean = segments.length >> segments.line_bits;
     const Index tiles = (segments.line_bits == 0 ? mean : mean + mean / 16) / pass_tile() + 1;
     const Index all_tiles = tile_count(segments);
-    const Index tiles_per_group = std::clamp<Index>(
-        segments.slots * tiles / (8 * queue_.device().info().compute_units), 1, sort::MAX_TILES_TOGETHER);
+    const Index tiles_per_group =
+        std::clamp<Index>(segments.slots * tiles / (8 * queue_.device().info().compute_units), 1,
+                          sort::MAX_TILES_TOGETHER);
 
     return {.segments = segments,
             .bits = splitters.bits[k],
@@ -257,7 +252,6 @@ class Sorter {
   bool has_ties_;
   int group_size_;  // of the kernels that sort a tile
   int pass_group_size_;
-  
 };
 
 std::optional<Address> if_wanted(const Address& result) {
