@@ -153,4 +153,5 @@ def test_all_that_is_public_has_a_docstring():
     assert [
         item for item in public if callable(item) and not (item.__doc__ or type(item) is hr.DType)
     ] == []
-    assert {name for name in dir(hr) if not name.startswith("_")} == set(hr.__all__)
+    on_demand = {"dask", "dropin"}  # `import *` must not import these
+    assert {name for name in dir(hr) if not name.startswith("_")} - on_demand == set(hr.__all__)
