@@ -58,8 +58,10 @@ struct MainThreadEnd {
   ~MainThreadEnd() { finish_live_queues(); }
 };
 
+bool is_main_thread() { return syscall(SYS_gettid) == getpid(); }  // gettid() needs glibc 2.30
+
 [[gnu::constructor]] void watch_main_thread() {
-  if (syscall(SYS_gettid) != getpid()) return;  // gettid() needs glibc 2.30
+  if (!is_main_thread()) return;
   thread_local const MainThreadEnd end;
 }
 
@@ -70,6 +72,9 @@ void finish_at_exit(const Owned<cl_command_queue>& queue) {
   std::erase_if(live_queues().all, [](const auto& other) { return other.expired(); });
   live_queues().all.emplace_back(queue);
   process_with_queues = getpid();
+  if (!is_main_thread()) return;
+  // This one is newer than the driver's own thread-local objects, and so ends while they live.
+  thread_local const MainThreadEnd end;
 }
 
 void finish_before_present_statics() {
