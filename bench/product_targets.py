@@ -191,7 +191,8 @@ def main() -> None:
     if shares := ratios("random", "roof"):
         median, least = statistics.median(shares), min(shares)
         card.notes += ["", f"Random shapes: median {median:.2f} of the roof, least {least:.2f}"]
-    finish([""], card, failed=False)
+    print()
+    finish([], card, failed=False)
 
 
 if __name__ == "__main__":
