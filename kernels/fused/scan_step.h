@@ -69,6 +69,8 @@ FUNCTION void load_terms(Operands p, const Memory* memories, Role role, Stretch 
   UNROLL for (int i = 0; i < ITEMS; ++i) {
     UNROLL for (int k = 0; k < TERM_INPUTS; ++k) {
       UNROLL for (int w = 0; w < 4; ++w) chunks[i].words[k][w] = 0;
+      // A term past the line's end is computed too, and may load from this.
+      if (has(ADDRESSES, k)) load_element(p, memories, k, 0, chunks[i].words[k]);
     }
   }
   // The index is clamped, not tested: with a predicate on so many loads, ptxas would serialise

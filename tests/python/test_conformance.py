@@ -143,3 +143,10 @@ def test_a_missing_axis_raises_numpys_error():
 def test_complex_zeros_have_the_standards_signs():
     found = hr.concat([hr.expm1([complex(-0.0, 0)]), hr.tanh([complex(np.inf, 2)])]).numpy()
     assert found.tobytes() == np.array([0, 1], complex).tobytes()
+
+
+@pytest.mark.parametrize("shape", [(17160,), (17161, 3)])
+def test_a_scan_loads_by_address_past_the_end_of_a_line(device, shape):
+    host = np.arange(np.prod(shape)).reshape(shape) ** 2
+    x = hr.array(host, device=device)
+    assert_array_equal(hr.cumsum(hr.diff(x, axis=0, prepend=0), 0), host)
