@@ -23,8 +23,8 @@ from typing import Any
 import numpy as np
 from dropin_routines import DEFAULT_DROPIN, MOST_SLOWDOWN, TYPES
 from measure import Row, Scorecard, finish
-from scipy import linalg  # type: ignore[import-untyped]
-from scipy.linalg import cython_lapack  # type: ignore[import-untyped]
+from scipy import linalg
+from scipy.linalg import cython_lapack
 
 BAND = "solve_banded solveh_banded cholesky_banded cho_solve_banded gbsv pbsv tbtrs eig_banded"
 PACKED = "ppsv pptrf pptrs pptri ppcon spsv"

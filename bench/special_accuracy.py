@@ -72,11 +72,10 @@ def arguments(name: str, dtype: Any, count: int) -> list[Any]:
     return [x[(x > 0) | (x != np.rint(x))]]
 
 
-@mp.workdps(40)
 def exact_values(name: str, operands: list[Any]) -> list[Any]:
-    return [
-        EXACT[name](*map(mp.mpf, row)) for row in zip(*(x.tolist() for x in operands), strict=True)
-    ]
+    rows = zip(*(x.tolist() for x in operands), strict=True)
+    with mp.workdps(40):
+        return [EXACT[name](*map(mp.mpf, row)) for row in rows]
 
 
 def largest_error(name: str, operands: list[Any], exact: list[Any], device: hr.Device) -> float:

@@ -24,6 +24,9 @@ EXPECTED = {
     "test_linalg.py::test_tensordot": AXES,
     "test_linalg.py::test_linalg_tensordot": AXES,
 }
+EXPECTED_ON_GPUS = {
+    "test_dlpack.py::test_dunder_dlpack": "it asks for a GPU's array on the CPU with no copy"
+}
 
 
 class Outcomes:
@@ -57,10 +60,11 @@ def main():
     outcomes = Outcomes()
     status = pytest.main(["array_api_tests", *usual.split(), *flags], [outcomes])
 
-    unexpected = outcomes.failed - EXPECTED.keys()
+    expected = EXPECTED | ({} if options.device == "cpu" else EXPECTED_ON_GPUS)
+    unexpected = outcomes.failed - expected.keys()
     for name in sorted(outcomes.failed):
-        print(f"{name}\n    {EXPECTED.get(name, 'NOT EXPECTED')}")
-    for name in sorted(outcomes.passed & EXPECTED.keys()):
+        print(f"{name}\n    {expected.get(name, 'NOT EXPECTED')}")
+    for name in sorted(outcomes.passed & expected.keys()):
         print(f"{name}\n    is listed, but passed on these examples")
     print(
         f"{options.device}: {len(outcomes.passed)} passed, {len(outcomes.failed)} failed, "

@@ -27,7 +27,7 @@ void bind_making(nb::module_& module) {
   module.def("view", [](nb::handle x) { return is_array(x) ? to_tensor(x) : Tensor{to_view(x)}; });
   module.def("overrides_numpy", overrides_numpy, nb::arg().none());
   module.def("is_array", is_array, nb::arg().none());
-  module.def("are_on_one_device", [](const nb::list& objects) {
+  module.def("are_on_one_device", [](const nb::typed<nb::list, nb::object>& objects) {
     const Tensor* first = nullptr;
     for (const nb::handle object : objects) {
       const Tensor* const own = own_array(object);
