@@ -45,14 +45,25 @@ Tensor run_count(std::vector<Tensor> values, Index bins, const std::optional<Ten
   return counts;
 }
 
+/// The least magnitude that is not 0, and the greatest.
+Tensor magnitudes_of(const Tensor& weights) {
+  const Tensor sizes = abs(astype(weights, Type::f64));
+  return stack({min(where(sizes == 0, HUGE_VAL, sizes)), max(sizes)});
+}
+
+/// The bits of each weight from 2^place up to below 2^(place + bits), with its sign.
+Tensor digits_of(const Tensor& weights, int place, int bits) {
+  const Tensor wide = astype(weights, Type::f64);
+  const auto from = [&](int lowest) { return trunc(wide * std::ldexp(1, -lowest)); };
+  return astype(from(place) - from(place + bits) * std::ldexp(1, bits), Type::i64);
+}
+
 /// Sums of integers do not depend on their order, so a GPU needs no sort for them. The weights are
 /// cut into a few integers, which lose no bit, unless they lie too far apart for that.
 std::optional<Tensor> try_summing_in_fixed_point(const Tensor& keys, const Tensor& weights,
                                                  Index bins) {
   constexpr int max_digits = 4;
-  const Tensor wide = astype(weights, Type::f64);
-  const std::vector<double> sizes =
-      stack({min(where(wide == 0, HUGE_VAL, abs(wide))), max(abs(wide))}).to_vector<double>();
+  const auto sizes = host_value<std::array<double, 2>>(magnitudes_of(weights));
   if (!(sizes[0] > 0x1p-800 && sizes[1] < 0x1p800 && sizes[1] > 0)) return std::nullopt;
   const int top = std::ilogb(sizes[1]) + 1;
   const int bottom = is_floating(weights.type())
@@ -62,11 +73,8 @@ std::optional<Tensor> try_summing_in_fixed_point(const Tensor& keys, const Tenso
   if (top - bottom > max_digits * digit_bits) return std::nullopt;
   Tensor sums = zeros({bins}, {Type::f64, keys.device()});
   for (int place = bottom; place < top; place += digit_bits) {
-    const auto from = [&](int lowest) { return trunc(wide * std::ldexp(1, -lowest)); };
-    const Tensor counts = run_count(
-        {keys,
-         astype(from(place) - from(place + digit_bits) * std::ldexp(1, digit_bits), Type::i64)},
-        bins);
+    const Tensor counts =
+        run_count({astype(keys, Type::i64), digits_of(weights, place, digit_bits)}, bins);
     sums = sums + astype(counts.slice(0, bins), Type::f64) * std::ldexp(1, place);
   }
   return sums;
@@ -83,10 +91,10 @@ Tensor sums_by_key(const Tensor& keys, const Tensor& weights, Index bins, Type t
   const Device device = keys.device();
   if (device.info().backend != Backend::cpu && !is_small_for_gpu(keys) &&
       bins <= detail::max_weighted_bins) {
-    const Tensor wide = astype(keys, Type::i64);
-    if (type == Type::i64) return run_count({wide, astype(weights, type)}, bins).slice(0, bins);
+    if (type == Type::i64)
+      return run_count({astype(keys, Type::i64), astype(weights, type)}, bins).slice(0, bins);
     if (type == Type::f64) {
-      if (std::optional<Tensor> sums = try_summing_in_fixed_point(wide, weights, bins))
+      if (std::optional<Tensor> sums = try_summing_in_fixed_point(keys, weights, bins))
         return *std::move(sums);
     }
   }

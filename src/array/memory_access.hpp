@@ -13,7 +13,8 @@ View memory_to_read(const Tensor& tensor);
 /// No pending work reads it.
 View memory_to_write(const Tensor& tensor);
 
-/// The only element, whose type has T's size. This is a look, which may report bad indices.
+/// The elements of a contiguous tensor that has T's size. This is a look, which may report bad
+/// indices.
 template <class T>
 T host_value(const Tensor& tensor) {
   T value{};

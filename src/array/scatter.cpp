@@ -26,7 +26,7 @@ using detail::Scatter;
 
 namespace {
 
-const Tensor& checked_target(std::string_view operation, const Tensor& x) {
+Tensor checked_target(std::string_view operation, const Tensor& x) {
   if (x.is_read_only()) detail::reject(operation, "the array is read-only");
   require_computable(operation, x.type(), x.device());
   if (!x.layout()->is_dense && ops::may_repeat_elements(as_view(*x.layout())))

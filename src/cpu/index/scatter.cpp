@@ -1,6 +1,7 @@
 // Each thread owns some of the target's rows, and goes through all the keys for those. So every
 // element meets its values in their order, as in NumPy, however many threads there are.
 
+#include <cmath>
 #include <complex>
 
 #include "cpu/fused/prologue.hpp"
@@ -29,8 +30,8 @@ T combined(T a, T b) {
   using Operand = std::conditional_t<std::is_unsigned_v<T>, std::uint64_t, T>;
   if constexpr (combination == add) return static_cast<T>(a + b);
   if constexpr (combination == multiply) return static_cast<T>(Operand{a} * Operand{b});
-  if constexpr (combination == min) return a < b || a != a ? a : b;
-  if constexpr (combination == max) return a > b || a != a ? a : b;
+  if constexpr (combination == min) return a < b || std::isnan(a) ? a : b;
+  if constexpr (combination == max) return a > b || std::isnan(a) ? a : b;
   if constexpr (combination == bit_and) return a & b;
   if constexpr (combination == bit_or) return a | b;
   if constexpr (combination == bit_xor) return a ^ b;
