@@ -46,7 +46,7 @@ class Inputs:
 @dataclass
 class Case:
     name: str
-    inputs: Callable[[Inputs], tuple[Any, ...]]
+    inputs: Callable[[Inputs], Any]  # gives the arrays
     work: Work  # in NumPy's words
     torch: Work | None = None  # None if those are PyTorch's too
     jax: Work | None = None  # None if it cannot be compiled

@@ -4,6 +4,7 @@ import headrace as hr
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from programs import SOURCE
 
 TYPES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"]
 INDEX_TYPES = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"]
@@ -342,3 +343,8 @@ def test_put_and_put_along_axis(device):
         x = on(device, host)
         call(x), call(host)
         assert_same(x, host)
+
+
+def test_the_manuals_example():
+    page = (SOURCE / "docs/indexing.md").read_text()
+    exec(page.split("```python\n")[1].split("```")[0], {})
