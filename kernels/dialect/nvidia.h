@@ -47,6 +47,14 @@ FUNCTION double rounded_double_product(double a, double b) {
   return product;
 }
 
+#define HAS_ROUGH_INVERSE_ROOT
+// Of a normal number, to 20 bits. Unlike rsqrt it has no branch, so that several can overlap.
+FUNCTION double rough_double_inverse_root(double real) {
+  double root;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(root) : "d"(real));
+  return root;
+}
+
 // Loads before this are issued before stores after it. Otherwise ptxas, when it runs out of
 // predicate registers, puts each store next to its load.
 FUNCTION void keep_loads_first(void) {

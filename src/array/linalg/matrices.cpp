@@ -44,6 +44,11 @@ Tensor widened(const Tensor& x, Type type) {
   return cast_into(x.device(), x, type, dense_layout_like(*x.layout()));
 }
 
+Tensor with_compute_type(const Tensor& x, Type type) {
+  Recording recording;
+  return recording.finish(widened(x, compute_type(type)));
+}
+
 Tensor narrowed(const Tensor& x, Type type) {
   const Tensor result = x.type() == type ? x : astype(x, type);
   return result.rank() == 0 && !result.is_scalar() ? +result : result;

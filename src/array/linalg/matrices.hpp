@@ -26,6 +26,9 @@ inline Type floating_type(std::string_view operation, const Tensor& x) {
 /// x in a type that holds its own, with its layout kept. It needs a Recording.
 Tensor widened(const Tensor& x, Type type);
 
+/// x in the type that arithmetic on `type` is done in.
+Tensor with_compute_type(const Tensor& x, Type type);
+
 /// x as a function's result of this type: with no axes, it is a scalar.
 Tensor narrowed(const Tensor& x, Type type);
 

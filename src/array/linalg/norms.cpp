@@ -35,12 +35,6 @@ Tensor are_significant(const Tensor& x, const Tensor& values, const std::optiona
                       for_each_value(rtol.value_or(usual));
 }
 
-/// x in the type that its factors are kept in.
-Tensor with_compute_type(const Tensor& x, Type type) {
-  Recording recording;
-  return recording.finish(widened(x, compute_type(type)));
-}
-
 }  // namespace
 
 Tensor linalg::vector_norm(const Tensor& x, const VectorNorm& options) {

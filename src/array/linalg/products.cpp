@@ -67,12 +67,14 @@ Tensor linalg::cross(const Tensor& a, const Tensor& b, int axis) {
   }
   broadcast_shape("cross", u.shape(), v.shape());
   const auto component = [&](int j, int k) {
-    const auto part = [](const Tensor& x, int index) { return x.at(index, x.rank() - 1); };
+    const auto part = [](const Tensor& x, int index) { return x.slice(index, 1, 1, x.rank() - 1); };
     return part(u, j) * part(v, k) - part(u, k) * part(v, j);
   };
+  // Choosing among the components takes one kernel, where stacking them would take three.
+  const Tensor k = arange(0, 3, 1, {Type::i32, a.device()});
   Recording recording;
-  Tensor result = stack({component(1, 2), component(2, 0), component(0, 1)}, axis);
-  return recording.finish(std::move(result));
+  Tensor result = where(k == 0, component(1, 2), where(k == 1, component(2, 0), component(0, 1)));
+  return recording.finish(moveaxis(result, {-1}, {axis}));
 }
 
 Tensor linalg::outer(const Tensor& a, const Tensor& b) {
