@@ -1,5 +1,6 @@
 """Matrix products and einsum. Factors are small integers, so every sum is exact in any order."""
 
+import itertools
 import math
 import multiprocessing
 import random
@@ -93,23 +94,19 @@ def random_shapes(rng):
     return (*first, rows, terms), (*second, terms, columns)
 
 
-@pytest.mark.parametrize("seed", range(16))
-def test_random_shapes_types_and_layouts(device, seed):
-    rng = random.Random(seed)
-    for _ in range(int(seed < 2) if is_emulated(device) else 10):
-        layouts = rng.choices(LAYOUTS, [4, 4, 1, 1, 1], k=2)
-        check_product(device, random_shapes(rng), rng.choice(TYPES[:2] * 3 + TYPES), layouts)
+def test_random_shapes_types_and_layouts(device):
+    seeds, cases = (2, 1) if is_emulated(device) else (16, 10)
+    for rng in map(random.Random, range(seeds)):
+        for _ in range(cases):
+            layouts = rng.choices(LAYOUTS, [4, 4, 1, 1, 1], k=2)
+            check_product(device, random_shapes(rng), rng.choice(TYPES[:2] * 3 + TYPES), layouts)
 
 
-@pytest.mark.parametrize("dtype", TYPES[:6])
-def test_large_products_in_every_orientation_and_batch(device, dtype):
+def test_large_products_in_every_orientation_and_batch(device):
     """These go to the device's BLAS library. An emulator takes seconds to compile each of its."""
-    if is_emulated(device) and dtype != "float32":
-        return check_product(device, [(70, 3), (3, 80)], dtype)
-    for first in LAYOUTS[:3] + LAYOUTS[4:]:
-        for second in LAYOUTS[:4]:
-            check_product(device, [(70, 90), (90, 50)], dtype, [first, second])
-    if not is_emulated(device):
+    for dtype in TYPES[: 1 if is_emulated(device) else 6]:
+        for layouts in itertools.product(LAYOUTS[:3] + LAYOUTS[4:], LAYOUTS[:4]):
+            check_product(device, [(70, 90), (90, 50)], dtype, layouts)
         check_product(device, [(3, 1, 70, 90), (2, 90, 50)], dtype, ["columns", "inset"])
         check_product(device, [(2, 1, 70, 90), (3, 90, 50)], dtype)
         check_product(device, [(70, 90), (3, 90, 80)], dtype)
