@@ -13,23 +13,19 @@ typedef struct {
   unsigned words[8];
 } Terms;
 
-FUNCTION Terms terms_of_target(const unsigned* chunk) {
-  Terms terms;
+FUNCTION void widen_target(const unsigned* chunk, Terms* terms) {
   UNROLL for (int e = 0; e < VECTOR; ++e) {
     unsigned element[4];
     take_element(chunk, value_bytes(0), e, element);
-    widen(element, terms.words + e * term_words());
+    widen(element, terms->words + e * term_words());
   }
-  return terms;
 }
 
-FUNCTION Terms terms_of_values(Operands p, const Chunks* chunks) {
-  Terms terms;
+FUNCTION void widen_values(Operands p, const Chunks* chunks, Terms* terms) {
   UNROLL for (int e = 0; e < VECTOR; ++e) {
     const Elements values = values_in(p, chunks, e);
-    widen(value_of(&values, 0), terms.words + e * term_words());
+    widen(value_of(&values, 0), terms->words + e * term_words());
   }
-  return terms;
 }
 
 FUNCTION void store_terms(ScatterSchedule s, GLOBAL char* to, const Terms* terms) {
@@ -102,9 +98,9 @@ FUNCTION void combine_span(Operands p, const Memory* memories, ScatterSchedule s
         if (!has_started_run) partial = total;
         has_started_run = true;
         key = own[c];
-        total = terms_of_target(old[c]);
+        widen_target(old[c], &total);
       }
-      if (!has_partials) terms[c] = terms_of_values(p, &chunks[c]);
+      if (!has_partials) widen_values(p, &chunks[c], &terms[c]);
       UNROLL for (int e = 0; e < VECTOR; ++e) {
         combine_terms(total.words + e * term_words(), terms[c].words + e * term_words());
       }

@@ -114,7 +114,11 @@ Tensor repeat_each(const Tensor& x, const Tensor& counts, int axis) {
   // A sum that overflows is negative at first.
   const Tensor is_bad = any((given < 0) | (ends < 0));
   const auto total = host_value<Index>(where(is_bad, -1, ends.at(ends.size() - 1)));
-  if (total < 0) detail::reject("repeat", "the counts are negative, or add up to too many");
+  if (total < 0) {
+    const auto least = min(given).item<Index>();
+    if (least < 0) detail::reject("repeat", "{} repetitions are negative or too many", least);
+    detail::reject("repeat", "the counts add up to too many elements");
+  }
   // An element's source is the number of runs that have ended by its place.
   return gather_broadcast(x, {{axis, cumulative_sum(counts_of(ends, total).slice(0, total))}},
                           axis);

@@ -11,7 +11,7 @@ class Indexes : public OnDevice {
 };
 ON_EVERY_DEVICE(Indexes);
 
-TEST_P(Indexes, AMaskChoosesFromEveryTile) {
+TEST_P(Indexes, SmallSelectionTakesFromEveryTile) {
   const runtime::Scope scope{queue()};
   std::vector<int> values(66000);  // a GPU leaves smaller masks to the host
   std::vector<int> chosen;
@@ -23,7 +23,7 @@ TEST_P(Indexes, AMaskChoosesFromEveryTile) {
   EXPECT_EQ(x[x > 0].to_vector<int>(), chosen);
 }
 
-TEST_P(Indexes, KeysAreCountedInLocalMemoryAndPastIt) {
+TEST_P(Indexes, SmallCountsInLocalMemoryAndPastIt) {
   const runtime::Scope scope{queue()};
   EXPECT_HOLDS(bincount(tensor({2, 0, 2, 3, 2})), {4}, {1, 0, 3, 1});
   std::vector<int> keys(300);
@@ -36,7 +36,7 @@ TEST_P(Indexes, KeysAreCountedInLocalMemoryAndPastIt) {
   EXPECT_HOLDS(edges, {4}, {1, 3, 5, 7});
 }
 
-TEST_P(Indexes, RepeatedIndicesTakeTheirValuesInOrder) {
+TEST_P(Indexes, SmallScattersTakeTheirValuesInOrder) {
   const runtime::Scope scope{queue()};
   std::vector<int> places(1100, 1);  // a run that takes three launches
   places[5] = places[700] = -1;
