@@ -58,7 +58,11 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   Walk walk{queue, mapping.bound, settings.cache};
   walk.add(mapping.space);
   const int output = program.inputs;
-  const int widest = walk.widest_vector(0, static_cast<int>(program.operands.size()));
+  int widest = walk.widest_vector(output, static_cast<int>(program.operands.size()));
+  for (int k = 0; k < output; ++k) {
+    if (walk.axis(0).strides[k] != 0) widest = std::min(widest, walk.widest_vector(k, k + 1));
+  }
+  const auto loads = std::ranges::count(program.finish.code, ir::Op::load, &ir::Instruction::op);
   const int most = elements_per_thread(mapping, 32);
   const bool is_short = suits_short_chunks(queue, mapping, widest);
   const bool has_one_output = std::ssize(program.operands) - output == 1;
@@ -66,13 +70,13 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
   int vector = std::clamp(widest * settings.get(Knob::vector_bytes, usual_bytes) / 16, 1, most);
   // An expression's own loads take one element each, so neighbouring threads should have
   // neighbours.
-  if (std::ranges::count(program.finish.code, ir::Op::load, &ir::Instruction::op) > 4) vector = 1;
+  if (loads > 4) vector = 1;
   while (vector > 1 && !walk.has_vectors(output, 0, vector, {walk.head_of(output, vector)}))
     vector /= 2;
   // Several outputs get two chunks. With one, a swap stores to memory whose load is still in
-  // flight, which is slow.
-  const int bytes =
-      settings.get(Knob::bytes_per_thread, usual_bytes) * (has_one_output || is_short ? 1 : 2);
+  // flight, which is slow. So does a gather, which waits for two loads in a row.
+  const int bytes = settings.get(Knob::bytes_per_thread, usual_bytes) *
+                    ((has_one_output || is_short) && loads == 0 ? 1 : 2);
   // The loads of a stencil's chunks must leave registers for enough groups.
   const int chunks = std::clamp(
       std::min({bytes * widest / 16, most, 32 / words_read(program, walk.axis(0))}) / vector, 1, 8);
