@@ -36,6 +36,9 @@ void GpuQueue::prepare(const detail::Product& product) {
 }
 
 void GpuQueue::compile_ahead(const std::function<void()>& work) {
+  // Of OpenCL's compilers, only NVIDIA's is known to take two programs at once. Oclgrind's crashes.
+  if (device_->info().backend == Backend::opencl && device_->dialect().nvidia_architecture == 0)
+    return;
   wanted_.emplace();
   try {
     rehearse(work);
