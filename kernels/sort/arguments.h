@@ -19,12 +19,12 @@ typedef struct {
 
 // Whether any rank in [first, end) is wanted.
 FUNCTION bool wants_any(Wanted wanted, Index first, Index end) {
-  bool any = first < wanted.head && first < end;
-  if (wanted.picks == 0) return any;
+  int found = (int)(first < wanted.head) & (int)(first < end);
   UNROLL for (int k = 0; k < MAX_PICKS; ++k) {
-    any = any || (k < wanted.picks && wanted.ranks[k] >= first && wanted.ranks[k] < end);
+    found |=
+        (int)(k < wanted.picks) & (int)(wanted.ranks[k] >= first) & (int)(wanted.ranks[k] < end);
   }
-  return any;
+  return found != 0;
 }
 
 // From here on, a field that names an array is its offset in bytes.

@@ -6,8 +6,8 @@
 enum { TILE = GROUP_SIZE * ITEMS };
 
 typedef struct __attribute__((aligned(8))) {
+  Position tie;  // first, so that a short item in memory is the number that it compares as
   Key key;
-  Position tie;
 } Item;
 
 FUNCTION Item item_of(Key key, Position tie) {

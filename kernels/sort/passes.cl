@@ -58,13 +58,16 @@ FUNCTION bool has_all_items(int left) { return (ITEMS - 1) * GROUP_SIZE < left; 
     }                                                                                 \
   } while (0)
 
-// These two are of the bucket that has the thread's number.
+// The bucket of the next two functions. A thread past the last repeats one.
+FUNCTION int own_digit(Pass pass) { return thread_id() & ((1 << pass.bits) - 1); }
+
 FUNCTION GLOBAL unsigned* offset_in_bucket(Pass pass, GLOBAL char* workspace, Index tile) {
-  return (GLOBAL unsigned*)(workspace + pass.offsets) + (tile << pass.bits) + thread_id();
+  return (GLOBAL unsigned*)(workspace + pass.offsets) + (tile << pass.bits) + own_digit(pass);
 }
 
 FUNCTION GLOBAL unsigned* total_of_bucket(Pass pass, GLOBAL char* workspace, Segment segment) {
-  return (GLOBAL unsigned*)(workspace + pass.totals) + (segment.node << pass.bits) + thread_id();
+  return (GLOBAL unsigned*)(workspace + pass.totals) + (segment.node << pass.bits) +
+         own_digit(pass);
 }
 
 // Of item k of a tile, whose own `ties` are given. Before the first pass a tie is a position.
@@ -195,7 +198,7 @@ void count_digits(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, Index t
 FUNCTION Segment find_bucket(Pass pass, GLOBAL char* workspace, Segment segment,
                              LOCAL unsigned* sums) {
   const unsigned count =
-      thread_id() < 1 << pass.bits ? *total_of_bucket(pass, workspace, segment) : 0;
+      *total_of_bucket(pass, workspace, segment) * (thread_id() < 1 << pass.bits);
   unsigned total;
   Segment bucket;
   bucket.node = (segment.node << pass.bits) + thread_id();
@@ -249,7 +252,7 @@ void move_items(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, Index tie
   const int thread = thread_id();
   const Segment segment = ((GLOBAL const Segment*)(workspace + pass.tile_segments))[group_id()];
   const bool has_bucket = thread < 1 << pass.bits;
-  const unsigned offset = has_bucket ? *offset_in_bucket(pass, workspace, group_id()) : 0;
+  const unsigned offset = *offset_in_bucket(pass, workspace, group_id());
   unsigned digits[4];
   load_plainly(digits_at(pass, workspace, group_id()), ITEMS, digits);
   const Index done = (group_id() - first_tile_of(pass.segments, segment)) * TILE;
@@ -319,45 +322,44 @@ void move_wanted_items(FIRST_GROUP SOURCE_PARAMETER, Pass pass, KeyCode code, In
   const int together = (int)pass.tiles_together;
   const int part = group_id() % (unsigned)pass.parts;
   const unsigned slot = group_id() / (unsigned)pass.parts;
-  if (is_listed(pass.segments, workspace, slot)) {
-    const Segment segment = segment_in(pass.segments, workspace, slot);
-    const Segment bucket = find_bucket(pass, workspace, segment, sums);
-    is_wanted[thread] = wants_any(wanted, bucket.first, bucket.first + bucket.count);
-    starts[thread] = (Position)bucket.first;
-    if (is_wanted[thread] && part == 0) {
-      const unsigned own = add_global((GLOBAL unsigned*)(workspace + next.listed), 1);
-      ((GLOBAL Segment*)(workspace + next.list))[own] = bucket;
-    }
-    const Index place = place_of(pass.segments, segment);
-    const ItemArray line = item_array(workspace, workspace, target, place - segment.first);
-    const Index first_tile = first_tile_of(pass.segments, segment);
-    const int tiles = tile_count(pass.segments, segment);
-    for (int start = part * together; start < tiles; start += (int)pass.parts * together) {
-      if (is_wanted[thread])
-        counts[thread] = *offset_in_bucket(pass, workspace, first_tile + start);
-      group_barrier();
-      ROLLED for (int t = start; t < min(start + together, tiles); ++t) {
-        const Index done = (Index)t * TILE;
-        const int left = items_left(segment, done);
-        GLOBAL const char* const own_digits = digits_at(pass, workspace, first_tile + t);
-        GLOBAL const Position* const stored =
-            (GLOBAL const Position*)(tie_memory + tie_offset) + place + done;
-        unsigned digits[4];
-        load_plainly(own_digits, ITEMS, digits);
-        unsigned chosen = 0;
-        UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) chosen |=
-            (unsigned)(e * GROUP_SIZE < left && is_wanted[digit_in(digits, e)]) << e;
-        for (; chosen != 0; chosen &= chosen - 1) {
-          const int e = 31 - leading_zeros(chosen & -chosen);
-          const Key bits = source_bits(place + done + thread, e * GROUP_SIZE, true);
-          const Item item =
-              item_of(pass.segments.line_bits == 0 ? key_of(bits, code) : bits,
-                      HAS_TIES ? tie_at(pass, stored, done, e * GROUP_SIZE, true) : 0);
-          const u8 digit = (u8)own_digits[e];
-          store_item(line, starts[digit] + add_local(&counts[digit], 1), item);
-        }
+  // An idle group looks at the first segment too: PoCL 5 loses a count across a barrier in a
+  // branch.
+  const bool has_work = is_listed(pass.segments, workspace, slot);
+  const Segment segment = segment_in(pass.segments, workspace, has_work ? slot : 0);
+  const Segment bucket = find_bucket(pass, workspace, segment, sums);
+  is_wanted[thread] = wants_any(wanted, bucket.first, bucket.first + bucket.count);
+  starts[thread] = (Position)bucket.first;
+  if (is_wanted[thread] && has_work && part == 0) {
+    const unsigned own = add_global((GLOBAL unsigned*)(workspace + next.listed), 1);
+    ((GLOBAL Segment*)(workspace + next.list))[own] = bucket;
+  }
+  group_barrier();
+  const Index place = place_of(pass.segments, segment);
+  const ItemArray line = item_array(workspace, workspace, target, place - segment.first);
+  const Index first_tile = first_tile_of(pass.segments, segment);
+  const int tiles = has_work ? tile_count(pass.segments, segment) : 0;
+  for (int start = part * together; start < tiles; start += (int)pass.parts * together) {
+    counts[thread] = *offset_in_bucket(pass, workspace, first_tile + start);
+    group_barrier();
+    ROLLED for (int t = start; t < min(start + together, tiles); ++t) {
+      const Index done = (Index)t * TILE;
+      const int left = items_left(segment, done);
+      GLOBAL const char* const own_digits = digits_at(pass, workspace, first_tile + t);
+      GLOBAL const Position* const stored =
+          (GLOBAL const Position*)(tie_memory + tie_offset) + place + done;
+      unsigned digits[4];
+      load_plainly(own_digits, ITEMS, digits);
+      unsigned chosen = 0;
+      UNROLL_A_LOT for (int e = 0; e < ITEMS; ++e) chosen |=
+          (unsigned)(e * GROUP_SIZE < left && is_wanted[digit_in(digits, e)]) << e;
+      for (; chosen != 0; chosen &= chosen - 1) {
+        const int e = 31 - leading_zeros(chosen & -chosen);
+        const Key bits = source_bits(place + done + thread, e * GROUP_SIZE, true);
+        const Item item = item_of(pass.segments.line_bits == 0 ? key_of(bits, code) : bits,
+                                  HAS_TIES ? tie_at(pass, stored, done, e * GROUP_SIZE, true) : 0);
+        const u8 digit = (u8)own_digits[e];
+        store_item(line, starts[digit] + add_local(&counts[digit], 1), item);
       }
-      group_barrier();
     }
     group_barrier();
   }

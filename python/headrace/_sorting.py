@@ -55,13 +55,17 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: Array
 
 
+def _is_numpys(x: object) -> bool:
+    return _core.overrides_numpy(x) or (isinstance(x, np.ndarray) and x.ndim > _core.max_rank)
+
+
 def _else_on_host(function: _host.Function) -> _host.Function:
     """Leaves to NumPy what has no kernel, such as strings and records. It refuses the rest."""
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
-        if not any(map(_core.overrides_numpy, args[:2])):
-            with contextlib.suppress(TypeError, NotImplementedError, OverflowError):
+        if not any(map(_is_numpys, args[:2])):
+            with contextlib.suppress(TypeError, NotImplementedError, OverflowError, BufferError):
                 return function(*args, **kwargs)
         return _host.run(getattr(np, function.__name__), *args, **kwargs)
 

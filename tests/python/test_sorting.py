@@ -111,10 +111,15 @@ def test_nans_in_sets_and_searches(device):
 
 def test_sorts_of_every_type(device):
     rng = np.random.default_rng(1)
-    for dtype in of_types(device, TYPES, ["int8", "float32", "float64"]):
+    for dtype in of_types(device, TYPES, ["int8", "float32"]):
         for shape in (0,), (3, 0), (0, 3), (1,), (700, 3), (5, 17), (3, 1000), (4096,), (2, 9001):
             for descending in False, True:
                 check_sorts(with_extremes(rng, dtype, shape), device, -1, descending)
+
+
+def test_a_sort_of_long_keys(device):
+    x = np.random.default_rng(14).standard_normal(9000)
+    assert_same(hr.sort(hr.array(x, device=device)), np.sort(x))
 
 
 def test_sorts_along_any_axis(device):
@@ -131,7 +136,7 @@ def test_sorts_along_any_axis(device):
 
 def test_sorts_of_any_distribution(device):
     rng = np.random.default_rng(3)
-    for n in of_types(device, [20_000, 300_001, 1_500_000], [40_000]):
+    for n in [20_000, 300_001, 1_500_000] if device.is_gpu else [40_000]:
         for x in distributions(rng, n):
             check_sorts(x, device)
             assert_same(hr.median(hr.array(x, device=device)), np.median(x))
@@ -143,6 +148,16 @@ def test_a_line_of_two_passes(device):
     on_device = hr.array(x, device=device)
     assert_same(hr.top_k(on_device, 5000).indices, stable_order(x, -1, True)[:5000])
     assert_allclose(hr.quantile(on_device, [0, 0.3, 1]).numpy(), np.quantile(x, [0, 0.3, 1]))
+
+
+def test_buckets_that_outgrow_a_tile(device):
+    """At this length a GPU's buckets are the fullest, and its sample the smallest."""
+    x = np.random.default_rng(15).random(655_000, np.float32)
+    check_sorts(x, device)
+    on_device = hr.array(x, device=device)
+    wanted = np.quantile(x, shares := np.linspace(0, 1, 210).reshape(-1, 15), method="lower")
+    for q, values in zip(shares, wanted, strict=True):
+        assert_same(hr.quantile(on_device, q, method="lower"), values)
 
 
 def test_pending_keys_are_computed_as_they_are_loaded(device):
@@ -297,6 +312,8 @@ def test_what_has_no_kernel_is_left_to_numpy():
     assert hr.sort(["b", "a"]).tolist() == ["a", "b"]
     assert hr.unique(hr.array([[1, 2], [1, 2]], device="cpu"), axis=0).tolist() == [[1, 2]]
     assert hr.sort(np.ma.array([2, 1, 9], mask=[0, 1, 0])).tolist() == [2, 9, None]
+    assert hr.argsort(np.array(["2020", "2019"], "M8[Y]")).tolist() == [1, 0]
+    assert hr.median(np.ones((1,) * 9)) == 1
     assert hr.sort(a=[2, 1]).tolist() == [1, 2]
     assert hr.quantile([1, 2, 3], 0.5, method="inverted_cdf", weights=[9, 1, 1]) == 1
 

@@ -71,6 +71,9 @@ class Sorter {
 
   void sort(Source& source, const SortTask& task) {
     if (task.length <= tile()) return sort_lines(source, task);
+    if (key_bytes_ == 1 && !has_ties_ && position_bytes_ == 4 && task.wanted.head == task.length &&
+        group_size_ == 256)
+      return count_bytes(source, task);
     // A bucket's size has a deviation of 1/sqrt(samples) of its mean, and few should outgrow a
     // tile.
     const Index bucket_bits = log2_floor(divide_up(task.length, tile() * 5 / 8) - 1) + 1;
@@ -157,6 +160,21 @@ class Sorter {
                   {divide_up(task.lines, tile() >> bits), group_size_, true}, task.lines,
                   static_cast<int>(task.length), bits, task.code, task.results(),
                   task.value_memory(), task.index_memory());
+  }
+
+  void count_bytes(Source& source, const SortTask& task) {
+    static const SourceRecipes& recipes = sort_recipes(
+        {"common/group_sum.h", "sort/bytes.cl"}, {"clear_totals", "count_bytes", "write_bytes"});
+    const Kernels& kernels = kernels_of(source, recipes, group_size_);
+    const Index totals = take(task.lines * 256 * 4).offset;
+    const auto parts = static_cast<unsigned>(
+        std::min(divide_up(task.length, tile()),
+                 divide_up(16 * queue_.device().info().compute_units, task.lines)));
+    const driver::Grid grid{task.lines * parts, group_size_, true};
+    queue_.launch(kernels[0], {task.lines, group_size_, true}, totals, workspace_);
+    source.launch(kernels[1], grid, task.length, parts, task.code, totals, workspace_);
+    queue_.launch(kernels[2], grid, task.length, parts, task.code, task.results().values, totals,
+                  workspace_, task.value_memory());
   }
 
   sort::Sample sorted_sample(Source& source, const SortTask& task, Index bits) {
