@@ -82,7 +82,7 @@ class HEADRACE_API Tensor {
   /// Sets the elements to a value that broadcasts to them, converted as by a cast.
   void assign(const Operand& value) const;
 
-  /// Sets those that the keys choose. Among them may be one mask, but no array of integers.
+  /// Sets those that the keys choose. Of repeated indices the last wins.
   void assign(std::span<const Key> keys, const Operand& value) const;
   void assign(std::initializer_list<Key> keys, const Operand& value) const;
 
