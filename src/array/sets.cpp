@@ -47,7 +47,7 @@ Tensor complex_places(const Tensor& table, const Tensor& values, int answer) {
   const Tensor order = argsort(values_lead ? concat({flat, table}) : concat({table, flat}));
   const Tensor before = cumulative_sum(values_lead ? order >= flat.size() : order < table.size());
   const Tensor ranks = argsort(order).slice(values_lead ? 0 : table.size(), flat.size());
-  const Tensor places = take(before, ranks).reshape(values.shape());
+  Tensor places = take(before, ranks).reshape(values.shape());
   if (answer != detail::sort::IS_MEMBER) return places;
   return take(table, minimum(places, table.size() - 1)) == values;
 }

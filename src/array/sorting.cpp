@@ -21,6 +21,12 @@ enum class SortResults : std::uint8_t { values, indices, both };
 struct Ranked {
   std::optional<Tensor> values;
   std::optional<Tensor> indices;
+
+  // For a caller that has asked for them.
+  // NOLINTBEGIN(bugprone-unchecked-optional-access)
+  Tensor asked_values() const { return values.value(); }
+  Tensor asked_indices() const { return indices.value(); }
+  // NOLINTEND(bugprone-unchecked-optional-access)
 };
 
 Ranked ranked(const Tensor& x, bool descending, const detail::sort::Wanted& wanted,
@@ -30,7 +36,7 @@ detail::sort::Wanted first_ranks(Index count) { return {count, 0, {}}; }
 
 Tensor stable_order(const Tensor& x, bool descending) {
   return ranked(x, descending, first_ranks(x.shape()[x.rank() - 1]), SortResults::indices)
-      .indices.value();
+      .asked_indices();
 }
 
 /// By stable sorts from the last criterion to the first. Those with a NaN in either part come last.
@@ -82,7 +88,7 @@ Ranked ranked_by_blocks(const Tensor& x, bool descending, Index k, SortResults r
         matrix.slice(0, whole, 1, 1).reshape({lines, whole / block, block}), descending));
   }();
   const Tensor chosen =
-      sort(*ranked(bests, descending, first_ranks(k), SortResults::indices).indices);
+      sort(ranked(bests, descending, first_ranks(k), SortResults::indices).asked_indices());
   Tensor positions =
       (expand_dims(chosen, {-1}) * block + positions_from(0, block)).reshape({lines, k * block});
   if (whole < length) {
@@ -91,7 +97,7 @@ Ranked ranked_by_blocks(const Tensor& x, bool descending, Index k, SortResults r
   }
   const Ranked top = ranked(at_places(matrix, positions), descending, first_ranks(k), results);
   return {top.values ? std::optional{top.values->reshape(shape)} : std::nullopt,
-          at_places(positions, top.indices.value()).reshape(shape)};
+          at_places(positions, top.asked_indices()).reshape(shape)};
 }
 
 /// Of integers or reals, by the back end.
@@ -171,7 +177,7 @@ Ranked ranked_along(std::string_view operation, const Tensor& x, int axis, bool 
   return found;
 }
 
-Sorted both_of(const Ranked& found) { return {found.values.value(), found.indices.value()}; }
+Sorted both_of(const Ranked& found) { return {found.asked_values(), found.asked_indices()}; }
 
 void check_ranks(std::string_view operation, const Tensor& x, const std::vector<Index>& ranks,
                  int axis) {
@@ -211,18 +217,18 @@ Tensor array::values_of_ranks(const Tensor& x, std::span<const Index> ranks) {
     return take(sort(x), asarray(std::vector(ranks.begin(), ranks.end()), x.device()), -1);
   detail::sort::Wanted wanted{0, std::ssize(ranks), {}};
   std::ranges::copy(ranks, std::begin(wanted.ranks));
-  return ranked(x, false, wanted, SortResults::values).values.value();
+  return ranked(x, false, wanted, SortResults::values).asked_values();
 }
 
 Tensor sort(const Tensor& x, const SortOptions& options) {
   const SortResults results =
       options.stable && is_floating(x.type()) ? SortResults::both : SortResults::values;
-  return ranked_along("sort", x, options.axis, options.descending, results).values.value();
+  return ranked_along("sort", x, options.axis, options.descending, results).asked_values();
 }
 
 Tensor argsort(const Tensor& x, const SortOptions& options) {
   return ranked_along("argsort", x, options.axis, options.descending, SortResults::indices)
-      .indices.value();
+      .asked_indices();
 }
 
 Sorted sort_with_indices(const Tensor& x, const SortOptions& options) {

@@ -75,8 +75,7 @@ TEST(Sorting, GivesOrderStatisticsAndSets) {
             (std::vector{1, 5}));
   const Unique found = unique(x, {.counts = true});
   EXPECT_EQ(found.values.to_vector<int>(), (std::vector{1, 4, 5}));
-  EXPECT_EQ(found.counts->to_vector<int>(),
-            (std::vector{2, 1, 1}));  // NOLINT(bugprone-unchecked-optional-access)
+  EXPECT_EQ(found.counts.value_or(x).to_vector<int>(), (std::vector{2, 1, 1}));
   EXPECT_EQ(isin(x, 1).to_vector<int>(), (std::vector{0, 1, 0, 1}));
 }
 
