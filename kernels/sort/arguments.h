@@ -112,6 +112,7 @@ enum { FIRST_PLACE, LAST_PLACE, IS_MEMBER };
 typedef struct {
   Index table;
   Index count;  // of the table
+  Index stride;
   Index answers;
   Index searches;
   Index answer;

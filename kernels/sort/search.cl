@@ -10,6 +10,10 @@ enum { VECTOR_KEYS = 16 / sizeof(Key), GUESSES = 3 };
 
 FUNCTION Key search_key(Key bits, KeyCode code) { return merged(encoded(bits, code), code); }
 
+FUNCTION Key key_in_table(Search search, KeyCode code, GLOBAL const char* table, Index k) {
+  return search_key(load_key(table, k * search.stride), code);
+}
+
 // What a search stores, given how many of the table's keys precede its target.
 FUNCTION void store_answer(Search search, KeyCode code, GLOBAL const char* table,
                            GLOBAL char* answers, Index k, Key key, Index place) {
@@ -17,7 +21,7 @@ FUNCTION void store_answer(Search search, KeyCode code, GLOBAL const char* table
     ((GLOBAL Index*)answers)[k] = place;
   } else {
     answers[k] = place < search.count && key <= last_number(code) &&
-                 search_key(load_key(table, place), code) == key;
+                 key_in_table(search, code, table, place) == key;
   }
 }
 
@@ -37,7 +41,7 @@ void bisect(FIRST_GROUP SOURCE_PARAMETER, Search search, KeyCode code, GLOBAL ch
   const Key key = search_key(source_bits(k, 0, true), code);
   Index low = 0;
   for (Index count = search.count; count > 0; count /= 2) {
-    if (goes_before(search, search_key(load_key(table, low + count / 2), code), key))
+    if (goes_before(search, key_in_table(search, code, table, low + count / 2), key))
       low += count - count / 2;
   }
   store_answer(search, code, table, answer_memory + search.answers, k, key, low);
@@ -54,11 +58,11 @@ void copy_table(FIRST_GROUP Search search, KeyCode code, GLOBAL char* table_memo
   const Index k = (Index)group_id() * GROUP_SIZE + thread_id();
   GLOBAL Key* const tree = (GLOBAL Key*)scratch;
   if (k < search.count + VECTOR_KEYS)
-    tree[(1 << TREE_BITS) + k] = k < search.count ? search_key(load_key(table, k), code) : ~(Key)0;
+    tree[(1 << TREE_BITS) + k] = k < search.count ? key_in_table(search, code, table, k) : ~(Key)0;
   if (k == 0 || k >> search.tree_bits != 0) return;
   const int below = (int)search.tree_bits - (32 - leading_zeros((unsigned)k));
   const Index last = (((2 * k + 1) << below) - ((Index)1 << search.tree_bits)) * search.block - 1;
-  tree[k] = last < search.count ? search_key(load_key(table, last), code) : ~(Key)0;
+  tree[k] = last < search.count ? key_in_table(search, code, table, last) : ~(Key)0;
 }
 
 // How many keys of a block are under `key`. `low_key` is before the block, and `high_key` after it.

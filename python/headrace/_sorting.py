@@ -85,6 +85,8 @@ def _along(x: object, axis: int | None) -> tuple[Array, int]:
 def _is_stable(kind: str | None, stable: bool | None) -> bool:
     if kind is None:
         return bool(stable)
+    if not isinstance(kind, str):
+        raise TypeError(f"kind = {kind!r} is not a str")
     if stable is not None:
         raise ValueError("give kind or stable, not both")
     if kind[:1].lower() not in ("q", "h", "m", "s"):

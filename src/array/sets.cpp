@@ -57,14 +57,15 @@ Tensor search_in(const Tensor& table, const Tensor& values, int answer) {
   const Type type = answer == detail::sort::IS_MEMBER ? Type::boolean : Type::i64;
   if (table.size() == 0 || values.size() == 0) return zeros(values.shape(), {type, table.device()});
   if (is_complex(table.type())) return complex_places(table, values, answer);
-  const View elements = memory_to_read(table.is_contiguous() ? table : copy(table));
+  const View elements = memory_to_read(table);
   View answers = runtime::allocate(table.device(), type, values.shape());
   const std::array arrays{runtime::reads(elements), runtime::writes(answers)};
-  read_lines(values.rank() == 0 ? flattened(values) : values, arrays,
-             [&](Queue& queue, const detail::Prologue& source) {
-               queue.impl().run(detail::Searching{&source, table.type(), start_of(elements),
-                                                  table.size(), answer, start_of(answers)});
-             });
+  read_lines(
+      values.rank() == 0 ? flattened(values) : values, arrays,
+      [&](Queue& queue, const detail::Prologue& source) {
+        queue.impl().run(detail::Searching{&source, table.type(), start_of(elements), table.size(),
+                                           elements.strides()[0], answer, start_of(answers)});
+      });
   Tensor found{std::move(answers)};
   found.storage()->is_scalar = values.rank() == 0 && type == Type::i64;
   return found;
@@ -102,6 +103,12 @@ Tensor isin(const Operand& elements, const Operand& set) {
   if (is_floating(type) && is_integer(sought.type()) && is_integer(members.type())) {
     return (sought >= 0) &
            isin(of_type(sought, Type::u64), of_type(members[members >= 0], Type::u64));
+  }
+  if (members.size() > 0 && members.size() <= 4) {
+    Recording recording;
+    Tensor found = sought == members.at(0);
+    for (Index k = 1; k < members.size(); ++k) found = found | (sought == members.at(k));
+    return recording.finish(found);
   }
   return search_in(sort(of_type(members, type)), of_type(sought, type), detail::sort::IS_MEMBER);
 }

@@ -4,6 +4,7 @@
 
 #include "array/checks.hpp"
 #include "array/gather.hpp"
+#include "array/memory_access.hpp"
 #include "array/prologue.hpp"
 #include "array/promotion.hpp"
 #include "core/fail.hpp"
@@ -179,6 +180,14 @@ Ranked ranked_along(std::string_view operation, const Tensor& x, int axis, bool 
 
 Sorted both_of(const Ranked& found) { return {found.asked_values(), found.asked_indices()}; }
 
+/// Whether equal elements may differ in their bits. Only the CPU can look without a wait.
+bool may_show_order(const Tensor& x) {
+  if (!is_floating(x.type())) return false;
+  if (is_complex(x.type()) || x.device().info().backend != Backend::cpu) return true;
+  Recording recording;
+  return host_value<bool>(any(isnan(x) | ((x == 0) & signbit(x))));
+}
+
 void check_ranks(std::string_view operation, const Tensor& x, const std::vector<Index>& ranks,
                  int axis) {
   const Index length = x.shape()[axis_in(operation, axis, x.rank())];
@@ -222,7 +231,7 @@ Tensor array::values_of_ranks(const Tensor& x, std::span<const Index> ranks) {
 
 Tensor sort(const Tensor& x, const SortOptions& options) {
   const SortResults results =
-      options.stable && is_floating(x.type()) ? SortResults::both : SortResults::values;
+      options.stable && may_show_order(x) ? SortResults::both : SortResults::values;
   return ranked_along("sort", x, options.axis, options.descending, results).asked_values();
 }
 

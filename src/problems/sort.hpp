@@ -67,7 +67,8 @@ struct Searching {
   Type type;
   Address table;
   Index count;  // of the table: at least 1
-  int answer;   // sort::FIRST_PLACE or LAST_PLACE, as an i64; or IS_MEMBER, which no NaN is
+  Index stride;
+  int answer;  // sort::FIRST_PLACE or LAST_PLACE, as an i64; or IS_MEMBER, which no NaN is
   Address answers;
 };
 

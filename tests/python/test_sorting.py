@@ -92,6 +92,8 @@ def distributions(rng, n):
 
 def test_nans_and_zeros_in_a_sort(device):
     x = hr.array(np.array([-np.nan, 0, -0.0, -np.inf, 1], np.float32), device=device)
+    assert np.signbit(hr.sort(x[1:], stable=True).numpy()).tolist() == [True, False, True, False]
+    assert hr.sort(x[::-1][:2], stable=True).tolist() == [-np.inf, 1]
     assert hr.argsort(x, stable=True).tolist() == [3, 1, 2, 4, 0]
     assert hr.argsort(x, descending=True).tolist() == [4, 1, 2, 3, 0]
     assert np.signbit(hr.sort(x, stable=True).numpy()).tolist() == [True, False, True, False, True]
@@ -298,6 +300,15 @@ def test_searches(device):
             assert_same(hr.isin(x, on_device[::-1]), np.isin(x, table))
 
 
+def test_searches_in_views_and_small_sets(device):
+    table = hr.array(np.arange(100, dtype=np.float32), device=device)
+    x = np.array([-1, 3, 4, 99], np.float32)
+    assert hr.searchsorted(table[1::2], x).tolist() == [0, 1, 2, 49]
+    assert hr.searchsorted((-table)[::-1], -x).tolist() == [100, 96, 95, 0]
+    assert hr.isin(x, table[3:5]).tolist() == [False, True, True, False]
+    assert hr.isin(x, table).tolist() == [False, True, True, True]
+
+
 def test_searches_compare_values_of_other_types(device):
     table = hr.array(np.array([3, 200, 1], np.uint8), device=device)
     sorter = hr.argsort(table)
@@ -314,6 +325,7 @@ def test_what_has_no_kernel_is_left_to_numpy():
     assert hr.sort(np.ma.array([2, 1, 9], mask=[0, 1, 0])).tolist() == [2, 9, None]
     assert hr.argsort(np.array(["2020", "2019"], "M8[Y]")).tolist() == [1, 0]
     assert hr.median(np.ones((1,) * 9)) == 1
+    assert hr.sort([2, 1], kind=b"stable").tolist() == [1, 2]
     assert hr.sort(a=[2, 1]).tolist() == [1, 2]
     assert hr.quantile([1, 2, 3], 0.5, method="inverted_cdf", weights=[9, 1, 1]) == 1
 

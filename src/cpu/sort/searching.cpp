@@ -32,12 +32,12 @@ class TableSearch {
       });
     };
     if (searches < problem_.count / 16)
-      return search_with([&](Index k) { return key_of(table_, k); });
+      return search_with([&](Index k) { return key_of(table_, k * problem_.stride); });
     auto* const keys = static_cast<Key*>(queue.scratch(problem_.count * Index{sizeof(Key)}));
     constexpr Index part = 1 << 16;
     parallel_for(job.threads(), divide_up(problem_.count, part), [&](Index own) {
       for (Index k = own * part; k < std::min((own + 1) * part, problem_.count); ++k)
-        keys[k] = key_of(table_, k);
+        keys[k] = key_of(table_, k * problem_.stride);
     });
     search_with([keys](Index k) { return keys[k]; });
   }
@@ -49,7 +49,7 @@ class TableSearch {
 
   Key key_of(const std::byte* elements, Index k) const {
     Bits bits = 0;
-    std::memcpy(&bits, elements + k * sizeof bits, sizeof bits);
+    std::memcpy(&bits, elements + k * Index{sizeof bits}, sizeof bits);
     return Keys::merged(Keys::encoded(bits, code_), code_);
   }
 

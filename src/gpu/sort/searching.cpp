@@ -29,6 +29,7 @@ void run_searching(GpuQueue& queue, const detail::Searching& problem) {
                           : round_up(divide_up(problem.count, Index{1} << bits), 16 / key_bytes);
   const sort::Search search{.table = problem.table.offset,
                             .count = problem.count,
+                            .stride = problem.stride,
                             .answers = problem.answers.offset,
                             .searches = problem.source->lines.size() * problem.source->along.size(),
                             .answer = problem.answer,
