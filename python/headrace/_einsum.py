@@ -47,7 +47,10 @@ def einsum(*arguments: Any, out: Any = None, optimize: Any = False, **options: A
     try:
         if options.keys() <= {"dtype"}:
             arrays = asarrays(operands)
-            if (dtype := options.get("dtype")) is not None:
+            dtype = options.get("dtype")
+            if dtype is None and out is not None:  # NumPy sums in a wider out's type
+                dtype = _core.result_type([x.dtype for x in (*arrays, asarray(out))], [])
+            if dtype is not None:
                 arrays = [_safely_cast(array, _core.to_dtype(dtype)) for array in arrays]
             return _core.store(_core.einsum(text, arrays), out)
     except (TypeError, NotImplementedError):

@@ -1,7 +1,10 @@
 """Sums of products."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from . import _core
 from ._core import Array
@@ -16,7 +19,7 @@ def vecdot(x1: object, x2: object, /, *, axis: int = -1) -> Array:
 
 def tensordot(x1: object, x2: object, /, axes: int | Sequence[Shape] = 2) -> Array:
     """Sums products along pairs of axes; or along x1's last `axes` axes and x2's first."""
-    first, second = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
+    first, second = (range(-axes, 0), range(axes)) if isinstance(axes, int | np.integer) else axes
     return _core.tensordot(x1, x2, first, second)
 
 
@@ -48,7 +51,8 @@ def dot(x: object, y: object, out: Any = None) -> Any:
         return _core.multiply(first, second, out)
     is_blas = out is not None and first.dtype is second.dtype and first.dtype.kind in "fc"
     if is_blas and second.ndim == 1 and first.ndim <= 2:
-        return _core.blas_dot(first, second, out)
+        with contextlib.suppress(ValueError):  # as for an out that overlaps a factor
+            return _core.blas_dot(first, second, out)
     if second.ndim <= 2:
         return _core.matmul(first, second, out)
     return _core.store(_core.tensordot(first, second, -1, -2), out)

@@ -1,4 +1,5 @@
 #include "call.hpp"
+#include "gil.hpp"
 #include "operands.hpp"
 #include "values.hpp"
 
@@ -20,14 +21,20 @@ void bind_products(nb::module_& module) {
   });
   module.def(
       "matmul",
-      [](nb::handle a, nb::handle b, nb::handle out) {
+      [](nb::handle a, nb::handle b, nb::handle out, const nb::kwargs& options) {
+        if (options.size() > 0) {
+          options["out"] = out;
+          return call_package("_host", "call_function", "matmul", nb::make_tuple(a, b), options);
+        }
         Operands operands{std::array{a, b}};
         return result_in("matmul", out,
                          [&] { return matmul(operands.tensor(0), operands.tensor(1)); });
       },
-      nb::arg(), nb::arg(), "out"_a = nb::none(),
-      nb::sig("def matmul(x1: object, x2: object, /, out: object = None) -> Array"),
-      "The matrix product. Leading axes are a batch, and an array of one axis is a vector.");
+      nb::arg(), nb::arg(), "out"_a = nb::none(), "options"_a,
+      nb::sig("def matmul(x1: object, x2: object, /, out: object = None, **options: object) -> "
+              "Array"),
+      "The matrix product. Leading axes are a batch, and an array of one axis is a vector.\n\n"
+      "With NumPy's other options, such as `dtype` and `axes`, it runs on the host.");
 }
 
 }  // namespace headrace::python

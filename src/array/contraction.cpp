@@ -120,6 +120,19 @@ Tensor multiply_matrices(std::string_view operation, std::array<Tensor, 2> sides
   return Tensor{std::move(result)};
 }
 
+/// The CPU would fetch a strided factor, such as a matrix's column, again for each use.
+Tensor packed_for(const Tensor& x, const Tensor& other) {
+  constexpr Index least_uses = 32;
+  const Layout& layout = *x.layout();
+  if (other.size() < 1 << 14 || x.size() > other.size() / least_uses || layout.is_dense ||
+      x.is_contiguous() || layout.distinct != layout.size ||
+      x.device().info().backend != Backend::cpu || !node_of(x)->is_stored)
+    return x;
+  Tensor packed = copy(x);
+  evaluate_alone(x.device(), node_of(packed));
+  return packed;
+}
+
 /// Whether tiles that use each element several times beat a fold.
 bool suits_tiles(const Labelled& a, const Labelled& b, const Roles& roles) {
   const Index rows = count_of(extents_of(a, roles.own[0]));
@@ -129,10 +142,13 @@ bool suits_tiles(const Labelled& a, const Labelled& b, const Roles& roles) {
   if (std::min({rows, columns, terms}) < 2 ||
       products <= static_cast<double>(most_folded_products(a.values.device())))
     return false;
-  // A fold of a few terms becomes part of the map that reads it.
-  if (terms <= (roles.batch.rank() == 0 ? 4 : 2)) return false;
+  // A fold of a few terms becomes part of the map that reads it. On the CPU, that only repays its
+  // slower arithmetic if the result is thin.
+  const bool is_cpu = a.values.device().info().backend == Backend::cpu;
+  if (terms <= (roles.batch.rank() == 0 ? 4 : 2) && (!is_cpu || std::min(rows, columns) < 8))
+    return false;
   // On the CPU, a tile takes as long to start as a hundred products.
-  if (a.values.device().info().backend == Backend::cpu) return rows * columns > 100 / terms;
+  if (is_cpu) return rows * columns > 100 / terms;
   // A fold's loads are coalesced if memory runs along the batch, and a small tile's are not.
   const Labelled& larger = rows >= columns ? a : b;
   const Index fastest = in_memory_order(larger, larger.labels)[larger.labels.rank() - 1];
@@ -228,8 +244,8 @@ Tensor sum_of_products(std::string_view operation, const Tensor& a, const Tensor
   const Type type = common_type(std::array<Operand, 2>{a, b}, a.device());
   const Type wide = compute_type(type);
   // A number of the wider type brings the product to that type.
-  const Tensor first = type == wide ? a : multiply(a, Operand{1.0, wide});
-  return result_as(sum(first * b, {.axis = axes, .type = wide}), type);
+  const Tensor first = type == wide ? packed_for(a, b) : multiply(a, Operand{1.0, wide});
+  return result_as(sum(first * packed_for(b, a), {.axis = axes, .type = wide}), type);
 }
 
 Labelled contract(std::string_view operation, const Labelled& a, const Labelled& b, LabelSet kept,

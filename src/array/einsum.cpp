@@ -172,9 +172,13 @@ Tensor einsum(std::string_view subscripts, std::span<const Tensor> operands) {
   const Type type = common_type(std::vector<Operand>{operands.begin(), operands.end()}, device);
   require_computable("einsum", type, device);
   Recording recording;
-  const Tensor result = Summation{labels, operands}.result_in(type);
+  Tensor result = Summation{labels, operands}.result_in(type);
+  // Only a call that sums nothing gives a view, even if a sum has one term.
+  if (result.storage() == operands[0].storage() &&
+      set_of(labels.inputs[0]) != set_of(labels.output))
+    result = copy(result);
   // NumPy gives a scalar for no axes, as `+` does. Of bools, only abs does.
-  if (result.rank() > 0 || result.is_scalar()) return recording.finish(result);
+  if (result.rank() > 0 || result.is_scalar()) return recording.finish(std::move(result));
   return recording.finish(type == Type::boolean ? abs(result) : +result);
 }
 

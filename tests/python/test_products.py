@@ -184,8 +184,49 @@ def test_a_nan_spoils_only_its_own_row(device):
 
 def test_products_with_a_vector_and_small_ones_stay_pending(device):
     x = hr.ones((3000, 400), device=device)
-    for product in x @ x[0], x[:1] @ x.T, x[:9] @ x[:9].T, x[:, :3] @ x[:3, :40]:
+    for product in x @ x[0], x[:1] @ x.T, x[:9] @ x[:9].T, x[:, :3] @ x[:3, :7]:
         assert "sum" in hr._core.explain([product])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int64"])
+def test_a_column_as_a_factor_and_large_products_of_few_terms(dtype):
+    host = integers(np.random.default_rng(1), (200, 200), dtype)
+    x = hr.array(host, device="cpu")
+
+    def products(m):
+        return [m @ m[:, 0], m[::-1, 1] @ m.T, m[:, :2] @ m[:2], m[:, :4] @ m[:9, :4].T]
+
+    found = products(x)
+    x[...] = 0
+    for result, wanted in zip(found, products(host), strict=True):
+        assert_array_equal(result.numpy(), wanted, strict=True)
+
+
+def test_products_take_numpys_other_arguments():
+    host = np.arange(4.0).reshape(2, 2)
+    x = hr.array(host, device="cpu")
+    assert_array_equal(hr.matmul(x, x, dtype="f4").numpy(), (host @ host).astype("f4"), strict=True)
+    out = hr.zeros_like(x)
+    assert hr.matmul(x, x, out, axes=[(1, 0), (0, 1), (0, 1)]) is out
+    assert_array_equal(out.numpy(), host.T @ host)
+    assert hr.tensordot(x, x, np.int64(2)) == 14
+    vector = hr.array([1.0, 2.0], device="cpu")
+    hr.dot(x, vector, out=vector)
+    assert vector.tolist() == [2, 8]
+
+
+def test_einsum_gives_a_view_only_if_it_sums_nothing():
+    x = hr.zeros((3, 1), device="cpu")
+    hr.einsum("ij->i", x)[...] = 1
+    assert not x.any()
+    hr.einsum("ij->ji", x)[...] = 1
+    assert x.all()
+
+
+def test_einsum_sums_in_the_type_of_a_wider_out():
+    out = hr.zeros(1, device="cpu")
+    hr.einsum("ij->i", hr.full((1, 3), 100, dtype=hr.int8, device="cpu"), out=out)
+    assert out.tolist() == [300]
 
 
 def test_empty_products_and_the_most_axes():
