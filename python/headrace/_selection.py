@@ -123,7 +123,10 @@ class SelectionMethods:
     """These are copied into Array."""
 
     choose = choose
-    put = put
+
+    def put(self, indices: object, values: object, mode: str = "raise") -> None:
+        """Sets places of the array, taken as flat."""
+        put(self, indices, values, mode)
 
     def compress(self, condition: object, axis: int | None = None, out: object = None) -> Array:
         """The slices along an axis where the condition is true."""

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "array/checks.hpp"
+#include "array/memory_access.hpp"
 #include "array/promotion.hpp"
 #include "array/scatter.hpp"
 #include "array/selection.hpp"
@@ -200,6 +201,13 @@ void scatter(std::string_view operation, const Indexed& indexed, Combination com
   std::move(target).write(combination, value, indexed.first(), indexed.is_one_mask());
 }
 
+/// Whether it leaves most of a large array alone. On the CPU, counting a mask of whole rows or
+/// columns costs little beside a pass over the array.
+bool chooses_few_slices(const Tensor& mask, const Tensor& x) {
+  return x.device().info().backend == Backend::cpu && x.size() >= 1 << 16 &&
+         mask.size() <= x.size() / 16 && host_value<Index>(sum(mask)) <= mask.size() / 16;
+}
+
 /// x[mask] = value as a map, if each chosen place gets the same value. That needs no count.
 bool try_assigning_alike(const Indexed& indexed, const Operand& value) {
   const Tensor& x = indexed.part;
@@ -212,6 +220,7 @@ bool try_assigning_alike(const Indexed& indexed, const Operand& value) {
     return false;
 
   const Tensor mask = checked_mask(x, indexed.advanced[0]);
+  if (chooses_few_slices(mask, x)) return false;
   Tensor given = assigned_value(x, value);
   if (own_axis >= 0) given = given.at(0, own_axis);
   while (given.rank() >= rank && given.shape()[0] == 1) given = given.at(0);
@@ -276,6 +285,10 @@ void elementwise_at(Elementwise function, const Tensor& x, std::span<const Key> 
                     const Operand& value) {
   const std::string operation = fmt::format("{}.at", name_of(function));
   const Combination combination = combination_of(function, x.type());
+  // As in NumPy, a number that the array cannot hold is an i64, so adding -1 to a u8 subtracts.
+  if (!value.type() && is_integer(x.type()) &&
+      std::holds_alternative<std::int64_t>(value.number()) && overflows(value.number(), x.type()))
+    return elementwise_at(function, x, keys, {value.number(), Type::i64});
   // The values are cast first, which must not change the result by more than a rounding.
   const Type common = common_type(std::array{Operand{x}, value}, x.device());
   const bool compares = combination == Combination::min || combination == Combination::max;

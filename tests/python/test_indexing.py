@@ -242,6 +242,19 @@ def test_what_has_no_kernel_is_scattered_by_numpy(device):
     assert x.tolist() == [2, 9]
 
 
+def test_a_number_that_the_array_cannot_hold_wraps_in_at(device):
+    x = on(device, np.full(3, 5, np.uint8))
+    hr.add.at(x, [0, 0], -1)
+    hr.add.at(x, 1, 300)
+    assert x.tolist() == [3, 49, 5]
+
+
+def test_the_method_put_takes_numpys_keywords(device):
+    x = on(device, np.zeros(3, np.uint8))
+    x.put(indices=[4], values=[7], mode="wrap")
+    assert x.tolist() == [0, 7, 0]
+
+
 def test_an_empty_mask_matches_any_extent(device):
     x = hr.ones((2, 3, 4), device=device)
     assert x[hr.zeros((0, 3), dtype=bool, device=device)].shape == (0, 4)
@@ -310,6 +323,17 @@ def test_a_mask_assigns_a_value_to_each_place(device):
     x = on(device, host)
     x[x % 3 == 0] = -x[x % 3 == 0]
     assert_same(x, np.where(host % 3 == 0, -host, host))
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_mask_of_few_slices_writes_only_those(axis):
+    host = np.arange(48**3).reshape(48, 48, 48)
+    x = hr.array(host, device="cpu")
+    key = (slice(None),) * axis + (np.arange(48) % 40 == 1,)
+    for value in 7, np.arange(48) if axis < 2 else np.arange(48)[:, None]:
+        x[key] = host[key] = value
+        assert hr._core.explain([x]) == "no work is pending\n"
+        assert_same(x, host)
 
 
 def test_compress_extract_and_choose(device):
