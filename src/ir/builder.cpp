@@ -58,15 +58,6 @@ Number Builder::load_at(Value address, Value offset, Type type) {
   return {load_part(0), is_complex(type) ? load_part(1) : Value{}};
 }
 
-Value Builder::store_at(Value address, Value offset, Number number, Type type, Value condition) {
-  for (int k = 0; k < (is_complex(type) ? 2 : 1); ++k) {
-    const Value part = to_element(k == 0 ? number.re : number.imaginary(), real_type(type));
-    condition = graph_.emit(Op::store, Type::boolean,
-                            {part, part_address(address, offset, type, k), condition});
-  }
-  return condition;
-}
-
 void Builder::store(Number number, Type type, Phase phase) {
   const bool is_of_term = phase == Phase::term;
   (is_of_term ? term_outputs_ : outputs_).push_back(to_element(number, type));

@@ -48,10 +48,8 @@ class Builder {
   /// Adds an input whose value is the address of its memory.
   Value address(Phase phase);
 
-  /// Reads or writes the element that is `offset`, an i64, after an address. A store gives its
-  /// condition.
+  /// Reads the element that is `offset`, an i64, after an address.
   Number load_at(Value address, Value offset, Type type);
-  Value store_at(Value address, Value offset, Number number, Type type, Value condition);
 
   /// Adds an output, which gets the number as a cast would leave it.
   void store(Number number, Type type, Phase phase = Phase::finish);

@@ -96,8 +96,6 @@ enum class Op : std::uint8_t {
   // Three inputs.
   fma,     // reals, rounded once
   select,  // the first input is a boolean
-  store,   // the first input at the second, an address, if the third is true. That is its result.
-           // A back end may do it more than once
 };
 
 constexpr int input_count(Op op) {

@@ -255,8 +255,6 @@ class RoutineAssembler {
       case Op::convert: return conversion(input(0), first.type, type);
       case Op::load:
         return sign_extended(emitted({op, from, unsigned_like(type)}, input(0), input(0)), type);
-      case Op::store:
-        return emitted({op, unsigned_like(first.type), type}, input(0), input(1), input(2));
       case Op::fma: return emitted({op, type, type}, input(0), input(1), input(2));
       case Op::select: return emitted({op, Type::u64, Type::u64}, input(1), input(2), input(0));
       default: {

@@ -39,7 +39,6 @@ std::vector<Opcode> list_opcodes() {
     for (const Type from : {Type::f32, Type::f64, Type::u64}) add(Op::convert, from, integer);
     if (is_signed_integer(integer)) continue;
     add(Op::load, Type::u64, integer);
-    add(Op::store, integer, Type::boolean);
   }
   for (const Type narrow : {Type::f16, Type::bf16}) {
     add(Op::convert, narrow, Type::f32);

@@ -107,8 +107,6 @@ std::string form_of(Op op, Type from, Type to) {
     case Op::fma: return "fma({0}, {1}, {2})";
     case Op::select: return "{0} ? {1} : {2}";
     case Op::load: return fmt::format("*(GLOBAL const {}*)global_pointer({{0}})", stored_name(to));
-    case Op::store:
-      return fmt::format("{{2}} ? (*(GLOBAL {}*){{1}} = {{0}}, true) : false", stored_name(from));
     default:
       return fmt::format("{}({{0}})", of_one_real.at(static_cast<std::size_t>(op) -
                                                      static_cast<std::size_t>(Op::sqrt)));

@@ -156,16 +156,6 @@ void load_all(void* result, const void* a, const void*, const void*, Index count
   for (Index k = 0; k < count; ++k) static_cast<Word*>(result)[k] = *element_at<const Word*>(a, k);
 }
 
-template <class Word>
-void store_all(void* result, const void* a, const void* b, const void* c, Index count) {
-  Word unwanted{};  // takes the place of a branch, which a random mask would mislead
-  for (Index k = 0; k < count; ++k) {
-    const auto condition = element_at<std::uint8_t>(c, k);
-    *(condition != 0 ? element_at<Word*>(b, k) : &unwanted) = element_at<Word>(a, k);
-    static_cast<std::uint8_t*>(result)[k] = condition;
-  }
-}
-
 template <class Real, Index Part>
 void take_part(void* result, const void* a, const void*, const void*, Index count) {
 #pragma omp simd
@@ -271,8 +261,6 @@ Loop choose_loop(const Operation& operation) {
   if (operation.op == Op::reinterpret) return conversion_loop(operation.result, operation.result);
   if (operation.op == Op::load)
     return with_word(size_of(operation.result), []<class W>(W) -> Loop { return load_all<W>; });
-  if (operation.op == Op::store)
-    return with_word(size_of(operation.input), []<class W>(W) -> Loop { return store_all<W>; });
   if (operation.op == Op::select) {
     return with_word(size_of(operation.result), []<class W>(W) -> Loop { return select_all<W>; });
   }
