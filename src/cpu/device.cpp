@@ -94,9 +94,6 @@ class HostQueue final : public detail::QueueImpl {
   void run(const detail::Sorting& problem) override {
     run_sorting(*this, executor_with({}), problem);
   }
-  void run(const detail::Ranking& problem) override {
-    run_ranking(*this, executor_with({}), problem);
-  }
   void run(const detail::Searching& problem) override {
     run_searching(*this, executor_with({}), problem);
   }

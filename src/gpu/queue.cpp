@@ -62,7 +62,6 @@ void GpuQueue::run(const detail::Product& product) { run_product(*this, product)
 void GpuQueue::run(const detail::Update& update) { run_update(*this, update); }
 void GpuQueue::run(const detail::Windowing& windowing) { run_windowing(*this, windowing); }
 void GpuQueue::run(const detail::Sorting& problem) { run_sorting(*this, problem); }
-void GpuQueue::run(const detail::Ranking& problem) { run_ranking(*this, problem); }
 void GpuQueue::run(const detail::Searching& problem) { run_searching(*this, problem); }
 void GpuQueue::run(const detail::Selection& problem) { run_selection(*this, problem); }
 void GpuQueue::run(const detail::Scatter& problem) { run_scatter(*this, problem); }

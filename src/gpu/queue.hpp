@@ -43,7 +43,6 @@ class GpuQueue final : public detail::QueueImpl {
   void run(const detail::MatrixFill& fill) override;
   void run(const detail::RoofPass& pass) override;
   void run(const detail::Sorting& problem) override;
-  void run(const detail::Ranking& problem) override;
   void run(const detail::Searching& problem) override;
   void run(const detail::Selection& problem) override;
   void run(const detail::Scatter& problem) override;

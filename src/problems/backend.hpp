@@ -24,7 +24,6 @@ struct BandSolve;
 struct Counting;
 struct Gather;
 struct MatrixProduct;
-struct Ranking;
 struct RowSteps;
 struct Scatter;
 struct Searching;
@@ -58,7 +57,6 @@ class QueueImpl : public Interface {
   virtual void run(const MatrixFill& fill) = 0;
   virtual void run(const RoofPass& pass) = 0;
   virtual void run(const Sorting& problem) = 0;
-  virtual void run(const Ranking& problem) = 0;
   virtual void run(const Searching& problem) = 0;
   virtual void run(const Selection& problem) = 0;
   virtual void run(const Scatter& problem) = 0;

@@ -7,8 +7,6 @@ namespace headrace::cpu {
 
 void run_sorting(detail::QueueImpl& queue, fused::Executor& executor,
                  const detail::Sorting& problem);
-void run_ranking(detail::QueueImpl& queue, fused::Executor& executor,
-                 const detail::Ranking& problem);
 void run_searching(detail::QueueImpl& queue, fused::Executor& executor,
                    const detail::Searching& problem);
 

@@ -5,7 +5,6 @@
 namespace headrace::gpu {
 
 void run_sorting(GpuQueue& queue, const detail::Sorting& problem);
-void run_ranking(GpuQueue& queue, const detail::Ranking& problem);
 void run_searching(GpuQueue& queue, const detail::Searching& problem);
 
 }  // namespace headrace::gpu
