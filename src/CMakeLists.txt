@@ -92,7 +92,8 @@ add_library(headrace::headrace ALIAS headrace)
 target_link_libraries(headrace PRIVATE headrace_objects)
 target_include_directories(headrace INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(headrace INTERFACE cxx_std_20)
-target_link_options(headrace PRIVATE LINKER:-Bsymbolic-functions
+# Idle threads run the library's code, so dlclose must not unload it.
+target_link_options(headrace PRIVATE LINKER:-Bsymbolic-functions LINKER:-z,nodelete
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(headrace PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_library_version(headrace)

@@ -1,7 +1,6 @@
 // The random suite: random fills and constructors.
 
 #include <fmt/core.h>
-#include <omp.h>
 
 #include <algorithm>
 #include <bit>
@@ -110,7 +109,8 @@ class FillCase final : public Case {
             {"type", name_of(type)},
             {"engine", null_unless(distribution_ && !has_input(), name_of(generator.engine()))},
             {"device", device.info().id},
-            {"threads", null_unless(device.info().backend == Backend::cpu, omp_get_max_threads())},
+            {"threads",
+             null_unless(device.info().backend == Backend::cpu, device.info().compute_units)},
             {"elements", size},
             {"offset", offset}};
   }

@@ -8,8 +8,8 @@ namespace {
 
 // These two are sizes times the bytes of an element.
 constexpr Index least_served = 64 << 10;
-// On a busy machine an OpenMP region can wait milliseconds for a core, and idle workers spin
-// beside the program's own. Only a call that lasts far longer is sure to gain from threads.
+// Our threads compete for cores with those of the library behind, which spin when idle. Only a
+// long call is sure to gain from threads.
 constexpr Index least_threaded = 512 << 20;
 
 constexpr std::uint64_t never = std::numeric_limits<std::uint64_t>::max();

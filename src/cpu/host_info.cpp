@@ -1,14 +1,16 @@
 #include "cpu/host_info.hpp"
-#include "core/type.hpp"
 
 #include <fmt/core.h>
 #include <hwy/highway.h>
-#include <omp.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
+
+#include "core/type.hpp"
+#include "cpu/host_limits.hpp"
+#include "cpu/threads.hpp"
 
 namespace headrace::cpu {
 namespace {
@@ -26,8 +28,7 @@ std::string cpuinfo_field(std::string_view field) {
 /// In a container, going past the control group's limit kills the process.
 Index usable_memory() {
   const Index physical = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  Index limit = 0;
-  return std::ifstream{"/sys/fs/cgroup/memory.max"} >> limit ? std::min(physical, limit) : physical;
+  return std::min(physical, host_limits().memory_bytes);
 }
 
 }  // namespace
@@ -38,11 +39,11 @@ DeviceInfo describe_host() {
   info.name = cpuinfo_field("model name");
   if (info.name.empty()) info.name = "CPU";
   info.vendor = cpuinfo_field("vendor_id");
-  info.driver = fmt::format("Highway {}.{}.{}, OpenMP", HWY_MAJOR, HWY_MINOR, HWY_PATCH);
+  info.driver = fmt::format("Highway {}.{}.{}", HWY_MAJOR, HWY_MINOR, HWY_PATCH);
   info.architecture = hwy::TargetName(hwy::SupportedAndGeneratedTargets().front());
   info.memory_bytes = info.max_allocation_bytes = usable_memory();
   info.clock_mhz = std::strtol(cpuinfo_field("cpu MHz").c_str(), nullptr, 10);
-  info.compute_units = omp_get_max_threads();
+  info.compute_units = configured_threads();
   for (const int level : {_SC_LEVEL1_DCACHE_SIZE, _SC_LEVEL2_CACHE_SIZE, _SC_LEVEL3_CACHE_SIZE}) {
     if (const Index bytes = sysconf(level); bytes > 0) info.cache_bytes.push_back(bytes);
   }

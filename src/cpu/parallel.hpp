@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/index_math.hpp"
 #include "cpu/threads.hpp"
@@ -32,23 +33,31 @@ inline bool streams_stores(CachePolicy policy, double bytes) {
   return policy != CachePolicy::keep && outgrows_cache(bytes);
 }
 
-/// How many threads `bytes` of traffic justify. Waking the OpenMP team costs the same at any size.
+/// How many threads `bytes` of traffic justify.
 inline int threads_for(double bytes) {
   if (bytes < small_matrix_bytes) return 1;
   return static_cast<int>(std::min<double>(bytes / (8 << 10), available_threads()));
 }
 
-/// Runs task(k, thread) for each k below `count`, where `thread` is below `threads`. A free thread
-/// takes the next `run` tasks. Tasks must not throw.
+/// Runs task(k, thread) for each k below `count`. `thread` is below `threads`, and no two tasks
+/// with the same one run at once. Tasks are taken `run` at a time: a thread's first run is the same
+/// at every call, so it may find that data still in its own cache. Tasks must not throw.
 template <class Task>
 void parallel_for(int threads, Index count, Index run, const Task& task) {
   if (threads == 1 || count <= run) {
     for (Index k = 0; k < count; ++k) task(k, 0);
     return;
   }
-  Round round{count, run};
-  on_threads(threads, [&](Worker worker) {
-    round.take_part(worker, [&](Index k) { task(k, worker.thread); });
+  const auto shares = static_cast<int>(std::min<Index>(threads, detail::divide_up(count, run)));
+  struct alignas(64) {
+    std::atomic<Index> first;
+  } next{shares * run};
+  on_threads(shares, [&task, &next, count, run, shares](int thread) {
+    for (Index first = thread * run; first < count;) {
+      for (Index k = first; k < std::min(first + run, count); ++k) task(k, thread);
+      if (shares * run >= count) return;
+      first = next.first.fetch_add(run, std::memory_order_relaxed);
+    }
   });
 }
 

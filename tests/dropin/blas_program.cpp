@@ -168,7 +168,7 @@ void forks() {
   }};
   int right = 0;
   for (int turn = 0; turn < 30; ++turn) {
-    if (turn == 20) is_right();  // Now this thread has an OpenMP team to lose.
+    if (turn == 20) is_right();  // Now this thread has a team to lose.
     const pid_t child = fork();
     if (child == 0) {
       alarm(10);

@@ -1,6 +1,5 @@
 #include <hwy/highway.h>
 #include <omp.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -268,23 +267,6 @@ TEST(Cpu, ACallInsideAParallelRegionMakesDoWithItsOwnThread) {
     actual.run(queue);
     EXPECT_TRUE(actual.equals(expected));
   }
-}
-
-TEST(Cpu, ACallThatNeedsFewThreadsEndsNoneOfTheOthers) {
-  const auto team = [] {
-    std::vector<pid_t> ids(32);
-#pragma omp parallel
-    ids[omp_get_thread_num()] = gettid();
-    std::ranges::sort(ids);
-    return ids;
-  };
-  Queue queue{Device::open("cpu")};
-  const int threads = omp_get_max_threads();
-  omp_set_num_threads(32);
-  const std::vector<pid_t> before = team();
-  LargeOperands{{Routine::product, Storage::full, 150, 150, 149, 149}, 0, true}.run(queue);
-  EXPECT_EQ(team(), before);
-  omp_set_num_threads(threads);
 }
 
 TEST(Cpu, ScratchIsAtMostThreePercentOfALargeMatrix) {

@@ -1,8 +1,11 @@
 #include "array/linalg/host_batch.hpp"
 
+#include <omp.h>
+
 #include <exception>
 #include <numeric>
 
+#include "core/fork.hpp"
 #include "cpu/threads.hpp"
 
 namespace headrace::array {
@@ -40,20 +43,23 @@ void HostBatch::for_each_run(const std::function<void(Index, Index)>& work) cons
   const Index elements = rows() * columns();
   const Index available = cpu::available_threads();
   // After a fork, an OpenBLAS that uses OpenMP would wait for the parent's threads.
-  if (available == 1) omp_set_num_threads(1);
+  if (available == 1 && detail::Forks::generation() > 0) omp_set_num_threads(1);
   const Index worthwhile = std::min({members * (elements + 64) / 4096, members, most_callers});
   const Index threads =
       elements > most_elements_for_one_thread ? 1 : std::clamp<Index>(worthwhile, 1, available);
   std::vector<std::exception_ptr> failures(static_cast<std::size_t>(threads));
   {
     const runtime::Blocking blocking;
-    cpu::on_threads(static_cast<int>(threads), [&](cpu::Worker worker) {
+    cpu::on_threads(static_cast<int>(threads), [&](int share) {
+      // A LAPACK that uses OpenMP would start a team of its own on each of these threads.
+      const int usual = omp_get_max_threads();
+      if (threads > 1) omp_set_num_threads(1);
       try {
-        work(members * worker.thread / worker.threads,
-             members * (worker.thread + 1) / worker.threads);
+        work(members * share / threads, members * (share + 1) / threads);
       } catch (...) {
-        failures[static_cast<std::size_t>(worker.thread)] = std::current_exception();
+        failures[static_cast<std::size_t>(share)] = std::current_exception();
       }
+      omp_set_num_threads(usual);
     });
   }
   for (const std::exception_ptr& failure : failures) {

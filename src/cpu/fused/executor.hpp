@@ -30,7 +30,7 @@ class Executor {
     job.expect_traffic(bytes, usual_policy_);
     bytes_ = bytes;
     streams_ = job.streams;
-    threads_ = omp_in_parallel() != 0 ? 1 : threads_for(bytes);
+    threads_ = threads_for(bytes);
     if (std::ssize(evaluators_) < threads_) evaluators_.resize(threads_);
     for (int k = 0; k < threads_; ++k) evaluators_[k].reserve(job, states, spare_bytes);
   }

@@ -106,10 +106,11 @@ struct Owner {
   bool owns(Index key) const {
     const auto line = static_cast<std::uint32_t>(key * key_bytes >> 7);
     const std::uint64_t hash = std::uint32_t{line * 0x9E3779B1U};
-    return (static_cast<int>(hash * worker.threads >> 32) == worker.thread) & (key != key_limit);
+    return (static_cast<int>(hash * threads >> 32) == thread) & (key != key_limit);
   }
 
-  Worker worker;
+  int thread;
+  int threads;
   const Index* keys;
   Index key_limit;
   Index key_bytes;
@@ -141,7 +142,7 @@ Index combine_short_rows(Owner owner, fused::PrologueReader& reader, Range rows)
   for (const Index key : std::span(owner.keys + rows.first, whole)) {
     pieces[count] = {owner.target + key * owner.key_bytes, values};
     values += owner.length * owner.bytes;
-    count += (owner.worker.threads == 1 ? key != owner.key_limit : owner.owns(key)) ? 1 : 0;
+    count += (owner.threads == 1 ? key != owner.key_limit : owner.owns(key)) ? 1 : 0;
   }
   owner.apply({pieces.data(), count}, owner.length, owner.stride);
   return whole;
@@ -161,7 +162,8 @@ void run_scatter(detail::QueueImpl& /*queue*/, fused::Executor& executor, const 
   const int threads = is_light ? 1 : job.threads();
   job.share(threads, [&](fused::PrologueReader& reader, Range range) {
     for (Index thread = range.first; thread < range.end; ++thread) {
-      const Owner owner{{static_cast<int>(thread), threads},
+      const Owner owner{static_cast<int>(thread),
+                        threads,
                         static_cast<const Index*>(problem.keys.handle),
                         problem.key_limit,
                         problem.key_stride * size_of(type),

@@ -12,7 +12,6 @@
 #include "cpu/operands.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/prefetch.hpp"
-#include "cpu/thread_pool.hpp"
 #include "problems/tiling.hpp"
 
 namespace headrace::cpu {
@@ -77,12 +76,11 @@ class Substitution {
     clear(sums_, round_up(n_, vector_padding));
     if (diagonals_ * Index{sizeof(T)} < threaded_column_bytes) return solve_in_groups(0, n_);
     const auto panel_bytes = static_cast<double>(diagonals_ * panel_width) * sizeof(T);
-    ThreadPool::gather(may_thread ? threads_for(panel_bytes / 4) : 1, [&](ThreadPool& pool) {
-      in_order(0, n_, panel_width, [&](Index first, Index end) {
-        if constexpr (!ByRows) sum_beside_panel(first, end, pool);
-        solve_in_groups(first, end);
-        if constexpr (ByRows) sum_beside_panel(first, end, pool);
-      });
+    const int threads = may_thread ? threads_for(panel_bytes / 4) : 1;
+    in_order(0, n_, panel_width, [&](Index first, Index end) {
+      if constexpr (!ByRows) sum_beside_panel(first, end, threads);
+      solve_in_groups(first, end);
+      if constexpr (ByRows) sum_beside_panel(first, end, threads);
     });
   }
 
@@ -161,19 +159,19 @@ class Substitution {
   }
 
   /// The sums of the panel's columns outside its diagonal block. A task owns the sums it adds to.
-  void sum_beside_panel(Index first, Index end, ThreadPool& pool) const {
+  void sum_beside_panel(Index first, Index end, int threads) const {
     const Index top = is_lower ? end : first_row(shape_, first) & -vector_padding;
     const Index bottom = is_lower ? end_row(shape_, end - 1) : first;
     if (top >= bottom) return;
     if constexpr (ByRows) {
       // The longest runs that employ every thread. A row's sum does not depend on the cut.
-      const Index rows = round_up(divide_up(bottom - top, pool.threads()), vector_padding);
-      pool.share(divide_up(bottom - top, rows), [&](Index k) {
+      const Index rows = round_up(divide_up(bottom - top, threads), vector_padding);
+      parallel_for(threads, divide_up(bottom - top, rows), [&](Index k) {
         sum(top + k * rows, std::min(bottom, top + (k + 1) * rows), first, end);
       });
     } else {
       constexpr Index columns = 2 * group;
-      pool.share(divide_up(end - first, columns), [&](Index k) {
+      parallel_for(threads, divide_up(end - first, columns), [&](Index k) {
         sum(top, bottom, first + k * columns, std::min(end, first + (k + 1) * columns));
       });
     }

@@ -84,17 +84,13 @@ class TiledProduct {
     // Threads take runs of tiles if the matrix comes from memory or fits their private caches, and
     // single tiles if it lies in the shared cache.
     const bool is_in_shared_cache = !from_memory_ && bytes > threads * own_cache_bytes;
-    Round tiles{slots, is_in_shared_cache ? 1 : run_of_tasks(threads, slots, bytes)};
+    parallel_for(threads, slots, is_in_shared_cache ? 1 : run_of_tasks(threads, slots, bytes),
+                 [this](Index slot, int) { sum_slot(slot); });
     const Index outputs_per_task =
         std::min(most_outputs, round_up(divide_up(product_.outputs, threads), block_size));
     const Index tasks = divide_up(product_.outputs, outputs_per_task);
-    Round outputs{tasks, divide_up(tasks, 4 * Index{threads})};
-    on_threads(threads, [&](Worker worker) {
-      tiles.take_part(worker, [this](Index slot) { sum_slot(slot); });
-      tiles.wait_for_all(worker);
-      outputs.take_part(worker, [&](Index k) {
-        finish({k * outputs_per_task, std::min(product_.outputs, (k + 1) * outputs_per_task)});
-      });
+    parallel_for(threads, tasks, divide_up(tasks, 4 * Index{threads}), [&](Index k, int) {
+      finish({k * outputs_per_task, std::min(product_.outputs, (k + 1) * outputs_per_task)});
     });
   }
 
