@@ -13,6 +13,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 
 import headrace as hr
 import numpy as np
@@ -38,11 +39,15 @@ def calls_on(kib: int) -> dict[str, Call]:
     for formula in formulas.values():
         expected = np.asarray(formula(host, host[0]))
         np.testing.assert_allclose(np.asarray(formula(a, x)), expected, rtol=1e-4)
-    return {name: lambda f=f: hr.evaluate(f(a, x)) for name, f in formulas.items()}  # type: ignore[misc]
+
+    def evaluate(formula: Callable[..., object]) -> None:
+        hr.evaluate(formula(a, x))
+
+    return {name: partial(evaluate, formula) for name, formula in formulas.items()}
 
 
 def cell(wall: float, processor: float, unit: float) -> str:
-    return f"{wall / unit:.3g} ({processor / unit:.3g})"
+    return f"{wall / unit:.1f} ({processor / unit:.1f})"
 
 
 def time_call(call: Call, seconds: float) -> str:
@@ -57,15 +62,21 @@ def time_call(call: Call, seconds: float) -> str:
     return cell(*statistics.median_low(samples), 1e-6)
 
 
+def call_then_multiply(call: Call, b: np.ndarray) -> None:
+    call()
+    np.matmul(b, b)
+
+
 def alone(seconds: float) -> str:
-    """The last column follows each sum with a product that NumPy's BLAS threads."""
+    """The last columns are of a product that NumPy's BLAS threads: alone, and after each sum."""
     b = np.ones((128, 128))
     rows = {kib: calls_on(kib) for kib in KIB}
     time.sleep(0.2)  # OpenBLAS's threads spin after the checks
     cells = {kib: [time_call(call, seconds) for call in rows[kib].values()] for kib in KIB}
     for kib, calls in rows.items():
-        cells[kib].append(time_call(lambda total=calls["sum"]: (total(), b @ b), seconds))  # type: ignore[misc]
-    lines = ["| KiB | sum, µs | map | matvec | sum, then BLAS |", "|--:|--:|--:|--:|--:|"]
+        cells[kib].append(time_call(partial(np.matmul, b, b), seconds))
+        cells[kib].append(time_call(partial(call_then_multiply, calls["sum"], b), seconds))
+    lines = ["| KiB | sum, µs | map | matvec | BLAS | sum, then BLAS |", "|--:" * 6 + "|"]
     return "\n".join(lines + [f"| {kib} | {' | '.join(cells[kib])} |" for kib in KIB])
 
 
