@@ -204,8 +204,8 @@ def seconds_of(run: Callable[[], Any], wait: Callable[[Any], object]) -> float:
         wait((run(),))
         return time.perf_counter() - start
 
-    # The first of these may still compile.
-    fastest = min(once(), once())
+    # The first two may still compile: a check of indices joins that of the run before.
+    fastest = min(once(), once(), once())
     return fastest if fastest > 0.05 else statistics.median(once() for _ in range(5))
 
 

@@ -271,7 +271,8 @@ class KernelBuilder {
 
   Number load(const Read& read) {
     const auto& [k, at, box] = read;
-    work_ += load_work;
+    // A small array stays in the nearest cache.
+    if (4 * node(k).layout->size > count_points(points_)) work_ += load_work;
     if (!box) loads_.push_back(read);
     const std::optional<Read> anchor = anchor_of(read);
     if (!anchor) {

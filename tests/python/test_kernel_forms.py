@@ -64,7 +64,7 @@ def forces(xp, x):
 
 def sums_by_class(xp, x):
     is_member = xp.astype(x[:, :1] == x[:7, 0], x.dtype)
-    return (is_member.T @ x,)
+    return ((is_member[:, :, None] * x[:, None]).sum(0),)
 
 
 def wide_stencil(xp, x):
