@@ -142,9 +142,9 @@ def ascontiguousarray(x: object, /, dtype: object = None) -> Array:
     return array(x, dtype, copy=None, order="C", ndmin=1)
 
 
-def converted(obj: object, device: Device | None) -> Array:
+def converted(obj: object, device: Device | None, dtype: DType | None = None) -> Array:
     """For the extension, which has met something that is not an array."""
-    return asarray(obj, device=device)
+    return asarray(obj, dtype, device=device)
 
 
 def asarrays(objects: Iterable[Any]) -> list[Array]:
@@ -168,7 +168,7 @@ def as_indices(obj: Any) -> Array:
     if _core.is_array(obj):
         return asarray(obj)
     host = np.array(obj)
-    return asarray(host if host.size else host.astype(np.int64))
+    return asarray(host, to_dtype(host.dtype if host.size else np.int64))
 
 
 def copy(x: object, y: Any = None, *, order: AnyOrder = None) -> Any:

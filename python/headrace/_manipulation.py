@@ -178,8 +178,12 @@ def _with_indices(x: object, indices: object) -> tuple[Array, Array]:
 def repeat(x: object, /, repeats: Any, axis: int | None = None) -> Array:
     """Repeats each element along an axis, as often as a number or an array of counts says."""
     if isinstance(repeats, int):
-        return _core.repeat(asarray(x), repeats, axis)
-    return _core.repeat_each(*_with_indices(x, repeats), axis)
+        array = asarray(x)
+    else:
+        counts = repeats if _core.is_array(repeats) else np.array(repeats, np.int64)
+        array, repeats = _with_indices(x, counts)
+    along = None if array.ndim == 0 and axis in (0, -1) else axis
+    return (_core.repeat if isinstance(repeats, int) else _core.repeat_each)(array, repeats, along)
 
 
 def pad(x: object, /, pad_width: Any, mode: Any = "constant", **options: Any) -> Array:
@@ -225,7 +229,8 @@ def flatnonzero(x: object, /) -> Array:
 
 def argwhere(x: object, /) -> Array:
     """A row of indices for each element that is not 0."""
-    return stack(nonzero(x), 1)
+    array = asarray(x)
+    return stack(nonzero(array), 1) if array.ndim else argwhere(array[None])[:, :0]
 
 
 def diff(

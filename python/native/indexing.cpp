@@ -52,6 +52,12 @@ std::vector<Key> to_keys(nb::handle key) {
   return keys;
 }
 
+nb::object to_assigned(const Tensor& target, nb::handle value) {
+  if (!is_integer(target.type()) || !(PyList_Check(value.ptr()) || PyTuple_Check(value.ptr())))
+    return nb::borrow(value);
+  return call_package("_creation", "converted", value, target.device(), target.type());
+}
+
 Tensor indexed(const Tensor& x, nb::handle key) {
   const std::vector<Key> keys = to_keys(key);
   for (const Key& each : keys) {

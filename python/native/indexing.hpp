@@ -11,4 +11,7 @@ std::vector<Key> to_keys(nb::handle key);
 /// x[key]. An array on the CPU goes to the device of its integer indices.
 Tensor indexed(const Tensor& x, nb::handle key);
 
+/// A list takes the type of an array of integers, so that no element wraps or is rounded.
+nb::object to_assigned(const Tensor& target, nb::handle value);
+
 }  // namespace headrace::python

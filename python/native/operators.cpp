@@ -103,9 +103,10 @@ PyObject* get_item(PyObject* self, PyObject* key) {
 int set_item(PyObject* self, PyObject* key, PyObject* value) {
   const nb::object done = nb::steal(result_or_exception([&] {
     if (!value) raise(PyExc_ValueError, "an array's elements cannot be deleted");
-    const Operands operands{std::array<nb::handle, 2>{self, value}, false, true};
-    // The Array API has no scalars, and code for it masks one as it does any array.
     const Tensor& target = *nb::inst_ptr<Tensor>(self);
+    const nb::object given = to_assigned(target, value);
+    const Operands operands{std::array<nb::handle, 2>{self, given}, false, true};
+    // The Array API has no scalars, and code for it masks one as it does any array.
     (own_array(key) || PyBool_Check(key) ? as_array(target) : target)
         .assign(to_keys(key), operands[1]);
     return nb::none();

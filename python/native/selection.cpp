@@ -49,12 +49,14 @@ void bind_selection(nb::module_& module) {
       nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
   module.def("put",
              [](nb::handle x, const Tensor& indices, nb::handle values, std::string_view mode) {
-               const Operands operands = with_values(x, values);
+               const nb::object given = to_assigned(nb::cast<const Tensor&>(x), values);
+               const Operands operands = with_values(x, given);
                put(*operands[0].tensor(), indices, operands[1], bounds_named(mode));
              });
   module.def("put_along_axis",
              [](nb::handle x, const Tensor& indices, nb::handle values, int axis) {
-               const Operands operands = with_values(x, values);
+               const nb::object given = to_assigned(nb::cast<const Tensor&>(x), values);
+               const Operands operands = with_values(x, given);
                put_along_axis(*operands[0].tensor(), indices, operands[1], axis);
              });
   module.def("repeat_each",

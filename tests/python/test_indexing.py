@@ -255,6 +255,34 @@ def test_the_method_put_takes_numpys_keywords(device):
     assert x.tolist() == [0, 7, 0]
 
 
+def test_an_assigned_list_takes_the_type_of_the_array(device):
+    x = on(device, np.zeros(2, np.uint8))
+    for write in (
+        lambda values: x.__setitem__(slice(None), values),
+        lambda values: x.__setitem__([0, 1], values),
+        lambda values: hr.put(x, [0, 1], values),
+        lambda values: hr.put_along_axis(x, [0, 1], values, 0),
+    ):
+        with pytest.raises(OverflowError, match="300"):
+            write([1, 300])
+    assert x.tolist() == [0, 0]
+    wide = on(device, np.zeros(2, np.int64))
+    wide[:] = (2**60 + 1, 1.5)
+    assert wide.tolist() == [2**60 + 1, 1]
+    wide[:] = [wide[1], x[0]]
+    assert wide.tolist() == [1, 0]
+
+
+def test_repeat_and_argwhere_take_no_axes_and_counts_that_are_floats(device):
+    for number in 0, 3:
+        x = on(device, np.array(number))
+        assert_same(hr.argwhere(x), np.argwhere(number))
+        assert hr.repeat(x, 2, 0).tolist() == [number] * 2
+    assert hr.repeat(on(device, np.arange(2)), [2.0, 1.0]).tolist() == [0, 0, 1]
+    with pytest.raises(TypeError, match="no type like object"):
+        x[None][[2**70]]
+
+
 def test_an_empty_mask_matches_any_extent(device):
     x = hr.ones((2, 3, 4), device=device)
     assert x[hr.zeros((0, 3), dtype=bool, device=device)].shape == (0, 4)
