@@ -22,7 +22,7 @@ void bind_products(nb::module_& module) {
   module.def(
       "matmul",
       [](nb::handle a, nb::handle b, nb::handle out, const nb::kwargs& options) {
-        if (options.size() > 0) {
+        if (!options.empty()) {
           options["out"] = out;
           return call_package("_host", "call_function", "matmul", nb::make_tuple(a, b), options);
         }
