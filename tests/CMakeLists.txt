@@ -32,7 +32,7 @@ add_library(fake_gpu OBJECT EXCLUDE_FROM_ALL dropin/fake_gpu.cpp)
 
 # These need no OpenCL driver, and one takes time to load. conda-forge's hipRTC and PoCL also abort
 # when they share a process, as both set up the same LLVM.
-set(without_opencl Compiles.*:Hiprtc.*:Nvrtc.*:Cpu*:*/cpu:*/cuda:*/hip)
+set(without_opencl Compiles.*:Hiprtc.*:Nvrtc*:Cpu*:*/cpu:*/cuda:*/hip)
 set(on_opencl */opencl_*)
 set(discovery DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 gtest_discover_tests(headrace_tests ${discovery} TEST_FILTER ${without_opencl}
@@ -68,7 +68,7 @@ if(HEADRACE_BUILD_PYTHON)
   set(path ${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR})
   # It loads HIP beside OpenCL, so it keeps to the system's drivers.
   set_tests_properties(python PROPERTIES
-    COST 1
+    COST 3
     ENVIRONMENT_MODIFICATION OCL_ICD_VENDORS=unset:
     ENVIRONMENT "HEADRACE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${path}")
 else()

@@ -155,7 +155,7 @@ std::string source_with_header() {
       })";
 }
 
-class Nvrtc : public ::testing::Test {
+class NvrtcHints : public ::testing::Test {
  protected:
   void SetUp() override {
     try {
@@ -176,7 +176,7 @@ class Nvrtc : public ::testing::Test {
   std::unique_ptr<driver::RuntimeCompiler> compiler_;
 };
 
-TEST_F(Nvrtc, EachCachePolicyIsOnEveryAccess) {
+TEST_F(NvrtcHints, EachCachePolicyIsOnEveryAccess) {
   for (const CachePolicy policy : {streaming, bypass_l1, write_through, keep}) {
     const std::string source = map_source(driver::cuda_dialect, policy);
     check_ptx(compiler_->compile(source, "compute_90"), policy);
@@ -184,7 +184,7 @@ TEST_F(Nvrtc, EachCachePolicyIsOnEveryAccess) {
   }
 }
 
-TEST_F(Nvrtc, EveryKernelGivesEachOperandItsOwnCachePolicy) {
+TEST_F(NvrtcHints, EveryKernelGivesEachOperandItsOwnCachePolicy) {
   for (const std::string_view kernel : sample_kernels()) {
     SCOPED_TRACE(kernel);
     // The queue's policy must yield, but a window's absent bias would take it.
@@ -199,12 +199,12 @@ TEST_F(Nvrtc, EveryKernelGivesEachOperandItsOwnCachePolicy) {
   }
 }
 
-TEST_F(Nvrtc, TakesTheCacheHeader) {
+TEST_F(NvrtcHints, TakesTheCacheHeader) {
   EXPECT_EQ(ptx_instructions(compiler_->compile(source_with_header(), "compute_90"), "ld.global"),
             Words{"ld.global.cs.v4.b32"});
 }
 
-TEST_F(Nvrtc, ByDefaultOnlyTheMatrixOfAProductIsStreamed) {
+TEST_F(NvrtcHints, ByDefaultOnlyTheMatrixOfAProductIsStreamed) {
   EXPECT_THAT(ptx_of("mirrored-product", {}, standard), HasSubstr("ld.global.cs"));
   EXPECT_THAT(ptx_of("mirrored-product", {}, keep), Not(HasSubstr("global.cs")));
   EXPECT_THAT(ptx_of("map", {}, standard), Not(HasSubstr("global.c")));
