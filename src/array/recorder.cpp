@@ -90,10 +90,11 @@ void add_to_graph(Recorder& own, const std::shared_ptr<Storage>& storage, Node& 
 
 /// With as many axes as are known, since it gives the points of a kernel that writes all elements.
 SharedLayout layout_after_update(const Tensor& target) {
-  const SharedLayout before = node_of(target)->layout;
+  SharedLayout before = node_of(target)->layout;
   if (before->shape.rank() >= target.rank()) return before;
   const std::optional<Extents> frame = frame_of(*target.layout(), before->size);
-  return frame && frame->rank() > before->shape.rank() ? contiguous_layout(*frame) : before;
+  if (frame && frame->rank() > before->shape.rank()) return contiguous_layout(*frame);
+  return before;
 }
 
 bool is_postponed(const std::shared_ptr<Storage>& storage) {
