@@ -200,6 +200,7 @@ class Planner {
   }
 
   bool is_cheaper_inlined(int k, const std::map<int, Contents>& kernels) const {
+    if (node(k).is_constant()) return true;
     const Estimate& own = estimates_[k];
     const auto size = static_cast<double>(node(k).layout->size);
     double times = 0;

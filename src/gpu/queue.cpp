@@ -39,14 +39,15 @@ void GpuQueue::compile_ahead(const std::function<void()>& work) {
   // Of OpenCL's compilers, only NVIDIA's is known to take two programs at once. Oclgrind's crashes.
   if (device_->info().backend == Backend::opencl && device_->dialect().nvidia_architecture == 0)
     return;
-  wanted_.emplace();
+  Wanted found;
+  wanted_ = &found;
   try {
     rehearse(work);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // The work itself will meet this, as it will a failure to compile.
   }
-  const std::vector<Wanted::value_type> wanted{wanted_->begin(), wanted_->end()};
-  wanted_.reset();
+  wanted_ = nullptr;
+  const std::vector<Wanted::value_type> wanted{found.begin(), found.end()};
   if (wanted.size() < 2) return;
   std::atomic<std::size_t> next = 0;
   const auto compile = [&] {

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <memory>
-#include <optional>
 #include <unordered_map>
 #include <vector>
 
@@ -96,7 +95,7 @@ class GpuQueue final : public detail::QueueImpl {
 
   /// While compile_ahead() rehearses, the programs that are asked for and not yet loaded.
   using Wanted = std::unordered_map<Variant, const ir::Program*, VariantHash>;
-  std::optional<Wanted> wanted_;
+  Wanted* wanted_ = nullptr;
 };
 
 /// `wanted`, or the largest power of two that the device allows.

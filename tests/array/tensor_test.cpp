@@ -165,7 +165,9 @@ TEST_P(Tensors, ALargeFoldReadsAPaddedArrayAndWritesItsTerms) {
   const std::array<std::pair<Index, Index>, 2> widths{{{1, 1}, {0, 2}}};
   const Tensor terms = pad(asarray(std::vector<float>(70'000, 1)).reshape({350, 200}), widths) * 2;
   const Tensor total = sum(terms) + 1;
-  EXPECT_THAT(explain({terms, total}), HasSubstr(": 1 kernel"));
+  // The CPU cannot select between the pieces inside a fold, and stores the padded array.
+  const bool is_cpu = queue().device().info().backend == Backend::cpu;
+  EXPECT_THAT(explain({terms, total}), HasSubstr(is_cpu ? ": 2 kernels" : ": 1 kernel"));
   EXPECT_HOLDS(total, {}, {140'001});
   EXPECT_HOLDS(terms[350].slice(199, 2), {2}, {2, 0});
 }

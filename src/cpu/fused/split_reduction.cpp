@@ -32,6 +32,7 @@ ir::Program part_of(ir::Program program) {
 ir::Program total_of(ir::Program program) {
   const auto fields = static_cast<int>(program.fields.size());
   std::vector<ir::Operand> operands;
+  operands.reserve(ir::max_operands);
   for (const Type field : program.fields) operands.push_back({stored_as(field)});
   operands.insert(operands.end(), program.operands.begin() + program.term_inputs,
                   program.operands.end());
