@@ -120,19 +120,6 @@ Tensor multiply_matrices(std::string_view operation, std::array<Tensor, 2> sides
   return Tensor{std::move(result)};
 }
 
-/// The CPU would fetch a strided factor, such as a matrix's column, again for each use.
-Tensor packed_for(const Tensor& x, const Tensor& other) {
-  constexpr Index least_uses = 32;
-  const Layout& layout = *x.layout();
-  if (other.size() < 1 << 14 || x.size() > other.size() / least_uses || layout.is_dense ||
-      x.is_contiguous() || layout.distinct != layout.size ||
-      x.device().info().backend != Backend::cpu || !node_of(x)->is_stored)
-    return x;
-  Tensor packed = copy(x);
-  evaluate_alone(x.device(), node_of(packed));
-  return packed;
-}
-
 /// Whether tiles that use each element several times beat a fold.
 bool suits_tiles(const Labelled& a, const Labelled& b, const Roles& roles) {
   const Index rows = count_of(extents_of(a, roles.own[0]));
@@ -244,8 +231,8 @@ Tensor sum_of_products(std::string_view operation, const Tensor& a, const Tensor
   const Type type = common_type(std::array<Operand, 2>{a, b}, a.device());
   const Type wide = compute_type(type);
   // A number of the wider type brings the product to that type.
-  const Tensor first = type == wide ? packed_for(a, b) : multiply(a, Operand{1.0, wide});
-  return result_as(sum(first * packed_for(b, a), {.axis = axes, .type = wide}), type);
+  const Tensor first = type == wide ? a : multiply(a, Operand{1.0, wide});
+  return result_as(sum(first * b, {.axis = axes, .type = wide}), type);
 }
 
 Labelled contract(std::string_view operation, const Labelled& a, const Labelled& b, LabelSet kept,

@@ -54,8 +54,18 @@ std::string to_text(const Operand::Number& number) {
   return is_signed ? std::to_string(*is_signed) : std::to_string(std::get<std::uint64_t>(number));
 }
 
+/// The CPU would fetch a strided operand, such as a matrix's column, again for each of its uses.
+bool is_worth_packing(const Tensor& x, const Node& user) {
+  constexpr Index least_uses = 32;
+  const array::Layout& layout = *x.layout();
+  return !layout.is_dense && user.layout->size >= 1 << 14 && layout.distinct == layout.size &&
+         layout.size <= user.layout->size / least_uses && !x.is_contiguous() &&
+         x.device().info().backend == Backend::cpu;
+}
+
 void add_operand(std::string_view operation, Node& node, const Operand& operand) {
-  if (operand.tensor()) return add_input(node, *operand.tensor());
+  if (const Tensor* x = operand.tensor())
+    return is_worth_packing(*x, node) ? add_input(node, copy(*x)) : add_input(node, *x);
   if (!operand.type() && overflows(operand.number(), node.operand_type)) {
     detail::reject(operation, "{} does not fit {}, the type that it meets: cast the array first",
                    to_text(operand.number()), name_of(node.operand_type));

@@ -157,6 +157,14 @@ def test_a_small_product_stores_no_term():
     assert kernel.startswith("fold over [20, 30, 20] reads 4800 and writes 3200")
 
 
+def test_the_cpu_packs_a_column_that_it_broadcasts():
+    m = hr.random.Generator(1, device="cpu").normal((300, 300))
+    host = np.array(m)
+    scaled = m * m[:, 0]
+    assert kernels_of(scaled)[0].startswith("map over [300] reads 2400 and writes 2400")
+    assert_array_equal(scaled, host * host[:, 0])
+
+
 def test_no_limit_on_operands_numbers_or_depth():
     arrays = [hr.arange(k, k + 5.0, device="cpu") for k in range(100)]
     total = hr.zeros(5, device="cpu")
