@@ -4,6 +4,8 @@
 #include <bit>
 #include <climits>
 
+#include "ir/routine.hpp"
+
 namespace headrace::detail {
 namespace {
 
@@ -19,7 +21,7 @@ Axis take_axis(Space& space, Index extent, int operands) {
 }
 
 unsigned inputs_of(const ir::Routine& routine, int result) {
-  const std::vector<bool> is_needed = needed_for(routine, result);
+  const std::vector<bool> is_needed = needed_for(routine, {&routine.results[result], 1});
   unsigned inputs = 0;
   for (std::size_t k = 0; k < is_needed.size(); ++k) {
     if (is_needed[k] && routine.code[k].op == ir::Op::operand)
@@ -84,16 +86,6 @@ bool MatrixProduct::is_symmetric() const {
   const ir::Routine& finish = bound.program->finish;
   std::vector<int> twins(finish.code.size(), -1);
   return are_equal(*this, finish.results[0], finish.results[1], twins);
-}
-
-std::vector<bool> needed_for(const ir::Routine& routine, int result) {
-  std::vector<bool> is_needed(routine.code.size());
-  is_needed[routine.results[result]] = true;
-  for (int k = routine.results[result]; k >= 0; --k) {
-    for (int j = 0; is_needed[k] && j < input_count(routine.code[k].op); ++j)
-      is_needed[routine.code[k].inputs[j]] = true;
-  }
-  return is_needed;
 }
 
 Index offset_of_member(const Space& batch, int operand, Index member) {

@@ -33,9 +33,6 @@ struct MatrixProduct {
   Address result;                  // contiguous
 };
 
-/// Which instructions one result of a routine needs.
-std::vector<bool> needed_for(const ir::Routine& routine, int result);
-
 /// BLAS's c = a * b in column-major order, for each of `count` members. Every size fits an int.
 struct Gemm {
   struct Matrix {

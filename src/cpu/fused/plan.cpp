@@ -4,6 +4,7 @@
 #include <span>
 
 #include "cpu/fused/linking.hpp"
+#include "ir/routine.hpp"
 
 namespace headrace::cpu::fused {
 namespace {
@@ -14,15 +15,6 @@ using ir::Op;
 using ir::Routine;
 
 constexpr Index block_bytes = 4096;
-
-/// Adds an instruction of another routine, whose earlier ones are now at `places`.
-int append(Routine& routine, Instruction instruction, const std::vector<int>& places) {
-  for (int k = 0; k < input_count(instruction.op); ++k) {
-    instruction.inputs[k] = places[instruction.inputs[k]];
-  }
-  routine.code.push_back(instruction);
-  return static_cast<int>(routine.code.size()) - 1;
-}
 
 /// combine(earlier, term()) as one routine, so that a summand can fuse with its sum. It begins with
 /// the earlier fields, and may have unused instructions.
@@ -56,22 +48,7 @@ Routine accumulation(const ir::Program& program) {
 
 /// The part of a routine that its first `count` results need.
 Routine first_results(const Routine& routine, std::size_t count = 1) {
-  const std::span results = std::span{routine.results}.first(count);
-  std::vector<bool> is_needed(routine.code.size());
-  for (const int result : results) is_needed[result] = true;
-  for (auto k = std::ssize(is_needed) - 1; k >= 0; --k) {
-    const Instruction& instruction = routine.code[k];
-    for (int i = 0; is_needed[k] && i < input_count(instruction.op); ++i) {
-      is_needed[instruction.inputs[i]] = true;
-    }
-  }
-  Routine part;
-  std::vector<int> places(is_needed.size());
-  for (std::size_t k = 0; k < is_needed.size(); ++k) {
-    if (is_needed[k]) places[k] = append(part, routine.code[k], places);
-  }
-  for (const int result : results) part.results.push_back(places[result]);
-  return part;
+  return part_for(routine, std::span{routine.results}.first(count));
 }
 
 /// Whether this is abs(real(x)) + abs(imag(x)), by which BLAS ranks complex numbers.

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "cpu/fused/executor.hpp"
+#include "ir/routine.hpp"
 
 namespace headrace::cpu {
 namespace {
@@ -11,16 +12,7 @@ ir::Program with_one_output(const ir::Program& program, int output) {
   ir::Program map = program;
   map.operands.pop_back();
   map.fingerprint[0] += 1 + output;
-  map.finish.code.clear();
-  const std::vector<bool> is_needed = detail::needed_for(program.finish, output);
-  std::vector<int> places(is_needed.size());
-  for (std::size_t k = 0; k < is_needed.size(); ++k) {
-    if (!is_needed[k]) continue;
-    places[k] = static_cast<int>(map.finish.code.size());
-    ir::Instruction& kept = map.finish.code.emplace_back(program.finish.code[k]);
-    for (int j = 0; j < input_count(kept.op); ++j) kept.inputs[j] = places[kept.inputs[j]];
-  }
-  map.finish.results = {places[program.finish.results[output]]};
+  map.finish = part_for(program.finish, {&program.finish.results[output], 1});
   return map;
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "gpu/fused/opcodes.hpp"
+#include "ir/routine.hpp"
 
 namespace headrace::gpu {
 namespace {
@@ -30,17 +31,13 @@ bool may_wrap(Op op) {
          op == Op::shift_left;
 }
 
-/// Whether each instruction is needed for the results that have a bit in `wanted`.
-std::vector<bool> needed_for(const ir::Routine& routine, unsigned wanted) {
-  std::vector<bool> is_needed(routine.code.size());
+/// The results that have a bit in `wanted`.
+std::vector<int> chosen_results(const ir::Routine& routine, unsigned wanted) {
+  std::vector<int> results;
   for (std::size_t k = 0; k < routine.results.size(); ++k) {
-    if ((wanted >> k & 1) != 0) is_needed[routine.results[k]] = true;
+    if ((wanted >> k & 1) != 0) results.push_back(routine.results[k]);
   }
-  for (std::size_t k = routine.code.size(); k-- > 0;) {
-    for (int j = 0; is_needed[k] && j < input_count(routine.code[k].op); ++j)
-      is_needed[routine.code[k].inputs[j]] = true;
-  }
-  return is_needed;
+  return results;
 }
 
 /// Assembles one routine. Values from `nameable_registers` on are temporaries, which get their
@@ -144,7 +141,7 @@ class RoutineAssembler {
   std::vector<int> add(const ir::Routine& routine, unsigned wanted, std::vector<int> fields = {},
                        const std::vector<int>& later = {}) {
     fields.insert(fields.end(), later.begin(), later.end());
-    const std::vector<bool> is_needed = needed_for(routine, wanted);
+    const std::vector<bool> is_needed = needed_for(routine, chosen_results(routine, wanted));
     std::vector<int> values;
     values.reserve(routine.code.size());
     for (const ir::Instruction& instruction : routine.code) {

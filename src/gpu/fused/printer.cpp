@@ -8,6 +8,7 @@
 #include <span>
 
 #include "gpu/fused/kept_values.hpp"
+#include "ir/routine.hpp"
 
 namespace headrace::gpu {
 namespace {
@@ -146,21 +147,10 @@ std::string value_of(const Program& program, const Routine& routine,
   }
 }
 
-/// Whether the results need each instruction.
-std::vector<bool> find_needed(const Routine& routine) {
-  std::vector<bool> is_needed(routine.code.size());
-  for (const int result : routine.results) is_needed[result] = true;
-  for (auto k = std::ssize(is_needed) - 1; k >= 0; --k) {
-    for (int j = 0; is_needed[k] && j < input_count(routine.code[k].op); ++j)
-      is_needed[routine.code[k].inputs[j]] = true;
-  }
-  return is_needed;
-}
-
 /// A complex value is never held whole: its parts come from an operand, or go to an output.
 std::string statements(const Program& program, const Routine& routine, bool is_term = false,
                        std::span<const KeptValue> kept = {}) {
-  const std::vector<bool> is_needed = find_needed(routine);
+  const std::vector<bool> is_needed = needed_for(routine, routine.results);
   std::string text;
   for (int k = 0; k < std::ssize(routine.code); ++k) {
     const Instruction& instruction = routine.code[k];
