@@ -138,7 +138,7 @@ class KernelBuilder {
   }
 
   Number roll_of(const Read& read, const InlinedReads& inlined) {
-    const int source = inlined.whole;
+    const int source = entry(read.entry).inputs[0];
     if (!inlined.is_piecewise) return value_of({source, inlined.rolled, read.box});
     ++pieces_;
     const Index last = node(source).layout->size - 1;

@@ -97,9 +97,7 @@ class Planner {
   const Node& node(int k) const { return *entry(k).node; }
   const Extents& points(int kernel) const { return points_of(entry(drafts_[kernel].lead)); }
 
-  bool is_map(int kernel) const {
-    return entry(drafts_[kernel].lead).is_mapped || entry(drafts_[kernel].lead).updates_memory();
-  }
+  bool is_map(int kernel) const { return entry(drafts_[kernel].lead).is_elementwise(); }
 
   template <class Visit>
   void for_each_reader(int k, const Visit& visit) const {

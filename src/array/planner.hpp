@@ -15,7 +15,7 @@ struct Group {
 
   /// Whether it can be cut into launches that each have some of its points.
   bool may_be_cut(const Trace& trace) const {
-    return row_axes == 0 && (trace.entries[lead].is_mapped || trace.entries[lead].updates_memory());
+    return row_axes == 0 && trace.entries[lead].is_elementwise();
   }
 };
 

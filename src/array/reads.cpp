@@ -64,7 +64,7 @@ std::optional<InlinedReads> rolled_reads(const Entry& entry, const Box& box, con
   const Placement source = broadcast(*entry.node->inputs[0].layout, result.shape);
   const std::optional<Placement> unshifted = compose(box, at, result, source);
   if (!unshifted) return std::nullopt;
-  InlinedReads inlined{.reads = {}, .whole = entry.inputs[0], .rolled = *unshifted};
+  InlinedReads inlined{.reads = {}, .rolled = *unshifted};
   for (int rolled = 0; rolled < result.shape.rank(); ++rolled) {
     const Index shift = entry.node->inputs[1].layout->strides[rolled];
     if (shift == 0) continue;
@@ -192,7 +192,7 @@ std::optional<InlinedReads> inlined_reads(const Entry& entry, const Extents& poi
   if (entry.region) return updated_reads(entry, points, box, read.at);
   const unsigned row_axes = suits_rows ? scanned_axis(node, points, read.at) : 0;
   if (node.kind != Kind::map && node.kind != Kind::gather && row_axes == 0) return std::nullopt;
-  InlinedReads inlined{own_reads(entry), row_axes, whole_input_of(entry)};
+  InlinedReads inlined{own_reads(entry), row_axes};
   for (Read& input : inlined.reads) {
     const std::optional<Placement> composed = compose(box, read.at, *node.layout, input.at);
     if (!composed) return std::nullopt;

@@ -42,9 +42,8 @@ struct Wrap {
 struct InlinedReads {
   std::vector<Read> reads;  // of an update: its value's, and then that of its other elements
   unsigned row_axes = 0;    // if any, the kernel must be a row program along these
-  int whole = -1;           // an entry whose storage it takes whole
 
-  // Of a roll: where it is in that storage.
+  // Of a roll: where it is in the storage of its input.
   Placement rolled = {};
   std::vector<Wrap> wraps = {};
 

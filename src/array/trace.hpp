@@ -43,6 +43,9 @@ struct Entry {
 
   /// Whether the kernel that stores it writes only its region, into the memory of its input.
   bool updates_memory() const { return node->kind == Kind::update && !is_mapped; }
+
+  /// Whether that kernel has no fold or scan of its own.
+  bool is_elementwise() const { return is_mapped || updates_memory(); }
 };
 
 /// Pending nodes in the order of their calls, and then the stored ones that they read.
