@@ -25,6 +25,7 @@ from . import (
     _selection,
     _signatures,
     _sorting,
+    _windows,
     linalg,
     random,
     special,
@@ -256,7 +257,7 @@ from ._products import dot, inner, outer, tensordot, vdot, vecdot
 from ._selection import *  # noqa: F403
 from ._sorting import *  # noqa: F403
 from ._statistics import cumprod, cumsum, nanmean, nansum, ptp, trace
-from ._windows import average_pool, convolve, global_average_pool, global_max_pool, max_pool
+from ._windows import *  # noqa: F403
 
 _nvrtc.announce()
 _signatures.make_inspectable(globals())
@@ -379,7 +380,6 @@ __all__ = [
     "atleast_1d",
     "atleast_2d",
     "atleast_3d",
-    "average_pool",
     "axpy",
     "band",
     "bfloat16",
@@ -408,7 +408,6 @@ __all__ = [
     "conj",
     "conjugate",
     "convert",
-    "convolve",
     "copy",
     "copysign",
     "cos",
@@ -466,8 +465,6 @@ __all__ = [
     "fused",
     "general_band",
     "generic",
-    "global_average_pool",
-    "global_max_pool",
     "greater",
     "greater_equal",
     "hermitian",
@@ -518,7 +515,6 @@ __all__ = [
     "matrix_transpose",
     "matvec",
     "max",
-    "max_pool",
     "maximum",
     "mean",
     "meshgrid",
@@ -632,3 +628,4 @@ __all__ += _band_solves.__all__
 __all__ += _einsum.__all__
 __all__ += _selection.__all__
 __all__ += _sorting.__all__
+__all__ += _windows.__all__

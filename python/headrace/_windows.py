@@ -12,6 +12,8 @@ from ._manipulation import pad
 from ._patterns import arange
 from ._types import ArrayLike
 
+__all__ = ["average_pool", "convolve", "global_average_pool", "global_max_pool", "max_pool"]
+
 Pair = int | tuple[int, int]
 Axes = Literal["nchw", "nhwc"]
 

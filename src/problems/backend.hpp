@@ -16,7 +16,6 @@
 #include "problems/level2.hpp"
 #include "problems/roof.hpp"
 #include "problems/stream.hpp"
-#include "problems/window.hpp"
 
 namespace headrace::detail {
 
@@ -29,6 +28,7 @@ struct Scatter;
 struct Searching;
 struct Selection;
 struct Sorting;
+struct Windowing;
 
 namespace tuning {
 class Table;

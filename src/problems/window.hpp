@@ -35,11 +35,16 @@ inline Index span_of(const Sweep& sweep) { return (sweep.taps - 1) * sweep.dilat
 
 enum class WindowFold : std::uint8_t { max, average, weighted_sum };
 
+/// Which array is written: y; x, as the gradient that follows from y's; or the weights, as the
+/// gradient that follows from x and from y's.
+enum class WindowPass : std::uint8_t { forward, input_gradient, weight_gradient };
+
 /// Nothing is empty, y shares no element with anything, and every pooling window meets the image.
 /// A pooling has one group for each channel.
 struct Windowing {
   Type type = Type::f32;
   WindowFold fold = WindowFold::max;
+  WindowPass pass = WindowPass::forward;
   bool counts_padding = false;  // in an average
   Index images;
   Index groups;

@@ -13,6 +13,7 @@
 #include "headrace/expression.hpp"
 #include "ops/operands.hpp"
 #include "problems/backend.hpp"
+#include "problems/window.hpp"
 
 namespace headrace {
 
