@@ -1,6 +1,7 @@
 // The arguments of the kernels that pool and convolve. The host compiles this file too.
 
 enum { FOLD_MAX, FOLD_AVERAGE, FOLD_WEIGHTED_SUM };
+enum { PASS_FORWARD, PASS_INPUT_GRADIENT, PASS_WEIGHT_GRADIENT };
 
 // In bytes.
 typedef struct {
@@ -22,10 +23,10 @@ typedef struct {
 } Direction;
 
 typedef struct {
-  ImagePlace x, y, weights, bias;
+  ImagePlace x, y, weights, bias, indices;
   Direction down, across;
-  Index outputs;   // in all
-  Index channels;  // of y
+  Index images;
+  Index groups;
   Index group_inputs;
   Index group_outputs;
   Index fold;

@@ -20,27 +20,85 @@ ImageAxes image_axes(std::string_view name) {
   return name == "nchw" ? nchw : nhwc;
 }
 
-/// Calls work(y) on `out`, or else on a new array like x.
-template <class Work>
-nb::object into(const Output& out, const View& x, const Extents& shape, const Work& work) {
-  View y = out ? out->view() : runtime::allocate(x.device(), x.type(), shape);
-  work(y);
-  return out ? nb::borrow(out->object) : nb::cast(std::move(y));
+ImageResult result_of(std::optional<bool> channels_last, const Output& out) {
+  if (!out) return {channels_last};
+  const Tensor* const own = own_array(out->object);
+  return {channels_last, own ? *own : Tensor{out->view()}};
 }
 
-nb::object pool_windows(bool averages, AnyArray input, nb::handle window, nb::handle stride,
-                        nb::handle padding, bool ceil_mode, bool count_padding,
-                        std::string_view axes, const Output& out) {
-  const PoolOptions options{height_width("window", window),
-                            height_width("stride", stride),
-                            height_width("padding", padding),
-                            ceil_mode,
-                            count_padding,
-                            image_axes(axes)};
-  const View x = input.view();
-  return into(out, x, pooled_shape(x.shape(), options), [&](const View& y) {
-    run(averages ? average_pool : max_pool, x, written(y), options);
-  });
+/// Another library's `out` is given back as it came.
+nb::object returned(Tensor result, const Output& out) {
+  return out ? nb::borrow(out->object) : nb::cast(std::move(result));
+}
+
+/// Binds pool(first, second, options, result), where `second` is an array, a shape or None.
+template <class Pool>
+void bind_pooling(nb::module_& module, const char* name, Pool pool) {
+  module.def(
+      name,
+      [pool](nb::handle first, nb::handle second, nb::handle window, nb::handle stride,
+             nb::handle padding, nb::handle dilation, bool ceil_mode, bool count_padding,
+             std::string_view axes, std::optional<bool> channels_last, const Output& out) {
+        const PoolOptions options{height_width("window", window),
+                                  height_width("stride", stride.is_none() ? window : stride),
+                                  height_width("padding", padding),
+                                  ceil_mode,
+                                  count_padding,
+                                  image_axes(axes),
+                                  height_width("dilation", dilation)};
+        auto made = pool(to_tensor(first), second, options, result_of(channels_last, out));
+        if constexpr (std::is_same_v<decltype(made), Tensor>) {
+          return returned(std::move(made), out);
+        } else {
+          return nb::make_tuple(returned(std::move(made.first), out), std::move(made.second));
+        }
+      },
+      "first"_a, "second"_a.none(), "window"_a, "stride"_a.none(), "padding"_a, "dilation"_a,
+      "ceil_mode"_a, "count_padding"_a, "axes"_a, "channels_last"_a.none(), "out"_a.none());
+}
+
+ConvolutionOptions convolution_options(nb::handle stride, nb::handle padding, nb::handle dilation,
+                                       Index groups, std::string_view axes) {
+  return {.stride = height_width("stride", stride),
+          .padding = height_width("padding", padding),
+          .dilation = height_width("dilation", dilation),
+          .groups = groups,
+          .axes = image_axes(axes)};
+}
+
+std::pair<Tensor, Tensor> both_gradients(nb::handle gradient, nb::handle x, nb::handle weights,
+                                         nb::handle stride, nb::handle padding, nb::handle dilation,
+                                         Index groups, std::string_view axes) {
+  const Tensor given = to_tensor(gradient);
+  return convolve_gradients(given, to_tensor(x, given.device()), to_tensor(weights, given.device()),
+                            convolution_options(stride, padding, dilation, groups, axes));
+}
+
+/// `Third` is a bias, or the shape of a gradient.
+template <class Third>
+void bind_convolution(nb::module_& module, const char* name,
+                      Tensor (*convolve)(const Tensor&, const Tensor&, const Third&,
+                                         const ConvolutionOptions&, const ImageResult&)) {
+  module.def(
+      name,
+      [convolve](nb::handle first, nb::handle second, nb::handle third, nb::handle stride,
+                 nb::handle padding, nb::handle output_padding, nb::handle dilation, Index groups,
+                 std::string_view axes, std::optional<bool> channels_last, const Output& out) {
+        ConvolutionOptions options = convolution_options(stride, padding, dilation, groups, axes);
+        options.output_padding = height_width("output_padding", output_padding);
+        const Tensor images = to_tensor(first);
+        Third converted;
+        if constexpr (std::is_same_v<Third, Extents>) {
+          converted = to_extents(third);
+        } else if (!third.is_none()) {
+          converted = to_tensor(third, images.device());
+        }
+        return returned(convolve(images, to_tensor(second, images.device()), converted, options,
+                                 result_of(channels_last, out)),
+                        out);
+      },
+      "first"_a, "second"_a, "third"_a.none(), "stride"_a, "padding"_a, "output_padding"_a,
+      "dilation"_a, "groups"_a, "axes"_a, "channels_last"_a.none(), "out"_a.none());
 }
 
 nb::object pool_images(bool averages, AnyArray input, std::string_view axes, const Output& out) {
@@ -49,37 +107,40 @@ nb::object pool_images(bool averages, AnyArray input, std::string_view axes, con
   // The library refuses another rank.
   const Extents shape =
       x.rank() == 4 ? Extents{x.shape()[0], x.shape()[order == nchw ? 1 : 3]} : Extents{};
-  return into(out, x, shape, [&](const View& y) {
-    run(averages ? global_average_pool : global_max_pool, x, written(y), order);
-  });
-}
-
-nb::object convolve_images(AnyArray input, AnyArray kernels, std::optional<AnyArray> bias,
-                           nb::handle stride, nb::handle padding, nb::handle dilation, Index groups,
-                           std::string_view axes, const Output& out) {
-  const View x = input.view();
-  const View weights = kernels.view();
-  ConvolutionOptions options{height_width("stride", stride),
-                             height_width("padding", padding),
-                             height_width("dilation", dilation),
-                             groups,
-                             {},
-                             image_axes(axes)};
-  if (bias) options.bias = bias->view();
-  return into(out, x, convolved_shape(x.shape(), weights.shape(), options), [&](const View& y) {
-    run([&](Queue& queue, const auto&... /*arrays*/) { convolve(queue, x, weights, y, options); },
-        x, weights, written(y), options.bias.value_or(x));
-  });
+  View y = out ? out->view() : runtime::allocate(x.device(), x.type(), shape);
+  run(averages ? global_average_pool : global_max_pool, x, written(y), order);
+  return out ? nb::borrow(out->object) : nb::cast(std::move(y));
 }
 
 }  // namespace
 
 void bind_windows(nb::module_& module) {
-  module.def("pool_windows", pool_windows, "averages"_a, "x"_a, "window"_a, "stride"_a, "padding"_a,
-             "ceil_mode"_a, "count_padding"_a, "axes"_a, "out"_a.none());
+  bind_pooling(module, "max_pool", [](const Tensor& x, nb::handle /*none*/, const auto&... rest) {
+    return max_pool(x, rest...);
+  });
+  bind_pooling(module, "max_pool_with_indices",
+               [](const Tensor& x, nb::handle /*none*/, const auto&... rest) {
+                 return max_pool_with_indices(x, rest...);
+               });
+  bind_pooling(module, "average_pool",
+               [](const Tensor& x, nb::handle /*none*/, const auto&... rest) {
+                 return average_pool(x, rest...);
+               });
+  bind_pooling(module, "max_pool_gradient",
+               [](const Tensor& gradient, nb::handle x, const auto&... rest) {
+                 return max_pool_gradient(gradient, to_tensor(x, gradient.device()), rest...);
+               });
+  bind_pooling(module, "average_pool_gradient",
+               [](const Tensor& gradient, nb::handle shape, const auto&... rest) {
+                 return average_pool_gradient(gradient, to_extents(shape), rest...);
+               });
   module.def("pool_images", pool_images, "averages"_a, "x"_a, "axes"_a, "out"_a.none());
-  module.def("convolve", convolve_images, "x"_a, "weights"_a, "bias"_a.none(), "stride"_a,
-             "padding"_a, "dilation"_a, "groups"_a, "axes"_a, "out"_a.none());
+  bind_convolution<std::optional<Tensor>>(module, "convolve", convolve);
+  bind_convolution<std::optional<Tensor>>(module, "convolve_transposed", convolve_transposed);
+  bind_convolution<Extents>(module, "convolve_input_gradient", convolve_input_gradient);
+  bind_convolution<Extents>(module, "convolve_weight_gradient", convolve_weight_gradient);
+  module.def("convolve_gradients", both_gradients, "gradient"_a, "x"_a, "weights"_a, "stride"_a,
+             "padding"_a, "dilation"_a, "groups"_a, "axes"_a);
 }
 
 }  // namespace headrace::python

@@ -114,9 +114,7 @@ class HostQueue final : public detail::QueueImpl {
     run_band_solve(*this, executor_with({}), problem);
   }
   void run(const detail::RoofPass& pass) override { run_roof_pass(pass); }
-  void run(const detail::Windowing& windowing) override {
-    if (!try_windowing_by_lines(*this, windowing)) run_direct_windowing(windowing);
-  }
+  void run(const detail::Windowing& windowing) override { run_windowing(*this, windowing); }
 
  private:
   void compute(const auto& fill) const {

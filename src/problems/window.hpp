@@ -2,7 +2,9 @@
 
 // The canonical problem of pooling and convolution.
 
+#include <array>
 #include <cstdint>
+#include <utility>
 
 #include "headrace/cache.hpp"
 #include "headrace/type.hpp"
@@ -20,7 +22,8 @@ struct Images {
   CachePolicy policy = CachePolicy::standard;
 };
 
-/// Along one direction, tap k of output i reads input i * stride + k * dilation - padding.
+/// Along one direction, tap k of output i reads input i * stride + k * dilation - padding. In an
+/// input gradient, any number of inputs may follow the last window.
 struct Sweep {
   Index inputs;
   Index outputs;
@@ -39,8 +42,8 @@ enum class WindowFold : std::uint8_t { max, average, weighted_sum };
 /// gradient that follows from x and from y's.
 enum class WindowPass : std::uint8_t { forward, input_gradient, weight_gradient };
 
-/// Nothing is empty, y shares no element with anything, and every pooling window meets the image.
-/// A pooling has one group for each channel.
+/// Nothing is empty, and what is written shares no element with anything. A pooling has one group
+/// for each channel, and its windows meet the image unless they are dilated.
 struct Windowing {
   Type type = Type::f32;
   WindowFold fold = WindowFold::max;
@@ -55,9 +58,26 @@ struct Windowing {
   Images x = {};
   Images y = {};
   Images weights = {};  // an image for each channel of y
-  Images bias = {};     // has only channels; absent if its handle is null
+  Images bias = {};     // has only the written array's channels; absent if its handle is null
+  Images indices = {};  // i64 in y's shape, which a max also writes; may be absent too
+
+  // An input gradient reads the x of the forward pass if it is a max's, or if it also writes the
+  // gradient of the weights.
+  Images forward_x = {};
+  Images weights_gradient = {};
 
   Index channels() const { return groups * group_outputs; }
 };
+
+/// The two passes of a problem that has a weights_gradient.
+inline std::array<Windowing, 2> separate_gradients(Windowing both) {
+  const Images written = std::exchange(both.weights_gradient, {});
+  const Images x = std::exchange(both.forward_x, {});
+  Windowing second = both;
+  second.pass = WindowPass::weight_gradient;
+  second.x = x;
+  second.weights = written;
+  return {both, second};
+}
 
 }  // namespace headrace::detail

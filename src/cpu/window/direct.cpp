@@ -1,4 +1,4 @@
-// Any pooling or convolution, with any strides.
+// The forward pass of any pooling or convolution, with any strides.
 
 #include <algorithm>
 #include <array>
@@ -29,10 +29,10 @@ struct Run {
 
 template <class Stored>
 void fold_tap(WindowFold fold, const Stored* x, Index x_step, const Stored* weights,
-              Index weight_step, Index count, float* results) {
+              Index weight_step, Index count, Wide<Stored>* results) {
   if (fold == WindowFold::max) {
     for (Index k = 0; k < count; ++k) {
-      const float value = widen(x[k * x_step]);
+      const Wide<Stored> value = widen(x[k * x_step]);
       results[k] = value > results[k] || std::isnan(value) ? value : results[k];
     }
   } else if (fold == WindowFold::average) {
@@ -46,7 +46,8 @@ void fold_tap(WindowFold fold, const Stored* x, Index x_step, const Stored* weig
 
 /// Folds the taps of one row of the window, for one of the group's channels.
 template <class Stored>
-void fold_row(const Windowing& p, const Run& run, Index member, Index tap_row, float* results) {
+void fold_row(const Windowing& p, const Run& run, Index member, Index tap_row,
+              Wide<Stored>* results) {
   const Index h = run.h * p.down.stride + tap_row * p.down.dilation - p.down.padding;
   const Index c = run.c / p.group_outputs * p.group_inputs + member;
   const Index step = run.along_channels ? 0 : p.across.stride;
@@ -74,8 +75,8 @@ void fold_row(const Windowing& p, const Run& run, Index member, Index tap_row, f
 
 template <class Stored>
 void compute_run(const Windowing& p, const Run& run) {
-  std::array<float, run_length> results;
-  std::array<float, run_length> row_sums;
+  std::array<Wide<Stored>, run_length> results;
+  std::array<Wide<Stored>, run_length> row_sums;
   for (Index k = 0; k < run.count; ++k) {
     results[k] = p.bias.handle != nullptr
                      ? widen(*element_of<Stored>(p.bias, 0, run.channel(k), 0, 0))
@@ -99,8 +100,9 @@ void compute_run(const Windowing& p, const Run& run) {
   }
   for (Index k = 0; k < run.count; ++k) {
     if (p.fold == WindowFold::average) {
-      results[k] /= static_cast<float>(divisor_along(p.down, run.h, p.counts_padding)) *
-                    static_cast<float>(divisor_along(p.across, run.column(k), p.counts_padding));
+      results[k] /=
+          static_cast<Wide<Stored>>(divisor_along(p.down, run.h, p.counts_padding)) *
+          static_cast<Wide<Stored>>(divisor_along(p.across, run.column(k), p.counts_padding));
     }
     *element_of<Stored>(p.y, run.n, run.channel(k), run.h, run.column(k)) =
         round_to<Stored>(results[k]);
@@ -133,10 +135,11 @@ void compute_runs(const Windowing& p) {
 
 }  // namespace
 
-void run_direct_windowing(const Windowing& windowing) {
+void fold_windows_directly(const Windowing& windowing) {
   switch (windowing.type) {
     case Type::f16: return compute_runs<Float16>(windowing);
     case Type::bf16: return compute_runs<BFloat16>(windowing);
+    case Type::f64: return compute_runs<double>(windowing);
     default: return compute_runs<float>(windowing);
   }
 }

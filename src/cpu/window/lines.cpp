@@ -202,6 +202,7 @@ class LineSweeper {
 }  // namespace
 
 bool try_windowing_by_lines(QueueImpl& queue, const Windowing& p) {
+  if (p.pass != WindowPass::forward || p.type == Type::f64 || p.indices.handle) return false;
   const Index depth = depth_of(p);
   if (p.group_inputs != 1 || p.group_outputs != 1 || depth == 0 || depth > max_buffer_floats ||
       span_of(p.down) > max_buffered_rows || span_of(p.across) > max_taps ||

@@ -9,6 +9,8 @@ namespace headrace::cpu {
 /// other problem it returns false.
 bool try_windowing_by_lines(detail::QueueImpl& queue, const detail::Windowing& windowing);
 
-void run_direct_windowing(const detail::Windowing& windowing);
+void fold_windows_directly(const detail::Windowing& windowing);
+
+void run_windowing(detail::QueueImpl& queue, const detail::Windowing& windowing);
 
 }  // namespace headrace::cpu

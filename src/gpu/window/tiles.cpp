@@ -145,6 +145,8 @@ Variant variant_of(const GpuQueue& queue, const Windowing& p, const TilePolicy& 
 }
 
 bool suits_tiles(const Windowing& p) {
+  if (p.pass != WindowPass::forward || p.type == Type::f64 || p.indices.handle) return false;
+  if (p.fold == WindowFold::max && dilation_of(p) > 1) return false;
   return p.group_inputs == 1 && p.group_outputs == 1 && is_small(p.down, dilation_of(p)) &&
          is_small(p.across, dilation_of(p)) && is_short(p.x, p, p.down.inputs, p.across.inputs) &&
          is_short(p.y, p, p.down.outputs, p.across.outputs) && p.groups < (1 << 24);

@@ -1,6 +1,5 @@
 #include "headrace/window.hpp"
 
-#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <string_view>
@@ -8,134 +7,18 @@
 
 #include "core/extents.hpp"
 #include "core/fail.hpp"
-#include "core/index_math.hpp"
 #include "core/position.hpp"
+#include "headrace/constructors.hpp"
 #include "headrace/expression.hpp"
 #include "ops/operands.hpp"
+#include "ops/window/geometry.hpp"
 #include "problems/backend.hpp"
-#include "problems/window.hpp"
 
 namespace headrace {
 
 using namespace detail;
 
 namespace {
-
-/// Four extents or strides, by their meaning.
-struct ImageExtents {
-  Index n, c, h, w;
-};
-
-ImageExtents by_meaning(const Extents& e, ImageAxes axes) {
-  return axes == nchw ? ImageExtents{e[0], e[1], e[2], e[3]} : ImageExtents{e[0], e[3], e[1], e[2]};
-}
-
-Extents in_order(const ImageExtents& e, ImageAxes axes) {
-  return axes == nchw ? Extents{e.n, e.c, e.h, e.w} : Extents{e.n, e.h, e.w, e.c};
-}
-
-ImageExtents image_shape(std::string_view operation, std::string_view name, const Extents& shape,
-                         ImageAxes axes) {
-  if (shape.rank() != 4 || std::min({shape[0], shape[1], shape[2], shape[3]}) < 0) {
-    reject(operation, "{} has shape {}, but needs 4 axes, none of them negative", name,
-           to_string(shape));
-  }
-  const ImageExtents meant = by_meaning(shape, axes);
-  if (meant.h == 0 || meant.w == 0) {
-    reject(operation, "{} has shape {}, with no rows or no columns", name, to_string(shape));
-  }
-  return meant;
-}
-
-void require_at_least(std::string_view operation, std::string_view name, HeightWidth given,
-                      Index least) {
-  if (given.height < least || given.width < least) {
-    reject(operation, "{} = {} x {}, but must be at least {}", name, given.height, given.width,
-           least);
-  }
-}
-
-/// Counts the outputs of a sweep that has the rest.
-Sweep completed(std::string_view operation, std::string_view lines, Sweep sweep, bool ceil_mode) {
-  const Checked span = Checked{sweep.taps - 1} * sweep.dilation + 1;
-  const Checked padded = Checked{sweep.padding} * 2 + sweep.inputs;
-  if ((span + padded + sweep.stride).overflowed) {
-    reject(operation, "stride = {}, padding = {} and dilation = {} overflow along the {}",
-           sweep.stride, sweep.padding, sweep.dilation, lines);
-  }
-  const Index room = padded.value - span.value + (ceil_mode ? sweep.stride - 1 : 0);
-  if (room < 0) {
-    reject(operation, "the window spans {} {}, but x has {} with its padding", span.value, lines,
-           padded.value);
-  }
-  sweep.outputs = room / sweep.stride + 1;
-  if (ceil_mode && (sweep.outputs - 1) * sweep.stride >= sweep.inputs + sweep.padding) {
-    --sweep.outputs;
-  }
-  // A stride or dilation that is never applied may be of any size. It is clamped, so that back ends
-  // need not allow for that.
-  if (sweep.outputs == 1) sweep.stride = std::min(sweep.stride, sweep.taps);
-  if (sweep.taps == 1) sweep.dilation = 1;
-  return sweep;
-}
-
-/// A problem with its geometry, and no operands.
-Windowing pooling(std::string_view operation, const Extents& x_shape, const PoolOptions& options) {
-  const ImageExtents x = image_shape(operation, "x", x_shape, options.axes);
-  const HeightWidth window = options.window;
-  const HeightWidth stride = options.stride.value_or(window);
-  const HeightWidth padding = options.padding;
-  require_at_least(operation, "window", window, 1);
-  require_at_least(operation, "stride", stride, 1);
-  require_at_least(operation, "padding", padding, 0);
-  if (padding.height > window.height / 2 || padding.width > window.width / 2) {
-    reject(operation, "padding = {} x {} is more than half of window = {} x {}", padding.height,
-           padding.width, window.height, window.width);
-  }
-  if ((Checked{window.height} * window.width).overflowed) {
-    reject(operation, "window = {} x {} overflows", window.height, window.width);
-  }
-  return {
-      .counts_padding = options.count_padding,
-      .images = x.n,
-      .groups = x.c,
-      .down = completed(operation, "rows", {x.h, 0, window.height, stride.height, padding.height},
-                        options.ceil_mode),
-      .across = completed(operation, "columns", {x.w, 0, window.width, stride.width, padding.width},
-                          options.ceil_mode)};
-}
-
-Windowing convolution(std::string_view operation, const Extents& x_shape,
-                      const Extents& weights_shape, const ConvolutionOptions& options) {
-  const ImageExtents x = image_shape(operation, "x", x_shape, options.axes);
-  const ImageExtents weights = image_shape(operation, "weights", weights_shape, options.axes);
-  const auto& [stride, padding, dilation, groups, bias, axes] = options;
-  require_at_least(operation, "stride", stride, 1);
-  require_at_least(operation, "padding", padding, 0);
-  require_at_least(operation, "dilation", dilation, 1);
-  if (groups < 1 || x.c % groups != 0 || weights.n % groups != 0) {
-    reject(operation, "groups = {}, but must divide x's {} channels and the weights' {} filters",
-           groups, x.c, weights.n);
-  }
-  if (weights.c != x.c / groups || weights.c == 0) {
-    reject(operation, "weights has shape {}, but needs the {} channels of a group, and at least 1",
-           to_string(weights_shape), x.c / groups);
-  }
-  return {
-      .fold = WindowFold::weighted_sum,
-      .images = x.n,
-      .groups = groups,
-      .group_inputs = weights.c,
-      .group_outputs = weights.n / groups,
-      .down = completed(operation, "rows",
-                        {x.h, 0, weights.h, stride.height, padding.height, dilation.height}, false),
-      .across = completed(operation, "columns",
-                          {x.w, 0, weights.w, stride.width, padding.width, dilation.width}, false)};
-}
-
-Extents output_shape(const Windowing& p, ImageAxes axes) {
-  return in_order({p.images, p.channels(), p.down.outputs, p.across.outputs}, axes);
-}
 
 /// The stride of an axis that has one element is arbitrary, and becomes 0.
 Extents used_strides(const View& view) {
@@ -146,66 +29,115 @@ Extents used_strides(const View& view) {
   return strides;
 }
 
-/// A view of rank 1 has only channels.
-Images images_of(const View& view, ImageAxes axes) {
-  const Extents used = used_strides(view);
-  const ImageExtents strides =
-      view.rank() == 4 ? by_meaning(used, axes) : ImageExtents{0, used[0], 0, 0};
-  return {view.memory().handle,      view.byte_offset(), strides.n, strides.c, strides.h, strides.w,
-          view.memory().cache_policy};
-}
-
 /// Checks the arrays of one call against its output.
 class ImageOperands {
  public:
-  ImageOperands(std::string_view operation, const Queue& queue, const View& y)
-      : operation_{operation}, device_{queue.device()}, y_{&y} {
-    if (y.type() != Type::f32 && y.type() != Type::f16 && y.type() != Type::bf16) {
-      reject(operation, "y has type {}, but must be f32, f16 or bf16", name_of(y.type()));
+  ImageOperands(std::string_view operation, Queue& queue, ImageAxes axes, std::string_view name,
+                const View& output)
+      : operation_{operation}, queue_{&queue}, axes_{axes}, name_{name}, output_{&output} {
+    const Type type = output.type();
+    if (type != Type::f32 && type != Type::f64 && type != Type::f16 && type != Type::bf16) {
+      reject(operation, "{} has type {}, but must be f32, f64, f16 or bf16", name, name_of(type));
     }
-    require_reachable("y", y);
-    ops::require_writable(operation, "y", y);
-    if (y.size() > 0) require_distinct_elements();
+    ops::require_supported(operation, queue.device(), type);
+    require_output(name, output);
   }
 
-  Images input(std::string_view name, const View& view, ImageAxes axes) const {
-    if (view.type() != y_->type()) {
-      reject(operation_, "{} has type {}, but y has type {}", name, name_of(view.type()),
-             name_of(y_->type()));
+  Images output() const { return images_of(*output_); }
+
+  Images input(std::string_view name, const View& view) const {
+    if (view.type() != output_->type()) {
+      reject(operation_, "{} has type {}, but {} has type {}", name, name_of(view.type()), name_,
+             name_of(output_->type()));
     }
     require_reachable(name, view);
-    const bool comparable = has_pointers() || view.memory().handle == y_->memory().handle;
-    if (comparable && view.size() > 0 && y_->size() > 0) {
-      const auto [first, end] = bounds(view);
-      const auto [y_first, y_end] = bounds(*y_);
-      if (first < y_end && y_first < end) reject(operation_, "y overlaps {}", name);
+    require_apart(name_, *output_, name, view);
+    return images_of(view);
+  }
+
+  Images input(std::string_view name, const View& view, const Extents& shape) const {
+    require_shape(name, view, shape);
+    return input(name, view);
+  }
+
+  Images bias(const std::optional<View>& view, Index channels) const {
+    return view ? input("bias", *view, {channels}) : Images{};
+  }
+
+  /// A second output, of a max of x.
+  Images indices(const View& view, const View& x) const {
+    require_shape("indices", view, output_->shape());
+    if (view.type() != Type::i64) {
+      reject(operation_, "indices has type {}, but must be i64", name_of(view.type()));
     }
-    return images_of(view, axes);
+    require_output("indices", view);
+    require_apart("indices", view, "x", x);
+    require_apart("indices", view, name_, *output_);
+    return images_of(view);
+  }
+
+  void require_output_shape(const Extents& shape) const { require_shape(name_, *output_, shape); }
+
+  void run(Windowing& problem, WindowPass pass) const {
+    problem.type = output_->type();
+    problem.pass = pass;
+    if (output_->size() == 0) return;
+    // A gradient with no terms.
+    if (problem.images == 0 || problem.channels() == 0) return full(*queue_, *output_, 0);
+    queue_->impl().run(problem);
   }
 
  private:
-  bool has_pointers() const { return detail::has_pointers(device_.impl().info()); }
+  bool has_pointers() const { return detail::has_pointers(queue_->device().impl().info()); }
+
+  /// A view of rank 1 has only channels.
+  Images images_of(const View& view) const {
+    const Extents used = used_strides(view);
+    const auto [n, c, h, w] =
+        view.rank() == 1 ? ops::ImageExtents{0, used[0], 0, 0} : ops::by_meaning(used, axes_, 0);
+    return {view.memory().handle, view.byte_offset(), n, c, h, w, view.memory().cache_policy};
+  }
+
+  void require_shape(std::string_view name, const View& view, const Extents& wanted) const {
+    if (view.shape() != wanted) {
+      reject(operation_, "{} has shape {}, but needs {}", name, to_string(view.shape()),
+             to_string(wanted));
+    }
+  }
 
   void require_reachable(std::string_view name, const View& view) const {
-    ops::require_on_device(operation_, name, view, device_);
+    ops::require_on_device(operation_, name, view, queue_->device());
     if (view.memory().indirect) reject(operation_, "{} is a table of pointers", name);
   }
 
   /// Each axis must step over all of those with smaller strides.
-  void require_distinct_elements() const {
-    const Extents strides = used_strides(*y_);
-    for (int axis = 0; axis < y_->rank(); ++axis) {
+  void require_output(std::string_view name, const View& view) const {
+    require_reachable(name, view);
+    ops::require_writable(operation_, name, view);
+    if (view.size() == 0) return;
+    const Extents strides = used_strides(view);
+    for (int axis = 0; axis < view.rank(); ++axis) {
       const Index step = std::abs(strides[axis]);
       Index reach = 0;
-      for (int other = 0; other < y_->rank(); ++other) {
+      for (int other = 0; other < view.rank(); ++other) {
         const Index other_step = std::abs(strides[other]);
-        if (other != axis && other_step <= step) reach += other_step * (y_->shape()[other] - 1);
+        if (other != axis && other_step <= step) reach += other_step * (view.shape()[other] - 1);
       }
-      if (y_->shape()[axis] > 1 && step <= reach) {
-        reject(operation_, "y has shape {} and strides {}, so its elements may coincide",
-               to_string(y_->shape()), to_string(y_->strides()));
+      if (view.shape()[axis] > 1 && step <= reach) {
+        reject(operation_, "{} has shape {} and strides {}, so its elements may coincide", name,
+               to_string(view.shape()), to_string(view.strides()));
       }
     }
+  }
+
+  void require_apart(std::string_view name, const View& written, std::string_view other_name,
+                     const View& other) const {
+    const bool comparable = has_pointers() || other.memory().handle == written.memory().handle;
+    if (!comparable || other.size() == 0 || written.size() == 0) return;
+    const auto [first, end] = bounds(written);
+    const auto [other_first, other_end] = bounds(other);
+    if (other_first < end && first < other_end)
+      reject(operation_, "{} overlaps {}", name, other_name);
   }
 
   std::pair<Index, Index> bounds(const View& view) const {
@@ -220,52 +152,92 @@ class ImageOperands {
   }
 
   std::string_view operation_;
-  Device device_;
-  const View* y_;
+  Queue* queue_;
+  ImageAxes axes_;
+  std::string_view name_;
+  const View* output_;
 };
 
-void require_shape(std::string_view operation, std::string_view name, const View& view,
-                   const Extents& wanted) {
-  if (view.shape() != wanted) {
-    reject(operation, "{} has shape {}, but needs {}", name, to_string(view.shape()),
-           to_string(wanted));
-  }
+Windowing pooling_by(WindowFold fold, std::string_view operation, const View& x,
+                     const PoolOptions& options) {
+  if (fold == WindowFold::average && (options.dilation.height != 1 || options.dilation.width != 1))
+    reject(operation, "an average takes no dilation");
+  Windowing problem = ops::pooling(operation, x.shape(), options);
+  problem.fold = fold;
+  return problem;
 }
 
 void pool(std::string_view operation, WindowFold fold, Queue& queue, const View& x, const View& y,
-          const PoolOptions& options) {
-  Windowing problem = pooling(operation, x.shape(), options);
-  require_shape(operation, "y", y, output_shape(problem, options.axes));
-  problem.type = y.type();
-  problem.fold = fold;
-  problem.x = ImageOperands{operation, queue, y}.input("x", x, options.axes);
-  problem.y = images_of(y, options.axes);
-  if (y.size() > 0) queue.impl().run(problem);
+          const View* indices, const PoolOptions& options) {
+  Windowing problem = pooling_by(fold, operation, x, options);
+  const ImageOperands operands{operation, queue, options.axes, "y", y};
+  operands.require_output_shape(ops::y_shape_of(problem, options.axes, x.rank()));
+  problem.x = operands.input("x", x);
+  problem.y = operands.output();
+  if (indices) problem.indices = operands.indices(*indices, x);
+  operands.run(problem, WindowPass::forward);
+}
+
+/// An average has no x.
+void unpool(std::string_view operation, Queue& queue, const View& gradient, const View* x,
+            const View& x_gradient, const PoolOptions& options) {
+  const View& shaped = x ? *x : x_gradient;
+  Windowing problem =
+      pooling_by(x ? WindowFold::max : WindowFold::average, operation, shaped, options);
+  const ImageOperands operands{operation, queue, options.axes, "x_gradient", x_gradient};
+  operands.require_output_shape(shaped.shape());
+  problem.x = operands.output();
+  problem.y =
+      operands.input("gradient", gradient, ops::y_shape_of(problem, options.axes, shaped.rank()));
+  if (x) problem.forward_x = operands.input("x", *x);
+  operands.run(problem, WindowPass::input_gradient);
 }
 
 // Global pooling runs as a reduction, since one thread for each window would not fill a device.
 void pool_globally(std::string_view operation, const Reduce& reduce, Queue& queue, const View& x,
                    const View& y, ImageAxes axes) {
-  const ImageExtents shape = image_shape(operation, "x", x.shape(), axes);
-  require_shape(
-      operation, "y", y,
-      y.rank() == 2 ? Extents{shape.n, shape.c} : in_order({shape.n, shape.c, 1, 1}, axes));
-  ImageOperands{operation, queue, y}.input("x", x, axes);
+  if (x.rank() != 4) reject(operation, "x has shape {}, but needs 4 axes", to_string(x.shape()));
+  const ops::ImageExtents shape = ops::image_shape(operation, "x", x.shape(), axes);
+  const ImageOperands operands{operation, queue, axes, "y", y};
+  operands.require_output_shape(y.rank() == 2 ? Extents{shape.n, shape.c}
+                                              : ops::in_order({shape.n, shape.c, 1, 1}, axes, 4));
+  operands.input("x", x);
   reduce(queue, {{"x", x}, {"y", y}}, axes == nchw ? Extents{2, 3} : Extents{1, 2});
+}
+
+Windowing unbiased_convolution(std::string_view operation, const View& x, const View& weights,
+                               const ConvolutionOptions& options) {
+  if (options.bias) reject(operation, "a gradient takes no bias");
+  return ops::convolution(operation, x.shape(), weights.shape(), options);
 }
 
 }  // namespace
 
 Extents pooled_shape(const Extents& x, const PoolOptions& options) {
-  return output_shape(pooling("pooled_shape", x, options), options.axes);
+  return ops::y_shape_of(ops::pooling("pooled_shape", x, options), options.axes, x.rank());
 }
 
 void max_pool(Queue& queue, const View& x, const View& y, const PoolOptions& options) {
-  pool("max_pool", WindowFold::max, queue, x, y, options);
+  pool("max_pool", WindowFold::max, queue, x, y, nullptr, options);
 }
 
 void average_pool(Queue& queue, const View& x, const View& y, const PoolOptions& options) {
-  pool("average_pool", WindowFold::average, queue, x, y, options);
+  pool("average_pool", WindowFold::average, queue, x, y, nullptr, options);
+}
+
+void max_pool_with_indices(Queue& queue, const View& x, const View& y, const View& indices,
+                           const PoolOptions& options) {
+  pool("max_pool_with_indices", WindowFold::max, queue, x, y, &indices, options);
+}
+
+void max_pool_gradient(Queue& queue, const View& gradient, const View& x, const View& x_gradient,
+                       const PoolOptions& options) {
+  unpool("max_pool_gradient", queue, gradient, &x, x_gradient, options);
+}
+
+void average_pool_gradient(Queue& queue, const View& gradient, const View& x_gradient,
+                           const PoolOptions& options) {
+  unpool("average_pool_gradient", queue, gradient, nullptr, x_gradient, options);
 }
 
 void global_max_pool(Queue& queue, const View& x, const View& y, ImageAxes axes) {
@@ -280,23 +252,86 @@ void global_average_pool(Queue& queue, const View& x, const View& y, ImageAxes a
 
 Extents convolved_shape(const Extents& x, const Extents& weights,
                         const ConvolutionOptions& options) {
-  return output_shape(convolution("convolved_shape", x, weights, options), options.axes);
+  return ops::y_shape_of(ops::convolution("convolved_shape", x, weights, options), options.axes,
+                         x.rank());
 }
 
 void convolve(Queue& queue, const View& x, const View& weights, const View& y,
               const ConvolutionOptions& options) {
-  Windowing problem = convolution("convolve", x.shape(), weights.shape(), options);
-  require_shape("convolve", "y", y, output_shape(problem, options.axes));
-  const ImageOperands operands{"convolve", queue, y};
-  problem.type = y.type();
-  problem.x = operands.input("x", x, options.axes);
-  problem.y = images_of(y, options.axes);
-  problem.weights = operands.input("weights", weights, options.axes);
-  if (options.bias) {
-    require_shape("convolve", "bias", *options.bias, {problem.channels()});
-    problem.bias = operands.input("bias", *options.bias, options.axes);
+  Windowing problem = ops::convolution("convolve", x.shape(), weights.shape(), options);
+  const ImageOperands operands{"convolve", queue, options.axes, "y", y};
+  operands.require_output_shape(ops::y_shape_of(problem, options.axes, x.rank()));
+  problem.x = operands.input("x", x);
+  problem.y = operands.output();
+  problem.weights = operands.input("weights", weights);
+  problem.bias = operands.bias(options.bias, problem.channels());
+  operands.run(problem, WindowPass::forward);
+}
+
+void convolve_input_gradient(Queue& queue, const View& gradient, const View& weights,
+                             const View& x_gradient, const ConvolutionOptions& options) {
+  constexpr std::string_view operation = "convolve_input_gradient";
+  Windowing problem = unbiased_convolution(operation, x_gradient, weights, options);
+  const ImageOperands operands{operation, queue, options.axes, "x_gradient", x_gradient};
+  problem.x = operands.output();
+  problem.y =
+      operands.input("gradient", gradient, ops::y_shape_of(problem, options.axes, weights.rank()));
+  problem.weights = operands.input("weights", weights);
+  operands.run(problem, WindowPass::input_gradient);
+}
+
+void convolve_weight_gradient(Queue& queue, const View& gradient, const View& x,
+                              const View& weights_gradient, const ConvolutionOptions& options) {
+  constexpr std::string_view operation = "convolve_weight_gradient";
+  Windowing problem = unbiased_convolution(operation, x, weights_gradient, options);
+  const ImageOperands operands{operation, queue, options.axes, "weights_gradient",
+                               weights_gradient};
+  problem.x = operands.input("x", x);
+  problem.y =
+      operands.input("gradient", gradient, ops::y_shape_of(problem, options.axes, x.rank()));
+  problem.weights = operands.output();
+  operands.run(problem, WindowPass::weight_gradient);
+}
+
+void convolve_gradients(Queue& queue, const View& gradient, const View& x, const View& weights,
+                        const View& x_gradient, const View& weights_gradient,
+                        const ConvolutionOptions& options) {
+  constexpr std::string_view operation = "convolve_gradients";
+  Windowing problem = unbiased_convolution(operation, x, weights, options);
+  const ImageOperands first{operation, queue, options.axes, "x_gradient", x_gradient};
+  const ImageOperands second{operation, queue, options.axes, "weights_gradient", weights_gradient};
+  first.require_output_shape(x.shape());
+  second.require_output_shape(weights.shape());
+  second.input("x_gradient", x_gradient);
+  for (const ImageOperands* operands : {&first, &second}) {
+    problem.y =
+        operands->input("gradient", gradient, ops::y_shape_of(problem, options.axes, x.rank()));
+    problem.forward_x = operands->input("x", x);
+    problem.weights = operands->input("weights", weights);
   }
-  if (y.size() > 0) queue.impl().run(problem);
+  problem.x = first.output();
+  problem.weights_gradient = second.output();
+  (x.size() > 0 ? first : second).run(problem, WindowPass::input_gradient);
+}
+
+Extents transposed_convolved_shape(const Extents& x, const Extents& weights,
+                                   const ConvolutionOptions& options) {
+  return ops::x_shape_of(
+      ops::transposed_convolution("transposed_convolved_shape", x, weights, options), options.axes,
+      x.rank());
+}
+
+void convolve_transposed(Queue& queue, const View& x, const View& weights, const View& y,
+                         const ConvolutionOptions& options) {
+  constexpr std::string_view operation = "convolve_transposed";
+  Windowing problem = ops::transposed_convolution(operation, x.shape(), weights.shape(), options);
+  const ImageOperands operands{operation, queue, options.axes, "y", y};
+  operands.require_output_shape(ops::x_shape_of(problem, options.axes, x.rank()));
+  problem.x = operands.output();
+  problem.y = operands.input("x", x);
+  problem.weights = operands.input("weights", weights);
+  problem.bias = operands.bias(options.bias, problem.groups * problem.group_inputs);
+  operands.run(problem, WindowPass::input_gradient);
 }
 
 }  // namespace headrace
