@@ -1,7 +1,5 @@
 #include "dlpack.hpp"
 
-#include <nanobind/ndarray.h>
-
 namespace headrace::python {
 namespace {
 
@@ -25,21 +23,6 @@ constexpr std::array<std::pair<Type, Code>, 18> dlpack_codes{{{Type::boolean, Co
                                                               {Type::c64, Code::Complex},
                                                               {Type::e4m3, Code::Float8_E4M3FN},
                                                               {Type::e5m2, Code::Float8_E5M2}}};
-
-/// A pair of 4-bit integers goes as a byte.
-nb::dlpack::dtype dlpack_type(Type type) {
-  const auto* found = std::ranges::find(dlpack_codes, type, &std::pair<Type, Code>::first);
-  return {static_cast<std::uint8_t>(found == dlpack_codes.end() ? Code::UInt : found->second),
-          static_cast<std::uint8_t>(8 * size_of(type)), 1};
-}
-
-Type type_from(nb::dlpack::dtype dtype) {
-  for (const auto& [type, code] : dlpack_codes) {
-    if (dlpack_type(type) == dtype) return type;
-  }
-  raise(PyExc_TypeError, "Headrace has no type like DLPack's code {} of {} bits", dtype.code,
-        dtype.bits);
-}
 
 bool has_streams(const View& array) {
   const Backend backend = array.device().info().backend;
@@ -91,6 +74,20 @@ nb::object producer_of(const View& array) {
 }
 
 }  // namespace
+
+nb::dlpack::dtype dlpack_type(Type type) {
+  const auto* found = std::ranges::find(dlpack_codes, type, &std::pair<Type, Code>::first);
+  return {static_cast<std::uint8_t>(found == dlpack_codes.end() ? Code::UInt : found->second),
+          static_cast<std::uint8_t>(8 * size_of(type)), 1};
+}
+
+Type type_from(nb::dlpack::dtype dtype) {
+  for (const auto& [type, code] : dlpack_codes) {
+    if (dlpack_type(type) == dtype) return type;
+  }
+  raise(PyExc_TypeError, "Headrace has no type like DLPack's code {} of {} bits", dtype.code,
+        dtype.bits);
+}
 
 View view_of_pointer(Memory memory, void* first, Type type, const Extents& shape,
                      const Extents& strides) {

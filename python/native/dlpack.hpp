@@ -2,9 +2,15 @@
 
 // DLPack's capsules, to and from views.
 
+#include <nanobind/ndarray.h>
+
 #include "nanobind.hpp"
 
 namespace headrace::python {
+
+/// A pair of 4-bit integers goes as a byte.
+nb::dlpack::dtype dlpack_type(Type type);
+Type type_from(nb::dlpack::dtype dtype);
 
 std::pair<int, int> dlpack_device(Device device);
 

@@ -38,4 +38,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_level2(module);
   bind_fills(module);
   bind_windows(module);
+  bind_torch(module);
 }

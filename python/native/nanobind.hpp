@@ -45,6 +45,7 @@ void bind_level1(nb::module_& module);
 void bind_level2(nb::module_& module);
 void bind_fills(nb::module_& module);
 void bind_windows(nb::module_& module);
+void bind_torch(nb::module_& module);
 
 }  // namespace headrace::python
 

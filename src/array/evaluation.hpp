@@ -18,6 +18,7 @@ struct Root {
 enum class Scope : std::uint8_t {
   only_roots,      // a live node on the way only if it has been computed before
   look,            // as live_nodes, but for those that can be postponed
+  cut,             // as live_nodes, but for cheap maps that take no less memory when stored
   live_nodes,      // every live node, but a lazy one only if it has been computed before
   lazy_nodes_too,  // every live node but the constants
 };

@@ -29,6 +29,8 @@ enum class Fold : std::uint8_t { sum, prod, min, max, argmin, argmax, any, all, 
 struct Consumer;
 struct Node;
 
+void note_freed(const Node& retained);
+
 /// Elements of a node. With no node, it is a number in its user's `operand_type`.
 struct Input {
   std::shared_ptr<Node> node;
@@ -39,6 +41,13 @@ struct Input {
 /// Only the evaluation of its device, which holds a lock, changes a node after it has been
 /// recorded.
 struct Node {
+  Node() = default;
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node() {
+    if (is_retained) note_freed(*this);
+  }
+
   Kind kind = Kind::map;
   Elementwise function = Elementwise::cast;
   Fold fold = Fold::sum;
@@ -49,6 +58,7 @@ struct Node {
   bool is_foreign = false;   // its memory is not the pool's
   bool is_in_place = false;  // of an update whose memory others can see
   bool is_unset = false;     // of a constant that updates will cover: storing it writes nothing
+  bool is_retained = false;  // its array has been dropped or written, but pending nodes read it
   std::uint8_t postponements = 0;  // the plans that have left it pending, though it was live
 
   /// A map is lazy while it has far more elements than those that it comes from, as a constant or

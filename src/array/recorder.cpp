@@ -11,6 +11,7 @@
 #include "array/region.hpp"
 #include "core/environment.hpp"
 #include "core/fail.hpp"
+#include "headrace/framework.hpp"
 #include "ops/deferred_work.hpp"
 #include "runtime/buffer.hpp"
 
@@ -38,8 +39,13 @@ thread_local Index retained_bytes = 0;  // of dropped versions that pending node
 thread_local int live_arrays = 0;
 
 void note_dropped(const std::shared_ptr<Node>& version) {
-  if (version.use_count() > 1 && version->is_stored)
-    retained_bytes += version->layout->size * size_of(version->type);
+  if (version.use_count() == 1 || !version->is_stored) return;
+  version->is_retained = true;
+  retained_bytes += version->layout->size * size_of(version->type);
+}
+
+bool retains_too_much(Device device) {
+  return retained_bytes > 0 && retained_bytes > device.info().memory_bytes / 16;
 }
 
 }  // namespace
@@ -51,6 +57,8 @@ struct Recorder {
   Index sequence = 0;
   int open_calls = 0;
   int fused_scopes = 0;
+  int composites = 0;
+  bool has_counted_composite = false;
   bool reads_exposed = false;  // the outermost call does
   bool is_due = false;
 };
@@ -81,9 +89,9 @@ void add_to_graph(Recorder& own, const std::shared_ptr<Storage>& storage, Node& 
   }
   set_laziness(node, source_size, laziness);
   node.sequence = ++own.sequence;
-  own.is_due = own.cutter.is_due_after(node, live_arrays) || own.is_due ||
-               node.depth >= max_depth ||
-               (retained_bytes > 0 && retained_bytes > storage->device.info().memory_bytes / 16);
+  const bool counts = own.composites == 0 || !std::exchange(own.has_counted_composite, true);
+  own.is_due = (counts && own.cutter.is_due_after(node, live_arrays)) || own.is_due ||
+               node.depth >= max_depth || retains_too_much(storage->device);
   if (own.pending.empty()) ops::deferred_work.starter = [] { start_work({}); };
   own.pending.push_back(storage);
 }
@@ -128,7 +136,7 @@ void start_pending_work(std::span<const Tensor> wanted, Scope scope) {
     throw;
   }
   std::erase_if(pending, [&](const std::weak_ptr<Storage>& listed) {
-    return scope != Scope::look || !is_postponed(listed.lock());
+    return (scope != Scope::look && scope != Scope::cut) || !is_postponed(listed.lock());
   });
   if (pending.empty()) ops::deferred_work.starter = nullptr;
 }
@@ -138,6 +146,12 @@ void start_pending_work(std::span<const Tensor> wanted, Scope scope) {
 void evaluate_alone(Device device, std::shared_ptr<Node> node) {
   std::array roots{Root{device, std::move(node), true}};
   evaluate_nodes(roots, Scope::only_roots);
+}
+
+void note_freed(const Node& retained) {
+  // The count may have been restarted since, or be another thread's.
+  retained_bytes =
+      std::max<Index>(retained_bytes - retained.layout->size * size_of(retained.type), 0);
 }
 
 Storage::Storage(Device its_device, std::shared_ptr<Node> first)
@@ -165,7 +179,7 @@ Tensor Recording::finish(Tensor result) {
   if ((recorder_->reads_exposed && recorder_->fused_scopes == 0) ||
       !fusion().load(std::memory_order_relaxed))
     evaluate_alone(result.device(), node_of(result));
-  if (recorder_->is_due) start_work({});
+  if (recorder_->is_due && recorder_->composites == 0) start_work_if_due();
   return result;
 }
 
@@ -255,7 +269,7 @@ void record_write(const Tensor& target, const Tensor& value) {
 }
 
 void start_work_if_due() {
-  if (recorder.is_due) start_work({});
+  if (recorder.is_due) start_pending_work({}, Scope::cut);
 }
 
 void start_work(std::span<const Tensor> tensors) { start_pending_work(tensors, Scope::live_nodes); }
@@ -278,6 +292,17 @@ std::shared_ptr<Node> stored_node(const Tensor& tensor) {
 namespace headrace {
 
 void evaluate(std::span<const Tensor> tensors) { array::start_work(tensors); }
+
+Composite::Composite() {
+  if (array::recorder.composites++ == 0) array::recorder.has_counted_composite = false;
+}
+
+Composite::~Composite() { array::recorder.composites -= is_open_ ? 1 : 0; }
+
+void Composite::finish() {
+  if (std::exchange(is_open_, false) && --array::recorder.composites == 0)
+    array::start_work_if_due();
+}
 
 Fused::Fused() { ++array::recorder.fused_scopes; }
 

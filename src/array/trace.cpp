@@ -106,7 +106,7 @@ void Trace::read(std::span<const Root> roots, Scope its_scope) {
     if (entry.is_live && is_due && !node.is_constant() && node.kind != Kind::offset)
       entry.must_store = true;
   }
-  if (scope == Scope::look && reads_large) {
+  if ((scope == Scope::look || scope == Scope::cut) && reads_large) {
     for (const Root& root : roots) {
       if (root.is_wanted && !root.node->is_stored) entries[root.node->entry].is_wanted = true;
     }

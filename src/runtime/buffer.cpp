@@ -45,6 +45,10 @@ View borrow(const View& elements, std::shared_ptr<Lender> lender,
 
 Index idle_bytes(Device device) { return DeviceState::of(device).pool.idle_bytes(); }
 
+MemoryUse memory_use(Device device) { return DeviceState::of(device).pool.use(); }
+
+void reset_peak_memory(Device device) { DeviceState::of(device).pool.reset_reported_peak(); }
+
 void release_memory(Device device) {
   const Blocking blocking;
   DeviceState::of(device).release_idle();

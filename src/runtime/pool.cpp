@@ -32,6 +32,7 @@ bool Allocation::is_in_a_graph() const {
 void Pool::count_as_used(Index bytes) {
   used_bytes_ += bytes;
   peak_bytes_ = std::max(peak_bytes_, used_bytes_);
+  reported_peak_bytes_ = std::max(reported_peak_bytes_, used_bytes_);
 }
 
 Allocation Pool::take_idle(Index bytes) {
@@ -114,6 +115,16 @@ void Pool::trim(Index most) {
 Index Pool::idle_bytes() {
   const std::scoped_lock lock{mutex_};
   return idle_bytes_;
+}
+
+MemoryUse Pool::use() {
+  const std::scoped_lock lock{mutex_};
+  return {used_bytes_, reported_peak_bytes_};
+}
+
+void Pool::reset_reported_peak() {
+  const std::scoped_lock lock{mutex_};
+  reported_peak_bytes_ = used_bytes_;
 }
 
 }  // namespace headrace::runtime

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/fork.hpp"
+#include "headrace/framework.hpp"
 #include "headrace/queue.hpp"
 
 namespace headrace::runtime {
@@ -38,6 +39,8 @@ class Pool {
   void trim(Index most);
 
   Index idle_bytes();
+  MemoryUse use();
+  void reset_reported_peak();
 
  private:
   struct Idle {
@@ -57,6 +60,7 @@ class Pool {
   Index idle_bytes_ = 0;
   Index used_bytes_ = 0;
   Index peak_bytes_ = 0;
+  Index reported_peak_bytes_ = 0;
 };
 
 }  // namespace headrace::runtime

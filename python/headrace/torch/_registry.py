@@ -1,0 +1,214 @@
+"""Makes functions the device's operators, and finds a way to run the operators that have none.
+
+In order, an operator is served by:
+1. a function that is registered here, of Arrays or of PyTorch's tensors;
+2. PyTorch's own composite of other operators;
+3. for a form that writes in place or to `out`, the form that returns its result;
+4. PyTorch's decomposition.
+"""
+
+import functools
+import threading
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import torch
+from torch._decomp import decomposition_table
+
+from .. import _core
+from .._core import Array
+from ._types import can_cast
+
+Function = Callable[..., Any]
+Decorated = TypeVar("Decorated", bound=Function)
+
+aten = torch.ops.aten
+KEY = "PrivateUse1"
+
+library = torch.library.Library("aten", "IMPL")
+_everything = torch.library.Library("_", "IMPL")
+
+# The function of Arrays for each name that was given to `of_arrays`.
+array_functions: dict[str, Function] = {}
+_served: set[Any] = set()
+
+
+def has_kernel(op: Any, key: str) -> bool:
+    name = op.name()
+    return bool(
+        torch._C._dispatch_has_kernel(name)
+        and torch._C._dispatch_has_kernel_for_dispatch_key(name, key)
+    )
+
+
+def _outputs_of(op: Any) -> list[str]:
+    return [each.name for each in op._schema.arguments if each.is_out]
+
+
+def overloads(name: str) -> Iterator[Any]:
+    """Just one for "sum.default". For "sum", those with no `out` that autograd does not open."""
+    packet_name, _, only = name.partition(".")
+    packet = getattr(aten, packet_name, None)
+    for overload in packet.overloads() if packet else ():
+        op = getattr(packet, overload)
+        if only:
+            is_chosen = overload == only
+        else:
+            is_chosen = torch._C._dispatch_has_kernel(op.name()) and not (
+                _outputs_of(op) or has_kernel(op, "CompositeImplicitAutograd")
+            )
+        if is_chosen:
+            yield op
+
+
+def register(op: Any, kernel: Function) -> None:
+    library.impl(op, kernel, KEY)
+    _served.add(op)
+
+
+def of_tensors(*names: str) -> Callable[[Decorated], Decorated]:
+    """Registers a function of PyTorch's tensors."""
+
+    def decorate(function: Decorated) -> Decorated:
+        for name in names:
+            for op in overloads(name):
+                register(op, function)
+        return function
+
+    return decorate
+
+
+def on_arrays(name: str, function: Function, keeps_order: bool = False) -> Function:
+    """A function of tensors. Its results are contiguous, unless they keep their order."""
+    call = _core.call_on_arrays
+
+    def kernel(*args: Any, **options: Any) -> Any:
+        try:
+            return call(function, args, options, keeps_order)
+        except MemoryError as error:
+            raise torch.OutOfMemoryError(f"{name}: {error}") from error
+        except (TypeError, ValueError) as error:
+            kind = IndexError if isinstance(error, IndexError) else RuntimeError
+            raise kind(f"{name}: {error}") from error
+
+    return kernel
+
+
+def write(target: Array, value: Array) -> None:
+    """As an operator that works in place does."""
+    if value.shape != target.shape:
+        raise ValueError(f"the result's shape {value.shape} is not the output's, {target.shape}")
+    if not can_cast(value.dtype, target.dtype):
+        raise TypeError(f"the result's type {value.dtype} can't be cast to {target.dtype}")
+    target[...] = value
+
+
+def in_place(function: Function) -> Function:
+    return lambda x, *args, **options: write(x, function(x, *args, **options))
+
+
+def returning_self(kernel: Function) -> Function:
+    def call(x: Any, *args: Any, **options: Any) -> Any:
+        kernel(x, *args, **options)
+        return x
+
+    return call
+
+
+def of_arrays(*names: str, keeps_order: bool = False) -> Callable[[Decorated], Decorated]:
+    """Registers a function of Arrays, and its form in place.
+
+    A name that ends in "_" is of a function that itself writes to its first argument.
+    """
+
+    def decorate(function: Decorated) -> Decorated:
+        for name in names:
+            array_functions[name] = function
+            packet, dot, overload = name.partition(".")
+            kernel = on_arrays(packet, function, keeps_order)
+            if packet.endswith("_") and not packet.endswith("__"):
+                of_tensors(name)(returning_self(kernel))
+                continue
+            of_tensors(name)(kernel)
+            writer = returning_self(on_arrays(packet + "_", in_place(function)))
+            of_tensors(f"{packet}_{dot}{overload}")(writer)
+        return function
+
+    return decorate
+
+
+def decomposed(*names: str) -> None:
+    """Takes PyTorch's decompositions in place of its composites."""
+    for name in names:
+        for op in overloads(name):
+            if op in decomposition_table:
+                register(op, decomposition_table[op])
+
+
+def _inputs_of(op: Any) -> list[tuple[str, str]]:
+    return [(each.name, str(each.type)) for each in op._schema.arguments if not each.is_out]
+
+
+def _functional_form(op: Any) -> Any:
+    """The operator that returns what this one writes, or None."""
+    name = op.overloadpacket.__name__
+    if not _outputs_of(op) and not name.endswith("_"):
+        return None
+    packet = getattr(getattr(torch.ops, op.namespace), name.removesuffix("_"), None)
+    forms = [getattr(packet, overload) for overload in packet.overloads()] if packet else []
+    matches = (f for f in forms if not _outputs_of(f) and _inputs_of(f) == _inputs_of(op))
+    return next(matches, None)
+
+
+def _writing(op: Any, compute: Function) -> Function:
+    outputs = _outputs_of(op)
+
+    def kernel(*args: Any, **options: Any) -> Any:
+        targets = [options.pop(name) for name in outputs] or [args[0]]
+        results = compute(*args, **options)
+        results = results if len(targets) > 1 else [results]
+        for target, result in zip(targets, results, strict=True):
+            if not torch.can_cast(result.dtype, target.dtype):
+                raise RuntimeError(f"result type {result.dtype} can't be cast to {target.dtype}")
+            if outputs and target.shape != result.shape:
+                target.resize_(result.shape)
+            target.copy_(result)
+        return tuple(targets) if len(targets) > 1 else targets[0]
+
+    return kernel
+
+
+@functools.cache
+def _way_to_run(op: Any) -> Function | None:
+    functional = _functional_form(op)
+    if functional in _served:
+        return _writing(op, functional)
+    if functional in decomposition_table:
+        return _writing(op, decomposition_table[functional])
+    found: Function | None = decomposition_table.get(op)
+    return found
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.running: list[Any] = []
+
+
+_thread = _Thread()
+
+
+def _fallback(op: Any, *args: Any, **options: Any) -> Any:
+    kernel = _way_to_run(op)
+    # A decomposition may come round to its own operator again.
+    if kernel is None or _thread.running.count(op) > 2:
+        raise NotImplementedError(
+            f"the device headrace has no operator {op.name()}: move its tensors to the CPU for it"
+        )
+    _thread.running.append(op)
+    try:
+        return kernel(*args, **options)
+    finally:
+        _thread.running.pop()
+
+
+_everything.fallback(_fallback, KEY)

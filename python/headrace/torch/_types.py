@@ -1,0 +1,68 @@
+"""PyTorch's types, its rules of promotion, and the types that its arithmetic is done in."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from .. import _core
+from .._core import Array, DType
+
+# An Array, or a number: one of Python's, or a tensor with no axes that is on the CPU.
+Operand = Any
+
+_OURS = {
+    getattr(torch, name): own for name, own in DType.__members__.items() if hasattr(torch, name)
+}
+_THEIRS = {own: theirs for theirs, own in _OURS.items()}
+REALS = frozenset(own for own, theirs in _THEIRS.items() if theirs.is_floating_point)
+COMPLEXES = frozenset(own for own, theirs in _THEIRS.items() if theirs.is_complex)
+INEXACT = REALS | COMPLEXES
+WIDER = dict.fromkeys(REALS - {DType.float32, DType.float64}, DType.float32)
+
+cast = _core.cast
+
+
+def dtype_of(theirs: Any) -> DType:
+    """With None, PyTorch's default."""
+    try:
+        return _OURS[torch.get_default_dtype() if theirs is None else theirs]
+    except KeyError:
+        raise NotImplementedError(f"Headrace has no type like {theirs}") from None
+
+
+def widened(x: Operand) -> Operand:
+    """Narrow reals are computed in float32, and rounded once."""
+    return cast(x, WIDER.get(x.dtype, x.dtype)) if type(x) is Array else x
+
+
+def can_cast(source: DType, target: DType) -> bool:
+    return source is target or bool(torch.can_cast(_THEIRS[source], _THEIRS[target]))
+
+
+@functools.cache
+def _promoted(kinds: tuple[Any, ...], default: Any) -> DType:
+    """Asks PyTorch. A kind is a number's class, or an array's type and whether it has axes."""
+    numbers = [kind() for kind in (complex, float, int, bool) if kind in kinds]
+    result = numbers[0] if numbers else None
+    for has_axes in False, True:
+        types = [_THEIRS[kind[0]] for kind in kinds if type(kind) is tuple and kind[1] == has_axes]
+        if types:
+            shape = (1,) * has_axes
+            x = torch.empty(shape, dtype=functools.reduce(torch.promote_types, types), device="cpu")
+            result = x if result is None else x.to(torch.result_type(x, result))
+    return dtype_of(torch.as_tensor(result, device="cpu").dtype)
+
+
+def result_type(operands: Sequence[Operand]) -> DType:
+    """What is neither an array nor a number takes no part."""
+    first = operands[0]
+    if type(first) is Array and (dtype := first.dtype) in INEXACT:
+        for x in operands:
+            if x.dtype is not dtype if type(x) is Array else type(x) is complex:
+                break
+        else:
+            return dtype
+    kinds = tuple((x.dtype, x.ndim > 0) if type(x) is Array else type(x) for x in operands)
+    return _promoted(kinds, torch.get_default_dtype())
