@@ -51,7 +51,7 @@ endforeach()
 
 # These start other programs: the CLI, a consumer's build, the suite under another OpenCL driver.
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS test_*.py)
-list(FILTER scripts EXCLUDE REGEX "/tests/python/[^/]*$")
+list(FILTER scripts EXCLUDE REGEX "/tests/python/")
 foreach(script IN LISTS scripts)
   get_filename_component(name ${script} NAME_WE)
   add_test(NAME ${name}
@@ -63,11 +63,12 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 if(HEADRACE_BUILD_PYTHON)
-  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider
-                               ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set(pytest ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider)
+  add_test(NAME python COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  add_test(NAME pytorch COMMAND ${pytest} ${CMAKE_CURRENT_SOURCE_DIR}/python/pytorch)
   set(path ${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR})
-  # It loads HIP beside OpenCL, so it keeps to the system's drivers.
-  set_tests_properties(python PROPERTIES
+  # They load HIP beside OpenCL, so they keep to the system's drivers.
+  set_tests_properties(python pytorch PROPERTIES
     COST 3
     ENVIRONMENT_MODIFICATION OCL_ICD_VENDORS=unset:
     ENVIRONMENT "HEADRACE_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1;PYTHONPATH=${path}")

@@ -78,6 +78,17 @@ nb::object call_on_arrays(nb::handle function, const nb::tuple& arguments, const
   return result;
 }
 
+/// Whether the first is an Array of f32 or f64, and promotion would change none of them.
+bool need_no_promotion(const nb::tuple& operands) {
+  const Tensor* const first = operands.empty() ? nullptr : own_array(operands[0]);
+  if (!first || (first->type() != Type::f32 && first->type() != Type::f64)) return false;
+  for (const nb::handle operand : operands) {
+    const Tensor* const x = own_array(operand);
+    if (x ? x->type() != first->type() : PyComplex_Check(operand.ptr())) return false;
+  }
+  return true;
+}
+
 /// A function that gives a constant. While it lives, the exception in flight is set aside.
 struct QuietConstant {
   nb::object value;
@@ -123,6 +134,8 @@ void bind_torch(nb::module_& module) {
   module.def("quiet_constant", [](nb::object value, nb::handle /*owner*/) {
     return new QuietConstant{std::move(value)};
   });
+  module.def("need_no_promotion", need_no_promotion,
+             nb::sig("def need_no_promotion(operands: tuple[object, ...], /) -> builtins.bool"));
   module.def("storage_as", storage_as);
   module.def("memory_use", [](Device device) {
     const runtime::MemoryUse use = runtime::memory_use(device);

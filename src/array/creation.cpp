@@ -31,7 +31,9 @@ const std::complex<double>* as_floating(const Constant& number) {
 
 Tensor empty(const Extents& shape, const Creation& options) {
   const Device device = chosen_device(options);
-  return Tensor{runtime::allocate(device, options.type.value_or(widest_real(device)), shape)};
+  Tensor blank{runtime::allocate(device, options.type.value_or(widest_real(device)), shape)};
+  blank.storage()->is_blank = true;
+  return blank;
 }
 
 Tensor full(const Extents& shape, const Operand& value, const Creation& options) {

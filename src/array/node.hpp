@@ -104,6 +104,7 @@ struct Storage {
   const Index size;
   const bool is_foreign;
   bool is_scalar = false;  // NumPy would have given a scalar, and not an array of no axes
+  bool is_blank = false;   // nothing has written it, so no bad index can have reached it
   std::atomic_flag is_locked;
   std::shared_ptr<Node> node;
   std::weak_ptr<void> exported;  // the owner of its memory, of which the node has one count

@@ -361,8 +361,7 @@ class Planner {
 
   bool try_joining_a_reader(int k) {
     const std::vector<Use>& uses = readers_[k].uses;
-    // A graph capture may take in the reader's kernel, which would then not run now.
-    if (uses.empty() || (trace_.scope == Scope::only_roots && entry(k).is_live)) return false;
+    if (uses.empty() || (trace_.may_be_captured && entry(k).is_live)) return false;
     const Use use = std::ranges::max(uses, {}, [&](const Use& each) {
       return std::pair{drafts_[each.kernel].level, drafts_[each.kernel].points};
     });

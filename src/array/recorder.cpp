@@ -232,6 +232,7 @@ void record_write(const Tensor& target, const Tensor& value) {
   std::shared_ptr<Node> node = make_node(Kind::update, storage.type, nullptr);
   std::unique_lock lock{storage};
   const bool is_exposed = storage.is_exposed();
+  storage.is_blank = false;
   lock.unlock();
   const bool is_whole = !is_exposed && target.layout()->is_dense && target.size() == storage.size;
   node->input_count = is_whole ? 0 : 1;

@@ -178,6 +178,10 @@ View Tensor::look() const {
 }
 
 View Tensor::view() const {
+  // A report waits for the device, which filling a new array need not do.
+  if (const std::scoped_lock lock{*storage_};
+      std::exchange(storage_->is_blank, false) && storage_->node.use_count() == 1)
+    return export_from(*storage_, *this);
   report_bad_indices(device());
   // Deferred readers may see the same memory through another array.
   if (Fused::is_open() && is_exposed(*storage_)) start_work({});

@@ -113,7 +113,12 @@ void Trace::read(std::span<const Root> roots, Scope its_scope) {
     postpone(*this);
   }
 
-  words_.assign(1, static_cast<std::uint64_t>(scope));
+  may_be_captured =
+      scope == Scope::only_roots && std::ranges::any_of(entries, [](const Entry& entry) {
+        return entry.node->is_foreign || entry.node->is_in_place;
+      });
+
+  words_.assign(1, static_cast<std::uint64_t>(scope) << 1 | std::uint64_t{may_be_captured});
   for (const Entry& entry : entries) {
     const Node& node = *entry.node;
     const auto bytes = [](auto... values) {

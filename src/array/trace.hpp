@@ -63,6 +63,10 @@ class Trace {
   std::vector<Scalar> scalars;  // all different
   Scope scope = Scope::live_nodes;
 
+  /// Whether it is one call's work on another library's array. That library's graph capture may
+  /// take in the call's kernel, which would then not run now.
+  bool may_be_captured = false;
+
  private:
   bool visit(Node* node);
   void want_sources_of(Node* lazy);

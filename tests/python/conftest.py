@@ -5,6 +5,9 @@ import hypothesis
 import pytest
 from programs import leave_without
 
+# Importing headrace.torch changes PyTorch, so that folder runs only when it is named.
+collect_ignore = ["pytorch"]
+
 # JAX would take most of a GPU's memory.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 

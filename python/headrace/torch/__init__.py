@@ -40,7 +40,6 @@ from ._devices import (
     max_memory_allocated,
     memory_allocated,
     reset_peak_memory_stats,
-    set_device,
     synchronize,
     to_array,
 )
@@ -64,11 +63,13 @@ __all__ = [
     "max_memory_allocated",
     "memory_allocated",
     "reset_peak_memory_stats",
-    "set_device",
     "set_rng_state",
     "synchronize",
     "to_array",
 ]
+
+# Without this, activation checkpointing would draw other dropout masks the second time.
+_initialized = True
 
 
 def _is_in_bad_fork() -> bool:

@@ -10,8 +10,7 @@ from torch.utils.backend_registration import _setup_privateuseone_for_python_bac
 
 from .. import _core
 from ._devices import NAME
-
-_on_cpu = torch.library.Library("aten", "IMPL")
+from ._registry import KEY, library
 
 
 def _new_storage(cls: Any, *args: Any, **options: Any) -> Any:
@@ -32,6 +31,12 @@ class _Guard(torch._C._acc.DeviceGuard):  # type: ignore[misc]
     )
 
 
+def _are_dense(a: Any, b: Any) -> bool:
+    """Whether `a.data = b` can work. Without it, Module.to would untie shared weights."""
+    is_plain = not any(x.layout != torch.strided or x.is_quantized or x.is_nested for x in (a, b))
+    return is_plain and {a.device.type, b.device.type} <= {NAME, "cpu", "cuda"}
+
+
 def register(module: ModuleType) -> None:
     taken = torch._C._get_privateuse1_backend_name()
     if taken != "privateuseone":
@@ -40,6 +45,8 @@ def register(module: ModuleType) -> None:
     _setup_privateuseone_for_python_backend(NAME, module, device_guard=_Guard())
     torch.UntypedStorage.__new__ = staticmethod(_new_storage)
     # Nor can Python give it pinned memory, which a DataLoader may ask for.
-    _on_cpu.impl("_pin_memory", lambda x, device=None: x.clone(), "CPU")
+    library.impl("_pin_memory", lambda x, device=None: x.clone(), "CPU")
+    for key in KEY, f"Autograd{KEY}":
+        library.impl("_has_compatible_shallow_copy_type", _are_dense, key)
     # Each parameter's update is then one kernel, and every step has the same plans.
     register_optimizer_step_post_hook(lambda *_: _core.evaluate([]))

@@ -30,7 +30,7 @@ def _others() -> list[Device]:
 @functools.cache
 def _numbered(index: int) -> Device:
     # Listing the others would start every driver.
-    if index > 0 and index > len(_others()):
+    if index < 0 or (index > 0 and index > len(_others())):
         raise RuntimeError(f"there is no {NAME}:{index}: the devices number {device_count()}")
     found = _others()[index - 1] if index > 0 else Device()
     _core.number_for_torch(found, index)
@@ -40,12 +40,12 @@ def _numbered(index: int) -> Device:
 
 
 def index_of(device: Any = None) -> int:
-    if isinstance(device, int):
-        return device
-    given = torch.device(NAME if device is None else device)
+    if device is None or isinstance(device, int):
+        return _thread.index if device is None else device
+    given = torch.device(device)
     if given.type != NAME:
         raise ValueError(f"{given} is not a device of Headrace's")
-    return _thread.index if given.index is None else int(given.index)
+    return given.index or 0
 
 
 def get_device(device: Any = None) -> Device:
@@ -75,20 +75,14 @@ def device_count() -> int:
 
 
 def current_device() -> int:
-    """The number that "headrace" stands for on this thread."""
+    """The number of the device that this module's functions take by default."""
     return _thread.index
-
-
-def set_device(device: Any) -> None:
-    get_device(device)
-    _thread.index = index_of(device)
 
 
 @contextlib.contextmanager
 def device(device: Any) -> Iterator[None]:
-    """Makes it the current device inside a `with` block."""
-    before = _thread.index
-    set_device(device)
+    """Makes it the current device inside a `with` block. To PyTorch, "headrace" is still number 0."""
+    before, _thread.index = _thread.index, index_of(device)
     try:
         yield
     finally:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
+
 import headrace as hr
 
 from .. import _core
@@ -10,6 +12,8 @@ from .._core import Array
 from ._reductions import as_vector, start_if_backward
 from ._registry import of_arrays
 from ._types import Operand, cast, dtype_of, widened
+
+LARGE = 1 << 18  # elements, whose bytes take longer than a launch
 
 
 def _shifted(x: Array, dim: int) -> Operand:
@@ -106,13 +110,13 @@ def _batch_norm_backward(
     wide, centred = widened(gradient), widened(x) - _by_channel(mean, x)
     of_bias, of_weight = wide.sum(axes), (centred * wide).sum(axes) * inverse
     scale = inverse if weight is None else inverse * weight
-    shift, slope = of_bias * (1 / count), of_weight * inverse * (1 / count)
+    shift, slope = of_bias * (1 / count), of_weight * inverse * (-1 / count)
     dtype = x.dtype if weight is None else weight.dtype
     of_bias, of_weight = cast(of_bias, dtype), cast(of_weight, dtype)
     if is_training or wanted[1] or wanted[2]:
         _core.evaluate_only((of_bias, of_weight, scale, shift, slope))
     if is_training:
-        wide = centred * _by_channel(-slope, x) + (wide - _by_channel(shift, x))
+        wide = centred * _by_channel(slope, x) + (wide - _by_channel(shift, x))
     results = cast(wide * _by_channel(scale, x), x.dtype), of_weight, of_bias
     return _only(wanted, results)
 
@@ -139,7 +143,11 @@ def _layer_norm(
     centred = wide - mean
     inverse = 1 / _core.sqrt((centred * centred).mean(axes, keepdims=True) + eps)
     y = centred * inverse if weight is None else centred * inverse * weight
-    return cast(y if bias is None else y + bias, x.dtype), mean, inverse
+    y = cast(y if bias is None else y + bias, x.dtype)
+    if torch.is_grad_enabled() and x.size >= LARGE:  # the backward pass would compute these again
+        del wide, centred
+        _core.evaluate_only((x, y, mean, inverse))
+    return y, mean, inverse
 
 
 @of_arrays("native_layer_norm_backward")
