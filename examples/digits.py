@@ -6,12 +6,11 @@ The data is E. Alpaydin and C. Kaynak's, from the UCI Machine Learning Repositor
 import sys
 from typing import Any
 
+import headrace.torch  # noqa: F401
 import torch
 from sklearn.datasets import load_digits
 from torch import nn
 from tqdm import trange
-
-import headrace.torch  # noqa: F401
 
 
 def network() -> Any:

@@ -81,7 +81,7 @@ def current_device() -> int:
 
 @contextlib.contextmanager
 def device(device: Any) -> Iterator[None]:
-    """Makes it the current device inside a `with` block. To PyTorch, "headrace" is still number 0."""
+    """Makes it the current device in a `with` block. To PyTorch, "headrace" is still number 0."""
     before, _thread.index = _thread.index, index_of(device)
     try:
         yield
