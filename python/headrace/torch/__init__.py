@@ -9,20 +9,36 @@ import sys
 import torch
 
 if not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
-    raise ImportError(f"headrace.torch needs PyTorch 2.11 or later, not {torch.__version__}")
+    raise ImportError(f"headrace.torch needs PyTorch 2.10 or later, not {torch.__version__}")
 
 from . import (  # noqa: F401
+    _activations,
+    _adaptive_maxima,
     _attention,
     _autocast,
+    _bags,
+    _composites,
+    _ctc,
+    _distributions,
     _foreach,
+    _fourier,
+    _grids,
+    _group_norms,
     _indexing,
     _joining,
+    _linalg,
     _losses,
     _memory,
     _normalisation,
     _pointwise,
     _products,
+    _recurrent,
     _reductions,
+    _resampling,
+    _sequences,
+    _sets,
+    _sorting,
+    _volumes,
     _windows,
 )
 from ._autocast import get_amp_supported_dtype
@@ -44,6 +60,7 @@ from ._devices import (
     to_array,
 )
 from ._random import get_rng_state, initial_seed, manual_seed, manual_seed_all, set_rng_state
+from ._registry import install as _install
 
 __all__ = [
     "current_device",
@@ -77,4 +94,5 @@ def _is_in_bad_fork() -> bool:
     return False
 
 
+_install()
 _register(sys.modules[__name__])

@@ -9,7 +9,7 @@ import headrace as hr
 
 from .. import _core
 from .._core import Array
-from ._memory import laid_out, memory_format_of
+from ._memory import converted, laid_out, memory_format_of
 from ._registry import of_arrays
 from ._types import cast, result_type
 
@@ -35,6 +35,8 @@ def _flip(x: Array, dims: Sequence[int]) -> Array:
 
 @of_arrays("roll")
 def _roll(x: Array, shifts: Sequence[int], dims: Sequence[int] = ()) -> Array:
+    if len(shifts) != max(len(dims), 1):
+        raise ValueError(f"there are {len(shifts)} shifts for {len(dims)} dimensions")
     return hr.roll(x, tuple(shifts), tuple(dims) or None)
 
 
@@ -55,7 +57,8 @@ def _pad(x: Array, amounts: Sequence[int], value: Any = 0) -> Array:
     pairs = list(zip(amounts[::2], amounts[1::2], strict=True))[::-1]
     pairs = [(0, 0)] * (x.ndim - len(pairs)) + pairs
     shape = [n + before + after for n, (before, after) in zip(x.shape, pairs, strict=True)]
-    result = laid_out(_core.full(x.device, x.dtype, shape, value), memory_format_of(x))
+    filled = _core.full(x.device, x.dtype, shape, converted(value, x.dtype))
+    result = laid_out(filled, memory_format_of(x))
     kept, places = [], []
     for n, (before, after) in zip(x.shape, pairs, strict=True):
         count = max(n + min(before, 0) + min(after, 0), 0)

@@ -13,7 +13,7 @@ from .. import _core
 from .._core import Array, DType
 from ._devices import NAME, get_device
 from ._registry import aten, of_arrays, of_tensors, on_arrays, overloads, register
-from ._types import COMPLEXES, Operand, cast, dtype_of
+from ._types import COMPLEXES, INEXACT, Operand, cast, dtype_of
 
 _CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
 
@@ -31,7 +31,7 @@ def _span(shape: Sequence[int], strides: Sequence[int]) -> int:
     return 0 if 0 in shape else 1 + sum((n - 1) * s for n, s in zip(shape, strides, strict=True))
 
 
-def _order(rank: int, memory_format: Any) -> list[int]:
+def order_of(rank: int, memory_format: Any) -> list[int]:
     """The axes, slowest first."""
     if memory_format in (None, torch.contiguous_format):
         return list(range(rank))
@@ -40,17 +40,17 @@ def _order(rank: int, memory_format: Any) -> list[int]:
     return [0, *range(2, rank), 1]
 
 
-def _inverse(order: Sequence[int]) -> list[int]:
+def inverse_of(order: Sequence[int]) -> list[int]:
     return sorted(range(len(order)), key=order.__getitem__)
 
 
 def laid_out(x: Array, memory_format: Any) -> Array:
     if memory_format is torch.preserve_format:
         return x
-    order = _order(x.ndim, memory_format)
+    order = order_of(x.ndim, memory_format)
     if _core.is_contiguous(x.transpose(order)):
         return x
-    return x.transpose(order).astype(x.dtype, order="C").transpose(_inverse(order))
+    return x.transpose(order).astype(x.dtype, order="C").transpose(inverse_of(order))
 
 
 def memory_format_of(x: Array) -> Any:
@@ -81,9 +81,9 @@ def _empty(
     pin_memory: Any = None,
     memory_format: Any = None,
 ) -> Any:
-    order = _order(len(shape), memory_format)
+    order = order_of(len(shape), memory_format)
     x = _zeros([shape[axis] for axis in order], dtype, device, layout)
-    return _core.torch_tensor_of(x.transpose(_inverse(order)))
+    return _core.torch_tensor_of(x.transpose(inverse_of(order)))
 
 
 @of_tensors("empty_strided")
@@ -125,7 +125,9 @@ def _item(x: Array) -> Any:
 
 def converted(x: Operand, dtype: DType) -> Operand:
     """As PyTorch casts: an imaginary part may be dropped."""
-    if type(x) is Array and x.dtype in COMPLEXES and dtype not in (*COMPLEXES, DType.bool):
+    if type(x) is not Array:
+        return x if dtype in INEXACT else bool(x) if dtype is DType.bool else int(x)
+    if x.dtype is not dtype and x.dtype in COMPLEXES and dtype not in (*COMPLEXES, DType.bool):
         x = x.real
     return cast(x, dtype)
 
@@ -145,7 +147,7 @@ def _values(tensor: Any, device: Any) -> Array:
     order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
     if 0 in x.strides:
         order.sort()
-    return _core.copy_of(x.transpose(order), x.dtype, device).transpose(_inverse(order))
+    return _core.copy_of(x.transpose(order), x.dtype, device).transpose(inverse_of(order))
 
 
 @of_tensors("copy_")
@@ -202,15 +204,12 @@ def _zero(x: Array) -> None:
     _fill(x, 0)
 
 
-@of_tensors("arange.start_out")
-def _arange(start: Any, end: Any, step: Any = 1, *, out: Any) -> Any:
-    count = aten.arange.start_step(start, end, step, dtype=out.dtype, device="meta").numel()
-    device = get_device(out.device)
-    is_whole = not out.dtype.is_floating_point
-    widest = DType.float64 if device.supports(DType.float64) else DType.float32
-    steps = hr.arange(count, dtype=DType.int64 if is_whole else widest, device=device)
-    if out.numel() != count:
-        out.resize_(count)
-    values = int(start) + steps * int(step) if is_whole else start + steps * step
-    _core.elements_of(out)[...] = values.reshape(out.shape)
-    return out
+@of_tensors("_efficientzerotensor")
+def _zero_tensor(shape: Sequence[int], **options: Any) -> Any:
+    return _empty(shape, **options)
+
+
+@of_arrays("_assert_async")
+def _assert(condition: Array, message: str = "Expected a nonzero value, but got zero") -> None:
+    if not condition.item():
+        raise RuntimeError(message)

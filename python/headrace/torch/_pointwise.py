@@ -1,4 +1,4 @@
-"""Element-wise operators, and the gradients of the activations."""
+"""Element-wise operators."""
 
 import math
 import operator
@@ -9,8 +9,18 @@ import headrace as hr
 
 from .. import _core
 from .._core import Array, DType
-from ._registry import Decorated, Function, of_arrays
-from ._types import COMPLEXES, INEXACT, WIDER, Operand, cast, dtype_of, result_type
+from ._memory import converted
+from ._registry import Decorated, Function, in_place, of_arrays
+from ._types import (
+    COMPLEXES,
+    INEXACT,
+    WIDER,
+    Operand,
+    cast,
+    dtype_of,
+    require_one_type,
+    result_type,
+)
 
 where = hr.where
 
@@ -18,7 +28,9 @@ where = hr.where
 def promoting(function: Function, to_real: bool = False, widens: bool = True) -> Function:
     """Gives the function its operands in the type that PyTorch computes in."""
 
-    def call(*args: Operand, **options: Any) -> Array:
+    def call(*args: Operand, **options: Any) -> Any:
+        if _core.need_no_promotion(args):
+            return function(*args, **options)
         dtype = result_type(args)
         if to_real and dtype not in INEXACT:
             dtype = dtype_of(None)
@@ -190,110 +202,56 @@ def _where(condition: Operand, a: Operand, b: Operand) -> Operand:
 def _masked_fill(x: Array, mask: Operand, value: Operand) -> Array:
     if type(mask) is Array and mask.dtype is not DType.bool:
         raise TypeError(f"the mask must have bools, not {mask.dtype}")
-    return where(mask, _core.full(x.device, x.dtype, (), value), x)
+    return where(mask, _core.full(x.device, x.dtype, (), converted(value, x.dtype)), x)
 
 
 @of_arrays("complex", keeps_order=True)
 def _complex(real: Array, imaginary: Array) -> Array:
+    require_one_type(real, imaginary)
     # Unlike real + 1j * imaginary, this keeps infinities apart.
     parts = hr.stack(hr.broadcast_arrays(real, imaginary), axis=-1)
     return _core.storage_as(parts, result_type((real, 1j))).reshape(parts.shape[:-1])
 
 
-# Activations.
+@of_arrays("polar", keeps_order=True)
+def _polar(size: Array, angle: Array) -> Array:
+    return _complex(size * _core.cos(angle), size * _core.sin(angle))
 
 
-@pointwise("sigmoid", to_real=True)
-def sigmoid(x: Array) -> Array:
-    return 1 / (1 + _core.exp(-x))
+@of_arrays("nan_to_num", keeps_order=True)
+def _nan_to_num(x: Array, nan: Any = None, high: Any = None, low: Any = None) -> Array:
+    if x.dtype in COMPLEXES:
+        return _complex(*(_nan_to_num(part, nan, high, low) for part in (x.real, x.imag)))
+    if x.dtype not in INEXACT:
+        return x
+    largest = float(hr.finfo(x.dtype).max)
+    high, low = largest if high is None else high, -largest if low is None else low
+    return where(x != x, nan or 0, where(x == math.inf, high, where(x == -math.inf, low, x)))
 
 
-@pointwise("sigmoid_backward")
-def _sigmoid_backward(gradient: Array, y: Array) -> Array:
-    return gradient * hr.conj((1 - y) * y)
+def _zeta(s: Operand, q: Array) -> Operand:
+    """Hurwitz's, for s > 1 and q > 0: ten terms, and Euler and Maclaurin's sum of the rest."""
+    rest = q + 10
+    total = sum((q + k) ** -s for k in range(10)) + rest ** (1 - s) / (s - 1) + rest**-s / 2
+    term = s * rest ** (-s - 1) / 2
+    for k, bernoulli in enumerate((1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6), 1):
+        total = total + term * bernoulli
+        term = term * ((s + 2 * k - 1) * (s + 2 * k) / ((2 * k + 1) * (2 * k + 2))) / (rest * rest)
+    return total
 
 
-@pointwise("tanh_backward")
-def _tanh_backward(gradient: Array, y: Array) -> Array:
-    return gradient * hr.conj(1 - y * y)
+def _polygamma(x: Array, n: int) -> Operand:
+    if n < 0:
+        raise ValueError(f"n = {n} is negative")
+    if n == 0:
+        return _core.digamma(x)
+    # For a negative x, the terms under zero are a difference of two sums.
+    s, part = n + 1.0, x - _core.floor(x)
+    below = (-1) ** (n + 1) * (_zeta(s, 1 - part) - _zeta(s, 1 - x))
+    total = _zeta(s, where(x > 0, x, part)) + where(x > 0, 0, below)
+    return total * ((-1.0) ** (n + 1) * math.factorial(n))
 
 
-@pointwise("threshold_backward", widens=False)
-def _threshold_backward(gradient: Array, x: Array, threshold: Any) -> Array:
-    return where(x <= threshold, 0, gradient)
-
-
-@pointwise("hardtanh_backward", widens=False)
-def _hardtanh_backward(gradient: Array, x: Array, low: Any, high: Any) -> Array:
-    return where((x <= low) | (x >= high), 0, gradient)
-
-
-@pointwise("leaky_relu")
-def _leaky_relu(x: Array, slope: float = 0.01) -> Array:
-    return where(x > 0, x, x * slope)
-
-
-@pointwise("leaky_relu_backward")
-def _leaky_relu_backward(gradient: Array, x: Array, slope: float, is_result: bool) -> Array:
-    if is_result and slope < 0:
-        raise ValueError("with a negative slope, the forward pass must not be in place")
-    return where(x > 0, gradient, gradient * slope)
-
-
-@pointwise("silu")
-def _silu(x: Array) -> Array:
-    return x / (1 + _core.exp(-x))
-
-
-@pointwise("silu_backward")
-def _silu_backward(gradient: Array, x: Array) -> Array:
-    gate = sigmoid(x)
-    return gradient * gate * (1 + x * (1 - gate))
-
-
-@pointwise("hardsigmoid")
-def _hardsigmoid(x: Array) -> Array:
-    return _core.clip(x + 3, 0, 6, None) * (1 / 6)
-
-
-@pointwise("hardsigmoid_backward")
-def _hardsigmoid_backward(gradient: Array, x: Array) -> Array:
-    return where(abs(x) < 3, gradient * (1 / 6), 0)
-
-
-@pointwise("hardswish")
-def _hardswish(x: Array) -> Array:
-    return x * _hardsigmoid(x)
-
-
-@pointwise("hardswish_backward")
-def _hardswish_backward(gradient: Array, x: Array) -> Array:
-    return where(x <= -3, 0, where(x < 3, gradient * (x * (1 / 3) + 0.5), gradient))
-
-
-_GELU_SLOPE = math.sqrt(2 / math.pi)
-_GELU_CUBIC = 0.044715
-
-
-def _gelu_gate(x: Array, approximate: str) -> Array:
-    """The normal distribution function, less a half, times two."""
-    if approximate not in ("none", "tanh"):
-        raise ValueError(f"approximate = {approximate!r} is neither 'none' nor 'tanh'")
-    if approximate == "none":
-        return _core.erf(x * math.sqrt(0.5))
-    return _core.tanh(_GELU_SLOPE * (x + _GELU_CUBIC * x**3))
-
-
-@pointwise("gelu")
-def _gelu(x: Array, approximate: str = "none") -> Array:
-    return 0.5 * x * (1 + _gelu_gate(x, approximate))
-
-
-@pointwise("gelu_backward")
-def _gelu_backward(gradient: Array, x: Array, approximate: str = "none") -> Array:
-    gate = _gelu_gate(x, approximate)
-    if approximate == "none":
-        slope = _GELU_SLOPE * _core.exp(-0.5 * x * x)
-    else:
-        slope = (1 - gate * gate) * _GELU_SLOPE * (1 + 3 * _GELU_CUBIC * x * x)
-    return gradient * (0.5 * (1 + gate + x * slope))
+_promoted_polygamma = promoting(_polygamma, to_real=True)
+of_arrays("polygamma", keeps_order=True)(lambda n, x: _promoted_polygamma(x, n=n))
+of_arrays("polygamma_")(in_place(lambda x, n: _promoted_polygamma(x, n=n)))

@@ -10,7 +10,7 @@ from .._core import Array, Device
 from ..random import Generator
 from ._devices import get_device
 from ._registry import of_arrays
-from ._types import COMPLEXES, REALS, WIDER, Operand, cast, widened
+from ._types import INEXACT, REALS, WIDER, Operand, cast, dtype_of, widened
 
 _generators: dict[Device, Generator] = {}
 _seed: int | None = None  # until one is given, the CPU generator's
@@ -62,7 +62,7 @@ def _uniform(x: Array, low: float = 0, high: float = 1, generator: Any = None) -
 
 @of_arrays("normal_")
 def _normal(x: Array, mean: float = 0, std: float = 1, generator: Any = None) -> None:
-    if x.dtype not in REALS | COMPLEXES or std < 0:
+    if x.dtype not in INEXACT or std < 0:
         raise ValueError(f"it needs a real or complex tensor and std >= 0, not {x.dtype} and {std}")
     source = generator_on(x.device, generator)
     x[...] = source.normal(x.shape, dtype=WIDER.get(x.dtype, x.dtype)) * std + mean
@@ -113,5 +113,7 @@ def _dropout(x: Array, probability: float, is_training: bool | None) -> tuple[Ar
 
 @of_arrays("native_dropout_backward", keeps_order=True)
 def _dropout_backward(gradient: Array, mask: Array, scale: float) -> Operand:
+    if gradient.dtype not in INEXACT:
+        gradient = cast(gradient, dtype_of(None))
     wide = widened(gradient)
     return cast(wide * cast(mask, wide.dtype) * scale, gradient.dtype)

@@ -12,7 +12,7 @@ from .. import _core
 from .._core import Array, DType
 from ._memory import converted
 from ._registry import Function, of_arrays
-from ._types import INEXACT, Operand, cast, dtype_of, widened
+from ._types import INEXACT, REALS, Operand, cast, dtype_of, widened
 
 Dims = int | Sequence[int] | None
 
@@ -79,6 +79,23 @@ of_arrays("cumsum")(_scanning(_core.cumulative_sum))
 of_arrays("cumprod")(_scanning(_core.cumulative_prod))
 
 
+_RUNNING = {name: hr.Scan(f"y = {name}(x);") for name in ("min", "max")}
+_RUNNING_LOG_SUM = hr.Scan(
+    "y = fold(x, -inf, a, b, max(a, b) + log1p(exp(a == b ? 0 : -abs(a - b))));"
+)
+
+
+def running_extreme(name: str, x: Array, axis: int) -> Any:
+    return cast(_RUNNING[name](x=widened(x), axis=axis), x.dtype)
+
+
+@of_arrays("_logcumsumexp")
+def _running_log_sum(x: Array, dim: int) -> Operand:
+    if x.dtype not in REALS:
+        raise NotImplementedError(f"the device headrace has no logcumsumexp of {x.dtype}")
+    return cast(_RUNNING_LOG_SUM(x=widened(as_vector(x)), axis=dim), x.dtype).reshape(x.shape)
+
+
 def _spread(fold: Function, with_mean: bool) -> Function:
     def spread(x: Array, dims: Dims = None, correction: Any = None, keepdim: bool = False) -> Any:
         if x.dtype not in INEXACT:
@@ -128,6 +145,14 @@ def _register_extreme(name: str) -> None:
     def both(x: Array, dim: int, keepdim: bool = False) -> Any:
         return values(x, dim, keepdim), indices(x, dim, keepdim)
 
+    @of_arrays(f"cum{name}")
+    def running(x: Array, dim: int) -> Any:
+        lines = _core.moveaxis(as_vector(x), dim, -1)
+        best = running_extreme(name, lines, -1)
+        places = hr.arange(lines.shape[-1], device=x.device)
+        last = running_extreme("max", hr.where((lines == best) | (lines != lines), places, 0), -1)
+        return tuple(_core.moveaxis(each, -1, dim).reshape(x.shape) for each in (best, last))
+
 
 def _testing(fold: Function) -> Function:
     def test(x: Array, dims: Dims = None, keepdim: bool = False) -> Operand:
@@ -148,22 +173,6 @@ def _equal(a: Array, b: Array) -> bool:
     return a.shape == b.shape and bool((a == b).all())
 
 
-@of_arrays("sort.stable")
-def _sort(x: Array, stable: Any = None, dim: int = -1, descending: bool = False) -> Any:
-    lines = as_vector(x)
-    if descending:  # PyTorch puts NaN first, and keeps the order of ties
-        last = lines.shape[dim] - 1
-        indices = last - hr.flip(hr.argsort(hr.flip(lines, dim), axis=dim), dim)
-    else:
-        indices = hr.argsort(lines, axis=dim)
-    return hr.take_along_axis(lines, indices, dim).reshape(x.shape), indices.reshape(x.shape)
-
-
-@of_arrays("topk")
-def _top(x: Array, k: int, dim: int = -1, largest: bool = True, is_sorted: bool = True) -> Any:
-    lines = as_vector(x)
-    # PyTorch takes NaN as the largest.
-    keys = hr.where(lines != lines, math.inf, lines) if largest and x.dtype in INEXACT else lines
-    indices = hr.top_k(keys, k, axis=dim, mode="largest" if largest else "smallest")[1]
-    shape = indices.shape if x.ndim > 0 else ()
-    return hr.take_along_axis(lines, indices, dim).reshape(shape), indices.reshape(shape)
+@of_arrays("count_nonzero.dim_IntList")
+def _count_nonzero(x: Array, dims: Dims) -> Array:
+    return (x != 0).sum(axes_of(x, dims))

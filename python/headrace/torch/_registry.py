@@ -10,7 +10,7 @@ In order, an operator is served by:
 import functools
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import torch
 from torch._decomp import decomposition_table
@@ -30,7 +30,8 @@ _everything = torch.library.Library("_", "IMPL")
 
 # The function of Arrays for each name that was given to `of_arrays`.
 array_functions: dict[str, Function] = {}
-_served: set[Any] = set()
+_served: dict[Any, Function] = {}
+_differentiated: set[Any] = set()
 
 
 def has_kernel(op: Any, key: str) -> bool:
@@ -62,8 +63,17 @@ def overloads(name: str) -> Iterator[Any]:
 
 
 def register(op: Any, kernel: Function) -> None:
-    library.impl(op, kernel, KEY)
-    _served.add(op)
+    """It replaces any earlier one, so a module can extend another's operator."""
+    _served[op] = kernel
+
+
+def install() -> None:
+    """Gives PyTorch all that has been registered."""
+    for op, kernel in _served.items():
+        library.impl(op, kernel, KEY)
+        if op in _differentiated:
+            library.impl(op, kernel, f"Autograd{KEY}")
+    _everything.fallback(_fallback, KEY)
 
 
 def of_tensors(*names: str) -> Callable[[Decorated], Decorated]:
@@ -76,6 +86,12 @@ def of_tensors(*names: str) -> Callable[[Decorated], Decorated]:
         return function
 
     return decorate
+
+
+def differentiated(*names: str) -> Callable[[Decorated], Decorated]:
+    """Registers a function of tensors that autograd follows, so it needs no backward operator."""
+    _differentiated.update(op for name in names for op in overloads(name))
+    return of_tensors(*names)
 
 
 def on_arrays(name: str, function: Function, keeps_order: bool = False) -> Function:
@@ -98,7 +114,7 @@ def write(target: Array, value: Array) -> None:
     """As an operator that works in place does."""
     if value.shape != target.shape:
         raise ValueError(f"the result's shape {value.shape} is not the output's, {target.shape}")
-    if not can_cast(value.dtype, target.dtype):
+    if value.dtype is not target.dtype and not can_cast(value.dtype, target.dtype):
         raise TypeError(f"the result's type {value.dtype} can't be cast to {target.dtype}")
     target[...] = value
 
@@ -137,12 +153,43 @@ def of_arrays(*names: str, keeps_order: bool = False) -> Callable[[Decorated], D
     return decorate
 
 
+def of_arrays_in_place(name: str) -> Callable[[Decorated], Decorated]:
+    """Registers a function that writes to its first argument, and its form on a copy."""
+
+    def decorate(function: Decorated) -> Decorated:
+        def on_copy(x: Array, *args: Any, **options: Any) -> Array:
+            function(result := x.copy(), *args, **options)
+            return result
+
+        of_arrays(name)(on_copy)
+        return of_arrays(f"{name}_")(function)
+
+    return decorate
+
+
 def decomposed(*names: str) -> None:
-    """Takes PyTorch's decompositions in place of its composites."""
+    """Autograd follows PyTorch's decompositions of these."""
+    for name in names:
+        differentiated(f"{name}.default")(decomposition_table[getattr(aten, name).default])
+
+
+def _refuse(op: Any, *args: Any, **options: Any) -> NoReturn:
+    raise NotImplementedError(
+        f"the device headrace has no operator {op.name()}: move its tensors to the CPU for it"
+    )
+
+
+def refused(*names: str) -> None:
+    for name in names:
+        for op in overloads(f"{name}.default"):
+            register(op, functools.partial(_refuse, op))
+
+
+def written_from_result(*names: str) -> None:
+    """For forms with `out` that have a composite, so that the fallback would not get them."""
     for name in names:
         for op in overloads(name):
-            if op in decomposition_table:
-                register(op, decomposition_table[op])
+            register(op, functools.partial(_fallback, op))
 
 
 def _inputs_of(op: Any) -> list[tuple[str, str]]:
@@ -160,17 +207,26 @@ def _functional_form(op: Any) -> Any:
     return next(matches, None)
 
 
+_NEVER_CAST = {"aminmax", "complex", "gather", "index_select", "polar", "take"}
+
+
 def _writing(op: Any, compute: Function) -> Function:
-    outputs = _outputs_of(op)
+    outputs, casts = _outputs_of(op), op.overloadpacket.__name__ not in _NEVER_CAST
 
     def kernel(*args: Any, **options: Any) -> Any:
         targets = [options.pop(name) for name in outputs] or [args[0]]
         results = compute(*args, **options)
+        if results is NotImplemented:  # a decomposition that serves only some arguments
+            _refuse(op)
         results = results if len(targets) > 1 else [results]
         for target, result in zip(targets, results, strict=True):
-            if not torch.can_cast(result.dtype, target.dtype):
+            if result.dtype != target.dtype and not (
+                casts and torch.can_cast(result.dtype, target.dtype)
+            ):
                 raise RuntimeError(f"result type {result.dtype} can't be cast to {target.dtype}")
             if outputs and target.shape != result.shape:
+                if torch._debug_has_internal_overlap(target) == 1:
+                    raise RuntimeError("more than one element of out refers to one location")
                 target.resize_(result.shape)
             target.copy_(result)
         return tuple(targets) if len(targets) > 1 else targets[0]
@@ -182,7 +238,7 @@ def _writing(op: Any, compute: Function) -> Function:
 def _way_to_run(op: Any) -> Function | None:
     functional = _functional_form(op)
     if functional in _served:
-        return _writing(op, functional)
+        return _writing(op, _served[functional])
     if functional in decomposition_table:
         return _writing(op, decomposition_table[functional])
     found: Function | None = decomposition_table.get(op)
@@ -201,14 +257,9 @@ def _fallback(op: Any, *args: Any, **options: Any) -> Any:
     kernel = _way_to_run(op)
     # A decomposition may come round to its own operator again.
     if kernel is None or _thread.running.count(op) > 2:
-        raise NotImplementedError(
-            f"the device headrace has no operator {op.name()}: move its tensors to the CPU for it"
-        )
+        _refuse(op)
     _thread.running.append(op)
     try:
         return kernel(*args, **options)
     finally:
         _thread.running.pop()
-
-
-_everything.fallback(_fallback, KEY)

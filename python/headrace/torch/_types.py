@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from .. import _core
-from .._core import Array, DType
+from .._core import Array, Device, DType
 
 # An Array, or a number: one of Python's, or a tensor with no axes that is on the CPU.
 Operand = Any
@@ -37,8 +37,18 @@ def widened(x: Operand) -> Operand:
     return cast(x, WIDER.get(x.dtype, x.dtype)) if type(x) is Array else x
 
 
+def widest_real(device: Device) -> DType:
+    return DType.float64 if device.supports(DType.float64) else DType.float32
+
+
+def require_one_type(*operands: Operand) -> None:
+    types = [x.dtype.name for x in operands if type(x) is Array]
+    if len(set(types)) > 1:
+        raise TypeError(f"expected the same dtype, but got {' and '.join(types)}")
+
+
 def can_cast(source: DType, target: DType) -> bool:
-    return source is target or bool(torch.can_cast(_THEIRS[source], _THEIRS[target]))
+    return bool(torch.can_cast(_THEIRS[source], _THEIRS[target]))
 
 
 @functools.cache
@@ -57,12 +67,5 @@ def _promoted(kinds: tuple[Any, ...], default: Any) -> DType:
 
 def result_type(operands: Sequence[Operand]) -> DType:
     """What is neither an array nor a number takes no part."""
-    first = operands[0]
-    if type(first) is Array and (dtype := first.dtype) in INEXACT:
-        for x in operands:
-            if x.dtype is not dtype if type(x) is Array else type(x) is complex:
-                break
-        else:
-            return dtype
     kinds = tuple((x.dtype, x.ndim > 0) if type(x) is Array else type(x) for x in operands)
     return _promoted(kinds, torch.get_default_dtype())
