@@ -14,9 +14,6 @@
 // it is needed; loaded IN_VECTORS; the same for every term, or line. If IS_SYMMETRIC, side 0's tile
 // serves both.
 
-#define OF(side, NAME) ((side) == 0 ? NAME##_A : NAME##_B)
-#define ROUNDED_UP(count, step) (((count) + (step) - 1) / (step))
-
 enum { RESULT = INPUTS, PARTIALS = INPUTS + 1 };
 
 #define RUN_VECTORS(side) ((OF(side, ALONG_DEPTH) ? DEPTH : OF(side, LINES)) / OF(side, WIDTH))
@@ -52,11 +49,6 @@ FUNCTION Value value_of(Operands p, int side, Elements inputs) {
     if (has(PLAIN & OF(side, USED), k)) words[0] = inputs.words[k][0];
   }
   return from_real(IS_BF16_PRODUCT ? bfloat_to_float(words[0]) : half_to_float(words[0] & 0xFFFF));
-}
-
-FUNCTION int local_index(int side, int member, int line, int term) {
-  return OF(side, START) + member * OF(side, MEMBER_PITCH) +
-         (OF(side, ALONG_DEPTH) ? line * OF(side, PITCH) + term : term * OF(side, PITCH) + line);
 }
 
 // A thread has the same place in each of its runs. One that does not exist is still in the tile.
@@ -164,15 +156,3 @@ FUNCTION void store_tiles(Operands p, const Memory* memories, Corner corner, con
   store_side(p, memories, 0, corner, fetched, tiles);
   if (!IS_SYMMETRIC) store_side(p, memories, 1, corner, fetched, tiles);
 }
-
-// A thread's share of the sums: HELD_A rows by HELD_B columns of one member, over one slice of the
-// terms. Its place says which lines those are.
-typedef struct {
-  int member;
-  int slice;
-  int places[2];
-} Share;
-
-typedef struct {
-  Value of[HELD_A][HELD_B];
-} Sums;

@@ -1,33 +1,7 @@
 // Multiplies tiles with NVIDIA's matrix instructions: f64 from sm_90 on, and f16 and bf16, whose
-// values a tf32 holds exactly, from sm_80 on. thread_sums.h has the same functions.
+// values a tf32 holds exactly, from sm_80 on. With warp_shares.h, it has thread_sums.h's functions.
 //
-// An instruction takes 4 terms of 16 rows and 8 columns. Lane 4g + t gives term t of rows g and
-// g + 8 and of column g, and gets those rows' sums in columns 2t and 2t + 1.
-
-enum {
-  IS_MIRRORED = 0,
-  WARP_ROWS = 8 * HELD_A,
-  WARP_COLUMNS = 4 * HELD_B,
-  WARPS_ACROSS = ROUNDED_UP(LINES_B, WARP_COLUMNS),
-  SLICE_WARPS = ROUNDED_UP(LINES_A, WARP_ROWS) * WARPS_ACROSS
-};
-
-// Its places are the first lines of its warp.
-FUNCTION Share share_of(unsigned thread) {
-  const unsigned warp = thread / 32;
-  Share share;
-  share.member = warp / (SLICE_WARPS * SLICES);
-  share.slice = warp / SLICE_WARPS % SLICES;
-  share.places[0] = warp % SLICE_WARPS / WARPS_ACROSS * WARP_ROWS;
-  share.places[1] = warp % WARPS_ACROSS * WARP_COLUMNS;
-  return share;
-}
-
-FUNCTION int line_of(int side, Share share, int held) {
-  const unsigned lane = thread_id() & 31;
-  return share.places[side] +
-         (side == 0 ? 8 * held + lane / 4 : held / 2 * 8 + lane % 4 * 2 + held % 2);
-}
+// An instruction takes 4 terms. Lane 4g + t gives term t of rows g and g + 8 and of column g.
 
 FUNCTION void multiply_tiles(LOCAL const Value* tiles, Share share, Sums* sums) {
   const unsigned lane = thread_id() & 31;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cpu/convolution/convolution.hpp"
 #include "cpu/parallel.hpp"
 #include "cpu/window/sweeps.hpp"
 
@@ -137,7 +138,7 @@ void run_windowing(QueueImpl& queue, const Windowing& p) {
     for (const Windowing& pass : separate_gradients(p)) run_windowing(queue, pass);
     return;
   }
-  if (try_windowing_by_lines(queue, p)) return;
+  if (try_windowing_by_lines(queue, p) || try_convolution_by_products(queue, p)) return;
   if (p.pass == WindowPass::forward && !p.indices.handle) return fold_windows_directly(p);
   switch (p.type) {
     case Type::f16: return Planes<Float16>{p}.run(queue);

@@ -12,9 +12,11 @@ using detail::divide_up;
 
 #include "kernels/matmul/terms.h"
 
-const FusedRecipe& recipe_with(std::vector<std::string_view> files,
-                               std::string_view sums = "matmul/thread_sums.h") {
-  files.insert(files.end(), {"matmul/terms.h", "matmul/tiles.h", sums, "matmul/product.cl"});
+const FusedRecipe& recipe_with(std::vector<std::string_view> files, bool sums_by_warps = false) {
+  files.insert(files.end(), {"matmul/terms.h", "matmul/shares.h", "matmul/tiles.h"});
+  if (sums_by_warps) files.emplace_back("matmul/warp_shares.h");
+  files.insert(files.end(), {sums_by_warps ? "matmul/warp_sums.h" : "matmul/thread_sums.h",
+                             "matmul/product.cl"});
   // clang-format off
   return fused_recipe(std::move(files), {"multiply_matrices", "add_splits"},
       {"GROUP_SIZE", "OCCUPANCY", "MEMBERS", "DEPTH", "STEP", "SLICES", "LOCAL_VALUES",
@@ -29,9 +31,9 @@ const FusedRecipe& recipe_for(Type type, bool sums_by_warps) {
   static const FusedRecipe& f32 = recipe_with({"common/f32.h", "common/real.h"});
   static const FusedRecipe& f64 = recipe_with({"common/f64.h", "common/real.h"});
   static const FusedRecipe& f64_by_warps =
-      recipe_with({"common/f64.h", "common/real.h", "matmul/mma_f64.h"}, "matmul/warp_sums.h");
+      recipe_with({"common/f64.h", "common/real.h", "matmul/mma_f64.h"}, true);
   static const FusedRecipe& narrow_by_warps =
-      recipe_with({"common/f32.h", "common/real.h", "matmul/mma_tf32.h"}, "matmul/warp_sums.h");
+      recipe_with({"common/f32.h", "common/real.h", "matmul/mma_tf32.h"}, true);
   static const FusedRecipe& c32 = recipe_with({"common/f32.h", "common/complex.h"});
   static const FusedRecipe& c64 = recipe_with({"common/f64.h", "common/complex.h"});
   static const FusedRecipe& u32 = recipe_with({"matmul/u32.h"});

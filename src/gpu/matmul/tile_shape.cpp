@@ -25,12 +25,6 @@ int power_below(Index count) {
 /// Runs that are an odd number of units apart lie in different banks.
 int odd_multiple(int count, int unit) { return (pieces_in(count, unit) | 1) * unit; }
 
-/// As in 9 for sm_90, or 0 for another vendor.
-int nvidia_generation(const GpuDevice& device) {
-  return device.info().backend == Backend::cuda ? device.info().compute_capability[0]
-                                                : device.dialect().nvidia_architecture / 100;
-}
-
 class TileShaper {
  public:
   TileShaper(const GpuQueue& queue, const MatrixProduct& product, const Walk& walk)
@@ -289,6 +283,11 @@ class TileShaper {
 };
 
 }  // namespace
+
+int nvidia_generation(const GpuDevice& device) {
+  return device.info().backend == Backend::cuda ? device.info().compute_capability[0]
+                                                : device.dialect().nvidia_architecture / 100;
+}
 
 TileShape tile_shape_for(const GpuQueue& queue, const MatrixProduct& product, const Walk& walk) {
   return TileShaper{queue, product, walk}.shape();

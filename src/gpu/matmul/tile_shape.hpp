@@ -36,6 +36,9 @@ struct TileShape {
   int same_for_lines = 0;
 };
 
+/// As in 9 for sm_90, or 0 for another vendor.
+int nvidia_generation(const GpuDevice& device);
+
 /// The walk's axes are the depth, the lines, and the batch.
 TileShape tile_shape_for(const GpuQueue& queue, const detail::MatrixProduct& product,
                          const Walk& walk);

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "core/index_math.hpp"
+#include "gpu/convolution/convolution.hpp"
 #include "gpu/level2/arguments.hpp"
 #include "gpu/window/arguments.hpp"
 #include "gpu/window/tiles.hpp"
@@ -79,8 +80,11 @@ void run_directly(GpuQueue& queue, const Windowing& p) {
 
 void run_windowing(GpuQueue& queue, const Windowing& p) {
   if (window::try_tiles(queue, p)) return;
-  if (!p.weights_gradient.handle) return run_directly(queue, p);
-  for (const Windowing& pass : separate_gradients(p)) run_windowing(queue, pass);
+  if (p.weights_gradient.handle) {
+    for (const Windowing& pass : separate_gradients(p)) run_windowing(queue, pass);
+  } else if (!try_convolution_by_products(queue, p)) {
+    run_directly(queue, p);
+  }
 }
 
 }  // namespace headrace::gpu
