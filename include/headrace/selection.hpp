@@ -40,6 +40,12 @@ inline void elementwise_at(Elementwise function, const Tensor& x, std::initializ
   elementwise_at(function, x, std::span{keys}, value);
 }
 
+/// Folds the slices of an axis from each of the ascending `starts` to the next, or to the end, with
+/// one of those functions and in x's type. An empty range gives its start's slice. The host waits
+/// to check the starts.
+HEADRACE_API Tensor reduceat(Elementwise function, const Tensor& x, const Tensor& starts,
+                             int axis = 0);
+
 /// Sets places of the flattened x. The values are repeated if they are fewer than the indices.
 HEADRACE_API void put(const Tensor& x, const Tensor& indices, const Operand& values,
                       Bounds bounds = Bounds::raise);

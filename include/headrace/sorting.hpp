@@ -26,6 +26,9 @@ HEADRACE_API Tensor sort(const Tensor& x, const SortOptions& options = {});
 HEADRACE_API Tensor argsort(const Tensor& x, const SortOptions& options = {});
 HEADRACE_API Sorted sort_with_indices(const Tensor& x, const SortOptions& options = {});
 
+/// The indices of a stable sort by the last key, then by the one before it, and so on.
+HEADRACE_API Tensor lexsort(std::span<const Tensor> keys, int axis = -1);
+
 struct TopOptions {
   int axis = -1;
   bool largest = true;
@@ -73,6 +76,10 @@ HEADRACE_API Tensor quantile(const Tensor& x, double q, const QuantileOptions& o
 HEADRACE_API Tensor quantile(const Tensor& x, std::span<const double> q,
                              const QuantileOptions& options = {});
 
+/// These leave out the NaNs. The quantile is the linear one.
+HEADRACE_API Tensor nanmedian(const Tensor& x, const Along& along = {});
+HEADRACE_API Tensor nanquantile(const Tensor& x, double q, const Along& along = {});
+
 // Sets and searches.
 
 struct UniqueOptions {
@@ -92,12 +99,21 @@ struct Unique {
 /// The host waits for the number of values.
 HEADRACE_API Unique unique(const Tensor& x, const UniqueOptions& options = {});
 
+/// The distinct values, ascending, of either; of both; and of `a` alone.
+HEADRACE_API Tensor union1d(const Tensor& a, const Tensor& b);
+HEADRACE_API Tensor intersect1d(const Tensor& a, const Tensor& b);
+HEADRACE_API Tensor setdiff1d(const Tensor& a, const Tensor& b);
+
 enum class Side : std::uint8_t { left, right };
 
 /// For each value, the first or last place in `sorted` where it would keep the order. That has one
 /// axis. It is ascending, or else `sorter` has the indices that make it so.
 HEADRACE_API Tensor searchsorted(const Tensor& sorted, const Operand& values,
                                  Side side = Side::left, const std::optional<Tensor>& sorter = {});
+
+/// For each value, how many of the edges come before its bin. They ascend or descend, which the
+/// host waits to learn. A bin holds its smaller edge, or with `holds_larger` the other.
+HEADRACE_API Tensor digitize(const Tensor& x, const Tensor& edges, bool holds_larger = false);
 
 /// Whether each element equals one of `set`, which may have any shape.
 HEADRACE_API Tensor isin(const Operand& elements, const Operand& set);

@@ -68,6 +68,19 @@ typedef struct {
   Index tile_segments;
 } Pass;
 
+enum { RADIX = 256, FEW_TILES = 16 };
+
+// One pass of a radix sort, whose digit is key >> shift & mask.
+typedef struct {
+  Index length;  // of a line
+  Index tiles;
+  Index shift;
+  Index mask;
+  Index decodes;
+  Index writes_indices;  // of 8 bytes, in place of ties
+  Index counts;
+} RadixPass;
+
 // The two arrays of items.
 typedef struct {
   Index keys;

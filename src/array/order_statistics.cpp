@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "array/checks.hpp"
+#include "array/formula_types.hpp"
 #include "array/promotion.hpp"
 #include "array/sorting.hpp"
 #include "core/fail.hpp"
@@ -76,8 +77,12 @@ double rank_of_quantile(double q, double n, QuantileMethod method) {
   }
 }
 
+void require_share(std::string_view operation, double q) {
+  if (std::isnan(q) || q < 0 || q > 1) detail::reject(operation, "q = {} is not from 0 to 1", q);
+}
+
 Between place_of_quantile(double q, Index length, QuantileMethod method) {
-  if (std::isnan(q) || q < 0 || q > 1) detail::reject("quantile", "q = {} is not from 0 to 1", q);
+  require_share("quantile", q);
   const auto n = static_cast<double>(std::max<Index>(length, 1));
   const double rank = std::clamp(rank_of_quantile(q, n, method), 0.0, n - 1);
   return {static_cast<Index>(rank), static_cast<Index>(std::ceil(rank)), rank - std::floor(rank)};
@@ -102,13 +107,38 @@ Tensor in_shape(const Tensor& result, const Extents& shape) {
   return shape.rank() == 0 ? where(true, shaped, shaped) : shaped;
 }
 
+/// Each half of the way starts from its own end, so that both ends are exact.
+Tensor between(const Tensor& low, const Tensor& high, const Operand& weight, const Operand& rest,
+               const Operand& is_upper) {
+  const Tensor step = high - low;
+  return where(high == low, low, where(is_upper, high - step * rest, low + step * weight));
+}
+
+/// The two elements that a linear quantile of each line's numbers lies between.
+struct Neighbours {
+  Tensor low;
+  Tensor high;
+  Tensor weight;
+};
+
+/// A sort puts the NaNs last, so a line of only those gives NaN. It needs a Recording.
+Neighbours neighbours_among_numbers(const Tensor& lines, double q) {
+  const Tensor sorted = sort(lines);
+  const Tensor count = count_nonzero(!isnan(sorted), {.axis = -1, .keepdims = true});
+  const Tensor last = maximum(count - 1, 0);
+  const Tensor rank = astype(last, widest_real(lines.device())) * q;
+  const auto element = [&](const Tensor& whole) {
+    return at_places(sorted, minimum(astype(whole, Type::i64), last));
+  };
+  return {element(floor(rank)), element(ceil(rank)), astype(rank - floor(rank), lines.type())};
+}
+
 /// With q along the last axis. One that `is_weak` leaves reals their type.
 Tensor quantiles(const FoldedLines& x, std::span<const double> q, QuantileMethod method,
                  bool is_weak) {
   const Type own = x.lines.type();
   const Device device = x.lines.device();
-  if (is_complex(own))
-    detail::fail(Error::Kind::wrong_type, "quantile: {} is not a real type", name_of(own));
+  refuse_complex("quantile", x.lines);
   const Type type = is_weak && is_floating(own) ? own : widest_real(device);
   const int axis = x.lines.rank() - 1;
   const Index count = std::ssize(q);
@@ -127,14 +157,10 @@ Tensor quantiles(const FoldedLines& x, std::span<const double> q, QuantileMethod
   if (picks_element(method)) return unless_nan(picked.slice(0, count, 1, axis), picked);
   const Tensor low = astype(picked.slice(0, count, 1, axis), type);
   const Tensor high = astype(picked.slice(count, count, 1, axis), type);
-  // Each half of the way starts from its own end, so that both ends are exact.
-  const auto between = [&](const Operand& weight, const Operand& rest, const Operand& is_upper) {
-    const Tensor step = high - low;
-    return where(high == low, low, where(is_upper, high - step * rest, low + step * weight));
-  };
-  if (count == 1) return unless_nan(between(weights[0], 1 - weights[0], weights[0] >= 0.5), picked);
+  if (count == 1)
+    return unless_nan(between(low, high, weights[0], 1 - weights[0], weights[0] >= 0.5), picked);
   const Tensor weight = to_device(astype(asarray(weights, Device::open("cpu")), type), device);
-  return unless_nan(between(weight, 1 - weight, weight >= 0.5), picked);
+  return unless_nan(between(low, high, weight, 1 - weight, weight >= 0.5), picked);
 }
 
 }  // namespace
@@ -150,6 +176,27 @@ Tensor median(const Tensor& x, const Along& along) {
   return recording.finish(
       in_shape(unless_nan(mean(middle, {.axis = -1, .keepdims = true, .type = along.type}), picked),
                folded.shape));
+}
+
+Tensor nanmedian(const Tensor& x, const Along& along) {
+  refuse_complex("nanmedian", x);
+  if (!is_floating(x.type()) || x.size() == 0) return median(x, along);
+  const FoldedLines folded{"nanmedian", x, along.axis, along.keepdims};
+  Recording recording;
+  const auto [low, high, weight] = neighbours_among_numbers(folded.lines, 0.5);
+  const Tensor middle = mean(concat({low, high}, -1), {.axis = -1, .keepdims = true});
+  return recording.finish(in_shape(where(weight == 0, low, middle), folded.shape));
+}
+
+Tensor nanquantile(const Tensor& x, double q, const Along& along) {
+  refuse_complex("nanquantile", x);
+  if (!is_floating(x.type()) || x.size() == 0) return quantile(x, q, {along.axis, along.keepdims});
+  require_share("nanquantile", q);
+  const FoldedLines folded{"nanquantile", x, along.axis, along.keepdims};
+  Recording recording;
+  const auto [low, high, weight] = neighbours_among_numbers(folded.lines, q);
+  return recording.finish(
+      in_shape(between(low, high, weight, 1 - weight, weight >= 0.5), folded.shape));
 }
 
 Tensor quantile(const Tensor& x, double q, const QuantileOptions& options) {

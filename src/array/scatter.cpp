@@ -11,10 +11,10 @@
 #include "array/memory_access.hpp"
 #include "array/prologue.hpp"
 #include "array/promotion.hpp"
+#include "array/sorting.hpp"
 #include "core/extents.hpp"
 #include "core/fail.hpp"
 #include "headrace/selection.hpp"
-#include "headrace/sorting.hpp"
 #include "ops/sharing.hpp"
 #include "problems/backend.hpp"
 
@@ -166,16 +166,28 @@ void ScatterTarget::write(Combination combination, const Tensor& value, int firs
   Keys keys = take_keys(key_shape);
   const Index rows = keys.values.size();
   std::optional<View> row_order;
+  Tensor values = spread.permute(order);
   if (is_sorted) {
     const UnreportedIndices unreported;
-    const Sorted sorted = sort_with_indices(keys.values);
+    // Lone values travel with their keys, since each would otherwise take a sector's load.
+    const bool are_carried =
+        combination != Combination::assign && values.size() == rows &&
+        size_of(values.type()) == 4 &&
+        detail::can_carry_payload(x_.device().info(), keys.values.type(), rows);
+    if (are_carried && !values.is_contiguous()) values = copy(values);
+    const Sorted sorted =
+        sort_keys(keys.values, keys.limit,
+                  are_carried ? std::optional{memory_to_read(values)} : std::nullopt);
     keys.values = sorted.values;
-    row_order = memory_to_read(sorted.indices);
+    if (are_carried)
+      values = sorted.indices;
+    else
+      row_order = memory_to_read(sorted.indices);
   }
   const View stored_keys = memory_to_read(keys.values);
-  const auto work = [&](Queue& queue, const detail::Prologue& values) {
+  const auto work = [&](Queue& queue, const detail::Prologue& prologue) {
     queue.impl().run(
-        Scatter{.values = values,
+        Scatter{.values = prologue,
                 .combination = combination,
                 .rows = rows,
                 .row_length = spread.size() / rows,
@@ -189,7 +201,31 @@ void ScatterTarget::write(Combination combination, const Tensor& value, int firs
   };
   const std::array arrays{runtime::writes(memory_), runtime::reads(stored_keys),
                           runtime::reads(row_order ? *row_order : stored_keys)};
-  consume(std::array{prologue_input(spread.permute(order))}, all_axes(spread), {arrays, work});
+  consume(std::array{prologue_input(values)}, all_axes(values), {arrays, work});
+}
+
+Tensor reduceat(Elementwise function, const Tensor& x, const Tensor& starts, int axis) {
+  constexpr std::string_view operation = "reduceat";
+  axis = axis_in(operation, axis, x.rank());
+  require_integers(operation, starts);
+  const Index length = x.shape()[axis];
+  const Index count = starts.size();
+  if (starts.rank() != 1 || count == 0 ||
+      any(diff(concat({astype(starts, Type::i64),
+                       full({1}, length - 1, {Type::i64, starts.device()})}),
+               1, 0, full({}, 0, {Type::i64, starts.device()})) < 0)
+          .item<bool>())
+    detail::fail(Error::Kind::unsupported,
+                 "reduceat: the starts must be a vector of places on the axis that ascend");
+  const Tensor own = to_device(astype(starts, Type::i64), x.device());
+  // A range begins as its first slice. That slice, and any before the ranges, goes to a spare one.
+  const Tensor totals = take(x, concat({own.slice(0, 1), own}), axis);
+  const Tensor places = counting_places(x.device(), length, 0);
+  const Tensor range = searchsorted(own, places, Side::right);
+  std::vector<Key> keys(axis, Slice{});
+  keys.emplace_back(where(at_places(own, maximum(range - 1, 0)) == places, 0, range));
+  elementwise_at(function, totals, keys, x);
+  return totals.slice(1, count, 1, axis);
 }
 
 void put(const Tensor& x, const Tensor& indices, const Operand& values, Bounds bounds) {

@@ -1,6 +1,8 @@
 // Searches in sorted arrays, and the sets that sorts and searches give.
 
 #include "array/checks.hpp"
+#include "array/formula_types.hpp"
+#include "array/gather.hpp"
 #include "array/memory_access.hpp"
 #include "array/promotion.hpp"
 #include "array/sorting.hpp"
@@ -71,6 +73,31 @@ Tensor search_in(const Tensor& table, const Tensor& values, int answer) {
   return found;
 }
 
+/// isin by a bool for each integer in the set's range, if that is short. Only the CPU can learn the
+/// range without a wait.
+std::optional<Tensor> try_table_of_members(const Tensor& sought, const Tensor& members) {
+  const auto is_served = [](const Tensor& x) {
+    return is_integer(x.type()) && x.type() != Type::u64;
+  };
+  if (sought.device().info().backend != Backend::cpu || sought.size() < 4096 ||
+      members.size() == 0 || !is_served(sought) || !is_served(members))
+    return std::nullopt;
+  const auto low = min(members).item<Index>();
+  const auto high = max(members).item<Index>();
+  if (static_cast<std::uint64_t>(high) - static_cast<std::uint64_t>(low) >
+      static_cast<std::uint64_t>(sought.size() + members.size()))
+    return std::nullopt;
+  // Any other integer, taken as unsigned, goes to the last place.
+  const Index outside = high - low + 1;
+  const auto places_of = [&](const Tensor& x) {
+    return astype(minimum(astype(astype(x, Type::i64) - low, Type::u64), outside), Type::i64);
+  };
+  const Tensor table = zeros({outside + 1}, {Type::boolean, sought.device()});
+  table.assign({places_of(members)}, true);
+  Recording recording;
+  return recording.finish(gather_along("isin", table, 0, places_of(sought)));
+}
+
 /// Whether each element of a sorted array differs from the one before it. It needs a Recording.
 Tensor starts_of_runs(const Tensor& sorted, bool equal_nan) {
   const Tensor before = roll(sorted, {1});
@@ -95,6 +122,20 @@ Tensor searchsorted(const Tensor& sorted, const Operand& values, Side side,
                    side == Side::left ? detail::sort::FIRST_PLACE : detail::sort::LAST_PLACE);
 }
 
+Tensor digitize(const Tensor& x, const Tensor& edges, bool holds_larger) {
+  refuse_complex("digitize", x);
+  refuse_complex("digitize", edges);
+  const Side side = holds_larger ? Side::left : Side::right;
+  const auto ascends = [](const Tensor& given) {
+    return all(given[Slice{1}] >= given[Slice{.stop = -1}]).item<bool>();
+  };
+  if (edges.rank() != 1 || ascends(edges)) return searchsorted(edges, x, side);
+  if (any(isnan(edges)).item<bool>())
+    detail::fail(Error::Kind::unsupported, "digitize: an edge is NaN");
+  if (!ascends(flip(edges))) detail::reject("digitize", "the edges neither ascend nor descend");
+  return edges.size() - searchsorted(flip(edges), x, side);
+}
+
 Tensor isin(const Operand& elements, const Operand& set) {
   const Tensor sought = tensor_beside(elements, set);
   const Tensor members = flattened(tensor_beside(set, elements));
@@ -110,6 +151,7 @@ Tensor isin(const Operand& elements, const Operand& set) {
     for (Index k = 1; k < members.size(); ++k) found = found | (sought == members.at(k));
     return recording.finish(found);
   }
+  if (std::optional<Tensor> found = try_table_of_members(sought, members)) return *std::move(found);
   return search_in(sort(of_type(members, type)), of_type(sought, type), detail::sort::IS_MEMBER);
 }
 
@@ -142,6 +184,20 @@ Unique unique(const Tensor& x, const UniqueOptions& options) {
   }
   found.inverse = places.reshape(x.shape());
   return found;
+}
+
+Tensor union1d(const Tensor& a, const Tensor& b) {
+  return unique(concat({a, b}, std::nullopt), {.equal_nan = true}).values;
+}
+
+Tensor intersect1d(const Tensor& a, const Tensor& b) {
+  const Tensor values = unique(of_type(a, result_type(a.type(), b.type()))).values;
+  return values[isin(values, b)];
+}
+
+Tensor setdiff1d(const Tensor& a, const Tensor& b) {
+  const Tensor values = unique(a, {.equal_nan = true}).values;
+  return values[!isin(values, b)];
 }
 
 }  // namespace headrace

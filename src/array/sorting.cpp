@@ -35,6 +35,12 @@ Ranked ranked(const Tensor& x, bool descending, const detail::sort::Wanted& want
 
 detail::sort::Wanted first_ranks(Index count) { return {count, 0, {}}; }
 
+detail::sort::Wanted picks_of(std::span<const Index> ranks) {
+  detail::sort::Wanted wanted{0, std::ssize(ranks), {}};
+  std::ranges::copy(ranks, std::begin(wanted.ranks));
+  return wanted;
+}
+
 Tensor stable_order(const Tensor& x, bool descending) {
   return ranked(x, descending, first_ranks(x.shape()[x.rank() - 1]), SortResults::indices)
       .asked_indices();
@@ -101,15 +107,22 @@ Ranked ranked_by_blocks(const Tensor& x, bool descending, Index k, SortResults r
           at_places(positions, top.asked_indices()).reshape(shape)};
 }
 
+/// As in Sorting.
+struct SortExtras {
+  int bits = 0;
+  const View* payload = nullptr;
+  const detail::sort::Wanted* settled = nullptr;
+};
+
 /// Of integers or reals, by the back end.
 Ranked ranked_numbers(const Tensor& x, bool descending, const detail::sort::Wanted& wanted,
-                      SortResults results) {
+                      SortResults results, const SortExtras& extras = {}) {
   const Index length = x.shape()[x.rank() - 1];
   const Extents shape =
       x.shape().without(x.rank() - 1).with(x.rank() - 1, wanted.head + wanted.picks);
   std::vector<View> made;
   made.reserve(3);
-  std::array<runtime::Access, 3> arrays{};
+  std::array<runtime::Access, 4> arrays{};
   const auto make = [&](Type type, const Extents& its_shape) {
     const View& array = made.emplace_back(runtime::allocate(x.device(), type, its_shape));
     arrays.at(made.size() - 1) = runtime::writes(array);
@@ -118,14 +131,20 @@ Ranked ranked_numbers(const Tensor& x, bool descending, const detail::sort::Want
   const detail::Address values =
       results != SortResults::indices ? make(x.type(), shape) : detail::Address{};
   const detail::Address indices =
-      results != SortResults::values ? make(Type::i64, shape) : detail::Address{};
+      results != SortResults::values
+          ? make(extras.payload ? extras.payload->type() : Type::i64, shape)
+          : detail::Address{};
   if (made[0].size() > 0) {
     Index bytes = 0;
     detail::Sorting problem{x.type(), x.size() / length, length, descending, wanted,
                             values,   indices,           &bytes};
+    problem.bits = extras.bits;
+    if (extras.payload) problem.payload = start_of(*extras.payload);
+    problem.settled = extras.settled;
     runtime::run({arrays[0]}, [&](Queue& queue) { queue.impl().run(problem); });
     if (bytes > 0) problem.workspace = make(Type::u8, {bytes}).handle;
-    read_lines(x, std::span{arrays}.first(made.size()),
+    if (extras.payload) arrays.at(made.size()) = runtime::reads(*extras.payload);
+    read_lines(x, std::span{arrays}.first(made.size() + (extras.payload ? 1 : 0)),
                [&](Queue& queue, const detail::Prologue& source) {
                  problem.source = &source;
                  queue.impl().run(problem);
@@ -188,13 +207,49 @@ bool may_show_order(const Tensor& x) {
   return host_value<bool>(any(isnan(x) | ((x == 0) & signbit(x))));
 }
 
-void check_ranks(std::string_view operation, const Tensor& x, const std::vector<Index>& ranks,
-                 int axis) {
+/// For each element, twice the count of the pivots under it, and once that of those equal to it.
+Tensor classes_between(const Tensor& x, const Tensor& pivots) {
+  const int last = x.rank() - 1;
+  Recording recording;
+  const auto count_of = [&](Index k) {
+    const Tensor pivot = pivots.slice(k, 1, 1, last);
+    if (!is_floating(x.type())) return astype(x >= pivot, Type::u8) + (x > pivot);
+    return astype((x >= pivot) | isnan(x), Type::u8) + ((x > pivot) | (isnan(x) & !isnan(pivot)));
+  };
+  Tensor classes = count_of(0);
+  for (Index k = 1; k < pivots.shape()[last]; ++k) classes = classes + count_of(k);
+  return recording.finish(std::move(classes));
+}
+
+Tensor partitioned(std::string_view operation, const Tensor& x, std::vector<Index> ranks, int axis,
+                   SortResults results) {
   const Index length = x.shape()[axis_in(operation, axis, x.rank())];
-  for (const Index rank : ranks) {
+  for (Index& rank : ranks) {
     if (x.size() > 0 && (rank < -length || rank >= length))
       detail::reject(operation, "rank {} is outside an axis of length {}", rank, length);
+    if (rank < 0) rank += length;
   }
+  const auto result_of = [&](const Ranked& found) {
+    return results == SortResults::values ? found.asked_values() : found.asked_indices();
+  };
+  // On a GPU a selection and a radix pass beat a sort only if its items are many and wide.
+  const bool is_on_cpu = x.device().info().backend == Backend::cpu;
+  const bool is_wide = size_of(x.type()) >= (results == SortResults::values ? 8 : 4);
+  if (x.size() == 0 || ranks.empty() || ranks.size() > 4 || is_complex(x.type()) ||
+      x.type() == Type::boolean ||
+      !(is_on_cpu || (is_wide && length > 4096 && x.size() >= 1 << 22)))
+    return result_of(ranked_along(operation, x, axis, false, results));
+
+  require_computable(operation, x.type(), x.device());
+  const Tensor lines = moveaxis(x, {axis}, {-1});
+  if (is_on_cpu) {
+    const detail::sort::Wanted settled = picks_of(ranks);
+    return moveaxis(result_of(ranked_numbers(lines, false, first_ranks(length), results,
+                                             {.settled = &settled})),
+                    {-1}, {axis});
+  }
+  const Tensor order = argsort(classes_between(lines, values_of_ranks(lines, ranks)));
+  return moveaxis(results == SortResults::values ? at_places(lines, order) : order, {-1}, {axis});
 }
 
 }  // namespace
@@ -224,9 +279,13 @@ Tensor array::at_places(const Tensor& x, const Tensor& places) {
 Tensor array::values_of_ranks(const Tensor& x, std::span<const Index> ranks) {
   if (ranks.size() > detail::sort::MAX_PICKS)
     return take(sort(x), asarray(std::vector(ranks.begin(), ranks.end()), x.device()), -1);
-  detail::sort::Wanted wanted{0, std::ssize(ranks), {}};
-  std::ranges::copy(ranks, std::begin(wanted.ranks));
-  return ranked(x, false, wanted, SortResults::values).asked_values();
+  return ranked(x, false, picks_of(ranks), SortResults::values).asked_values();
+}
+
+Sorted array::sort_keys(const Tensor& keys, Index highest, const std::optional<View>& payload) {
+  const auto bits = static_cast<int>(detail::log2_floor(highest) + 1);
+  return both_of(ranked_numbers(keys, false, first_ranks(keys.size()), SortResults::both,
+                                {bits, payload ? &*payload : nullptr}));
 }
 
 Tensor sort(const Tensor& x, const SortOptions& options) {
@@ -244,19 +303,29 @@ Sorted sort_with_indices(const Tensor& x, const SortOptions& options) {
   return both_of(ranked_along("sort", x, options.axis, options.descending, SortResults::both));
 }
 
+Tensor lexsort(std::span<const Tensor> keys, int axis) {
+  if (keys.empty()) detail::reject("lexsort", "it needs at least one key");
+  const auto lines_of = [&](const Tensor& key) {
+    if (key.shape() != keys[0].shape()) detail::reject("lexsort", "the keys differ in shape");
+    require_same_device("lexsort", key.device(), keys[0].device());
+    return moveaxis(key, {axis}, {-1});
+  };
+  Tensor order = argsort(lines_of(keys[0]));
+  for (const Tensor& key : keys.subspan(1))
+    order = at_places(order, argsort(at_places(lines_of(key), order)));
+  return moveaxis(order, {-1}, {axis});
+}
+
 Sorted top_k(const Tensor& x, Index k, const TopOptions& options) {
   return both_of(ranked_along("top_k", x, options.axis, options.largest, SortResults::both, k));
 }
 
-// Only a sort orders the other elements in the same way on every device and in every run.
 Tensor partition(const Tensor& x, const std::vector<Index>& ranks, int axis) {
-  check_ranks("partition", x, ranks, axis);
-  return sort(x, {axis});
+  return partitioned("partition", x, ranks, axis, SortResults::values);
 }
 
 Tensor argpartition(const Tensor& x, const std::vector<Index>& ranks, int axis) {
-  check_ranks("argpartition", x, ranks, axis);
-  return argsort(x, {axis});
+  return partitioned("argpartition", x, ranks, axis, SortResults::indices);
 }
 
 }  // namespace headrace

@@ -19,6 +19,10 @@ inline detail::Address start_of(const View& dense) {
 /// take_along_axis along the last, with no check of the places.
 Tensor at_places(const Tensor& x, const Tensor& places);
 
+/// sort_with_indices, of a vector of unsigned integers that are at most `highest`. A dense
+/// payload, as Sorting has it, takes the place of the indices.
+Sorted sort_keys(const Tensor& keys, Index highest, const std::optional<View>& payload = {});
+
 /// The values of these ranks of each line along the last axis, ascending.
 Tensor values_of_ranks(const Tensor& x, std::span<const Index> ranks);
 

@@ -78,7 +78,8 @@ struct Scatter {
   Index row_length;
 
   /// On the CPU, an i64 for each row. On a GPU the keys are sorted stably, and `order` has the row
-  /// of each. An assignment whose order cannot matter has no `order`.
+  /// of each, unless the rows are in that order already. An assignment lacks it only if its order
+  /// cannot matter.
   Integers keys;
   Integers order;
   Index key_limit;

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "core/part_format.hpp"
+#include "headrace/device.hpp"
 #include "problems/fused.hpp"
 
 namespace headrace::detail {
@@ -59,7 +60,23 @@ struct Sorting {
   Index* workspace_bytes;
   void* workspace = nullptr;
   const Prologue* source = nullptr;
+
+  /// If not 0, the elements are unsigned and under 2^bits, and the sort is ascending.
+  int bits = 0;
+
+  /// If given, a word of 4 bytes for each element, which `indices` gets in place of its position.
+  /// It needs can_carry_payload.
+  Address payload = {};
+
+  /// If given, a partition will do: all ranks are stored, but only these need be in their places.
+  const sort::Wanted* settled = nullptr;
 };
+
+/// For one line, all of whose values and ranks are wanted.
+inline bool can_carry_payload(const DeviceInfo& device, Type keys, Index length) {
+  return device.backend != Backend::cpu && device.max_group_size >= sort::RADIX &&
+         size_of(keys) <= 4 && length > 1 << 16 && length >> 31 == 0;
+}
 
 /// Looks for each point of a prologue's one value in an ascending table of its type.
 struct Searching {

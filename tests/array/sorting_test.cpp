@@ -47,6 +47,10 @@ TEST_P(Sorts, SmallKeysAreCounted) {
   std::vector<std::int8_t> x(5000);
   std::iota(x.begin(), x.end(), 0);
   const Tensor sorted = sort(asarray(x, queue().device()));
+  std::vector<Index> order(x.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](Index k) { return x[k]; });
+  EXPECT_EQ(argsort(asarray(x, queue().device())).to_vector<Index>(), order);
   std::ranges::sort(x);
   EXPECT_EQ(sorted.to_vector<std::int8_t>(), x);
 }
@@ -63,6 +67,15 @@ TEST_P(Sorts, SmallSearchesAgreeWithTheStandardLibrary) {
     });
     EXPECT_EQ(searchsorted(tensor(table), tensor(x), Side::right).to_vector<Index>(), places);
   }
+}
+
+TEST(Sorting, PartitionsALongLine) {
+  std::vector<int> x(30011);
+  for (int k = 0; k < std::ssize(x); ++k) x[k] = k * 7919 % 30011;
+  const auto parted = partition(asarray(x, Device::open("cpu")), {9000}).to_vector<int>();
+  EXPECT_EQ(parted[9000], 9000);
+  EXPECT_EQ(*std::max_element(parted.begin(), parted.begin() + 9000), 8999);
+  EXPECT_EQ(std::accumulate(parted.begin(), parted.end(), 0), 30011 * 15005);
 }
 
 TEST(Sorting, GivesOrderStatisticsAndSets) {
@@ -91,6 +104,7 @@ void compile_sorts(const driver::RuntimeCompiler& compiler, const driver::Dialec
   const Tensor x = empty({length}, {type});
   const auto keys = [&] { return computed ? -x : x; };
   type == Type::i8 ? sort(keys()) : argsort(keys());
+  if (type == Type::i8) argsort(keys());
   searchsorted(x.slice(0, 100), keys());
   EXPECT_GE(log.compiles, 2);
   EXPECT_EQ(log.waits, 0);

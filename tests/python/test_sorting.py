@@ -225,6 +225,50 @@ def test_partition(device):
         assert_array_equal(np.sort(parted[:, :10]), np.sort(x)[:, :10])
 
 
+@pytest.mark.parametrize("ranks", [[0], [17_000], [-1, 3, 20_000], list(range(0, 40_000, 5000))])
+def test_partitions_of_long_lines(device, ranks):
+    if is_emulated(device):
+        ranks = ranks[:1]
+    rng = np.random.default_rng(16)
+    lines = 35 if device.is_gpu else 1
+    others = [] if device.is_gpu else distributions(rng, 40_000)
+    for x in *others, with_extremes(rng, "float32", (3, 40_000)):
+        x = np.tile(x.astype(np.float64) if device.is_gpu else x, (lines, 1))
+        on_device, wanted = hr.array(x, device=device), np.sort(x)
+        order = hr.argpartition(on_device, ranks).numpy()
+        assert_array_equal(np.sort(order), np.broadcast_to(np.arange(40_000), x.shape))
+        for parted in hr.partition(on_device, ranks).numpy(), np.take_along_axis(x, order, -1):
+            assert_array_equal(parted[:, ranks], wanted[:, ranks])
+            pieces = np.split(parted, sorted(rank % 40_000 for rank in ranks), -1)
+            assert_array_equal(np.hstack([np.sort(piece) for piece in pieces]), wanted)
+
+
+def test_short_keys_of_long_lines(device):
+    """On a GPU these take a radix sort, with few tiles and with many."""
+    rng = np.random.default_rng(17)
+    for dtype in of_types(device, ["bool", "int8", "uint16", "float16"], ["float16"]):
+        for shape in (3, 8193), (90_001,), *[(9_000_001,)] * device.is_gpu:
+            check_sorts(with_extremes(rng, dtype, shape), device, descending=len(shape) > 1)
+
+
+def test_scatters_sort_only_the_bits_that_their_keys_have(device):
+    """The longest carries its values through the sort."""
+    rng = np.random.default_rng(19)
+    for count, targets in (5000, 300), (70_001, 100_000):
+        keys, values = rng.integers(0, targets, count), rng.integers(-9, 9, count + 1, np.int32)
+        wanted, totals = np.ones(targets, np.int32), hr.ones(targets, hr.int32, device=device)
+        np.add.at(wanted, keys, values[1:])
+        hr.add.at(totals, hr.array(keys, device=device), hr.array(values, device=device)[1:])
+        assert_same(totals, wanted)
+
+
+def test_members_of_a_short_range(device):
+    x = np.random.default_rng(18).integers(-50, 50, 5000)
+    x[:2] = np.iinfo(np.int64).min, np.iinfo(np.int64).max
+    for members in np.arange(-7, 30, 3, dtype=np.int8), np.iinfo(np.int64).max - np.arange(6):
+        assert_same(hr.isin(hr.array(x, device=device), members), np.isin(x, members))
+
+
 def test_medians(device):
     rng = np.random.default_rng(9)
     for dtype in of_types(device, [*INTEGERS[::3], *REALS, "bool", "complex64"], ["float32"]):

@@ -1,5 +1,7 @@
 // Both passes of a selection, a tile at a time.
 
+#include <bit>
+
 #include "cpu/fused/prologue.hpp"
 #include "cpu/index/packing.hpp"
 #include "cpu/index/routines.hpp"
@@ -30,6 +32,25 @@ Index mark_tile(PrologueReader& reader, Range places, std::uint8_t* bits) {
   return pack_truths(truths, padded, bits);
 }
 
+/// Whether the values are only the places themselves, times a stride and plus an offset.
+bool only_numbers_places(const detail::Prologue& values) {
+  const ir::Program& program = *values.bound.program;
+  return program.inputs == 1 && program.operands[0].is_index && program.finish.code.size() == 1 &&
+         program.finish.code[0].op == ir::Op::operand && detail::places_of(values).rank == 1 &&
+         detail::value_type(values, 0) == Type::i64;
+}
+
+/// Computes only the chosen ones.
+void pack_places(const Selection& problem, Index tile, Index* packed) {
+  const Index stride = detail::places_of(problem.values).axes[0].strides[0];
+  const auto* const bits = static_cast<const std::uint64_t*>(problem.bits);
+  for (Index place = tile * tile_size; place < (tile + 1) * tile_size; place += 64) {
+    const Index first = problem.values.bound.starts[0].offset + place * stride;
+    for (std::uint64_t word = bits[place / 64]; word != 0; word &= word - 1)
+      *packed++ = first + std::countr_zero(word) * stride;
+  }
+}
+
 }  // namespace
 
 void run_selection(detail::QueueImpl& /*queue*/, fused::Executor& executor,
@@ -50,10 +71,15 @@ void run_selection(detail::QueueImpl& /*queue*/, fused::Executor& executor,
   const Index bytes = size_of(detail::value_type(problem.values, 0));
   fused::PrologueJob job{executor, problem.values,
                          static_cast<double>(size + counts[tiles - 1] * bytes)};
+  const bool are_places = only_numbers_places(problem.values);
   job.share(tiles, [&](PrologueReader& reader, Range range) {
     for (Index tile = range.first; tile < range.end; ++tile) {
       const Index before = tile > 0 ? counts[tile - 1] : 0;
       if (counts[tile] == before) continue;
+      if (are_places) {
+        pack_places(problem, tile, static_cast<Index*>(problem.result) + before);
+        continue;
+      }
       std::byte* packed = static_cast<std::byte*>(problem.result) + before * bytes;
       std::byte* const end = packed + (counts[tile] - before) * bytes;
       reader.read(places_of_tile(tile, size), [&](const ValueBlock& block) {

@@ -1,8 +1,11 @@
 // Highway's vqsort sorts what one thread has. A line that several threads share, or of which few
-// ranks are wanted, is first split into buckets, at splitters from a sorted sample. Short lines
-// take a vector's lane each.
+// ranks are wanted, is first split into buckets, at splitters from a sorted sample. For a few ranks
+// those lie just either side of each, and vectors do the splitting. Short lines take a vector's
+// lane each.
 
 #include <hwy/contrib/sort/vqsort.h>
+
+#include <cmath>
 
 #include "cpu/fused/prologue.hpp"
 #include "cpu/sort/routines.hpp"
@@ -53,16 +56,43 @@ struct LineMemory {
   std::uint8_t* digits = nullptr;
 };
 
+/// Sorts 2^bits of a line's words into `sample`.
+template <class Word>
+void draw_sample(const Word* words, Index length, Index bits, Word* sample) {
+  const sort::Sample strata{1, length, bits, 0, 0};
+  for (Index k = 0; k < Index{1} << bits; ++k)
+    sample[k] = words[sort::sampled_position(strata, 0, k)];
+  sort_words(sample, Index{1} << bits);
+}
+
+/// The ranges of ranks in a sample that all but surely enclose the wanted ranks of its line, from
+/// the lowest. They may reach past its ends.
+std::vector<Range> ranges_around(const sort::Wanted& wanted, Index length, Index samples) {
+  const auto around = [&](Index rank) {
+    const double share = static_cast<double>(rank) / static_cast<double>(length);
+    const double middle = share * static_cast<double>(samples);
+    const double margin = 3 * std::sqrt(middle * (1 - share)) + 3;
+    return Range{static_cast<Index>(middle - margin), static_cast<Index>(middle + margin)};
+  };
+  std::vector<Index> ranks(wanted.ranks, wanted.ranks + wanted.picks);
+  std::ranges::sort(ranks);
+  std::vector<Range> ranges;
+  if (wanted.head > 0) ranges.push_back({0, around(wanted.head).end});
+  for (const Index rank : ranks) {
+    const Range own = around(rank);
+    if (ranges.empty() || own.first > ranges.back().end) ranges.push_back(own);
+    ranges.back().end = std::max(ranges.back().end, own.end);
+  }
+  return ranges;
+}
+
 /// Splitters as a binary tree, with the children of entry j at 2j and 2j + 1.
 template <class Word>
 class SplitterTree {
  public:
   /// `room` holds the sample for a moment.
   SplitterTree(const Word* words, Index length, int bits, Word* room) : bits_{bits} {
-    const sort::Sample sample{1, length, bits + log2_floor(samples_per_bucket), 0, 0};
-    const Index count = samples_per_bucket << bits;
-    for (Index k = 0; k < count; ++k) room[k] = words[sort::sampled_position(sample, 0, k)];
-    sort_words(room, count);
+    draw_sample(words, length, bits + log2_floor(samples_per_bucket), room);
     for (unsigned border = 1; border < 1U << bits; ++border) {
       tree_[(1U << bits | border) >> (std::countr_zero(border) + 1)] =
           room[border * samples_per_bucket];
@@ -100,7 +130,16 @@ class LineSorter {
         lines_{problem.lines},
         length_{problem.length},
         effort_{8.0 * static_cast<double>(lines_ * length_) * sizeof(Word)},
-        threads_{threads_for(effort_)} {}
+        threads_{threads_for(effort_)},
+        needed_{problem.settled ? *problem.settled : problem.wanted} {
+    if (length_ < long_line || !is_selection() || !loops.count_under) return;
+    // Sorting the sample then takes about as long as sorting what lies in the ranges.
+    sample_bits_ = 2 * log2_floor(length_) / 3;
+    ranges_ = ranges_around(needed_, length_, Index{1} << sample_bits_);
+    // Each bucket takes a pass of its own. A long head is better sorted by several threads.
+    if (ranges_.size() > 4 || (!problem.settled && needed_.head > length_ / (8 * threads_)))
+      ranges_.clear();
+  }
 
   void run(fused::Executor& executor) const {
     if (loops_.sort_lines && length_ <= longest_in_lanes && lines_ >= lines_in_lanes) {
@@ -113,7 +152,7 @@ class LineSorter {
   }
 
  private:
-  bool is_selection() const { return problem_.wanted.head <= length_ / 8; }
+  bool is_selection() const { return needed_.head <= length_ / 8; }
 
   /// Calls work(reader, memory, first line) for every `step` lines. A thread has `bytes` of memory.
   template <class Work>
@@ -149,7 +188,8 @@ class LineSorter {
   }
 
   void sort_each_alone(fused::Executor& executor) const {
-    const bool splits = length_ >= long_line && is_selection();
+    const bool splits =
+        problem_.settled ? !ranges_.empty() : length_ >= long_line && is_selection();
     share_lines(executor, 1, LineMemory<Word>::bytes(length_, splits, 1),
                 [&](fused::PrologueReader& reader, void* own, Index line) {
                   const LineMemory<Word> memory{own, length_, splits, 1};
@@ -213,9 +253,88 @@ class LineSorter {
     store_wanted(line, words, ranks);
   }
 
+  /// Gives the ranks of each bucket, and turns each count into the rank of its first word.
+  static std::vector<Range> lay_out(Counts* counts, Index parts, Index buckets) {
+    std::vector<Range> ranks(buckets);
+    for (Index digit = 0, rank = 0; digit < buckets; ++digit) {
+      const Index first = rank;
+      for (Index k = 0; k < parts; ++k) rank += std::exchange(counts[k][digit], rank);
+      ranks[digit] = {first, rank};
+    }
+    return ranks;
+  }
+
+  /// Calls work(words, count) on pieces that stay in the first cache over several passes.
+  template <class Work>
+  static void in_pieces(const Word* words, Range positions, const Work& work) {
+    constexpr Index piece = 8192 / sizeof(Word);
+    for (Index first = positions.first; first < positions.end; first += piece)
+      work(words + first, std::min(piece, positions.end - first));
+  }
+
+  /// The lowest word of each bucket. One starts at each range, and one just after it.
+  std::vector<Word> borders_of_ranges(const LineMemory<Word>& memory) const {
+    draw_sample(memory.words, length_, sample_bits_, memory.moved);
+    std::vector<Word> lows{0};
+    const auto add = [&](Word low) {
+      if (low > lows.back()) lows.push_back(low);
+    };
+    for (const auto [first, end] : ranges_) {
+      if (first > 0) add(memory.moved[first]);
+      if (end < Index{1} << sample_bits_) add(memory.moved[end] + 1);
+    }
+    return lows;
+  }
+
+  /// Each bucket keeps its words' order, so a partition does not depend on the threads.
+  void split_around_ranks(Index line, const LineMemory<Word>& memory, Index parts,
+                          int threads) const {
+    const std::vector<Word> lows = borders_of_ranges(memory);
+    const Index last = std::ssize(lows) - 1;
+    parallel_for(threads, parts, [&](Index k) {
+      Counts& counts = memory.counts[k];
+      std::fill_n(counts.begin(), last, 0);
+      in_pieces(memory.words, part(k, parts), [&](const Word* words, Index count) {
+        for (Index b = 0; b < last; ++b) counts[b] += loops_.count_under(words, count, lows[b + 1]);
+      });
+      counts[last] = part(k, parts).size();
+      for (Index b = last; b > 0; --b) counts[b] -= counts[b - 1];
+    });
+
+    const std::vector<Range> buckets = lay_out(memory.counts, parts, last + 1);
+    const auto is_needed = [&](Index b) {
+      return sort::wants_any(needed_, buckets[b].first, buckets[b].end);
+    };
+    std::vector<Index> moving;
+    for (Index b = 0; b <= last; ++b) {
+      if (problem_.settled || is_needed(b)) moving.push_back(b);
+    }
+    parallel_for(threads, parts, [&](Index k) {
+      Counts next = memory.counts[k];
+      in_pieces(memory.words, part(k, parts), [&](const Word* words, Index count) {
+        for (const Index b : moving) {
+          const Index end = k + 1 < parts ? memory.counts[k + 1][b] : buckets[b].end;
+          next[b] +=
+              loops_.copy_between(words, count, lows[b], b < last ? lows[b + 1] - 1 : ~Word{},
+                                  memory.moved + next[b], end - next[b]);
+        }
+      });
+    });
+    parallel_for(threads, last + 1, [&](Index b) {
+      if (is_needed(b)) finish(line, memory.moved, buckets[b]);
+    });
+    if (!problem_.settled) return;
+    parallel_for(threads, parts,
+                 [&](Index k) { store_wanted(line, memory.moved, part(k, parts)); });
+  }
+
   void split(Index line, const LineMemory<Word>& memory, Index parts, int threads) const {
+    if constexpr (sizeof(Word) <= 8) {
+      if (!ranges_.empty()) return split_around_ranks(line, memory, parts, threads);
+    }
     // A selection gains little from more buckets than it takes to share out the wanted ones.
-    const Index wanted_buckets = is_selection() ? Index{16} * threads : max_buckets;
+    const Index wanted_buckets =
+        is_selection() && !problem_.settled ? Index{16} * threads : max_buckets;
     const auto bits = static_cast<int>(
         log2_floor(std::min({max_buckets, wanted_buckets, length_ / (long_line / 16)})));
     const SplitterTree<Word> tree{memory.words, length_, bits, memory.moved};
@@ -229,14 +348,11 @@ class LineSorter {
       memory.counts[k] = counts;
     });
 
-    std::array<Range, max_buckets> buckets{};
+    const std::vector<Range> buckets = lay_out(memory.counts, parts, Index{1} << bits);
     std::array<bool, max_buckets> is_wanted{};
-    for (Index digit = 0, rank = 0; digit < Index{1} << bits; ++digit) {
-      const Index first = rank;
-      for (Index k = 0; k < parts; ++k) rank += std::exchange(memory.counts[k][digit], rank);
-      buckets[digit] = {first, rank};
-      is_wanted[digit] = sort::wants_any(problem_.wanted, first, rank);
-    }
+    std::ranges::transform(buckets, is_wanted.begin(), [&](Range ranks) {
+      return sort::wants_any(problem_.wanted, ranks.first, ranks.end);
+    });
     parallel_for(threads, parts, [&](Index k) {
       Counts next = memory.counts[k];
       const auto [words, moved, counts, digits] = memory;
@@ -258,6 +374,9 @@ class LineSorter {
   Index length_;
   double effort_;  // as the bytes that could be copied meanwhile
   int threads_;
+  const sort::Wanted& needed_;  // the ranks that must be in their places
+  Index sample_bits_ = 0;
+  std::vector<Range> ranges_;  // of the sample, if the line is split around those ranks
 };
 
 }  // namespace

@@ -49,6 +49,51 @@ void sort_in_lanes(void* words, Index length) {
   }
 }
 
+template <class Word>
+Index count_words_under(const void* given, Index count, std::uint64_t limit) {
+  const auto* const words = static_cast<const Word*>(given);
+  constexpr hn::ScalableTag<Word> d;
+  constexpr auto lanes = static_cast<Index>(hn::MaxLanes(d));
+  const auto limits = hn::Set(d, static_cast<Word>(limit));
+  std::size_t found = 0;
+  Index k = 0;
+  for (; k + lanes <= count; k += lanes)
+    found += hn::CountTrue(d, hn::Lt(hn::LoadU(d, words + k), limits));
+  for (; k < count; ++k) found += words[k] < limit ? 1 : 0;
+  return static_cast<Index>(found);
+}
+
+template <class Word>
+Index copy_words_between(const void* given, Index count, std::uint64_t low, std::uint64_t high,
+                         void* target, Index room) {
+  const auto* const words = static_cast<const Word*>(given);
+  auto* const copies = static_cast<Word*>(target);
+  constexpr hn::ScalableTag<Word> d;
+  constexpr auto lanes = static_cast<Index>(hn::MaxLanes(d));
+  const auto lows = hn::Set(d, static_cast<Word>(low));
+  const auto spans = hn::Set(d, static_cast<Word>(high - low));
+  Index found = 0;
+  Index k = 0;
+  for (; k + lanes <= count && found < room; k += lanes) {
+    const auto some = hn::LoadU(d, words + k);
+    const auto are_between = hn::Not(hn::Lt(spans, hn::Sub(some, lows)));
+    const auto own = static_cast<Index>(hn::CountTrue(d, are_between));
+    // Another thread has what lies past the room.
+    if (found + lanes <= room) {
+      hn::StoreU(hn::Compress(some, are_between), d, copies + found);
+    } else if (own > 0) {
+      std::array<Word, lanes> last{};
+      hn::StoreU(hn::Compress(some, are_between), d, last.data());
+      std::copy_n(last.begin(), own, copies + found);
+    }
+    found += own;
+  }
+  for (; k < count && found < room; ++k) {
+    if (words[k] >= low && words[k] <= high) copies[found++] = words[k];
+  }
+  return found;
+}
+
 template <class Bits, class Word, bool HasTies>
 struct Words {
   using Keys = detail::sort::Keys<sizeof(Bits)>;
@@ -80,8 +125,14 @@ struct Words {
   }
 
   static WordLoops loops() {
-    if constexpr (sizeof(Word) <= 8) return {sizeof(Word), encode, decode, sort_in_lanes<Word>};
-    return {sizeof(Word), encode, decode, nullptr};
+    if constexpr (sizeof(Word) <= 8)
+      return {sizeof(Word),
+              encode,
+              decode,
+              sort_in_lanes<Word>,
+              count_words_under<Word>,
+              copy_words_between<Word>};
+    return {sizeof(Word), encode, decode};
   }
 };
 

@@ -22,8 +22,15 @@ struct WordLoops {
   /// Either result may be null.
   void (*decode)(const void* words, Index count, detail::sort::KeyCode code, std::byte* values,
                  Index* indices);
-  /// Of lines that lie end to end. It is null if vectors cannot compare the words.
-  void (*sort_lines)(void* words, Index length);
+
+  // The rest are null if vectors cannot compare the words.
+
+  /// Of lines that lie end to end.
+  void (*sort_lines)(void* words, Index length) = nullptr;
+  Index (*count_under)(const void* words, Index count, std::uint64_t limit) = nullptr;
+  /// Copies those from `low` to `high` in order, and gives their count. `room` is at least that.
+  Index (*copy_between)(const void* words, Index count, std::uint64_t low, std::uint64_t high,
+                        void* copies, Index room) = nullptr;
 };
 
 /// `length` is that of a line.

@@ -1,6 +1,7 @@
 // Plans the kernels of kernels/sort/. Lines that fit a tile take one. Longer ones are split into
-// buckets that do, at splitters from a sample that is sorted in the same way. The launches depend
-// on the shape alone, so the host never waits.
+// buckets that do, at splitters from a sample that is sorted in the same way, unless their keys are
+// so short that a radix sort is faster. The launches depend on the shape alone, so the host never
+// waits.
 
 #include "core/index_math.hpp"
 #include "gpu/sort/routines.hpp"
@@ -12,6 +13,8 @@ namespace {
 using namespace detail;
 
 constexpr int items_per_thread = 16;
+constexpr int radix = sort::RADIX;
+constexpr Index radix_tile = Index{radix} * items_per_thread;
 
 /// Some lines to sort, and where their results go.
 struct SortTask {
@@ -21,6 +24,7 @@ struct SortTask {
   sort::Wanted wanted;
   std::optional<Address> values;
   std::optional<Address> indices;
+  std::optional<Address> payload = {};
 
   sort::Results results() const {
     return {values ? values->offset : -1, indices ? indices->offset : 0, wanted};
@@ -50,6 +54,7 @@ class Sorter {
         workspace_{problem.workspace},
         key_bytes_{size_of(problem.type)},
         position_bytes_{problem.length >> 31 == 0 ? 4 : 8},
+        key_bits_{problem.bits > 0 ? problem.bits : 8 * key_bytes_},
         has_ties_{problem.indices.handle != nullptr} {
     const Index item_bytes = std::max<Index>(key_bytes_, 4) + (has_ties_ ? position_bytes_ : 0);
     const Index room = suits_large_groups(queue) ? 32 << 10 : 16 << 10;
@@ -74,6 +79,7 @@ class Sorter {
     if (key_bytes_ == 1 && !has_ties_ && position_bytes_ == 4 && task.wanted.head == task.length &&
         group_size_ == 256)
       return count_bytes(source, task);
+    if (suits_radix_sort(task)) return sort_by_digits(source, task);
     // A bucket's size has a deviation of 1/sqrt(samples) of its mean, and few should outgrow a
     // tile.
     const Index bucket_bits = log2_floor(divide_up(task.length, tile() * 5 / 8) - 1) + 1;
@@ -177,6 +183,50 @@ class Sorter {
                   workspace_, task.value_memory());
   }
 
+  /// Two of its passes take less time than sampled splitters do, and three take fewer launches.
+  bool suits_radix_sort(const SortTask& task) const {
+    const bool fills_tiles = task.lines == 1 || task.length > 2 * radix_tile;
+    const Index most_bits = task.lines * task.length <= 1 << 22 ? 24 : 16;
+    return task.payload ||
+           (key_bits_ <= most_bits && key_bytes_ <= 4 && position_bytes_ == 4 && fills_tiles &&
+            task.wanted.head == task.length && group_size_on(queue_, radix) == radix);
+  }
+
+  void sort_by_digits(Source& source, const SortTask& task) {
+    static const SourceRecipes& recipes = sort_recipes({"common/group_sum.h", "sort/radix.cl"},
+                                                       {"count_tile", "sum_tiles", "move_tile"});
+    const Index passes = divide_up(key_bits_, 8);
+    const Index bits = divide_up(key_bits_, passes);
+    sort::RadixPass pass{};
+    pass.length = task.length;
+    pass.tiles = divide_up(task.length, radix_tile);
+    pass.mask = (1 << bits) - 1;
+    pass.counts = take(task.lines * radix * (pass.tiles + 1) * 4).offset;
+    const driver::Grid grid{task.lines * pass.tiles, radix, true};
+
+    // The last pass reads the array that no result shares.
+    const std::array arrays{passes > 1 ? take_items(task.lines * task.length) : ItemMemory{},
+                            passes > 2 ? spare_items(task) : ItemMemory{}};
+    const ItemMemory results{task.values.value_or(Address{nullptr, -1}),
+                             task.indices.value_or(Address{})};
+    for (Index left = passes - 1; left >= 0; --left, pass.shift += bits) {
+      const ItemMemory& from = arrays.at(left % 2);
+      const ItemMemory& to = left == 0 ? results : arrays.at((left - 1) % 2);
+      Source moved{queue_, from.keys};
+      Source& keys = pass.shift == 0 ? source : moved;
+      const Kernels& kernels = kernels_of(keys, recipes, radix);
+      const Address ties = pass.shift > 0 ? from.ties : task.payload.value_or(Address{nullptr, -1});
+      pass.decodes = left == 0 ? 1 : 0;
+      pass.writes_indices = left == 0 && !task.payload ? 1 : 0;
+      keys.launch(kernels[0], grid, pass, task.code, workspace_);
+      if (pass.tiles > sort::FEW_TILES)
+        queue_.launch(kernels[1], {task.lines * radix, radix, true}, pass, workspace_);
+      keys.launch(kernels[2], grid, pass, task.code, ties.offset,
+                  sort::Items{to.keys.offset, to.ties.offset}, ties.handle, workspace_,
+                  to.keys.handle, to.ties.handle);
+    }
+  }
+
   sort::Sample sorted_sample(Source& source, const SortTask& task, Index bits) {
     const Index size = task.lines << bits;
     const Address drawn = take(size * key_bytes_);
@@ -267,6 +317,7 @@ class Sorter {
   Index used_ = 0;
   Index key_bytes_;
   Index position_bytes_;
+  Index key_bits_;
   bool has_ties_;
   int group_size_;  // of the kernels that sort a tile
   int pass_group_size_;
@@ -284,7 +335,8 @@ void run_sorting(GpuQueue& queue, const Sorting& problem) {
                       sort::key_code(problem.type, problem.descending),
                       problem.wanted,
                       if_wanted(problem.values),
-                      if_wanted(problem.indices)};
+                      if_wanted(problem.indices),
+                      if_wanted(problem.payload)};
   Sorter sorter{queue, problem};
   if (problem.source) {
     Source source{queue, *problem.source};
