@@ -14,6 +14,7 @@
 #include "headrace/level2.hpp"
 #include "headrace/linalg.hpp"
 #include "headrace/matrix.hpp"
+#include "headrace/numerics.hpp"
 #include "headrace/opencl.hpp"
 #include "headrace/queue.hpp"
 #include "headrace/random.hpp"

@@ -9,7 +9,7 @@ import numpy as np
 
 from . import _core, _host
 from ._core import Array
-from ._creation import asarrays
+from ._creation import as_indices, asarrays
 from ._selection import is_target
 
 
@@ -62,9 +62,19 @@ class Binary(functools.partial[Array]):
             return self._on_host("accumulate", x, axis, *args, **options)
         return scan(x, axis=axis, **options)
 
-    def reduceat(self, x: object, indices: object, /, *args: Any, **options: Any) -> Any:
-        """NumPy's, on the host."""
-        return self._on_host("reduceat", x, indices, *args, **options)
+    def reduceat(
+        self, x: object, indices: object, /, axis: int = 0, *args: Any, **options: Any
+    ) -> Any:
+        """Folds the slices of an axis from each index to the next."""
+        # The CPU would gain nothing, and NumPy widens small integers.
+        is_plain = self.func.__name__ in ("add", "multiply", "minimum", "maximum") and not (
+            args or options
+        )
+        if is_plain and isinstance(x, Array) and x.device.backend != "cpu":
+            with contextlib.suppress(NotImplementedError, TypeError):
+                if x.dtype.kind == "f" or x.itemsize >= 8:
+                    return _core.reduceat(self.func.__name__, x, as_indices(indices), axis)
+        return self._on_host("reduceat", x, indices, axis, *args, **options)
 
     def at(self, x: object, indices: object, values: object, /) -> None:
         """x[indices] = function(x[indices], values), once for each time that an index occurs."""

@@ -15,11 +15,11 @@ def new_array(
     shape: Shape, dtype: object, device: DeviceLike, order: Order, *values: object
 ) -> Array:
     """With no dtype, it has the default one of these numbers."""
-    on = Device(device)
-    chosen = default_dtype(on, *values) if dtype is None else to_dtype(dtype)
-    if is_row_major(order) or not isinstance(shape, Sequence):
-        return _core.allocate(on, chosen, shape)
-    return _core.allocate(on, chosen, shape[::-1]).transpose(range(len(shape))[::-1])
+    if dtype is None and values:
+        dtype = default_dtype(Device(device), *values)
+    if order == "C" or is_row_major(order) or not isinstance(shape, Sequence):
+        return _core.allocate(device, dtype, shape)
+    return _core.allocate(device, dtype, shape[::-1]).transpose(range(len(shape))[::-1])
 
 
 def given_array(out: ArrayLike, shape: Shape | None, dtype: object, device: DeviceLike) -> Array:
@@ -80,15 +80,17 @@ def asarray(
 
     An array stays on its device, and shares its memory unless the arguments need a copy.
     """
-    if order in ("C", "F"):
+    if order is not None and order not in ("K", "A"):
+        if order not in ("C", "F"):
+            raise ValueError(f"order = {order!r} is not 'C', 'F', 'K' or 'A'")
         return _in_order(asarray(obj, dtype, device=device, copy=copy), order, copy)
-    if order not in (None, "K", "A"):
-        raise ValueError(f"order = {order!r} is not 'C', 'F', 'K' or 'A'")
     if type(obj) is Array:
         if obj.readonly and _core.is_scalar(obj):
             obj = _core.as_array(obj)
         if dtype is None and device is None and not copy:
             return obj
+        if copy and device is None:
+            return _core.astype(obj, obj.dtype if dtype is None else dtype)
     chosen = None if dtype is None else to_dtype(dtype)
     require_no_mask(obj)
     source: Any = obj
@@ -173,7 +175,7 @@ def as_indices(obj: Any) -> Array:
 
 def copy(x: object, y: Any = None, *, order: AnyOrder = None) -> Any:
     """A new array with x's elements. With an array y, it is BLAS's copy, and sets y to x."""
-    if _core.is_array(y):
+    if y is not None and _core.is_array(y):
         return _core.blas_copy(_core.view(x), y)
     return asarray(x, order=y or order, copy=True)
 
@@ -197,6 +199,8 @@ def astype(
     device: DeviceLike = None,
 ) -> Array:
     """Converts as a cast in an expression does. A 4-bit pair stands for two elements."""
+    if type(x) is Array and x.ndim > 0 and order is None and device is None:
+        return _core.astype(x, dtype) if copy or x.dtype is not to_dtype(dtype) else x
     made = asarray(x, to_dtype(dtype), order, device=device, copy=copy or None)
     return made[()] if _core.is_scalar(x) else made
 
@@ -217,6 +221,8 @@ def full(
     device: DeviceLike = None,
 ) -> Array:
     """One value everywhere, or an array broadcast. A number that does not fit is refused."""
+    if type(fill_value) is float and order == "C":
+        return _core.full(device, dtype, shape, fill_value)
     if _core.is_array(fill_value) or isinstance(fill_value, list | tuple):
         return asarray(
             _core.broadcast_to(asarray(fill_value), shape), dtype, order, device=device, copy=True
@@ -246,14 +252,14 @@ def ones(
 
 def _like(
     x: object, dtype: object, order: AnyOrder, shape: Shape | None, device: DeviceLike
-) -> dict[str, Any]:
+) -> tuple[Shape, object, Any, DeviceLike]:
     like = asarray(x)
-    return {
-        "shape": like.shape if shape is None else shape,
-        "dtype": like.dtype if dtype is None else dtype,
-        "order": "C" if order in ("K", "A") else order,
-        "device": like.device if device is None else device,
-    }
+    return (
+        like.shape if shape is None else shape,
+        like.dtype if dtype is None else dtype,
+        "C" if order in (None, "K", "A") else order,
+        like.device if device is None else device,
+    )
 
 
 def empty_like(
@@ -266,7 +272,8 @@ def empty_like(
     device: DeviceLike = None,
 ) -> Array:
     """Elements that are not initialised, by default with x's shape, type and device."""
-    return empty(**_like(x, dtype, order, shape, device))
+    extents, dtype, layout, device = _like(x, dtype, order, shape, device)
+    return new_array(extents, dtype, device, layout)
 
 
 def full_like(
@@ -280,7 +287,8 @@ def full_like(
     device: DeviceLike = None,
 ) -> Array:
     """One value everywhere, in an array like x."""
-    return full(fill_value=fill_value, **_like(x, dtype, order, shape, device))
+    extents, dtype, layout, device = _like(x, dtype, order, shape, device)
+    return full(extents, fill_value, dtype, layout, device=device)
 
 
 def zeros_like(
@@ -293,7 +301,7 @@ def zeros_like(
     device: DeviceLike = None,
 ) -> Array:
     """0 everywhere, in an array like x."""
-    return zeros(**_like(x, dtype, order, shape, device))
+    return full_like(x, 0.0, dtype, order, shape=shape, device=device)
 
 
 def ones_like(
@@ -306,4 +314,4 @@ def ones_like(
     device: DeviceLike = None,
 ) -> Array:
     """1 everywhere, in an array like x."""
-    return ones(**_like(x, dtype, order, shape, device))
+    return full_like(x, 1.0, dtype, order, shape=shape, device=device)

@@ -43,7 +43,9 @@ _KINDS = {
 
 
 def _dtype_of(obj: object) -> DType:
-    if _core.is_array(obj) or isinstance(obj, np.generic):
+    if isinstance(obj, Array):
+        return obj.dtype
+    if type(obj) is not DType and (_core.is_array(obj) or isinstance(obj, np.generic)):
         obj = obj.dtype  # type: ignore[attr-defined]
     return to_dtype(obj)
 
@@ -78,7 +80,9 @@ def issubdtype(dtype: Any, kind: Any, /) -> bool:
     """NumPy's. The reals that it lacks count as `floating`."""
     if isinstance(dtype, DType) and dtype in _NARROW_REALS:
         return dtype is kind or (isinstance(kind, type) and issubclass(np.floating, kind))
-    return not (isinstance(kind, DType) and kind in _NARROW_REALS) and np.issubdtype(dtype, kind)
+    if isinstance(kind, DType) and kind in _NARROW_REALS:
+        return False
+    return np.issubdtype(dtype.dtype if type(dtype) is DType else dtype, kind)
 
 
 def result_type(*arrays_and_dtypes: object) -> DType:
@@ -94,7 +98,8 @@ def can_cast(from_: object, to: object, /, casting: Any = "safe") -> bool:
     """Whether promotion takes the first type to the second. `casting` is as in NumPy."""
     if casting != "safe":
         return np.can_cast(_dtype_of(from_).dtype, to_dtype(to).dtype, casting)
-    return result_type(_dtype_of(from_), to) is to_dtype(to)
+    wanted = to_dtype(to)
+    return _core.result_type([_dtype_of(from_), wanted], []) is wanted
 
 
 class _Kind(type):
@@ -148,11 +153,6 @@ class DTypeMethods:
 
     def __repr__(self: Any) -> str:
         return f"headrace.{self.name}"
-
-    @property
-    def kind(self: Any) -> str:
-        """NumPy's letter: b, i, u, f or c. For a 4-bit pair it is V."""
-        return "f" if self in _NARROW_REALS else getattr(self, "dtype", np.dtype("V")).kind
 
     @property
     def type(self: Any) -> Any:

@@ -8,21 +8,17 @@ from . import _core
 from ._core import Array
 
 
-def _own(arrays: tuple[object, ...]) -> list[Array]:
-    return [array for array in arrays if isinstance(array, Array)]
-
-
 def evaluate(*arrays: object) -> None:
     """Starts the pending work of these arrays, and this thread's other pending work.
 
     On a GPU it does not wait for that work: `Queue.current(device).wait()` does.
     """
-    _core.evaluate(_own(arrays))
+    _core.evaluate(arrays)
 
 
 def explain(*arrays: object) -> None:
     """Prints the kernels that these arrays need, what each holds, and the bytes that it moves."""
-    print(_core.explain(_own(arrays)), end="")
+    print(_core.explain([x for x in arrays if isinstance(x, Array)]), end="")
 
 
 @contextlib.contextmanager

@@ -43,7 +43,8 @@ class Generator:
     @property
     def _lock(self) -> threading.Lock:
         """One for each process, since a forked child may inherit its parent's while it is held."""
-        return self._locks.setdefault(os.getpid(), threading.Lock())
+        process = os.getpid()
+        return self._locks.get(process) or self._locks.setdefault(process, threading.Lock())
 
     @property
     def device(self) -> Device:

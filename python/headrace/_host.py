@@ -166,8 +166,36 @@ def unless_overridden(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(x: object, /, *args: Any, **kwargs: Any) -> Any:
-        if _core.overrides_numpy(x):
+        if type(x) is not Array and _core.overrides_numpy(x):
             return run(getattr(np, function.__name__), x, *args, **kwargs)
         return function(x, *args, **kwargs)
 
     return cast(Function, call)
+
+
+def _is_numpys(x: object) -> bool:
+    return type(x) is not Array and (
+        _core.overrides_numpy(x) or (isinstance(x, np.ndarray) and x.ndim > _core.max_rank)
+    )
+
+
+def else_on_host(function: Function) -> Function:
+    """Leaves to NumPy what has no kernel, such as strings and records. It refuses the rest."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if not any(map(_is_numpys, args[:2])):
+            try:
+                return function(*args, **kwargs)
+            except (TypeError, NotImplementedError, OverflowError, BufferError):
+                pass
+        return run(getattr(np, function.__name__), *args, **kwargs)
+
+    return cast(Function, call)
+
+
+def leave_to_numpy(*options: object) -> None:
+    """Inside else_on_host, if any is given."""
+    for option in options:
+        if option is not None:
+            raise NotImplementedError

@@ -1,5 +1,6 @@
 """What a program asks about arrays and about the package. None of it looks at a value."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def ndim(x: object, /) -> int:
 
 def size(x: object, /, axis: int | None = None) -> int:
     """How many elements it has, in all or along an axis."""
-    return int(np.prod(shape(x))) if axis is None else shape(x)[axis]
+    return math.prod(shape(x)) if axis is None else shape(x)[axis]
 
 
 def isscalar(x: object, /) -> bool:

@@ -14,13 +14,16 @@ from ._manipulation import concat
 
 def _with_axes(x: Array, rank: int) -> Array:
     """A vector becomes a row, and a third axis goes last."""
+    if x.ndim >= rank:
+        return x
     shape = (1,) * (min(rank, 2) - x.ndim) + x.shape
-    return x if x.ndim >= rank else x.reshape(shape + (1,) * (rank - len(shape)))
+    return x.reshape(shape + (1,) * (rank - len(shape)))
 
 
 def _at_least(rank: int, arrays: tuple[object, ...]) -> Any:
-    results = tuple(_with_axes(asarray(x), rank) for x in arrays)
-    return results[0] if len(results) == 1 else results
+    if len(arrays) == 1:
+        return _with_axes(asarray(arrays[0]), rank)
+    return tuple(_with_axes(asarray(x), rank) for x in arrays)
 
 
 def atleast_1d(*arrays: object) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _host
-from ._core import Array
+from ._core import Array, DType
 from ._creation import as_indices, asarray, asarrays
 from ._types import AnyOrder, Shape, is_row_major
 
@@ -38,6 +38,8 @@ def reshape(
     x: object, /, shape: Shape, order: AnyOrder = "C", *, copy: bool | None = None
 ) -> Array:
     """A view if strides can describe it, and else a copy. One extent may be -1."""
+    if order == "C" and copy is None:
+        return asarray(x).reshape(shape)
     return reshaped(asarray(x), shape, order, copy)
 
 
@@ -71,7 +73,7 @@ def ravel(x: object, /, order: AnyOrder = "C") -> Array:
         array = _in_memory_order(array)
     elif not _reads_by_rows(array, order):
         array = array.T
-    return asarray(array, order="C").reshape(-1)
+    return (array if _core.is_contiguous(array) else array.copy()).reshape(-1)
 
 
 @_host.unless_overridden
@@ -142,7 +144,7 @@ def unstack(x: object, /, *, axis: int = 0) -> tuple[Array, ...]:
 
 
 def _stored_as(x: Array, out: object, dtype: object) -> Array:
-    return asarray(x, dtype) if out is None else _core.store(asarray(x, dtype), out)
+    return _core.store(x if dtype is None else asarray(x, dtype), out)
 
 
 def concat(
@@ -171,6 +173,8 @@ def tile(x: object, /, reps: Shape) -> Array:
 
 def _with_indices(x: object, indices: object) -> tuple[Array, Array]:
     """An array of the host's goes to its indices' device."""
+    if type(x) is Array and type(indices) is Array and _core.are_on_one_device([x, indices]):
+        return x, indices
     places = as_indices(indices)
     return asarray(x) if places.device.backend == "cpu" else asarrays((x, places))[0], places
 
@@ -205,9 +209,13 @@ def take(
     x: object, /, indices: object, axis: int | None = None, out: object = None, mode: Any = "raise"
 ) -> Array:
     """The elements at some indices of an axis. With no axis, x is taken as flat."""
-    if mode != "raise":
+    if mode == "raise":
+        return _core.store(_core.take(*_with_indices(x, indices), axis), out)
+    if mode not in ("wrap", "clip") or not isinstance(x, Array) or x.size == 0 or x.ndim == 0:
         return asarray(_host.run(np.take, x, indices, axis, out, mode))
-    return _stored_as(_core.take(*_with_indices(x, indices), axis), out, None)
+    places = as_indices(indices).astype(DType.int64)
+    count = x.size if axis is None else len(_core.moveaxis(x, axis, 0))
+    return take(x, places % count if mode == "wrap" else places.clip(0, count - 1), axis, out)
 
 
 def take_along_axis(x: object, indices: object, /, axis: int | None = -1) -> Array:

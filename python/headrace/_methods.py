@@ -1,5 +1,6 @@
 """Array's methods that only call a function, or that make Python's own objects."""
 
+import contextlib
 import math
 import sys
 import types
@@ -21,7 +22,7 @@ from . import (
     _statistics,
     _stored,
 )
-from ._core import Array
+from ._core import Array, DType
 from ._inspection import API_VERSIONS
 from ._types import AnyOrder
 
@@ -66,7 +67,7 @@ class ArrayMethods(_selection.SelectionMethods, _sorting.SortingMethods):
 
     def copy(self: Any, order: AnyOrder = "C") -> Array:
         """A new array with the same elements."""
-        return _creation.astype(self, self.dtype, order)
+        return _creation.astype(self, self.dtype, None if order == "C" else order)
 
     def fill(self: Any, value: object) -> None:
         """Sets every element."""
@@ -89,11 +90,16 @@ class ArrayMethods(_selection.SelectionMethods, _sorting.SortingMethods):
         return self.numpy().tolist()
 
     def view(self: Any, dtype: object = None) -> Any:
-        """The same elements. With another type it is their bits, read-only unless on the CPU."""
+        """The same elements. As another type, a read-only copy unless NumPy shares them."""
         if dtype is None or self.dtype == dtype:
             return self[...]
-        if not hasattr(self.dtype, "dtype"):
-            raise NotImplementedError(f"view: the bits of {self.dtype} cannot take another type")
+        if not hasattr(self.dtype, "dtype") or (
+            isinstance(dtype, DType) and not hasattr(dtype, "dtype")
+        ):
+            return _core.bits_as(self, _core.to_dtype(dtype))
+        if self.device.backend != "cpu":
+            with contextlib.suppress(TypeError):  # NumPy has more types
+                return _core.bits_as(self, _core.to_dtype(dtype))
         return _host.call_method(self, "view", dtype)
 
     @property

@@ -1,15 +1,14 @@
 """Sorts, order statistics, sets and searches."""
 
-import contextlib
-import functools
 import operator
 from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
-from . import _core, _host
+from . import _core
 from ._core import Array
 from ._creation import asarray
+from ._host import else_on_host, leave_to_numpy
 from ._types import Axes
 
 __all__ = [
@@ -55,28 +54,6 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: Array
 
 
-def _is_numpys(x: object) -> bool:
-    return _core.overrides_numpy(x) or (isinstance(x, np.ndarray) and x.ndim > _core.max_rank)
-
-
-def _else_on_host(function: _host.Function) -> _host.Function:
-    """Leaves to NumPy what has no kernel, such as strings and records. It refuses the rest."""
-
-    @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        if not any(map(_is_numpys, args[:2])):
-            with contextlib.suppress(TypeError, NotImplementedError, OverflowError, BufferError):
-                return function(*args, **kwargs)
-        return _host.run(getattr(np, function.__name__), *args, **kwargs)
-
-    return cast(_host.Function, call)
-
-
-def _leave_to_numpy(*options: object) -> None:
-    if any(option is not None for option in options):
-        raise NotImplementedError
-
-
 def _along(x: object, axis: int | None) -> tuple[Array, int]:
     array = asarray(x)
     return (array.reshape(-1), 0) if axis is None else (array, axis)
@@ -94,7 +71,7 @@ def _is_stable(kind: str | None, stable: bool | None) -> bool:
     return kind[0].lower() in "ms"
 
 
-@_else_on_host
+@else_on_host
 def sort(
     x: object,
     /,
@@ -106,11 +83,11 @@ def sort(
     stable: bool | None = None,
 ) -> Array:
     """A sorted copy, with NaN last. Unless it is asked to be stable, -0 is under 0."""
-    _leave_to_numpy(order)
+    leave_to_numpy(order)
     return _core.sort(*_along(x, axis), bool(descending), _is_stable(kind, stable))
 
 
-@_else_on_host
+@else_on_host
 def argsort(
     x: object,
     /,
@@ -122,7 +99,7 @@ def argsort(
     stable: bool | None = None,
 ) -> Array:
     """The indices that sort x, with NaN last. Equal elements always keep their order."""
-    _leave_to_numpy(order)
+    leave_to_numpy(order)
     _is_stable(kind, stable)
     array = asarray(x)
     return _core.argsort(*_along(array, axis if array.ndim else None), bool(descending))
@@ -145,7 +122,7 @@ def _ranks(kth: object, kind: str, order: object) -> list[int]:
     return cast(list[int], ranks.tolist())
 
 
-@_else_on_host
+@else_on_host
 def partition(
     x: object,
     /,
@@ -159,7 +136,7 @@ def partition(
     return _core.partition(array, _ranks(kth, kind, order), axis)
 
 
-@_else_on_host
+@else_on_host
 def argpartition(
     x: object,
     /,
@@ -173,7 +150,7 @@ def argpartition(
     return _core.argpartition(array, _ranks(kth, kind, order), axis)
 
 
-@_else_on_host
+@else_on_host
 def median(
     x: object,
     /,
@@ -202,7 +179,7 @@ def _quantile(x: object, q: Any, scale: int, axis: Axes, method: str, keepdims: 
     return results[0] if shares.ndim == 0 else results.reshape(shares.shape + results.shape[1:])
 
 
-@_else_on_host
+@else_on_host
 def quantile(
     x: object,
     /,
@@ -216,11 +193,11 @@ def quantile(
     weights: object = None,
 ) -> Array:
     """The values that a share q of the elements lie under, by any of NumPy's methods."""
-    _leave_to_numpy(weights)
+    leave_to_numpy(weights)
     return _core.store(_quantile(x, q, 1, axis, method, keepdims), out)
 
 
-@_else_on_host
+@else_on_host
 def percentile(
     x: object,
     /,
@@ -234,11 +211,11 @@ def percentile(
     weights: object = None,
 ) -> Array:
     """quantile, with q from 0 to 100."""
-    _leave_to_numpy(weights)
+    leave_to_numpy(weights)
     return _core.store(_quantile(x, q, 100, axis, method, keepdims), out)
 
 
-@_else_on_host
+@else_on_host
 def unique(
     x: object,
     /,
@@ -251,37 +228,37 @@ def unique(
     sorted: bool = True,
 ) -> Any:
     """The distinct values, ascending, and whichever of the other results are asked for."""
-    _leave_to_numpy(axis)
+    leave_to_numpy(axis)
     wanted = bool(return_index), bool(return_inverse), bool(return_counts)
     results = _core.unique(asarray(x), *wanted, bool(equal_nan))
     return tuple(results) if any(wanted) else results[0]
 
 
-@_else_on_host
+@else_on_host
 def unique_values(x: object, /) -> Array:
     """The distinct values, ascending. Each NaN is distinct."""
     return _core.unique(asarray(x), False, False, False, False)[0]
 
 
-@_else_on_host
+@else_on_host
 def unique_counts(x: object, /) -> UniqueCountsResult:
     """unique_values, and how often each occurs."""
     return UniqueCountsResult(*_core.unique(asarray(x), False, False, True, False))
 
 
-@_else_on_host
+@else_on_host
 def unique_inverse(x: object, /) -> UniqueInverseResult:
     """unique_values, and each element's place among them."""
     return UniqueInverseResult(*_core.unique(asarray(x), False, True, False, False))
 
 
-@_else_on_host
+@else_on_host
 def unique_all(x: object, /) -> UniqueAllResult:
     """unique_values, the first place of each in the flattened x, the inverse, and the counts."""
     return UniqueAllResult(*_core.unique(asarray(x), True, True, True, False))
 
 
-@_else_on_host
+@else_on_host
 def searchsorted(x: object, v: object, /, side: Side = "left", sorter: object = None) -> Array:
     """The first or last place in the ascending x where each value would keep the order."""
     if side not in ("left", "right"):
@@ -289,7 +266,7 @@ def searchsorted(x: object, v: object, /, side: Side = "left", sorter: object = 
     return _core.searchsorted(x, v, side == "right", sorter)
 
 
-@_else_on_host
+@else_on_host
 def isin(
     x: object,
     test_elements: object,

@@ -59,8 +59,7 @@ def nansum(
     keepdims: bool = False,
 ) -> Array:
     """The sum of the elements that are not NaN."""
-    array = asarray(x)
-    return _core.choose(_core.isnan(array), False, array).sum(axis, dtype, out, keepdims)
+    return _core.store(_core.nansum(asarray(x), axis, bool(keepdims), dtype), out)
 
 
 def nanmean(
@@ -72,8 +71,4 @@ def nanmean(
     keepdims: bool = False,
 ) -> Array:
     """The mean of the elements that are not NaN."""
-    array = asarray(x)
-    result = _core.result_type([array.dtype if dtype is None else _core.to_dtype(dtype)], [1.0])
-    total = nansum(array, axis, _core.compute_type(result), None, keepdims)
-    count = _core.count_nonzero(array == array, axis, keepdims=keepdims)
-    return _core.store((total / count).astype(result, copy=False), out)
+    return _core.store(_core.nanmean(asarray(x), axis, bool(keepdims), dtype), out)

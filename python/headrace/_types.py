@@ -24,8 +24,13 @@ Factor = complex | ArrayLike
 
 def default_dtype(device: Device, *values: object) -> DType:
     """For these numbers. With none, it is the device's widest real."""
-    values = tuple(value.item() if isinstance(value, Array) else value for value in values)
+    kinds = set(map(type, values))
+    if kinds == {int}:
+        return DType.int64
     is_wide = device.supports(DType.float64)
+    if kinds <= {int, float}:
+        return DType.float64 if is_wide else DType.float32
+    values = tuple(value.item() if isinstance(value, Array) else value for value in values)
     if any(isinstance(value, complex | np.complexfloating) for value in values):
         return DType.complex128 if is_wide else DType.complex64
     if values and all(isinstance(value, bool | np.bool_) for value in values):

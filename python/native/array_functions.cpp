@@ -1,6 +1,7 @@
 // The other functions of tensors. The package's modules give them their public signatures.
 
 #include "call.hpp"
+#include "numerics.hpp"
 #include "operands.hpp"
 #include "values.hpp"
 
@@ -8,10 +9,6 @@ namespace headrace::python {
 namespace {
 
 using Arrays = std::vector<Tensor>;
-
-std::optional<Extents> optional_axes(nb::handle axes) {
-  return axes.is_none() ? std::nullopt : std::optional{to_extents(axes)};
-}
 
 Padding padding_named(std::string_view name) {
   constexpr std::array<std::string_view, 5> names{"constant", "edge", "reflect", "symmetric",
@@ -36,13 +33,24 @@ void bind_making(nb::module_& module) {
     }
     return true;
   });
-  module.def("allocate", [](Device device, Type type, nb::handle shape) {
-    return empty(to_extents(shape), {type, device});
-  });
-  module.def("full", [](Device device, Type type, nb::handle shape, nb::handle value) {
-    return full(to_extents(shape), Operands{std::array{value}, is_floating(type)}[0],
-                {type, device});
-  });
+  const auto any = nb::arg().none();
+  module.def(
+      "allocate",
+      [](nb::handle device, nb::handle dtype, nb::handle shape) {
+        return empty(to_extents(shape), {optional_type(dtype), to_device(device)});
+      },
+      any, any, nb::arg());
+  module.def(
+      "full",
+      [](nb::handle device, nb::handle dtype, nb::handle shape, nb::handle value) {
+        const std::optional<Type> type = optional_type(dtype);
+        return full(to_extents(shape), Operands{std::array{value}, type && is_floating(*type)}[0],
+                    {type, to_device(device)});
+      },
+      any, any, nb::arg(), nb::arg());
+  module.def(
+      "astype", [](const Tensor& x, nb::handle dtype) { return astype(x, to_type(dtype)); },
+      nb::arg(), any);
   module.def("copy_of", [](const Tensor& x, Type type, Device device) {
     return x.device() == device ? astype(x, type)
                                 : Tensor{runtime::copy_of(x.look(), type, device)};
@@ -129,7 +137,13 @@ void bind_manipulation(nb::module_& module) {
 }
 
 void bind_evaluation(nb::module_& module) {
-  module.def("evaluate", [](const Arrays& arrays) { evaluate(arrays); });
+  module.def("evaluate", [](const nb::typed<nb::iterable, nb::object>& objects) {
+    Arrays arrays;
+    for (const nb::handle object : objects) {
+      if (const Tensor* const own = own_array(object)) arrays.push_back(*own);
+    }
+    evaluate(arrays);
+  });
   module.def("explain", [](const Arrays& arrays) { return explain(arrays); });
   module.def("is_fusion_on", is_fusion_on);
   module.def("set_fusion", set_fusion);
@@ -148,6 +162,7 @@ void bind_array_functions(nb::module_& module) {
   bind_elementwise(module);
   bind_making(module);
   bind_manipulation(module);
+  bind_numerics(module);
   bind_evaluation(module);
 }
 

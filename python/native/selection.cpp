@@ -47,6 +47,10 @@ void bind_selection(nb::module_& module) {
                        operands[1]);
       },
       nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
+  module.def("reduceat",
+             [](std::string_view name, const Tensor& x, const Tensor& starts, int axis) {
+               return reduceat(binary_function_named(name), x, starts, axis);
+             });
   module.def("put",
              [](nb::handle x, const Tensor& indices, nb::handle values, std::string_view mode) {
                const nb::object given = to_assigned(nb::cast<const Tensor&>(x), values);

@@ -6,10 +6,6 @@
 namespace headrace::python {
 namespace {
 
-std::optional<Extents> axes_or_all(nb::handle axes) {
-  return axes.is_none() ? std::nullopt : std::optional{to_extents(axes)};
-}
-
 QuantileMethod method_named(std::string_view name) {
   // clang-format off
   constexpr std::array<std::string_view, 13> names{
@@ -43,13 +39,13 @@ void bind_sorting(nb::module_& module) {
   module.def(
       "median",
       [](const Tensor& x, nb::handle axes, bool keepdims) {
-        return median(x, {axes_or_all(axes), keepdims});
+        return median(x, {optional_axes(axes), keepdims});
       },
       nb::arg(), any, nb::arg());
   module.def(
       "quantile",
       [](const Tensor& x, nb::handle q, nb::handle axes, bool keepdims, std::string_view method) {
-        const QuantileOptions options{axes_or_all(axes), keepdims, method_named(method)};
+        const QuantileOptions options{optional_axes(axes), keepdims, method_named(method)};
         return nb::isinstance<nb::list>(q) ? quantile(x, nb::cast<std::vector<double>>(q), options)
                                            : quantile(x, nb::cast<double>(q), options);
       },

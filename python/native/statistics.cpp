@@ -9,10 +9,6 @@ namespace {
 
 using Fold = Tensor (*)(const Tensor&, const Along&);
 
-std::optional<Type> optional_type(nb::handle dtype) {
-  return dtype.is_none() ? std::nullopt : std::optional{to_type(dtype)};
-}
-
 nb::object call_fold(const char* name, Fold fold, nb::handle x, nb::handle axis, nb::handle out,
                      Along along, nb::handle others = {}) {
   if ((others.is_valid() && nb::len(others) > 0) || overrides_numpy(x)) {
@@ -25,12 +21,8 @@ nb::object call_fold(const char* name, Fold fold, nb::handle x, nb::handle axis,
     if (others.is_valid()) usual.update(others);
     return call_package("_host", "call_function", name, nb::make_tuple(x), usual);
   }
-  if (!axis.is_none()) along.axis = to_extents(axis);
   Operands operands{std::array{x}};
-  // NumPy lets the integers 0 and -1 stand for the axis that a scalar lacks.
-  if (along.axis && operands.tensor(0).rank() == 0 && !PyTuple_Check(axis.ptr()) &&
-      (*along.axis == Extents{0} || *along.axis == Extents{-1}))
-    along.axis.reset();
+  along.axis = folded_axes(operands.tensor(0), axis);
   return result_in(name, out, [&] { return fold(operands.tensor(0), along); });
 }
 

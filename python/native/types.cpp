@@ -6,7 +6,18 @@ namespace {
 nb::object numpy_dtype(Type type) {
   const bool is_unknown = type == Type::bf16 || type >= Type::e4m3;
   if (is_unknown) raise(PyExc_AttributeError, "NumPy has no type like {}", name_of(type));
-  return nb::module_::import_("numpy").attr("dtype")(nb::cast(type).attr("name"));
+  static std::array<nb::handle, static_cast<std::size_t>(Type::e4m3)> made;
+  nb::handle& dtype = made.at(static_cast<std::size_t>(type));
+  if (!dtype)
+    dtype = nb::module_::import_("numpy").attr("dtype")(nb::cast(type).attr("name")).release();
+  return nb::borrow(dtype);
+}
+
+const char* kind_letter(Type type) {
+  if (type == Type::boolean) return "b";
+  if (is_4_bit(type)) return "V";
+  if (is_integer(type)) return is_signed_integer(type) ? "i" : "u";
+  return is_complex(type) ? "c" : "f";
 }
 
 bool names_type(Type type, nb::handle other) {
@@ -47,6 +58,8 @@ void bind_types(nb::module_& module) {
           "itemsize", [](Type type) { return size_of(type); }, "Bytes in an element.")
       .def_prop_ro(
           "short_name", [](Type type) { return name_of(type); }, "As in messages and expressions.")
+      .def_prop_ro("kind", kind_letter,
+                   "NumPy's letter: b, i, u, f or c. For a 4-bit pair it is V.")
       .def_prop_ro("dtype", numpy_dtype, nb::sig("def dtype(self) -> numpy.dtype[typing.Any]"),
                    "NumPy's equivalent, through which NumPy takes a DType as a dtype.");
   module.def("to_dtype", to_type, nb::arg().none());

@@ -31,6 +31,19 @@ Index to_index(nb::handle object) {
   return value;
 }
 
+Type type_named(nb::handle object) {
+  const nb::object members = nb::type<Type>().attr("__members__");
+  nb::object name = nb::str{object}.attr("removeprefix")("torch.");
+  if (!nb::cast<bool>(members.attr("__contains__")(name))) {
+    const nb::object dtype = nb::module_::import_("numpy").attr("dtype")(object);
+    name = call_python(nb::module_::import_("builtins").attr("getattr"), dtype, "name");
+  }
+  const nb::object member = members.attr("get")(name);
+  if (member.is_none())
+    raise(PyExc_TypeError, "Headrace has no type like {}", nb::str{name}.c_str());
+  return nb::cast<Type>(member);
+}
+
 }  // namespace
 
 Number to_number(nb::handle object) {
@@ -51,16 +64,17 @@ Number to_number(nb::handle object) {
 
 Type to_type(nb::handle object) {
   if (Type type{}; nb::try_cast(object, type, false)) return type;
-  const nb::object members = nb::type<Type>().attr("__members__");
-  nb::object name = nb::str{object}.attr("removeprefix")("torch.");
-  if (!nb::cast<bool>(members.attr("__contains__")(name))) {
-    const nb::object dtype = nb::module_::import_("numpy").attr("dtype")(object);
-    name = call_python(nb::module_::import_("builtins").attr("getattr"), dtype, "name");
-  }
-  const nb::object member = members.attr("get")(name);
-  if (member.is_none())
-    raise(PyExc_TypeError, "Headrace has no type like {}", nb::str{name}.c_str());
-  return nb::cast<Type>(member);
+  // Only what never changes is remembered: a name, a class, or a library's own dtype.
+  const std::string_view kind = Py_TYPE(object.ptr())->tp_name;
+  if (!PyUnicode_CheckExact(object.ptr()) && !PyType_Check(object.ptr()) && kind != "torch.dtype" &&
+      !kind.starts_with("numpy.dtypes."))
+    return type_named(object);
+  static const nb::handle known = nb::dict{}.release();
+  if (PyObject* const found = PyDict_GetItem(known.ptr(), object.ptr()))
+    return nb::cast<Type>(nb::handle{found});
+  const Type type = type_named(object);
+  known[object] = type;
+  return type;
 }
 
 Type type_of_scalar(nb::handle scalar) {
@@ -106,9 +120,22 @@ Constant to_constant(nb::handle object) {
 Extents to_extents(nb::handle object) {
   if (own_array(object)) return to_extents(call_python(object.attr("tolist")));
   if (PyLong_Check(object.ptr()) || !PySequence_Check(object.ptr())) return {to_index(object)};
+  if (PyTuple_Check(object.ptr()) && PyTuple_GET_SIZE(object.ptr()) <= max_rank) {
+    std::array<Index, max_rank> values{};
+    const auto count = static_cast<std::size_t>(PyTuple_GET_SIZE(object.ptr()));
+    for (std::size_t k = 0; k < count; ++k) values[k] = to_index(PyTuple_GET_ITEM(object.ptr(), k));
+    return Extents{std::span{values}.first(count)};
+  }
   std::vector<Index> values;
   for (const nb::handle item : object) values.push_back(to_index(item));
   return Extents{values};
+}
+
+std::optional<Extents> folded_axes(const Tensor& x, nb::handle axes) {
+  const std::optional<Extents> given = optional_axes(axes);
+  const bool names_none =
+      x.rank() == 0 && !PyTuple_Check(axes.ptr()) && (given == Extents{0} || given == Extents{-1});
+  return names_none ? std::nullopt : given;
 }
 
 nb::tuple to_tuple(const Extents& extents) {

@@ -14,6 +14,10 @@ Constant to_constant(nb::handle object);
 /// A DType, or what NumPy or PyTorch has for the same type.
 Type to_type(nb::handle object);
 
+inline std::optional<Type> optional_type(nb::handle dtype) {
+  return dtype.is_none() ? std::nullopt : std::optional{to_type(dtype)};
+}
+
 /// Of a scalar of NumPy's. A long double is taken as a float64.
 Type type_of_scalar(nb::handle scalar);
 
@@ -24,6 +28,14 @@ TypedNumber to_typed_number(nb::handle scalar);
 
 /// An integer or a sequence of them.
 Extents to_extents(nb::handle object);
+inline std::optional<Extents> optional_axes(nb::handle axes) {
+  return axes.is_none() ? std::nullopt : std::optional{to_extents(axes)};
+}
+
+/// The same, for a fold of x. NumPy lets the integers 0 and -1 stand for the axis that a scalar
+/// lacks.
+std::optional<Extents> folded_axes(const Tensor& x, nb::handle axes);
+
 nb::tuple to_tuple(const Extents& extents);
 using Tuple = nb::typed<nb::tuple, int, nb::ellipsis>;
 
