@@ -16,8 +16,10 @@ from measure import Scorecard, finish
 from product_targets import seconds_of
 
 PASSES = "forward", "input gradient", "weight gradient"
-TOLERANCES = {"float64": 1e-12, "float32": 1e-4, "float16": 2e-3, "bfloat16": 1.6e-2}
+TOLERANCES = {"float64": 1e-12, "float32": 5e-5, "float16": 1e-3, "bfloat16": 8e-3}
 MOST_MILLISECONDS = {"resnet18": 45, "mobilenet_v2": 12}  # on an H100, in f32
+
+Times = tuple[float, float]  # in seconds: Headrace's, and PyTorch's
 
 
 class Layer(NamedTuple):
@@ -155,8 +157,8 @@ def peer_passes(layer: Layer, x: Any, w: Any, y: Any) -> list[Callable[[], Any]]
     ]
 
 
-def measure(layer: Layer, arrays: list[Any], dtype: str) -> list[tuple[float, float]]:
-    """The seconds of each pass that training needs: Headrace's, and PyTorch's."""
+def measure(layer: Layer, arrays: list[Any], dtype: str, errors: list[float]) -> list[Times]:
+    """Each pass that training needs. `errors` keeps Headrace's worst, and PyTorch's."""
     import torch
 
     torch.backends.cudnn.allow_tf32 = False
@@ -169,16 +171,26 @@ def measure(layer: Layer, arrays: list[Any], dtype: str) -> list[tuple[float, fl
         return torch.from_dlpack(hr.asarray(array, device="cpu")).to("cuda" if on_gpu else "cpu")
 
     # PyTorch gets copies: a call on memory that another library can see waits for that library.
-    theirs = peer_passes(layer, *(shared(+array) for array in arrays))
+    x, w, y = (shared(+array) for array in arrays)
+    # The last image, and the last filter of each group, are computed in f64.
+    step = layer.outputs // layer.groups
+    image, filters = slice(-1, None), slice(step - 1, None, step)
+    of_image = peer_passes(layer, x[image].double(), w.double(), y[image].double())
+    of_filters = peer_passes(layer, x.double(), w[filters].double(), y[:, filters].double())
+    checks = (of_image[0], image), (of_image[1], image), (of_filters[2], filters)
     times = []
-    for name, own, peer in zip(PASSES, own_passes(layer, *arrays), theirs, strict=True):
+    for name, own, peer, (exact, part) in zip(
+        PASSES, own_passes(layer, *arrays), peer_passes(layer, x, w, y), checks, strict=True
+    ):
         if name == "input gradient" and layer.inputs <= 3:
             times.append((0.0, 0.0))
             continue
-        expected = peer().float()
-        error = float((shared(own()).float() - expected).abs().max() / expected.abs().max())
-        if not error <= TOLERANCES[dtype]:
-            raise ArithmeticError(f"the {name} of {layer} differs by {error:g}")
+        expected = exact()
+        for k, found in enumerate((shared(own()), peer())):
+            error = float((found[part] - expected).abs().max() / expected.abs().max())
+            errors[k] = max(errors[k], error)
+            if k == 0 and not error <= TOLERANCES[dtype]:
+                raise ArithmeticError(f"the {name} of {layer} is wrong by {error:g}")
         wait = torch.cuda.synchronize if on_gpu else lambda: None
         times.append((seconds_of(own, hr.Queue.current(device).wait), seconds_of(peer, wait)))
     return times
@@ -194,10 +206,11 @@ def main() -> None:
     parser.add_argument("--layers", action="store_true", help="prints each layer")
     options = parser.parse_args()
     card = Scorecard()
+    errors = [0.0, 0.0]
     print(f"| {options.device.name}, ms ours / PyTorch's | {' | '.join(PASSES)} | all |")
     print("|---|--:|--:|--:|--:|")
 
-    def report(label: object, times: list[tuple[float, float]]) -> float:
+    def report(label: object, times: list[Times]) -> float:
         total = sum(own for own, _ in times), sum(peer for _, peer in times)
         cells = (f"{own * 1e3:.3f} / {peer * 1e3:.3f}" for own, peer in [*times, total])
         print(f"| {label} | {' | '.join(cells)} |", flush=True)
@@ -209,7 +222,7 @@ def main() -> None:
         totals = [(0.0, 0.0)] * len(PASSES)
         for layer, count in Counter(layers()).items():
             arrays = operands_of(layer, batch, options.dtype, options.channels_last, options.device)
-            times = measure(layer, arrays, options.dtype)
+            times = measure(layer, arrays, options.dtype, errors)
             if options.layers:
                 report(f"{count} of {layer}", times)
             totals = [
@@ -220,7 +233,8 @@ def main() -> None:
         is_targeted = options.device.backend != "cpu" and options.scale == 1
         if name in MOST_MILLISECONDS and is_targeted and options.dtype == "float32":
             card.at_most(f"{name}: ms", MOST_MILLISECONDS[name], [milliseconds])
-    print()
+    own, peer = errors
+    print(f"\nThe worst error, over the largest element: {own:.1e}; PyTorch's, {peer:.1e}\n")
     finish([], card, failed=False)
 
 

@@ -20,6 +20,22 @@ typedef struct {
   Index partials;  // their offset in bytes
 } TileGrid;
 
+// A line has four digits, with a stride for each in the source and in the target.
+typedef struct {
+  Index from_offset;  // in bytes
+  Index to_offset;
+  Index rows;
+  Index row;  // their stride in the source
+  Index lines;
+  Radix digits[3];
+  Index from[4];
+  Index to[4];
+  Radix vector_blocks;
+} Packing;
+
+// A group of pack.cl has this many lines, of a block of vectors.
+enum { PACKED_LINES = 16 };
+
 // Element (member, row, channel, tap down, tap across) of the weights.
 typedef struct {
   Index offset;  // in bytes
@@ -29,20 +45,6 @@ typedef struct {
   Index down;
   Index across;
 } FilterPlace;
-
-typedef struct {
-  FilterPlace from;
-  FilterPlace to;
-  Index members;
-  Index rows;
-  Index padded_rows;
-  Index channels;
-  Index taps_down;
-  Index taps_across;
-} Packing;
-
-// A group of pack.cl takes a rectangle of this many rows.
-enum { PACKED_ROWS = 16 };
 
 // Winograd's transform of an array: 36 planes for each member, of channels by lines. A line is a
 // tile of an image, or a row of the weights. One thread has a line of a channel.

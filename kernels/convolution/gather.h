@@ -95,10 +95,13 @@ enum { MOST_LOADS = LOADS(0) > LOADS(1) ? LOADS(0) : LOADS(1), LOADS_AT_ONCE = 4
                ".shared.global.L2::128B [%0], [%1], " bytes ", clears; }" ::"r"(target), \
                "l"(from), "r"((unsigned)exists))
 
+// The matrix instructions outrun L2, so their windows, which overlap, are kept in L1 too.
 FUNCTION void copy_or_clear(LOCAL TileValue* to, int distance, GLOBAL const void* from, int bytes,
-                            bool exists) {
+                            bool is_reread, bool exists) {
   const unsigned target = local_address(to) + distance * (int)sizeof(TileValue);
-  if (bytes == 16) {
+  if (bytes == 16 && is_reread) {
+    COPY_OR_CLEAR("ca", "16");
+  } else if (bytes == 16) {
     COPY_OR_CLEAR("cg", "16");
   } else if (bytes == 8) {
     COPY_OR_CLEAR("ca", "8");
@@ -118,7 +121,7 @@ FUNCTION GLOBAL const Element* as_one_value(GLOBAL const Element* pointer) {
 #define as_one_value(pointer) (pointer)
 
 FUNCTION void copy_or_clear(LOCAL TileValue* to, int distance, GLOBAL const void* from, int bytes,
-                            bool exists) {}
+                            bool is_reread, bool exists) {}
 #endif
 
 typedef struct {
@@ -180,7 +183,8 @@ FUNCTION void start_side(const WindowProduct* p, int side, Tile tile, GLOBAL con
                                     : is_within(own.down + entry.down, p->height) &
                                           is_within(own.across + entry.across, p->width);
       if (IS_COPIED(side)) {
-        copy_or_clear(to, distance_of(side, done + k, 0), from, VECTOR_BYTES(side), exists);
+        copy_or_clear(to, distance_of(side, done + k, 0), from, VECTOR_BYTES(side),
+                      side == 1 && IS_NARROW, exists);
       } else {
         unsigned* const words = fetched->words[done + k];
         words[0] = words[1] = words[2] = words[3] = 0;

@@ -40,33 +40,38 @@ FUNCTION void add_slices(LOCAL const Value* staged, unsigned n, int width, Value
   }
 }
 
-// `result` and `bias` are those of the tile's member.
-FUNCTION void store_results(const WindowProduct* p, GLOBAL Element* result,
-                            GLOBAL const Element* bias, Coordinate row, Entry column, int width,
-                            Value* sums) {
-  if (row >= (Coordinate)p->rows || column.down == ABSENT) return;
-  UNROLL for (int e = 0; bias && e < width; ++e) {
-    sums[e] += widen(bias[(row + (STORES_DOWN ? e : 0)) * (Coordinate)p->bias.row]);
-  }
+// `result` is that of the tile's member.
+FUNCTION void store_results(const WindowProduct* p, GLOBAL Element* result, Coordinate row,
+                            Entry column, int width, const Value* sums) {
+  const bool exists = (row < (Coordinate)p->rows) & (column.down != ABSENT);
   GLOBAL Element* const to = result + (column.other + row * (Coordinate)p->result.row);
   if (width == 1) {
-    store_element(sums[0], to, POLICY_OF(0));
+    if (exists) store_element(sums[0], to, POLICY_OF(0));
     return;
   }
   unsigned words[4];
   UNROLL for (int k = 0; 4 * k < width * sizeof(Element); ++k) words[k] = word_of_elements(sums, k);
-  store_bytes(to, width * sizeof(Element), words, POLICY_OF(0));
+  if (exists) store_bytes(to, width * sizeof(Element), words, POLICY_OF(0));
 }
 
-FUNCTION void store_round(const WindowProduct* p, GLOBAL Element* result,
-                          GLOBAL const Element* bias, Coordinate first_row,
+// A thread has the same place in each of its runs. It reads several before it stores any.
+FUNCTION void store_round(const WindowProduct* p, GLOBAL Element* result, Coordinate first_row,
                           LOCAL const Entry* columns, LOCAL const Value* staged, int width) {
-  UNROLL_A_LITTLE for (int k = 0; k < ROUND_SUMS / (GROUP_SIZE * width); ++k) {
-    const unsigned n = (k * GROUP_SIZE + thread_id()) * width;
-    Value sums[SUM_VECTOR];
-    add_slices(staged, n, width, sums);
-    store_results(p, result, bias, first_row + row_of_sum(n), columns[column_of_sum(n)], width,
-                  sums);
+  const unsigned own = thread_id() * width;
+  const int run_step = GROUP_SIZE * width / SUM_RUN;
+  const int runs = ROUND_SUMS / SUM_RUN;
+  ROLLED for (int first = 0; first < runs; first += 4 * run_step) {
+    Value sums[4][SUM_VECTOR];
+    Entry entries[4];
+    UNROLL for (int k = 0; k < 4 && k * run_step < runs; ++k) {
+      const int run = first + k * run_step;
+      add_slices(staged + run * SUM_PITCH, own, width, sums[k]);
+      entries[k] = columns[column_of_sum(own) + (STORES_DOWN ? run : 0)];
+    }
+    UNROLL for (int k = 0; k < 4 && k * run_step < runs; ++k) {
+      const int row = row_of_sum(own) + (STORES_DOWN ? 0 : first + k * run_step);
+      store_results(p, result, first_row + row, entries[k], width, sums[k]);
+    }
   }
 }
 
@@ -83,6 +88,18 @@ FUNCTION void store_partials(GLOBAL Value* partials, LOCAL const Value* staged) 
 
 FUNCTION GLOBAL Element* member_of(GLOBAL char* memory, RowPlace place, Coordinate member) {
   return (GLOBAL Element*)(memory + place.offset) + member * (Coordinate)place.member;
+}
+
+// The first slice of the first split starts from the bias.
+FUNCTION void start_sums(const WindowProduct* p, Tile tile, GLOBAL char* bias, Share share,
+                         Sums* sums) {
+  UNROLL for (int i = 0; i < HELD_A; ++i) {
+    const Coordinate row = tile.row + line_of(0, share, i);
+    Value first = 0;
+    if (bias && tile.split == 0 && share.slice == 0 && row < (Coordinate)p->rows)
+      first = widen(member_of(bias, p->bias, tile.member)[row * (Coordinate)p->bias.row]);
+    UNROLL for (int j = 0; j < HELD_B; ++j) sums->of[i][j] = first;
+  }
 }
 
 RESIDENT_KERNEL(GROUP_SIZE, OCCUPANCY)
@@ -109,11 +126,9 @@ void multiply_windows(FIRST_GROUP WindowProduct product, TileGrid tile_grid, GLO
   GLOBAL const Element* const a = member_of(factor, p->factor, tile.member);
   GLOBAL const Element* const b = member_of(windows, p->windows, tile.member);
   Share share = share_of(thread);
-  Sums sums;
-  UNROLL for (int i = 0; i < HELD_A; ++i) {
-    UNROLL for (int j = 0; j < HELD_B; ++j) sums.of[i][j] = 0;
-  }
   wait_for_previous_kernel();
+  Sums sums;
+  start_sums(p, tile, bias, share, &sums);
   group_barrier();
 
   bool gathers;
@@ -143,7 +158,6 @@ void multiply_windows(FIRST_GROUP WindowProduct product, TileGrid tile_grid, GLO
   } while (gathers);
 
   GLOBAL Element* const own_result = member_of(result, p->result, tile.member);
-  GLOBAL const Element* const own_bias = bias ? member_of(bias, p->bias, tile.member) : 0;
   GLOBAL Value* const partials =
       (GLOBAL Value*)(scratch + grid->partials) + (Index)group_id() * TILE_SUMS;
   ROLLED for (int round = 0; round < LINES_A / ROUND_ROWS; ++round) {
@@ -153,9 +167,9 @@ void multiply_windows(FIRST_GROUP WindowProduct product, TileGrid tile_grid, GLO
     if (grid->splits > 1) {
       store_partials(partials + round * ROUND_SUMS, staged);
     } else if (grid->stores_vectors) {
-      store_round(p, own_result, own_bias, first_row, columns, staged, SUM_VECTOR);
+      store_round(p, own_result, first_row, columns, staged, SUM_VECTOR);
     } else {
-      store_round(p, own_result, own_bias, first_row, columns, staged, 1);
+      store_round(p, own_result, first_row, columns, staged, 1);
     }
     group_barrier();
   }
@@ -163,7 +177,7 @@ void multiply_windows(FIRST_GROUP WindowProduct product, TileGrid tile_grid, GLO
 
 // A group has 2^shift sums of one tile. Each of those has several threads, which share its splits.
 KERNEL(GROUP_SIZE)
-void add_splits(FIRST_GROUP WindowProduct product, TileGrid tile_grid, int shift, GLOBAL char* bias,
+void add_splits(FIRST_GROUP WindowProduct product, TileGrid tile_grid, int shift,
                 GLOBAL char* result, GLOBAL char* scratch) {
   LOCAL_ARRAY Value parts[GROUP_SIZE];
   const WindowProduct p[1] = {product};
@@ -189,7 +203,6 @@ void add_splits(FIRST_GROUP WindowProduct product, TileGrid tile_grid, int shift
     ROLLED for (int other = 1 << shift; other < GROUP_SIZE; other += 1 << shift) {
       sum[0] += parts[other + thread];
     }
-    store_results(p, member_of(result, p->result, tile.member),
-                  bias ? member_of(bias, p->bias, tile.member) : 0, row, column, 1, sum);
+    store_results(p, member_of(result, p->result, tile.member), row, column, 1, sum);
   }
 }

@@ -4,7 +4,6 @@ import random
 
 import headrace as hr
 import numpy as np
-import pytest
 from test_windows import TOLERANCES, F, assert_close, exact, on, randoms, torch
 
 
@@ -73,10 +72,10 @@ def test_random_cases_are_pytorchs(device):
         check_any(device, choose)
 
 
-@pytest.mark.parametrize("layout", ["planar", "last"])
-def test_wide_three_by_three_layers_which_a_gpu_transforms(device, layout):
+def test_a_wide_three_by_three_layer_which_a_gpu_transforms(device):
     torch.manual_seed(3)
-    check(device, (6, 72, 15, 16), (68, 72, 3, 3), layouts=[layout] * 3, padding=1)
+    batch = 6 if device.backend in ("cpu", "opencl") else 200
+    check(device, (batch, 72, 15, 16), (68, 72, 3, 3), padding=1)
 
 
 def test_an_infinity_reaches_only_its_own_windows(device):

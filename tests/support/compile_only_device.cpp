@@ -67,6 +67,7 @@ class IdleDevice final : public driver::Device {
     info.is_gpu = true;
     info.memory_bytes = info.max_allocation_bytes = Index{80} << 30;
     info.compute_units = 132;
+    info.compute_capability = {dialect_.nvidia_architecture / 100, 0};
     info.max_grid_size = INT32_MAX;
     info.max_group_size = 1024;
     info.shared_memory_bytes = 48 << 10;

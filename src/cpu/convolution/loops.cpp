@@ -28,7 +28,7 @@ struct Lanes {
   using V = Vectors<Real>;
   using Integer = hwy::MakeSigned<Real>;
   static constexpr hn::RebindToSigned<typename V::Tag> integers{};
-  static constexpr int most_pieces = 3;
+  static constexpr int most_pieces = 6;
 
   void describe(std::span<const Point> points) {
     pieces = 0;

@@ -21,8 +21,4 @@ inline Radix radix_of(Index value) {
   return {std::max<Index>(value, 1), multiplier, shift};
 }
 
-inline FilterPlace place_of(const Filters& f) {
-  return {f.offset, f.member, f.row, f.channel, f.down, f.across};
-}
-
 }  // namespace headrace::gpu::convolution

@@ -1,65 +1,66 @@
 #include "gpu/convolution/convolution.hpp"
 
 #include "core/index_math.hpp"
+#include "gpu/convolution/copies.hpp"
 #include "gpu/convolution/product.hpp"
 #include "gpu/convolution/winograd.hpp"
-#include "gpu/level2/arguments.hpp"
 
 namespace headrace::gpu {
 namespace convolution {
 namespace {
 
-using detail::divide_up;
-using detail::round_up;
 using detail::Windowing;
 using detail::WindowPass;
 
-const Recipe& pack_recipe() {
-  static const Recipe& recipe = *new Recipe{
-      {"convolution/arguments.h", "convolution/pack.cl"}, {"pack_weights"}, {"GROUP_SIZE"}};
-  return recipe;
+/// The most scratch for one array that grows with the images.
+Index room_on(const GpuQueue& queue) {
+  return std::min<Index>(256 << 20, queue.device().info().memory_bytes / 32);
 }
 
-void run_in_place(GpuQueue& queue, const Product& product) {
-  const ProductPlan plan{queue, product};
-  const Index bytes = plan.partial_bytes();
-  plan.launch(queue, product, {bytes > 0 ? queue.scratch(bytes) : nullptr});
+/// The matrix instructions outrun a gather of single elements. Images that would be read in that
+/// way, several times over, are therefore copied to channels-last first.
+void copy_images(Windowing& p, const Product& product, const std::array<TileLoads, 2>& loads,
+                 Index room, Copies& copies) {
+  const auto real = [](Index count) { return static_cast<double>(count); };
+  const double terms = real(product.members * count_of(product.terms));
+  const Index columns = product.phases * count_of(product.columns);
+  const auto copy = [&](detail::Images& images, bool is_x, Index lines, Index other_lines) {
+    const Index channels = is_x ? p.group_inputs : p.group_outputs;
+    const auto extent = is_x ? &detail::Sweep::inputs : &detail::Sweep::outputs;
+    const double size =
+        real(p.images * p.groups * channels) * real(p.down.*extent * p.across.*extent);
+    const double loaded = terms * real(lines) * real(detail::divide_up(other_lines, 128));
+    if (channels % 8 == 0 && loaded >= 4 * size && 2 * size <= real(room))
+      images = copies.of_images(images, p.groups * channels, p.down.*extent, p.across.*extent);
+  };
+  const bool windows_are_of_x = p.pass != WindowPass::input_gradient;
+  if (loads[1].width == 1)
+    copy(windows_are_of_x ? p.x : p.y, windows_are_of_x, columns, product.rows);
+  if (loads[0].width == 1 && p.pass == WindowPass::weight_gradient)
+    copy(p.y, false, product.rows, columns);
 }
 
-/// With a copy of the weights whose rows are whole vectors, whatever their own layout.
-void run_packed(GpuQueue& queue, const Windowing& p, const Filters& filters, Index rows,
-                Index channels) {
+void run_implicitly(GpuQueue& queue, const Windowing& given) {
+  Windowing p = given;
+  Filters filters = filters_of(p);
+  Product product = product_of(p, filters);
+  const std::array loads = loads_of(queue, product, 1);
   const Index vector = 16 / size_of(p.type);
-  const Index pitch = round_up(rows, vector);
-  const Index tap = channels * pitch;
-  const Index member = p.down.taps * p.across.taps * tap;
-  const Filters packed{nullptr, 0, member, 1, pitch, p.across.taps * tap, tap};
-  const Index bytes = round_up(p.groups * member * size_of(p.type), scratch_alignment);
-  Product product = product_of(p, packed);
-  const ProductPlan plan{queue, product, vector};
-  void* const scratch = product.factor_handle = queue.scratch(bytes + plan.partial_bytes());
+  Copies copies{given};
+  // With one form of weights, few programs serve all layouts.
+  const bool copies_weights =
+      p.pass != WindowPass::weight_gradient && (loads[0].reads_depth || loads[0].width < vector);
+  if (copies_weights) filters = copies.of_filters(filters, product.rows, product.terms.extents[0]);
+  if (sums_by_warps(queue, p.type)) copy_images(p, product, loads, room_on(queue), copies);
+  if (copies.bytes() > 0) product = product_of(p, filters);
 
-  const Packing packing{place_of(filters), place_of(packed), p.groups,     rows, pitch,
-                        channels,          p.down.taps,      p.across.taps};
-  const Index groups =
-      p.groups * divide_up(pitch, PACKED_ROWS) * divide_up(channels, group_size / PACKED_ROWS);
-  const Kernels& kernels =
-      queue.kernels({.recipe = &pack_recipe(), .type = p.type, .constants = {group_size}});
-  queue.launch(kernels[0], {groups, group_size, true}, packing, filters.handle, scratch);
-  plan.launch(queue, product, {scratch, bytes});
-}
-
-void run_directly(GpuQueue& queue, const Windowing& p) {
-  const Filters f = filters_of(p);
-  const bool is_forward = p.pass == WindowPass::forward;
-  const Index rows = is_forward ? p.group_outputs : p.group_inputs;
-  const Index strides =
-      rows | f.channel | (p.down.taps > 1 ? f.down : 0) | (p.across.taps > 1 ? f.across : 0);
-  const bool has_vectors =
-      f.row == 1 && is_aligned(queue, {f.handle, f.offset, strides * size_of(p.type)}, 16);
-  if (p.pass == WindowPass::weight_gradient || has_vectors)
-    return run_in_place(queue, product_of(p, f));
-  run_packed(queue, p, f, rows, is_forward ? p.group_inputs : p.group_outputs);
+  const ProductPlan plan{queue, product, copies_weights ? vector : 1};
+  const Index bytes = copies.bytes() + plan.partial_bytes();
+  void* const scratch = bytes > 0 ? queue.scratch(bytes) : nullptr;
+  if (!product.factor_handle) product.factor_handle = scratch;
+  if (!product.windows_handle) product.windows_handle = scratch;
+  copies.launch(queue, scratch);
+  plan.launch(queue, product, {scratch, copies.bytes()});
 }
 
 }  // namespace
@@ -70,7 +71,12 @@ bool try_convolution_by_products(GpuQueue& queue, const detail::Windowing& windo
   if (!detail::convolution::is_product(windowing) ||
       info.max_group_size < convolution::group_size || info.shared_memory_bytes < (32 << 10))
     return false;
-  if (!convolution::try_winograd(queue, windowing)) convolution::run_directly(queue, windowing);
+  const Index room = convolution::room_on(queue);
+  if (convolution::suits_winograd(queue, windowing, room)) {
+    convolution::run_winograd(queue, windowing, room);
+  } else {
+    convolution::run_implicitly(queue, windowing);
+  }
   return true;
 }
 

@@ -17,8 +17,8 @@ using detail::divide_up;
 // Few sizes, so that a model needs few programs.
 constexpr std::array f32_sizes{
     TileSize{{128, 64}, {8, 8}, 16, 3}, TileSize{{64, 64}, {8, 4}, 16, 5},
-    TileSize{{32, 128}, {8, 4}, 16, 5}, TileSize{{8, 128}, {4, 2}, 16, 8},
-    TileSize{{32, 32}, {4, 8}, 32, 5}};
+    TileSize{{32, 128}, {8, 4}, 16, 5}, TileSize{{16, 128}, {4, 4}, 16, 8},
+    TileSize{{8, 128}, {4, 2}, 16, 8},  TileSize{{32, 32}, {4, 8}, 32, 5}};
 constexpr std::array f64_sizes{TileSize{{64, 64}, {4, 8}, 8, 3}, TileSize{{16, 128}, {4, 4}, 8, 4},
                                TileSize{{32, 32}, {4, 4}, 16, 4}};
 constexpr std::array warp_sizes{
@@ -89,38 +89,47 @@ Index tiles_of(const Product& p, const TileSize& size) {
 
 }  // namespace
 
-ProductPlan::ProductPlan(const GpuQueue& queue, const Product& p, Index row_padding)
-    : sums_by_warps_{size_of(p.type) == 2 && nvidia_generation(queue.device()) >= 8},
-      value_bytes_{static_cast<int>(size_of(compute_type(p.type)))},
-      stores_down_{result_runs_down(p)} {
+std::array<TileLoads, 2> loads_of(const GpuQueue& queue, const Product& p, Index row_padding) {
+  std::array<TileLoads, 2> sides{};
   const Phase& first = p.first_phase;
   const bool factor_reads_depth = factor_runs_along_terms(p);
   const Index rows = p.factor.row == 1 ? detail::round_up(p.rows, row_padding) : 1;
   const Index factor_runs = factor_reads_depth
                                 ? run_along(p.terms, &Move::other, false) | p.factor.row
                                 : rows | run_across(p.terms, &Move::other);
-  sides_[0] = {factor_reads_depth, vector_width(queue, p, p.factor_handle, p.factor,
-                                                factor_runs | first.factor |
-                                                    phase_strides(p, &Phasing::weight_stride))};
+  sides[0] = {factor_reads_depth,
+              vector_width(queue, p, p.factor_handle, p.factor,
+                           factor_runs | first.factor | phase_strides(p, &Phasing::weight_stride))};
 
   const bool reads_depth = windows_run_along_terms(p);
   const Index windows_runs = run_along(reads_depth ? p.terms : p.columns, &Move::windows, true) |
                              run_across(reads_depth ? p.columns : p.terms, &Move::windows);
-  sides_[1] = {reads_depth, vector_width(queue, p, p.windows_handle, p.windows,
-                                         windows_runs | first.origin.windows |
-                                             phase_strides(p, &Phasing::y_stride))};
+  sides[1] = {reads_depth, vector_width(queue, p, p.windows_handle, p.windows,
+                                        windows_runs | first.origin.windows |
+                                            phase_strides(p, &Phasing::y_stride))};
   // Only the channels are whole in every phase.
   if (p.phases > 1) {
     const auto channels = static_cast<int>(std::gcd<Index>(p.terms.extents[0], 16));
-    if (factor_reads_depth) sides_[0].width = std::min(sides_[0].width, channels);
-    sides_[1].width = reads_depth ? std::min(sides_[1].width, channels) : 1;
+    if (factor_reads_depth) sides[0].width = std::min(sides[0].width, channels);
+    sides[1].width = reads_depth ? std::min(sides[1].width, channels) : 1;
   }
+  return sides;
+}
 
+bool sums_by_warps(const GpuQueue& queue, Type type) {
+  return size_of(type) == 2 && nvidia_generation(queue.device()) >= 8;
+}
+
+ProductPlan::ProductPlan(const GpuQueue& queue, const Product& p, Index row_padding)
+    : sums_by_warps_{sums_by_warps(queue, p.type)},
+      value_bytes_{static_cast<int>(size_of(compute_type(p.type)))},
+      sides_{loads_of(queue, p, row_padding)},
+      stores_down_{result_runs_down(p)} {
   const Index result_runs =
       stores_down_ ? (p.result.row == 1 ? p.rows : 1) | run_across(p.columns, &Move::other)
                    : (p.phases > 1 ? 1 : run_along(p.columns, &Move::other, false)) | p.result.row;
   stores_vectors_ = vector_width(queue, p, p.result_handle, p.result,
-                                 result_runs | first.origin.other |
+                                 result_runs | p.first_phase.origin.other |
                                      phase_strides(p, &Phasing::x_stride)) >= 16 / value_bytes_;
   choose_tiles(queue, p);
 }
@@ -152,6 +161,8 @@ void ProductPlan::choose_tiles(const GpuQueue& queue, const Product& p) {
   if (sums_by_warps_) sizes = warp_sizes;
   double least = INFINITY;
   for (TileSize size : sizes) {
+    // The estimate leaves out that thin tiles wait for their loads.
+    if (size.lines[0] < std::min<Index>(p.rows, 32)) continue;
     // The registers that fetch single elements leave room for fewer groups.
     if (sums_by_warps_ && size.lines[0] == 128 && std::min(sides_[0].width, sides_[1].width) == 1)
       --size.occupancy;
@@ -194,7 +205,11 @@ Variant ProductPlan::variant_of(const GpuQueue& queue, const Product& p) const {
   std::array<int, 2> sizes{};
   for (int side = 0; side < 2; ++side) {
     const int lines = size_.lines[side];
-    along_depth[side] = sums_by_warps_ && sides_[side].reads_depth;
+    // Runs along the terms are turned as they are loaded, which saves registers and their bank
+    // conflicts. Only a tile that is sliced, and so has little arithmetic, gains by not turning
+    // them.
+    along_depth[side] =
+        sides_[side].reads_depth && (sums_by_warps_ || (slices > 1 && sides_[side].width > 1));
     pitches[side] = (along_depth[side] ? size_.depth : lines) + vector;
     sizes[side] = pitches[side] * (along_depth[side] ? lines : size_.depth);
   }
@@ -241,8 +256,8 @@ void ProductPlan::launch(GpuQueue& queue, const Product& p, detail::Address part
       std::max(sums / (8 * queue.device().info().compute_units), 4 * group_size / splits_), 8,
       group_size);
   const auto shift = static_cast<int>(detail::log2_floor(in_group));
-  queue.launch(kernels[1], {sums >> shift, group_size, true}, numbers, grid, shift, p.bias_handle,
-               p.result_handle, partials.handle);
+  queue.launch(kernels[1], {sums >> shift, group_size, true}, numbers, grid, shift, p.result_handle,
+               partials.handle);
 }
 
 }  // namespace headrace::gpu::convolution

@@ -13,11 +13,23 @@ struct TileSize {
   int occupancy;
 };
 
+/// How a side's vectors are loaded.
+struct TileLoads {
+  bool reads_depth;
+  int width;
+};
+
+/// Of the factor and the windows. The factor's rows may be read up to the next multiple of
+/// `row_padding`. Of the product's handles, only the alignment counts.
+std::array<TileLoads, 2> loads_of(const GpuQueue& queue, const Product& product, Index row_padding);
+
+/// Whether NVIDIA's matrix instructions multiply this type.
+bool sums_by_warps(const GpuQueue& queue, Type type);
+
 class ProductPlan {
  public:
-  /// The factor's rows may be read up to the next multiple of `row_padding`. Of the product's
-  /// handles, only the alignment counts.
-  ProductPlan(const GpuQueue& queue, const Product& product, Index row_padding = 1);
+  /// As for loads_of.
+  ProductPlan(const GpuQueue& queue, const Product& product, Index row_padding);
 
   Index partial_bytes() const;
 
@@ -25,11 +37,6 @@ class ProductPlan {
   void launch(GpuQueue& queue, const Product& product, detail::Address partials) const;
 
  private:
-  struct Side {
-    bool reads_depth;
-    int width;
-  };
-
   void choose_tiles(const GpuQueue& queue, const Product& product);
   double cycles_for(const DeviceInfo& info, const Product& product, const TileSize& size,
                     Index splits) const;
@@ -37,7 +44,7 @@ class ProductPlan {
 
   bool sums_by_warps_;
   int value_bytes_;
-  std::array<Side, 2> sides_{};
+  std::array<TileLoads, 2> sides_;
   bool stores_down_;
   bool stores_vectors_;
   TileSize size_{};

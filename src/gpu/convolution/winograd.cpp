@@ -20,8 +20,6 @@ using detail::WindowPass;
 
 constexpr Index points = 36;
 constexpr Index point_bytes = points * sizeof(float);
-constexpr Index most_chunk_bytes = 256 << 20;
-constexpr Index most_filter_bytes = 160 << 20;
 
 enum Transform { of_patches, of_tiles, to_tiles, of_filters, to_filters };
 
@@ -70,19 +68,19 @@ struct Axis {
 
 class Winograd {
  public:
-  Winograd(GpuQueue& queue, const Windowing& p)
-      : queue_{queue},
-        p_{p},
+  Winograd(const Windowing& p, Index chunk_bytes)
+      : p_{p},
+        chunk_bytes_{chunk_bytes},
         is_reversed_{p.pass == WindowPass::input_gradient},
         patches_{is_reversed_ ? side_of_y() : side_of_x()},
         tiles_{is_reversed_ ? side_of_x() : side_of_y()},
         tile_count_{p.images * divide_up(tiles_.height, 4) * divide_up(tiles_.width, 4)} {}
 
   /// Costs are in the time of a multiplication in the product.
-  bool pays() const {
+  bool pays(const GpuQueue& queue) const {
     const auto real = [](Index value) { return static_cast<double>(value); };
-    const double units = real(queue_.device().info().compute_units);
-    const double gb_per_s = queue_.device().dialect().memory_gb_per_s;
+    const double units = real(queue.device().info().compute_units);
+    const double gb_per_s = queue.device().dialect().memory_gb_per_s;
     const double move = gb_per_s > 0 ? 800 * units / gb_per_s : 32;  // of one element
     const double pairs = real(p_.groups * p_.group_inputs * p_.group_outputs);
     const double channels = real(p_.groups * (p_.group_inputs + p_.group_outputs));
@@ -95,14 +93,14 @@ class Winograd {
                        std::abs(side.images.column)}) < 1 << 26;
     };
     return product + transforms + 2e6 * units < direct &&
-           pairs * point_bytes <= most_filter_bytes &&
-           channels * point_bytes * 64 <= most_chunk_bytes && tile_count_ < 1 << 30 &&
+           pairs * point_bytes <= real(chunk_bytes_) &&
+           channels * point_bytes * 64 <= real(chunk_bytes_) && tile_count_ < 1 << 30 &&
            is_short(patches_) && is_short(tiles_);
   }
 
-  void run() const {
+  void run(GpuQueue& queue) const {
     const Index tile_bytes = point_bytes * p_.groups * (patches_.channels + tiles_.channels);
-    const Index chunks = divide_up(tile_count_, most_chunk_bytes / tile_bytes / 4 * 4);
+    const Index chunks = divide_up(tile_count_, chunk_bytes_ / tile_bytes / 4 * 4);
     const Index in_chunk = round_up(divide_up(tile_count_, chunks), 4);
     const bool writes_weights = p_.pass == WindowPass::weight_gradient;
     const Planes filters =
@@ -112,19 +110,19 @@ class Winograd {
     };
     const Planes all_patches = planes_for(patches_, end_of(filters), in_chunk);
     const Planes all_tiles = planes_for(tiles_, end_of(all_patches), in_chunk);
-    const ProductPlan plan{queue_, product_among(filters, all_patches, all_tiles, nullptr), 4};
-    void* const scratch = queue_.scratch(end_of(all_tiles) + plan.partial_bytes());
+    const ProductPlan plan{queue, product_among(filters, all_patches, all_tiles, nullptr), 4};
+    void* const scratch = queue.scratch(end_of(all_tiles) + plan.partial_bytes());
 
     const Images& result = writes_weights ? p_.weights : tiles_.images;
     const Kernels& kernels =
-        queue_.kernels({.recipe = &winograd_recipe(),
-                        .access = {.short_coordinates = true,
-                                   .policies = queue_.policies_for(std::array{result.policy})},
-                        .constants = {group_size}});
+        queue.kernels({.recipe = &winograd_recipe(),
+                       .access = {.short_coordinates = true,
+                                  .policies = queue.policies_for(std::array{result.policy})},
+                       .constants = {group_size}});
     const auto launch = [&](Transform transform, const auto& place, const Planes& planes,
                             const auto&... others) {
-      queue_.launch(kernels[transform], {divide_up(planes.threads, group_size), group_size, true},
-                    place, planes, others..., scratch);
+      queue.launch(kernels[transform], {divide_up(planes.threads, group_size), group_size, true},
+                   place, planes, others..., scratch);
     };
     if (!writes_weights) launch(of_filters, filter_place(), filters, p_.weights.handle);
     for (Index first = 0; first < tile_count_; first += in_chunk) {
@@ -132,15 +130,17 @@ class Winograd {
       Planes patches = all_patches;
       Planes tiles = all_tiles;
       patches.lines = tiles.lines = std::min(in_chunk, tile_count_ - first);
-      launch(of_patches, tiled(patches_, first), patches, patches_.images.handle);
-      if (writes_weights) launch(of_tiles, tiled(tiles_, first), tiles, tiles_.images.handle);
-      plan.launch(queue_, product_among(filters, all_patches, all_tiles, scratch),
+      launch(of_patches, tiled(queue, patches_, first), patches, patches_.images.handle);
+      if (writes_weights)
+        launch(of_tiles, tiled(queue, tiles_, first), tiles, tiles_.images.handle);
+      plan.launch(queue, product_among(filters, all_patches, all_tiles, scratch),
                   {scratch, end_of(all_tiles)});
       if (writes_weights) {
         launch(to_filters, filter_place(), filters, first > 0 ? 1 : 0, p_.weights.handle);
       } else {
         const RowPlace bias{p_.bias.offset, tiles_.channels * p_.bias.channel, p_.bias.channel};
-        launch(to_tiles, tiled(tiles_, first), tiles, bias, tiles_.images.handle, p_.bias.handle);
+        launch(to_tiles, tiled(queue, tiles_, first), tiles, bias, tiles_.images.handle,
+               p_.bias.handle);
       }
     }
   }
@@ -151,7 +151,8 @@ class Winograd {
 
   /// The input gradient is a convolution of y with the filters turned round.
   FilterPlace filter_place() const {
-    FilterPlace place = place_of(filters_of(p_));
+    const Filters f = filters_of(p_);
+    FilterPlace place{f.offset, f.member, f.row, f.channel, f.down, f.across};
     if (!is_reversed_) return place;
     place.offset += 2 * (place.down + place.across) * Index{sizeof(float)};
     place.down = -place.down;
@@ -159,7 +160,7 @@ class Winograd {
     return place;
   }
 
-  TiledImages tiled(const Side& side, Index first_tile) const {
+  TiledImages tiled(const GpuQueue& queue, const Side& side, Index first_tile) const {
     const Images& i = side.images;
     const auto start = [&](const detail::Sweep& sweep) {
       return &side == &tiles_ ? 0 : is_reversed_ ? sweep.padding - 2 : -sweep.padding;
@@ -177,7 +178,7 @@ class Winograd {
             .left = start(p_.across),
             .tiles = {radix_of(divide_up(tiles_.width, 4)), radix_of(divide_up(tiles_.height, 4))},
             .first_tile = first_tile,
-            .has_vectors = i.column == 1 && is_aligned(queue_, {i.handle, i.offset, strides}, 16)};
+            .has_vectors = i.column == 1 && is_aligned(queue, {i.handle, i.offset, strides}, 16)};
   }
 
   Product product_among(const Planes& filters, const Planes& patches, const Planes& tiles,
@@ -211,8 +212,8 @@ class Winograd {
     return product;
   }
 
-  GpuQueue& queue_;
   const Windowing& p_;
+  Index chunk_bytes_;
   bool is_reversed_;
   Side patches_;
   Side tiles_;
@@ -221,15 +222,16 @@ class Winograd {
 
 }  // namespace
 
-bool try_winograd(GpuQueue& queue, const Windowing& p) {
+bool suits_winograd(const GpuQueue& queue, const Windowing& p, Index chunk_bytes) {
   const auto suits = [](const detail::Sweep& sweep) {
     return sweep.taps == 3 && sweep.stride == 1 && sweep.dilation == 1;
   };
-  if (p.type != Type::f32 || !suits(p.down) || !suits(p.across)) return false;
-  const Winograd winograd{queue, p};
-  if (!winograd.pays()) return false;
-  winograd.run();
-  return true;
+  return p.type == Type::f32 && suits(p.down) && suits(p.across) &&
+         Winograd{p, chunk_bytes}.pays(queue);
+}
+
+void run_winograd(GpuQueue& queue, const Windowing& p, Index chunk_bytes) {
+  Winograd{p, chunk_bytes}.run(queue);
 }
 
 }  // namespace headrace::gpu::convolution

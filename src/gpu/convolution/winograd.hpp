@@ -7,8 +7,11 @@
 
 namespace headrace::gpu::convolution {
 
-/// Runs nothing and returns false, unless the filters are 3x3 in f32, with no stride or dilation,
-/// and the transforms should repay their traffic.
-bool try_winograd(GpuQueue& queue, const detail::Windowing& windowing);
+/// Whether the filters are 3x3 in f32, with no stride or dilation, and the transforms should repay
+/// their traffic. `chunk_bytes` bounds the transformed images that are in scratch at once.
+bool suits_winograd(const GpuQueue& queue, const detail::Windowing& windowing, Index chunk_bytes);
+
+/// For such filters, and chunks with room for 4 tiles.
+void run_winograd(GpuQueue& queue, const detail::Windowing& windowing, Index chunk_bytes);
 
 }  // namespace headrace::gpu::convolution

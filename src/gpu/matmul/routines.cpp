@@ -133,7 +133,13 @@ bool is_for_library(const GpuQueue& queue, const detail::MatrixProduct& product)
 void run_matrix_product(GpuQueue& queue, const detail::MatrixProduct& problem) {
   auto& stream = static_cast<driver::Stream&>(queue.stream());
   const auto in_library = [&](const detail::Gemm& gemm) {
-    return stream.multiply(gemm, [&](Index bytes) { return queue.scratch(bytes); });
+    // A batch with no single stride takes several calls. The tiles take one launch, which is faster
+    // if a call would not give each compute unit a large tile.
+    const bool is_small_part =
+        gemm.count < problem.batch.size() && size_of(problem.type) > 2 &&
+        Index{gemm.m} * gemm.n < queue.device().info().compute_units * 128 * 128 / gemm.count;
+    return !is_small_part &&
+           stream.multiply(gemm, [&](Index bytes) { return queue.scratch(bytes); });
   };
   if (!is_for_library(queue, problem) || !run_as_gemms(problem, in_library))
     run_tiled_product(queue, problem);
