@@ -44,7 +44,7 @@ class HEADRACE_API Composite {
 
 namespace runtime {
 
-/// Of the arrays that the device's pool has given out.
+/// Of the arrays that the device's pool has given out, and the current queue's scratch.
 struct MemoryUse {
   Index bytes;
   Index peak_bytes;  ///< since the last reset_peak_memory

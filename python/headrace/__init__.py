@@ -21,6 +21,7 @@ from . import (
     _host,
     _inspection,
     _methods,
+    _numerics,
     _nvrtc,
     _selection,
     _signatures,
@@ -252,6 +253,7 @@ from ._matrix import (
     symmetric,
     triangular,
 )
+from ._numerics import *  # noqa: F403
 from ._patterns import arange, diag, eye, identity, linspace, meshgrid, tril, triu
 from ._products import dot, inner, outer, tensordot, vdot, vecdot
 from ._selection import *  # noqa: F403
@@ -626,6 +628,7 @@ __all__ = [
 ]
 __all__ += _band_solves.__all__
 __all__ += _einsum.__all__
+__all__ += _numerics.__all__
 __all__ += _selection.__all__
 __all__ += _sorting.__all__
 __all__ += _windows.__all__

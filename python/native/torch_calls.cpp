@@ -78,6 +78,17 @@ nb::object call_on_arrays(nb::handle function, const nb::tuple& arguments, const
   return result;
 }
 
+/// Writes the function's result to its first argument. `write` does so if the two are not alike.
+void call_in_place(nb::handle write, nb::handle function, const nb::args& arguments,
+                   const nb::kwargs& keywords) {
+  const nb::object result = call_python_with(function, arguments, keywords);
+  const Tensor* const target = own_array(arguments[0]);
+  const Tensor* const value = own_array(result);
+  if (target && value && target->type() == value->type() && target->shape() == value->shape())
+    return target->assign(*value);
+  call_python(write, nb::object{arguments[0]}, result);
+}
+
 /// Whether the first is an Array of f32 or f64, and promotion would change none of them.
 bool need_no_promotion(const nb::tuple& operands) {
   const Tensor* const first = operands.empty() ? nullptr : own_array(operands[0]);
@@ -136,6 +147,7 @@ void bind_torch(nb::module_& module) {
   });
   module.def("need_no_promotion", need_no_promotion,
              nb::sig("def need_no_promotion(operands: tuple[object, ...], /) -> builtins.bool"));
+  module.def("call_in_place", call_in_place);
   module.def("storage_as", storage_as);
   module.def("memory_use", [](Device device) {
     const runtime::MemoryUse use = runtime::memory_use(device);

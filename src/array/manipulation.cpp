@@ -49,6 +49,22 @@ Tensor sources_of_padding(Padding mode, Index extent, std::pair<Index, Index> wi
   return minimum(phase, turn - phase);
 }
 
+/// Copies both borders of an axis from the elements between them, which are more than either.
+void copy_borders(const Tensor& padded, int axis, std::pair<Index, Index> width, Padding mode) {
+  const auto [first, after] = width;
+  const Index end = padded.shape()[axis] - after;
+  const Index skipped = mode == Padding::reflect ? 1 : 0;
+  const auto copy = [&](Index start, Index count, Index edge, Index wrapped, Index mirrored) {
+    if (count == 0) return;
+    padded.slice(start, count, 1, axis)
+        .assign(mode == Padding::edge   ? padded.slice(edge, 1, 1, axis)
+                : mode == Padding::wrap ? padded.slice(wrapped, count, 1, axis)
+                                        : padded.slice(mirrored, count, -1, axis));
+  };
+  copy(0, first, first, end - first, 2 * first - 1 + skipped);
+  copy(end, after, end - 1, first, end - 1 - skipped);
+}
+
 }  // namespace
 
 Extents broadcast_shapes(std::span<const Extents> shapes) {
@@ -243,8 +259,11 @@ Tensor pad(const Tensor& x, std::span<const std::pair<Index, Index>> widths, Pad
   if (std::ssize(widths) != x.rank())
     reject("pad", "there are widths for {} axes, but the array has {}", widths.size(), x.rank());
   Extents shape = x.shape();
+  // On the CPU a gather of every element takes five times as long as a copy.
+  bool copies = x.device().info().backend == Backend::cpu && x.size() >= 1 << 12;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const auto [before, after] = widths[axis];
+    copies = copies && std::max(before, after) < shape[axis];
     const detail::Checked extent = detail::Checked{before} + after + shape[axis];
     if (before < 0 || after < 0 || extent.overflowed)
       reject("pad", "the widths {} and {} are negative or too large", before, after);
@@ -253,7 +272,7 @@ Tensor pad(const Tensor& x, std::span<const std::pair<Index, Index>> widths, Pad
     shape[axis] = extent.value;
   }
   Recording recording;
-  if (mode != Padding::constant) {
+  if (mode != Padding::constant && !copies) {
     std::vector<Tensor> places;
     places.reserve(x.rank());
     for (int axis = 0; axis < x.rank(); ++axis)
@@ -263,11 +282,13 @@ Tensor pad(const Tensor& x, std::span<const std::pair<Index, Index>> widths, Pad
     return recording.finish(gather_grid(x, places));
   }
   const Tensor result = zeros(shape, {x.type(), x.device()});
-  result.assign(value);
+  if (mode == Padding::constant) result.assign(value);
   Tensor inside = result;
   for (int axis = 0; axis < x.rank(); ++axis)
     inside = inside.slice(widths[axis].first, x.shape()[axis], 1, axis);
   inside.assign(x);
+  for (int axis = 0; mode != Padding::constant && axis < x.rank(); ++axis)
+    copy_borders(result, axis, widths[axis], mode);
   return recording.finish(result);
 }
 

@@ -45,7 +45,11 @@ View borrow(const View& elements, std::shared_ptr<Lender> lender,
 
 Index idle_bytes(Device device) { return DeviceState::of(device).pool.idle_bytes(); }
 
-MemoryUse memory_use(Device device) { return DeviceState::of(device).pool.use(); }
+MemoryUse memory_use(Device device) {
+  const MemoryUse arrays = DeviceState::of(device).pool.use();
+  const Index scratch = current_queue(device).scratch_bytes();
+  return {arrays.bytes + scratch, arrays.peak_bytes + scratch};
+}
 
 void reset_peak_memory(Device device) { DeviceState::of(device).pool.reset_reported_peak(); }
 

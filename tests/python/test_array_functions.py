@@ -142,3 +142,11 @@ def test_a_pickle_of_version_1_opens():
     assert (x.tolist(), x.dtype, x.device) == ([[1, -2]], hr.int16, "cpu")
     with pytest.raises(ValueError, match="version 2"):
         pickle.loads(stored.replace(b"(I1\nV", b"(I2\nV"))
+
+
+@pytest.mark.parametrize("mode", ["edge", "reflect", "symmetric", "wrap"])
+@pytest.mark.parametrize("widths", [1, [(0, 2), (19, 0), (3, 69)], [(3, 0), (0, 0), (1, 1)]])
+def test_a_large_array_is_padded_as_in_numpy(mode, widths):
+    x = np.random.default_rng(1).random((3, 20, 70))
+    padded = hr.pad(hr.array(x, device="cpu"), widths, mode)
+    assert np.array_equal(padded.numpy(), np.pad(x, widths, mode))

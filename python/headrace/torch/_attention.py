@@ -1,5 +1,6 @@
 """scaled_dot_product_attention. Its backward pass computes the scores again."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -98,7 +99,25 @@ def _backward(
 
 
 _NAME = "scaled_dot_product_attention"
+_formula = aten.scaled_dot_product_attention.default.decompose
 _run_forward, _run_backward = on_arrays(_NAME, _forward), on_arrays(_NAME, _backward)
+
+
+def _differentiable_gradients(context: Any, gradient: Any) -> list[Any]:
+    """For a second derivative: the gradients of PyTorch's formula."""
+    (scale, dropout, is_causal), _ = context.state()
+    if dropout > 0:
+        raise NotImplementedError(
+            f"{_NAME} with dropout has a second derivative only under sdpa_kernel(SDPBackend.MATH)"
+        )
+    # One tensor may be several of the operands, and each use has its own gradient.
+    given = [x if x is None else x.view_as(x) for x in context.saved_tensors]
+    y = _formula(*given, dropout, is_causal, scale=scale)
+    needs = context.needs_input_grad[:4]
+    found = iter(
+        torch.autograd.grad(y, list(itertools.compress(given, needs)), gradient, True, True)
+    )
+    return [next(found) if is_needed else None for is_needed in needs]
 
 
 class _Attention(torch.autograd.Function):  # type: ignore[misc]
@@ -111,8 +130,9 @@ class _Attention(torch.autograd.Function):  # type: ignore[misc]
         return _run_forward(q, k, v, mask, lambda: (options, source))
 
     @staticmethod
-    @torch.autograd.function.once_differentiable  # type: ignore[misc]
     def backward(context: Any, gradient: Any) -> Any:
+        if torch.is_grad_enabled():
+            return *_differentiable_gradients(context, gradient), None
         wants_mask = context.needs_input_grad[3]
         return *_run_backward(gradient, *context.saved_tensors, wants_mask, context.state), None
 
@@ -138,10 +158,9 @@ def _attention(
         and 0 <= dropout <= 1
         and (mask is None or (mask.ndim <= q.ndim and not is_causal))
     )
-    # PyTorch's formula has the errors, and can be differentiated twice.
+    # PyTorch's formula has the errors, and the broadcasting.
     if not is_usual or not torch.backends.cuda.mem_efficient_sdp_enabled():
-        op = aten.scaled_dot_product_attention.default
-        return op.decompose(q, k, v, mask, dropout, is_causal, scale=scale)
+        return _formula(q, k, v, mask, dropout, is_causal, scale=scale)
     scale = q.shape[-1] ** -0.5 if scale is None else scale
     return _Attention.apply(q, k, v, mask, Options(scale, dropout, is_causal))
 

@@ -95,7 +95,7 @@ def synchronize(device: Any = None) -> None:
 
 
 def memory_allocated(device: Any = None) -> int:
-    """The bytes of the arrays that are stored now."""
+    """The bytes of the arrays that are stored now, and of the kernels' scratch."""
     return _core.memory_use(get_device(device))[0]
 
 

@@ -1,5 +1,6 @@
 """The operators on lists of tensors, which optimisers and gradient clipping call."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -33,7 +34,11 @@ def _rows(args: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
 
 
 def _for_each(function: Function) -> Function:
-    return lambda *args, **options: [function(*row, **options) for row in _rows(args)]
+    def call(*args: Any, **options: Any) -> list[Any]:
+        each = functools.partial(function, **options) if options else function
+        return list(itertools.starmap(each, _rows(args)))
+
+    return call
 
 
 def _writing(kernel: Function) -> Function:

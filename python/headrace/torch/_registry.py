@@ -120,7 +120,7 @@ def write(target: Array, value: Array) -> None:
 
 
 def in_place(function: Function) -> Function:
-    return lambda x, *args, **options: write(x, function(x, *args, **options))
+    return functools.partial(_core.call_in_place, write, function)
 
 
 def returning_self(kernel: Function) -> Function:

@@ -11,15 +11,14 @@ from .. import _core
 from .._core import Array
 from ._memory import memory_format_of
 from ._registry import of_arrays
-from ._types import cast, widened
+from ._types import REALS, cast, require_one_type, widened
 
 Numbers = Sequence[int]
 
 
-def _require_one_type(*arrays: Array | None) -> None:
-    types = [x.dtype.name for x in arrays if x is not None]
-    if len(set(types)) > 1:
-        raise TypeError(f"the input, weight and bias should have the same type, not {types}")
+def _require_real(x: Array) -> None:
+    if x.dtype not in REALS:
+        raise NotImplementedError(f"the device headrace has no convolution or pooling of {x.dtype}")
 
 
 def _is_channels_last(*arrays: Array) -> bool:
@@ -38,7 +37,8 @@ def _convolution(
     output_padding: Numbers,
     groups: int,
 ) -> Any:
-    _require_one_type(x, weights, bias)
+    require_one_type(x, weights, bias)
+    _require_real(x)
     options: Any = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
     options["channels_last"] = _is_channels_last(x, weights)
     if is_transposed:
@@ -75,6 +75,9 @@ def _convolution_backward(
             of_x = hr.convolve_input_gradient(gradient, weights, x.shape, **own)
     if wanted[1]:
         small, large = (x, gradient) if is_transposed else (gradient, x)
+        if is_transposed and max(output_padding) >= min(stride):
+            added = [(0, output_padding[k] // stride[k]) for k in (0, -1)]
+            small = hr.pad(x, [(0, 0), (0, 0), *added[: x.ndim - 2]])
         options["channels_last"] = _is_channels_last(weights)
         of_weights = hr.convolve_weight_gradient(small, large, weights.shape, **options)
     return of_x, of_weights, of_bias
@@ -82,6 +85,7 @@ def _convolution_backward(
 
 def _batch(x: Array) -> Array:
     """One image may lack the axis of the batch."""
+    _require_real(x)
     if x.ndim not in (3, 4):
         raise ValueError(f"the input must have 3 or 4 dimensions, not {x.ndim}")
     return x if x.ndim == 4 else x[None]

@@ -96,6 +96,16 @@ def test_attention_in_blocks_matches_the_cpus(on, kind, monkeypatch):
     assert_close(*results, check_device=False, rtol=1e-4, atol=1e-5)
 
 
+def test_a_gradient_penalty_passes_through_attention(on_cpu):
+    given, results = torch.randn(2, 5, 3), []
+    for device in on_cpu, "cpu":
+        x = given.to(device, copy=True).requires_grad_()
+        y = nn.functional.scaled_dot_product_attention(x, x, x, is_causal=True)
+        torch.autograd.grad(y.sum(), x, create_graph=True)[0].square().sum().backward()
+        results.append(x.grad)
+    assert_close(*results, check_device=False, rtol=1e-4, atol=1e-5)
+
+
 def test_attentions_gradient_uses_the_dropout_of_its_result(on):
     q, k = torch.randn(2, 1, 8, 4, device=on)
     v = torch.eye(8).to(on)[None].requires_grad_()
