@@ -34,9 +34,6 @@ typedef struct {
   int channels_first;  // neighbouring threads have neighbouring channels, and not columns
 } DirectArguments;
 
-// What neighbouring threads of tiles.cl have, and what one load brings.
-enum { LAYOUT_CHANNELS, LAYOUT_COLUMNS, LAYOUT_COLUMN_VECTORS };
-
 // n / value is high_product(2 * n, multiplier) >> shift, for any n under 2^31.
 typedef struct {
   unsigned value;
@@ -44,23 +41,36 @@ typedef struct {
   unsigned shift;
 } Divisor;
 
-// As ImagePlace, for images of under 2 GiB.
+// As ImagePlace, for planes that span under 2 GiB.
 typedef struct {
   Index offset;
   Index image;
-  int channel;
+  Index channel;
+  Index bytes;  // from the first element to the end of the last, if no stride is negative
   int row;
   int column;
-  int unused;
-} ShortPlace;
+  int rows;
+  int columns;
+} PlanePlace;
 
+// A group has `bundles` bundles of channels, and `members` threads for each. The work of a bundle
+// is a list of items, of which a group takes one slice, in `steps` steps. An item is a tile of one
+// image, or for a staged kernel a box of tiles.
 typedef struct {
-  ShortPlace x, y;
-  Divisor bundles;  // of channels
-  Divisor tiles_down, tiles_across;
-  unsigned tiles;  // in all
-  int input_rows, input_columns;
-  int output_rows, output_columns;
+  PlanePlace x, y;  // as they are read
+  PlanePlace written, indices;
+  ImagePlace weights, bias;
+  Divisor blocks;      // the groups that share a slice
+  Divisor neighbours;  // whichever of `bundles` and `members` runs along a warp
+  Divisor items_down, items_across;
+  Divisor box_across;
+  int box_down;
+  int bundles, members;
+  int all_bundles;
+  unsigned items;
+  int steps;
   int counts_padding;
-  int unused;
 } TileArguments;
+
+// The bytes of a cache line. A copy in local memory keeps its place within one.
+enum { LINE_BYTES = 128 };

@@ -14,7 +14,7 @@ FUNCTION Value pool_pair(int fold, Value a, Value b) {
 }
 
 // PyTorch's rule: of equal elements the first is a window's largest, and of NaNs the last.
-FUNCTION bool replaces(Value later, Value largest) { return later > largest || later != later; }
+FUNCTION bool replaces(Value later, Value largest) { return (later > largest) | (later != later); }
 
 enum { WEIGHTS_POLICY = POLICY_OF(0), BIAS_POLICY = POLICY_OF(3) };
 

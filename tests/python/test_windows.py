@@ -138,8 +138,48 @@ def test_random_cases_are_pytorchs(device, check):
     torch.manual_seed(1)
     choose = random.Random(1).choice
     # An emulated device takes a second to compile each case.
-    for _ in range(2 if device.backend == "opencl" else 120):
+    for _ in range(1 if device.backend == "opencl" else 120):
         check(device, choose)
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "channels_last", "window", "stride"),
+    [
+        ((3, 5, 90, 53), torch.float32, False, (2, 2), (1, 1)),
+        ((3, 2, 40, 48), torch.float16, False, (3, 2), (2, 2)),
+        ((3, 70, 20, 9), torch.bfloat16, True, (2, 3), (1, 1)),
+        ((2, 3, 9001), torch.float32, False, (4,), (1,)),
+    ],
+)
+def test_depthwise_layers_take_several_groups_and_steps(
+    device, shape, dtype, channels_last, window, stride
+):
+    filters = (shape[1], 1, *window)
+    check_convolution(
+        device,
+        shape,
+        dtype,
+        channels_last,
+        filters,
+        device.backend != "opencl",
+        stride=stride,
+        padding=1,
+        groups=shape[1],
+    )
+
+
+def test_operands_of_different_layouts_are_mixed(device):
+    x, gradient = torch.randn(2, 8, 130, 130), randoms((2, 8, 65, 65), torch.float32, True)
+    wide = exact(x)
+    (expected,) = torch.autograd.grad(F.max_pool2d(wide, 2), wide, gradient.double())
+    assert_close(hr.max_pool_gradient(on(device, gradient), on(device, x), 2), expected, "")
+
+
+def test_a_dilated_window_may_miss_the_image(device):
+    x = hr.ones((1, 1, 1), dtype=hr.float32, device=device)
+    y, indices = hr.max_pool_with_indices(x, 2, padding=1, dilation=2)
+    assert (y.item(), indices.item()) == (-np.inf, 1)
+    assert hr.max_pool_gradient(x, x, 2, padding=1, dilation=2).item() == 0
 
 
 @pytest.mark.parametrize(

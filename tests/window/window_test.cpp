@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <random>
 
@@ -148,14 +149,28 @@ void call(Queue& queue, const WindowCase& c, const View& x, const View& weights,
   }
 }
 
+Four y_shape_of(const WindowCase& c) {
+  return {c.shape[0], c.shape[1] / c.group_inputs * c.group_outputs,
+          outputs_along(c.shape[2], (c.window.height - 1) * c.dilation.height + 1, c.stride.height,
+                        c.padding.height, c.ceil_mode),
+          outputs_along(c.shape[3], (c.window.width - 1) * c.dilation.width + 1, c.stride.width,
+                        c.padding.width, c.ceil_mode)};
+}
+
 /// Describes the first wrong or stray element; else is empty.
+std::string fault_in(TestImages& written, const WindowCase& c) {
+  const long double rounding = c.type == Type::f16 ? 0x1p-11 : c.type == Type::bf16 ? 0x1p-8 : 0;
+  const std::string fault = written.buffer().first_fault(rounding + 2e-6);
+  return fault.empty()
+             ? fault
+             : fmt::format("operation {}, {} {}, window {} x {}: {}", static_cast<int>(c.operation),
+                           name_of(c.type), detail::to_string(Extents{c.shape}), c.window.height,
+                           c.window.width, fault);
+}
+
 std::string fault_of(Queue& queue, const WindowCase& c) {
-  const Index channels = c.shape[1] / c.group_inputs * c.group_outputs;
-  const Four y_shape{c.shape[0], channels,
-                     outputs_along(c.shape[2], (c.window.height - 1) * c.dilation.height + 1,
-                                   c.stride.height, c.padding.height, c.ceil_mode),
-                     outputs_along(c.shape[3], (c.window.width - 1) * c.dilation.width + 1,
-                                   c.stride.width, c.padding.width, c.ceil_mode)};
+  const Four y_shape = y_shape_of(c);
+  const Index channels = y_shape[1];
   TestImages x{queue, c.type, c.shape, c.x};
   TestImages y{queue, c.type, y_shape, c.y};
   TestImages weights{
@@ -172,13 +187,64 @@ std::string fault_of(Queue& queue, const WindowCase& c) {
   call(queue, c, x.upload(c.axes), weights.upload(c.axes),
        {biases.memory(), c.type, biases.byte_offset(), {channels}, {biases.strides()[1]}},
        y.upload(c.axes));
-  const long double rounding = c.type == Type::f16 ? 0x1p-11 : c.type == Type::bf16 ? 0x1p-8 : 0;
-  const std::string fault = y.buffer().first_fault(rounding + 2e-6);
-  return fault.empty()
-             ? fault
-             : fmt::format("operation {}, {} {}, window {} x {}: {}", static_cast<int>(c.operation),
-                           name_of(c.type), detail::to_string(Extents{c.shape}), c.window.height,
-                           c.window.width, fault);
+  return fault_in(y, c);
+}
+
+/// The places in x, and in a filter, of the taps of one of y's elements that meet the image.
+std::vector<std::pair<Four, Four>> taps_of(const WindowCase& c, const Four& at) {
+  std::vector<std::pair<Four, Four>> taps;
+  for_each_index({1, c.group_inputs, c.window.height, c.window.width}, [&](const Four& tap) {
+    const Four input{at[0], at[1] / c.group_outputs * c.group_inputs + tap[1],
+                     at[2] * c.stride.height + tap[2] * c.dilation.height - c.padding.height,
+                     at[3] * c.stride.width + tap[3] * c.dilation.width - c.padding.width};
+    if (input[2] >= 0 && input[2] < c.shape[2] && input[3] >= 0 && input[3] < c.shape[3])
+      taps.emplace_back(input, Four{at[1], tap[1], tap[2], tap[3]});
+  });
+  return taps;
+}
+
+/// An average must not count its padding.
+std::string gradient_fault_of(Queue& queue, const WindowCase& c) {
+  const Four y_shape = y_shape_of(c);
+  const Four filters{y_shape[1], c.group_inputs, c.window.height, c.window.width};
+  TestImages x{queue, c.type, c.shape, c.x}, x_gradient{queue, c.type, c.shape, c.x};
+  TestImages weights{queue, c.type, filters, c.x}, weights_gradient{queue, c.type, filters, c.y};
+  TestImages gradient{queue, c.type, y_shape, c.y};
+  std::mt19937_64 random{static_cast<std::uint64_t>(c.shape[2] * 1000 + c.shape[3])};
+  for (TestImages* input : {&x, &weights, &gradient}) input->fill(random);
+  std::map<Four, Expected> of_x, of_weights;
+  const auto add = [](Expected& sum, long double term) {
+    sum.value += term;
+    sum.scale += std::abs(term);
+  };
+  for_each_index(y_shape, [&](const Four& at) {
+    const auto taps = taps_of(c, at);
+    if (c.operation == Operation::max) {
+      const auto value = [&](const auto& tap) { return x[tap.first]; };
+      return add(of_x[std::ranges::max_element(taps, {}, value)->first], gradient[at]);
+    }
+    for (const auto& [input, weight] : taps) {
+      const bool averages = c.operation == Operation::average;
+      add(of_x[input], gradient[at] * (averages ? 1.L / taps.size() : weights[weight]));
+      add(of_weights[weight], gradient[at] * x[input]);
+    }
+  });
+  for_each_index(c.shape, [&](const Four& i) { x_gradient.buffer().expect(x.place(i), of_x[i]); });
+  const PoolOptions pool{c.window, c.stride, c.padding, c.ceil_mode, false, c.axes};
+  const View given = gradient.upload(c.axes);
+  const View written = x_gradient.upload(c.axes);
+  if (c.operation == Operation::convolution) {
+    for_each_index(filters, [&](const Four& i) {
+      weights_gradient.buffer().expect(weights_gradient.place(i), of_weights[i]);
+    });
+    convolve_gradients(queue, given, x.upload(c.axes), weights.upload(c.axes), written,
+                       weights_gradient.upload(c.axes),
+                       {c.stride, c.padding, c.dilation, c.shape[1] / c.group_inputs, {}, c.axes});
+    return fault_in(x_gradient, c) + fault_in(weights_gradient, c);
+  }
+  c.operation == Operation::max ? max_pool_gradient(queue, given, x.upload(c.axes), written, pool)
+                                : average_pool_gradient(queue, given, written, pool);
+  return fault_in(x_gradient, c);
 }
 
 Placement any_placement() {
@@ -224,7 +290,7 @@ class Windows : public OnDevice {
 
   /// An emulated device takes a second to compile a program, and each small window has its own.
   bool is_emulated() { return info().backend == Backend::opencl && coverage().types.size() < 4; }
-  int cases() { return info().backend == Backend::cpu ? 300 : is_emulated() ? 20 : 50; }
+  int cases() { return info().backend == Backend::cpu ? 300 : is_emulated() ? 6 : 50; }
   std::vector<Type> types() {
     if (is_emulated()) return {Type::f32};
     return {Type::f32, Type::f16, Type::bf16};
@@ -236,7 +302,7 @@ TEST_P(Windows, PoolingMatchesItsDefinition) {
   check_property(cases(), [&] {
     WindowCase c = any_images(any_bool() ? Operation::max : Operation::average, types());
     c.window =
-        is_emulated() ? HeightWidth{any_from(1, 9), 8} : any_pair({1, 2, 2, 3, 3, 3, 4, 5, 7, 9});
+        is_emulated() ? HeightWidth{any_from(7, 9), 8} : any_pair({1, 2, 2, 3, 3, 3, 4, 5, 7, 9});
     c.stride = any_pair({1, 1, 2, 2, 2, 3, 4});
     c.padding = {any_from(0, c.window.height / 2), any_from(0, c.window.width / 2)};
     c.ceil_mode = any_bool();
@@ -281,9 +347,48 @@ TEST_P(Windows, SmallCasesReachEveryKernelAndLayout) {
            {convolution, Type::f32, {2, 3, 10, 12}, 3, 1, 2, planar, planar, nchw, false, true, 2},
            {convolution, Type::f16, {1, 2, 3, 7}, 3, 1, 1},
            {convolution, Type::bf16, {2, 8, 9, 7}, 3, 1, 1, interleaved},
-           {convolution, Type::bf16, {1, 2, 9, 9}, {2, 8}, 2, 3}}) {
+           {convolution, Type::bf16, {1, 2, 9, 9}, {7, 8}, 2, 3}}) {
     EXPECT_EQ(fault_of(queue(), c), "");
   }
+}
+
+TEST_P(Windows, GradientsMatchTheirDefinitions) {
+  if (is_emulated()) {
+    // Each kernel once. The shift puts the ends of the arrays inside vectors.
+    using enum Operation;
+    constexpr Placement shifted{planar.order, {1, 1, 1, 1}, 1};
+    for (const WindowCase& c :
+         std::vector<WindowCase>{{convolution, Type::bf16, {3, 40, 5, 5}, 3, 2, 1, shifted},
+                                 {convolution, Type::f32, {2, 3, 5, 6}, {2, 3}, 1, 1, interleaved},
+                                 {max, Type::f32, {1, 2, 6, 8}, 2, 2},
+                                 {max, Type::f32, {1, 2, 9, 9}, 8, 1, 1}}) {
+      EXPECT_EQ(gradient_fault_of(queue(), c), "");
+    }
+    return;
+  }
+  check_property(cases(), [&] {
+    using enum Operation;
+    WindowCase c = any_images(any_of<Operation>({max, average, convolution, convolution}), types());
+    c.window = any_pair({1, 2, 3, 3, 3, 5, 8});
+    c.stride = any_pair({1, 1, 2, 2, 3});
+    const Index share = c.operation == convolution ? 1 : 2;
+    c.padding = {any_from(0, c.window.height / share), any_from(0, c.window.width / share)};
+    c.ceil_mode = c.operation != convolution && any_bool();
+    if (c.operation == convolution) c.dilation = any_pair({1, 1, 1, 2});
+    RC_ASSERT(gradient_fault_of(queue(), with_room(c)) == "");
+  });
+}
+
+TEST(CpuWindows, LanesAreCutIntoBlocksAndTilesInEveryInstructionSet) {
+  using enum Operation;
+  for_each_instruction_set([](Queue& queue) {
+    for (const WindowCase& c : std::vector<WindowCase>{
+             {max, Type::f16, {1, 17, 19, 261}, 3, 2, 1},
+             {average, Type::f32, {1, 20, 4, 71}, {3, 2}, {2, 1}, 1, interleaved},
+             {convolution, Type::bf16, {1, 260, 9, 10}, {2, 3}, 1, 1, interleaved}}) {
+      EXPECT_EQ(gradient_fault_of(queue, c), "");
+    }
+  });
 }
 
 TEST(CpuWindows, LinesAreCutIntoSpansAndBandsInEveryInstructionSet) {

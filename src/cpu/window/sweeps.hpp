@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "core/index_math.hpp"
 #include "cpu/operands.hpp"
 #include "cpu/range.hpp"
 #include "problems/window.hpp"
@@ -26,6 +27,12 @@ inline Index divisor_along(const detail::Sweep& sweep, Index output, bool counts
   const Index start = output * sweep.stride - sweep.padding;
   const Index margin = counts_padding ? sweep.padding : 0;
   return std::min(start + sweep.taps, sweep.inputs + margin) - std::max(start, -margin);
+}
+
+/// How far a window's first tap that is not leading padding lies from its start.
+inline Index past_padding(const detail::Sweep& sweep, Index output) {
+  return detail::round_up(std::max<Index>(sweep.padding - output * sweep.stride, 0),
+                          sweep.dilation);
 }
 
 template <class Stored>

@@ -1,118 +1,102 @@
 #include "gpu/window/tiles.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/index_math.hpp"
-#include "gpu/level2/arguments.hpp"
 #include "gpu/window/arguments.hpp"
+#include "gpu/window/tile_plan.hpp"
 
 namespace headrace::gpu::window {
 namespace {
 
 using namespace detail;
 
-constexpr Index most_taps = 7;
-constexpr Index widest_span = 9;
-constexpr Index most_registers = 200;
-static_assert(3 * most_taps * most_taps <= most_registers, "a tile of one output must fit");
+const Recipe& new_tiles_recipe(std::string_view memory, std::string_view kernel) {
+  return *new Recipe{.files = {"window/arguments.h", "window/fold.h", memory, "window/patches.h",
+                               "window/tile_passes.h", "window/bundles.h", kernel},
+                     .kernels = {"compute_tiles"},
+                     .constants = {"FOLD",
+                                   "IS_FORWARD",
+                                   "WRITES_IMAGES",
+                                   "WRITES_INDICES",
+                                   "SUMS_WEIGHTS",
+                                   "HAS_ONE_DIVISOR",
+                                   "IS_INTERLEAVED",
+                                   "COLUMN_STEP",
+                                   "CHANNELS",
+                                   "X_RUN",
+                                   "Y_RUN",
+                                   "GROUP_SIZE",
+                                   "X_BYTES",
+                                   "Y_BYTES",
+                                   "WRITTEN_BYTES",
+                                   "OCCUPANCY",
+                                   "X_WIDTH",
+                                   "Y_WIDTH",
+                                   "TAPS_DOWN",
+                                   "STRIDE_DOWN",
+                                   "PADDING_DOWN",
+                                   "DILATION_DOWN",
+                                   "ROWS",
+                                   "X_ABOVE",
+                                   "X_ROWS",
+                                   "Y_ABOVE",
+                                   "Y_ROWS",
+                                   "TAPS_ACROSS",
+                                   "STRIDE_ACROSS",
+                                   "PADDING_ACROSS",
+                                   "DILATION_ACROSS",
+                                   "COLUMNS",
+                                   "X_LEFT",
+                                   "X_COLUMNS",
+                                   "Y_LEFT",
+                                   "Y_COLUMNS"}};
+}
 
-struct TilePolicy {
-  int layout;
-  int channels;
-  int rows;
-  int columns;
-  int group_size = 0;
-};
+const Recipe& tiles_recipe(bool is_staged) {
+  static const Recipe& plain = new_tiles_recipe("window/in_global.h", "window/tiles.cl");
+  static const Recipe& staged = new_tiles_recipe("window/in_local.h", "window/staged_tiles.cl");
+  return is_staged ? staged : plain;
+}
 
-const Recipe& tiles_recipe() {
-  static const Recipe& recipe = *new Recipe{
-      .files = {"window/arguments.h", "window/fold.h", "window/runs.h", "window/tiles.cl"},
-      .kernels = {"fold_tiles", "pack_filters"},
-      .constants = {"FOLD", "TAPS_DOWN", "TAPS_ACROSS", "STRIDE_DOWN", "STRIDE_ACROSS",
-                    "PADDING_DOWN", "PADDING_ACROSS", "DILATION", "OVERHANGS", "LAYOUT", "CHANNELS",
-                    "ROWS", "COLUMNS", "GROUP_SIZE"}};
+const Recipe& partials_recipe() {
+  static const Recipe& recipe =
+      *new Recipe{.files = {"window/arguments.h", "window/fold.h", "window/add_partials.cl"},
+                  .kernels = {"add_partials"},
+                  .constants = {"GROUP_SIZE"}};
   return recipe;
 }
 
-/// The kernel has one dilation for both directions.
-Index dilation_of(const Windowing& p) { return std::max(p.down.dilation, p.across.dilation); }
-
-bool is_small(const Sweep& sweep, Index dilation) {
-  return (sweep.dilation == dilation || sweep.taps == 1) &&
-         std::max(sweep.taps, sweep.stride) <= most_taps && span_of(sweep) <= widest_span &&
-         sweep.padding < span_of(sweep) && sweep.inputs < (1 << 30);
+/// Whether an average divides every window by its count of taps.
+bool has_one_divisor(const Sweep& sweep, bool counts_padding) {
+  return (counts_padding || sweep.padding == 0) &&
+         (sweep.outputs - 1) * sweep.stride + sweep.taps <= sweep.inputs + 2 * sweep.padding;
 }
 
-/// Whether an int holds the distance in bytes to any element of an image, or of its padding.
-bool is_short(const Images& images, const Windowing& p, Index rows, Index columns) {
-  const Checked reach = Checked{p.groups} * std::abs(images.channel) +
-                        Checked{rows + widest_span} * std::abs(images.row) +
-                        Checked{columns + widest_span} * std::abs(images.column);
-  return !reach.overflowed && reach.value < INT32_MAX / size_of(p.type);
-}
-
-bool overhangs(const Sweep& sweep) {
-  return (sweep.outputs - 1) * sweep.stride + span_of(sweep) > sweep.inputs + 2 * sweep.padding;
-}
-
-/// Whether runs of `count` elements are aligned, if `strides` or-ed together lead to them.
-bool has_runs(const GpuQueue& queue, const Images& images, Index strides, Type type, Index count) {
-  return is_aligned(queue, {images.handle, images.offset, strides * size_of(type)},
-                    std::min<Index>(count * size_of(type), 16));
-}
-
-bool has_channel_runs(const GpuQueue& queue, const Windowing& p, Index count) {
-  const auto has = [&](const Images& i) {
-    return i.channel == 1 && has_runs(queue, i, i.image | i.row | i.column, p.type, count);
+Variant variant_of(const GpuQueue& queue, const Windowing& p, const TiledPass& pass,
+                   const TilePlan& plan) {
+  Variant variant{.recipe = &tiles_recipe(plan.is_staged),
+                  .type = p.type,
+                  .access = {.policies = queue.policies_for(
+                                 std::array{p.weights.policy, pass.x.policy, pass.y.policy,
+                                            p.bias.policy, pass.written.policy})}};
+  const bool has_whole_rows = plan.is_staged && plan.across.tiles == 1;
+  std::size_t count = 0;
+  const auto add = [&](auto... values) {
+    ((variant.constants.at(count++) = static_cast<int>(values)), ...);
   };
-  return p.groups % count == 0 && has(p.x) && has(p.y);
-}
-
-bool has_column_runs(const GpuQueue& queue, const Windowing& p, Index count) {
-  const auto has = [&](const Images& i, Index length) {
-    return has_runs(queue, i, i.image | i.channel | i.row, p.type, length);
-  };
-  const Sweep& across = p.across;
-  return across.stride == power_of_two_below(across.stride) && across.outputs % count == 0 &&
-         across.outputs * across.stride <= across.inputs && has(p.x, count * across.stride) &&
-         has(p.y, count);
-}
-
-// The more that windows overlap, the more a large tile saves.
-TilePolicy planar_tile(const GpuQueue& queue, const Windowing& p) {
-  const Index block = 16 / size_of(p.type);
-  for (Index count = block / p.across.stride; count * p.across.stride > 1; count /= 2) {
-    if (!has_column_runs(queue, p, count)) continue;
-    const int rows = p.down.stride == 1 && (count < block || p.down.taps > 3) ? 8 : 4;
-    return {LAYOUT_COLUMN_VECTORS, 1, rows, static_cast<int>(count)};
+  add(p.fold, pass.is_forward, pass.written.handle != nullptr, pass.indices.handle != nullptr,
+      pass.weights_gradient.handle != nullptr,
+      p.fold == WindowFold::average && has_one_divisor(p.down, p.counts_padding) &&
+          has_one_divisor(p.across, p.counts_padding),
+      plan.is_interleaved, plan.column_step, plan.channels, plan.x_run, plan.y_run, plan.group_size,
+      plan.buffer_bytes[0], plan.buffer_bytes[1], plan.buffer_bytes[2], plan.occupancy,
+      has_whole_rows ? p.across.inputs : 0, has_whole_rows ? p.across.outputs : 0);
+  for (const auto& [sweep, side] : {std::pair{p.down, plan.down}, {p.across, plan.across}}) {
+    add(sweep.taps, sweep.stride, sweep.padding, sweep.dilation, side.length, side.x.before,
+        side.x.count, side.y.before, side.y.count);
   }
-  return {LAYOUT_COLUMNS, 1, p.down.stride == 1 ? 10 : 4, p.across.stride == 1 ? 2 : 1};
-}
-
-TilePolicy interleaved_tile(const GpuQueue& queue, const Windowing& p) {
-  const bool has_weights = p.fold == WindowFold::weighted_sum;
-  int channels = has_weights || p.type == Type::f32 ? 2 : 4;
-  while (channels > 1 && !has_channel_runs(queue, p, channels)) channels /= 2;
-  // One f32 channel for each thread stores few whole sectors, and a wide tile leaves too few
-  // threads.
-  const bool is_slim = p.across.stride > 1 || (has_weights && channels == 1 && p.type == Type::f32);
-  return {LAYOUT_CHANNELS, channels, p.down.stride == 1 || has_weights ? 4 : 2, is_slim ? 2 : 4};
-}
-
-/// A tile's side takes only a few values, so that few programs serve all sizes of image.
-int fitted(int length, Index outputs) {
-  return length <= outputs ? length : static_cast<int>(power_of_two_below(outputs));
-}
-
-/// About how many registers a thread needs for its inputs and its filter.
-Index registers_of(const Windowing& p, const TilePolicy& tile) {
-  const auto inputs = [](const Sweep& sweep, Index outputs) {
-    return std::min((outputs - 1) * sweep.stride + span_of(sweep), outputs * sweep.taps);
-  };
-  const Index pixels = inputs(p.down, tile.rows) * inputs(p.across, tile.columns);
-  const Index weights = p.fold == WindowFold::weighted_sum ? p.down.taps * p.across.taps : 0;
-  return pixels * divide_up(tile.channels * size_of(p.type), 4) + weights * tile.channels;
+  return variant;
 }
 
 Divisor divisor_of(Index value) {
@@ -122,87 +106,104 @@ Divisor divisor_of(Index value) {
           static_cast<unsigned>(shift)};
 }
 
-ShortPlace short_place_of(const Images& images, Type type) {
+PlanePlace plane_place_of(const Windowing& p, const Images& images, bool is_y, Type type) {
   const ImagePlace place = place_of(images, type);
-  return {place.offset,
-          place.image,
-          static_cast<int>(place.channel),
-          static_cast<int>(place.row),
-          static_cast<int>(place.column),
-          0};
+  const Index rows = is_y ? p.down.outputs : p.down.inputs;
+  const Index columns = is_y ? p.across.outputs : p.across.inputs;
+  return {.offset = place.offset,
+          .image = place.image,
+          .channel = place.channel,
+          .bytes = (p.images - 1) * place.image + (p.groups - 1) * place.channel +
+                   (rows - 1) * place.row + (columns - 1) * place.column + size_of(type),
+          .row = static_cast<int>(place.row),
+          .column = static_cast<int>(place.column),
+          .rows = static_cast<int>(rows),
+          .columns = static_cast<int>(columns)};
 }
 
-Variant variant_of(const GpuQueue& queue, const Windowing& p, const TilePolicy& policy) {
-  const auto small = [](Index value) { return static_cast<int>(value); };
-  return {.recipe = &tiles_recipe(),
-          .type = p.type,
-          .access = access_of(queue, p),
-          .constants = {static_cast<int>(p.fold), small(p.down.taps), small(p.across.taps),
-                        small(p.down.stride), small(p.across.stride), small(p.down.padding),
-                        small(p.across.padding), small(dilation_of(p)),
-                        overhangs(p.down) || overhangs(p.across), policy.layout, policy.channels,
-                        policy.rows, policy.columns, policy.group_size}};
+/// More steps spread the cost of a thread's filters, and fewer shorten the tail of the last wave.
+Index steps_for(const GpuQueue& queue, const Windowing& p, const TilePlan& plan, Index blocks,
+                Index rounds) {
+  if (p.fold != WindowFold::weighted_sum) return 1;
+  const Index units = std::max<Index>(queue.device().info().compute_units, 1);
+  const Index steps = std::clamp<Index>(blocks * rounds / (8 * units), 1, plan.steps);
+  // Each slice of a weight gradient leaves partial sums.
+  return p.pass == WindowPass::forward ? steps : std::max(steps, rounds / 4096);
 }
 
-bool suits_tiles(const Windowing& p) {
-  if (p.pass != WindowPass::forward || p.type == Type::f64 || p.indices.handle) return false;
-  if (p.fold == WindowFold::max && dilation_of(p) > 1) return false;
-  return p.group_inputs == 1 && p.group_outputs == 1 && is_small(p.down, dilation_of(p)) &&
-         is_small(p.across, dilation_of(p)) && is_short(p.x, p, p.down.inputs, p.across.inputs) &&
-         is_short(p.y, p, p.down.outputs, p.across.outputs) && p.groups < (1 << 24);
+void add_partials(GpuQueue& queue, const Windowing& p, const Images& weights, void* partials,
+                  Index slices) {
+  const int group_size = group_size_on(queue, 256);
+  const Index count = p.groups * p.down.taps * p.across.taps;
+  const Index width = std::max<Index>(group_size / power_of_two_above(divide_up(slices, 8)),
+                                      std::min(group_size, 4));
+  const Kernels& kernels =
+      queue.kernels({.recipe = &partials_recipe(),
+                     .type = p.type,
+                     .access = {.policies = queue.policies_for(std::array{weights.policy})},
+                     .constants = {group_size}});
+  queue.launch(kernels[0], {divide_up(count, width), group_size, true}, place_of(weights, p.type),
+               count, static_cast<int>(slices), static_cast<int>(width),
+               static_cast<int>(p.down.taps), static_cast<int>(p.across.taps), partials,
+               weights.handle);
 }
 
-TilePolicy choose_tile_policy(const GpuQueue& queue, const Windowing& p) {
-  TilePolicy policy =
-      p.x.column == 1 && p.y.column == 1 ? planar_tile(queue, p) : interleaved_tile(queue, p);
-  policy.group_size = group_size_on(queue, 128);
-  policy.rows = fitted(policy.rows, p.down.outputs);
-  policy.columns = fitted(policy.columns, p.across.outputs);
-  while (registers_of(p, policy) > most_registers) {
-    int& halved = policy.channels * size_of(p.type) > 4 ? policy.channels
-                  : policy.rows > policy.columns        ? policy.rows
-                                                        : policy.columns;
-    halved /= 2;
-  }
-  return policy;
+bool launch_tiles(GpuQueue& queue, const Windowing& p, const TilePlan& plan) {
+  const TiledPass pass{p};
+  const bool sums_weights = pass.weights_gradient.handle != nullptr;
+  const Index all_bundles = p.groups / plan.channels;
+  const Index blocks = divide_up(all_bundles, plan.bundles);
+  const Index items_down = divide_up(plan.down.tiles, plan.down.box);
+  const Index items_across = divide_up(plan.across.tiles, plan.across.box);
+  const Index items = p.images * items_down * items_across;
+  const Index rounds = plan.is_staged ? items : divide_up(items, plan.members);
+  if (items >= (1 << 30) || blocks * rounds > INT32_MAX) return false;
+  const Index slices = divide_up(rounds, steps_for(queue, p, plan, blocks, rounds));
+
+  const TileArguments arguments{
+      .x = plane_place_of(p, pass.x, false, p.type),
+      .y = plane_place_of(p, pass.y, true, p.type),
+      .written = plane_place_of(p, pass.written, pass.is_forward, p.type),
+      .indices = plane_place_of(p, pass.indices, true, Type::i64),
+      .weights = place_of(p.weights, p.type),
+      .bias = place_of(p.bias, p.type),
+      .blocks = divisor_of(blocks),
+      .neighbours = divisor_of(plan.is_interleaved ? plan.bundles : plan.members),
+      .items_down = divisor_of(items_down),
+      .items_across = divisor_of(items_across),
+      .box_across = divisor_of(plan.across.box),
+      .box_down = static_cast<int>(plan.down.box),
+      .bundles = static_cast<int>(plan.bundles),
+      .members = static_cast<int>(plan.members),
+      .all_bundles = static_cast<int>(all_bundles),
+      .items = static_cast<unsigned>(items),
+      .steps = static_cast<int>(divide_up(rounds, slices)),
+      .counts_padding = p.counts_padding ? 1 : 0};
+  void* const extra =
+      sums_weights
+          ? queue.scratch(slices * p.groups * p.down.taps * p.across.taps * size_of(Type::f32))
+          : pass.indices.handle;
+  queue.launch(queue.kernels(variant_of(queue, p, pass, plan))[0],
+               {blocks * slices, plan.group_size, true}, arguments, pass.x.handle, pass.y.handle,
+               p.weights.handle, p.bias.handle, pass.written.handle, extra);
+  if (sums_weights) add_partials(queue, p, pass.weights_gradient, extra, slices);
+  return true;
 }
 
 }  // namespace
 
-bool try_tiles(GpuQueue& queue, const Windowing& p) {
-  if (!suits_tiles(p)) return false;
-  const TilePolicy policy = choose_tile_policy(queue, p);
-  const Index bundles = p.groups / policy.channels;
-  const Index tiles_down = divide_up(p.down.outputs, policy.rows);
-  const Index tiles_across = divide_up(p.across.outputs, policy.columns);
-  const Index tiles = p.images * bundles * tiles_down * tiles_across;
-  if (tiles > INT32_MAX) return false;
-
-  const Kernels& kernels = queue.kernels(variant_of(queue, p, policy));
-  const TileArguments arguments{.x = short_place_of(p.x, p.type),
-                                .y = short_place_of(p.y, p.type),
-                                .bundles = divisor_of(bundles),
-                                .tiles_down = divisor_of(tiles_down),
-                                .tiles_across = divisor_of(tiles_across),
-                                .tiles = static_cast<unsigned>(tiles),
-                                .input_rows = static_cast<int>(p.down.inputs),
-                                .input_columns = static_cast<int>(p.across.inputs),
-                                .output_rows = static_cast<int>(p.down.outputs),
-                                .output_columns = static_cast<int>(p.across.outputs),
-                                .counts_padding = p.counts_padding ? 1 : 0,
-                                .unused = 0};
-  void* filters = nullptr;
-  if (p.fold == WindowFold::weighted_sum) {
-    const Index size = bundles * round_up((p.down.taps * p.across.taps + 1) * policy.channels, 4);
-    filters = queue.scratch(size * size_of(Type::f32));
-    queue.launch(kernels[1], {divide_up(size, policy.group_size), policy.group_size},
-                 place_of(p.weights, p.type), place_of(p.bias, p.type), arguments.bundles,
-                 p.weights.handle, p.bias.handle, filters);
+bool try_tiles(GpuQueue& queue, const Windowing& windowing) {
+  Windowing p = with_planes_as(true, windowing);
+  std::optional<TilePlan> plan = plan_tiles(queue, p);
+  if (!plan) return false;
+  if (!plan->is_staged && !plan->is_interleaved) {
+    // A group's tiles run on from image to image, so no thread is left over at a plane's end.
+    p = with_planes_as(false, p);
+    plan->members =
+        std::min<Index>(plan->group_size, p.images * plan->down.tiles * plan->across.tiles);
+    plan->bundles = plan->group_size / plan->members;
   }
-  queue.launch(kernels[0],
-               {divide_up(tiles, policy.group_size), policy.group_size, filters != nullptr},
-               arguments, p.x.handle, filters, p.y.handle);
-  return true;
+  return launch_tiles(queue, p, *plan);
 }
 
 }  // namespace headrace::gpu::window

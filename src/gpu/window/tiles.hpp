@@ -1,6 +1,6 @@
 #pragma once
 
-// The launch plan of kernels/window/tiles.cl.
+// The launch plan of kernels/window/tiles.cl and staged_tiles.cl.
 
 #include "gpu/queue.hpp"
 #include "problems/window.hpp"
