@@ -3,14 +3,16 @@
 
     HEADRACE_DEVICE=opencl:0 tests/torch_operator_samples.py --types float32 int64 --only 'nn\\.'
 
-It needs the package expecttest. Each sample runs as it is, with gaps between its elements, in place
-and with `out`, and its gradients are compared too. An operator passes if all of that agrees. It is
-missing if something raised NotImplementedError, and wrong if anything else went amiss. The type
-"errors" stands for the samples that must be refused. The status is 1 if an operator is wrong.
+It needs the package expecttest. Each sample runs as it is, with gaps between its elements, with
+channels last, in place and with `out`, and its gradients are compared too. An operator passes if
+all of that agrees. It is missing if something raised NotImplementedError, and wrong if anything
+else went amiss. The type "errors" stands for the samples that must be refused. The status is 1 if
+an operator is wrong.
 """
 
 import argparse
 import collections
+import contextlib
 import itertools
 import json
 import multiprocessing
@@ -19,11 +21,12 @@ import re
 import signal
 import sys
 import tempfile
+import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import headrace.torch
 import torch
-from torch.testing._internal import common_methods_invocations as samples
 from torch.utils._pytree import tree_leaves, tree_map
 
 DEVICE = "headrace"
@@ -80,6 +83,10 @@ def returned(op, sample, args, options):
 
 
 def in_place(op, sample, args, options):
+    x = args[0]
+    places = torch.arange(x.untyped_storage().nbytes()).as_strided(x.shape, x.stride())
+    if len(places.unique()) < x.numel():
+        raise ValueError("a write to elements that overlap is not defined")
     op.inplace_variant(*args, **options)
     return args[0]
 
@@ -90,13 +97,27 @@ def to_out(op, sample, args, options):
     return out
 
 
-def gradients(op, sample, args, options):
-    inputs = [x for x in tree_leaves((args, options)) if is_tensor(x) and x.requires_grad]
-    results = tree_leaves(sample.output_process_fn_grad(op(*args, **options)))
-    results = [y for y in results if is_tensor(y) and y.requires_grad]
+def derivatives(results, arguments, **options):
+    inputs = [x for x in tree_leaves(arguments) if is_tensor(x) and x.requires_grad]
+    results = [y for y in tree_leaves(results) if is_tensor(y) and y.requires_grad]
     source = torch.Generator().manual_seed(1)
     weights = [(torch.randint(-8, 9, y.shape, generator=source) / 8).to(y) for y in results]
-    return torch.autograd.grad(results, inputs, weights, materialize_grads=True)
+    return torch.autograd.grad(results, inputs, weights, materialize_grads=True, **options)
+
+
+def gradients(op, sample, args, options, **others):
+    results = sample.output_process_fn_grad(op(*args, **options))
+    return derivatives(results, (args, options), **others)
+
+
+def second_gradients(op, sample, args, options):
+    return derivatives(gradients(op, sample, args, options, create_graph=True), (args, options))
+
+
+def with_channels_last(x):
+    if not is_tensor(x) or x.ndim not in (4, 5) or x.layout != torch.strided:
+        return x
+    return x.detach().movedim(1, -1).contiguous().movedim(-1, 1).requires_grad_(x.requires_grad)
 
 
 def difference(actual, expected, tolerance, slack=0):
@@ -156,7 +177,7 @@ def compare(op, sample, form, dtype):
     tolerance = TOLERANCES.get(dtype, TOLERANCE)
     for k, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
         check_kind(op, ours, theirs, form is returned)
-        is_undefined = op.name in UNDEFINED_INDICES and (k == 1 or form is gradients)
+        is_undefined = op.name in UNDEFINED_INDICES and (k == 1 or "gradients" in form.__name__)
         if not has_values or (is_undefined and dtype not in (torch.float32, torch.float64)):
             continue
         if not isinstance(theirs, (torch.Tensor, int, float, complex)):
@@ -182,7 +203,17 @@ def refuses(op, sample):
     raise Mismatch(f"it was not refused: {why}")
 
 
-def checks_of(op, type_name, limit):
+def variants_of(op, sample):
+    """The same values, laid out in other ways."""
+    if "as_strided" in op.name or "resize" in op.name:
+        return
+    with contextlib.suppress(RuntimeError):  # it is sparse
+        yield "with gaps", sample.noncontiguous()
+    if with_channels_last(sample.input) is not sample.input:
+        yield "channels last", sample.transform(with_channels_last)
+
+
+def checks_of(op, type_name, options):
     """Yields a label, a function that tells if it compared anything, and that one's arguments."""
     if type_name == "errors":
         for each in op.error_inputs("cpu") if op.error_inputs_func else ():
@@ -191,27 +222,27 @@ def checks_of(op, type_name, limit):
     dtype = getattr(torch, type_name)
     if not op.supports_dtype(dtype, "cpu"):
         return
-    has_gradients = op.supports_autograd and dtype in op.supported_backward_dtypes("cpu")
-    for needs_gradients in [False, True][: 1 + has_gradients]:
-        forms = [returned, *[in_place] * bool(op.inplace_variant), *[to_out] * op.supports_out]
-        given = list(op.sample_inputs("cpu", dtype, requires_grad=needs_gradients))
-        for sample in given[:: -(-len(given) // limit) or 1]:
-            for form in [gradients] if needs_gradients else forms:
+    passes = {
+        False: [returned, *[in_place] * bool(op.inplace_variant), *[to_out] * op.supports_out]
+    }
+    if op.supports_autograd and dtype in op.supported_backward_dtypes("cpu"):
+        passes[True] = [gradients, *[second_gradients] * (options.twice and op.supports_gradgrad)]
+    for needs_gradients, forms in passes.items():
+        torch.manual_seed(0)
+        make = op.reference_inputs if options.extremes and not needs_gradients else op.sample_inputs
+        given = list(make("cpu", dtype, requires_grad=needs_gradients))
+        for sample in given[:: -(-len(given) // options.samples) or 1]:
+            for form in forms:
                 yield form.__name__, compare, (op, sample, form, dtype)
-            if "as_strided" not in op.name and "resize" not in op.name:
-                try:
-                    spread = sample.noncontiguous()
-                except RuntimeError:  # it is sparse
-                    continue
-                form = gradients if needs_gradients else returned
-                yield f"{form.__name__}, with gaps", compare, (op, spread, form, dtype)
+            for label, variant in variants_of(op, sample):
+                yield f"{forms[0].__name__}, {label}", compare, (op, variant, forms[0], dtype)
 
 
-def judge(op, type_name, limit):
+def judge(op, type_name, options):
     """The verdict, its reasons, and the number of comparisons."""
     faults = {"wrong": [], "missing": []}
     count = 0
-    for label, check, arguments in checks_of(op, type_name, limit):
+    for label, check, arguments in checks_of(op, type_name, options):
         try:
             count += check(*arguments)
         except NotImplementedError as error:
@@ -229,37 +260,53 @@ def on_host(function, *args, **options):
     raise Mismatch(f"it moved to the host for NumPy's {function}")
 
 
-def work(tasks, taken, log, options):
+def work(taken, log_path, options):
+    # It takes seconds, and may start CUDA, so only the workers import it and none is forked.
+    from torch.testing._internal import common_methods_invocations as samples
+
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     # With its seed left alone, the generator's state shows whether a call was random.
     samples.wrapper_set_seed = lambda op, *args, **kwargs: op(*args, **kwargs)
     headrace._host.run = on_host
-    while True:
-        with taken.get_lock():
-            k = taken.value
-            taken.value += 1
-        if k >= len(tasks):
-            return
-        print(json.dumps([k, "wrong", ["it crashed or hung"], 0]), file=log, flush=True)
-        signal.alarm(options.seconds)
-        print(json.dumps([k, *judge(*tasks[k], options.samples)]), file=log, flush=True)
+    ops = [op for op in samples.op_db if re.search(options.only, op.full_name)]
+    tasks = list(itertools.product(options.types, ops))
+    with open(log_path, "a", buffering=1) as log:
+        while True:
+            with taken.get_lock():
+                k = taken.value
+                taken.value += 1
+            if k >= len(tasks):
+                return
+            type_name, op = tasks[k]
+            task = [k, type_name, op.full_name]
+            log.write(json.dumps([*task, "wrong", ["it did not finish"], 0]) + "\n")
+            signal.alarm(options.seconds)
+            log.write(json.dumps([*task, *judge(op, type_name, options)]) + "\n")
 
 
-def run(tasks, options):
+def run(options):
     """A worker that dies is replaced. Each task's last line in the log is its outcome."""
-    context = multiprocessing.get_context("fork")
+    context = multiprocessing.get_context("spawn")
     taken = context.Value("i", 0)
-    with tempfile.TemporaryFile("a+") as log:
-        workers = []
-        while workers or taken.value < len(tasks):
-            while len(workers) < options.jobs and taken.value < len(tasks):
-                workers.append(context.Process(target=work, args=(tasks, taken, log, options)))
-                workers[-1].start()
-            workers[0].join(0.1)
-            workers = [each for each in workers if each.is_alive()]
-        log.seek(0)
-        return {k: outcome for k, *outcome in map(json.loads, log)}
+
+    def keep_working(path):
+        while not is_interrupted.is_set():
+            worker = context.Process(target=work, args=(taken, path, options), daemon=True)
+            worker.start()
+            worker.join()
+            if worker.exitcode == 0 or taken.value == 0:
+                return
+
+    is_interrupted = threading.Event()
+    signal.signal(signal.SIGINT, lambda *_: is_interrupted.set())
+    with tempfile.NamedTemporaryFile("r") as log:
+        with ThreadPoolExecutor(options.jobs) as pool:
+            list(pool.map(keep_working, [log.name] * options.jobs))
+        outcomes = {k: outcome for k, *outcome in map(json.loads, log)}
+    if not outcomes:
+        sys.exit("no operator was run")
+    return [outcomes[k] for k in sorted(outcomes)]
 
 
 def main():
@@ -268,20 +315,19 @@ def main():
     parser.add_argument("--types", nargs="+", default=types)
     parser.add_argument("--only", default="", help="a pattern that the operators' names match")
     parser.add_argument("--samples", type=int, default=10**6, help="the most for each operator")
+    parser.add_argument("--twice", action="store_true", help="compare second gradients too")
+    parser.add_argument("--extremes", action="store_true", help="take the larger set of samples")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--seconds", type=int, default=300, help="the limit for each operator")
     parser.add_argument("--reasons", type=int, default=1, help="how many to print for each")
     options = parser.parse_args()
-    ops = [op for op in samples.op_db if re.search(options.only, op.full_name)]
-    tasks = [(op, name) for name, op in itertools.product(options.types, ops)]
     names = collections.defaultdict(list)
     counts = collections.Counter()
-    for k, (verdict, reasons, count) in sorted(run(tasks, options).items()):
-        op, type_name = tasks[k]
-        names[type_name, verdict].append(op.full_name)
+    for type_name, name, verdict, reasons, count in run(options):
+        names[type_name, verdict].append(name)
         counts[type_name] += count
         for reason in reasons[: options.reasons]:
-            print(f"{verdict} {op.full_name} {type_name} ({len(reasons)}): {reason}")
+            print(f"{verdict} {name} {type_name} ({len(reasons)}): {reason}")
     print(f"PyTorch {torch.__version__}")
     for name in options.types:
         passed, missing, wrong = (names[name, each] for each in ("pass", "missing", "wrong"))

@@ -7,11 +7,9 @@ import headrace as hr
 
 from .. import _core
 from .._core import Array
-from ._pointwise import pointwise
+from ._pointwise import pointwise, promoting
 from ._registry import of_arrays
-from ._types import Operand, cast, widened
-
-where = hr.where
+from ._types import Operand, cast, where, widened
 
 
 @pointwise("sigmoid", to_real=True)
@@ -155,3 +153,10 @@ def _mish_backward(gradient: Array, x: Array) -> Array:
 @pointwise("hardshrink_backward", "softshrink_backward", widens=False)
 def _shrink_backward(gradient: Array, x: Array, bound: Any) -> Array:
     return where(abs(x) <= bound, 0, gradient)
+
+
+_log_sigmoid = promoting(lambda x: hr.minimum(x, 0) - _core.log1p(_core.exp(-abs(x))))
+_log_sigmoid_backward = promoting(lambda gradient, x: gradient * sigmoid(-x))
+# The other result is a buffer that only the CPU's kernels need.
+of_arrays("log_sigmoid_forward")(lambda x: (_log_sigmoid(x), _core.full(x.device, x.dtype, 0, 0)))
+of_arrays("log_sigmoid_backward")(lambda gradient, x, buffer: _log_sigmoid_backward(gradient, x))

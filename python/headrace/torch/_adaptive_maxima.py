@@ -11,7 +11,7 @@ from .._core import Array, Device
 from ._indexing import accumulate
 from ._registry import of_arrays
 from ._resampling import adaptive_windows
-from ._types import cast, widened
+from ._types import cast, where, widened
 
 
 def _planes(x: Array, rank: int) -> Array:
@@ -71,7 +71,7 @@ def _fractional(
         step, shift = (inputs - taps) / max(outputs - 1, 1), shifts[:, axis, None]
         places = hr.arange(outputs, dtype=shift.dtype, device=x.device)
         first = cast((places + shift) * step, hr.int64) - cast(shift * step, hr.int64)
-        first = hr.where(places == outputs - 1, inputs - taps, first)
+        first = where(places == outputs - 1, inputs - taps, first)
         windows.append(first[..., None] + hr.arange(taps, device=x.device))
     return _largest(x, windows)
 

@@ -2,10 +2,7 @@
 
 from typing import Any
 
-from ._registry import aten, decomposed, of_tensors, refused, written_from_result
-
-# These have decompositions, but their backward operators have none.
-decomposed("multi_margin_loss", "multilabel_margin_loss_forward")
+from ._registry import aten, of_tensors, refused, written_from_result
 
 written_from_result("cummax.out", "cummin.out", "mode.values")
 
@@ -13,8 +10,9 @@ written_from_result("cummax.out", "cummin.out", "mode.values")
 refused(
     *"""
     _grid_sampler_2d_cpu_fallback _grid_sampler_2d_cpu_fallback_backward _nnpack_spatial_convolution
-    _rowwise_prune _saturate_weight_to_fp16 _sobol_engine_draw _sobol_engine_ff_
-    _sobol_engine_initialize_state_ _sobol_engine_scramble_ choose_qparams_optimized
+    _reshape_from_tensor _rowwise_prune _saturate_weight_to_fp16 _sobol_engine_draw
+    _sobol_engine_ff_ _sobol_engine_initialize_state_ _sobol_engine_scramble_
+    choose_qparams_optimized
     fbgemm_linear_fp16_weight fbgemm_linear_fp16_weight_fp32_activation fbgemm_linear_int8_weight
     fbgemm_linear_int8_weight_fp32_activation fbgemm_linear_quantize_weight
     fbgemm_pack_gemm_matrix_fp16 fbgemm_pack_quantized_matrix mkldnn_convolution

@@ -13,7 +13,7 @@ from .. import _core
 from .._core import Array
 from ._indexing import from_start
 from ._registry import of_arrays
-from ._types import cast, widened
+from ._types import cast, where, widened
 
 Lengths = Sequence[int]
 
@@ -25,12 +25,12 @@ def _shifted(x: Array, count: int, fill: float) -> Array:
 def _paths(scores: Array, labels: Array, is_first: Array, is_active: Array) -> Array:
     """For each time, member and state, the log of the probability of the paths that end there."""
     may_skip = labels != _shifted(labels, 2, -1)
-    paths = [cast(hr.where(is_first, 0, hr.float32(-math.inf)), scores.dtype)]
+    paths = [cast(where(is_first, 0, hr.float32(-math.inf)), scores.dtype)]
     for time in range(len(scores)):
         last = paths[-1]
-        skipped = hr.where(may_skip, _shifted(last, 2, -math.inf), -math.inf)
+        skipped = where(may_skip, _shifted(last, 2, -math.inf), -math.inf)
         total = _core.logaddexp(_core.logaddexp(last, _shifted(last, 1, -math.inf)), skipped)
-        paths.append(hr.where(is_active[time], total + scores[time], last))
+        paths.append(where(is_active[time], total + scores[time], last))
         _core.evaluate_only(paths[-1:])
     return _core.stack(paths[1:], 0)
 
@@ -52,9 +52,9 @@ def _states(
     states = hr.arange(2 * max(lengths) + 1, device=x.device)
     left = 2 * length - states
     flat = from_start(cast(targets, hr.int64).reshape(-1), x.shape[2])
-    places = hr.where((states % 2 == 1) & (left > 0), first + states // 2, targets.size)
+    places = where((states % 2 == 1) & (left > 0), first + states // 2, targets.size)
     labels = _core.take(_core.pad(flat, [(0, 1)], "constant", blank), places, 0)
-    scores = hr.where(left >= 0, _core.take_along_axis(widened(x), labels[None], 2), -math.inf)
+    scores = where(left >= 0, _core.take_along_axis(widened(x), labels[None], 2), -math.inf)
     return scores, labels, left, hr.arange(len(x), device=x.device)[:, None, None] < time
 
 
@@ -64,7 +64,7 @@ def _loss(
 ) -> tuple[Array, Array]:
     scores, labels, left, is_active = _states(x, targets, times, lengths, blank)
     alpha = _paths(scores, labels, left == left[:, :1], is_active)
-    ends = [hr.where(left == k, alpha[-1], -math.inf).max(1) for k in (0, 1)]
+    ends = [where(left == k, alpha[-1], -math.inf).max(1) for k in (0, 1)]
     return cast(-_core.logaddexp(*ends), x.dtype), alpha.transpose(1, 0, 2)
 
 
@@ -84,8 +84,8 @@ def _loss_backward(
     scores, labels, left, is_active = _states(x, targets, times, lengths, blank)
     beta = _paths(scores[::-1, :, ::-1], labels[:, ::-1], left[:, ::-1] == 0, is_active[::-1])
     visits = alpha.transpose(1, 0, 2) + beta[::-1, :, ::-1] - scores + loss[:, None]
-    visits = hr.where(is_active & (scores > -math.inf), _core.exp(visits), 0)
+    visits = where(is_active & (scores > -math.inf), _core.exp(visits), 0)
     is_label = cast(labels[..., None] == hr.arange(x.shape[2], device=x.device), visits.dtype)
     of_x = _core.exp(widened(x)) - (visits.transpose(1, 0, 2) @ is_label).transpose(1, 0, 2)
     counts = is_active & (loss[:, None] != math.inf) if zeros_infinity else is_active
-    return hr.where(counts, cast(of_x * gradient[:, None], x.dtype), 0)
+    return where(counts, cast(of_x * gradient[:, None], x.dtype), 0)

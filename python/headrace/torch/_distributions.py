@@ -13,7 +13,7 @@ from ._random import generator_on
 from ._reductions import running_extreme
 from ._registry import of_arrays, of_tensors
 from ._sets import bisect
-from ._types import INEXACT, REALS, Operand, cast, result_type, widened, widest_real
+from ._types import INEXACT, REALS, Operand, cast, result_type, where, widened, widest_real
 
 
 def _require(condition: Any, message: str) -> None:
@@ -88,8 +88,8 @@ def _random_leaky_relu(
 ) -> Operand:
     _require(x.dtype in REALS and low <= high, f"it needs reals, and {low} <= {high}")
     if not is_training:
-        return hr.where(x > 0, x, x * ((low + high) / 2))
-    slopes[...] = hr.where(x > 0, 1, low + (high - low) * _uniform(x, generator))
+        return where(x > 0, x, x * ((low + high) / 2))
+    slopes[...] = where(x > 0, 1, low + (high - low) * _uniform(x, generator))
     return x * slopes
 
 
@@ -107,28 +107,25 @@ def _permutation(count: int, *, generator: Any, out: Any) -> Any:
 
 
 @of_arrays("multinomial")
-def _choose(weights: Array, count: int, replaces: bool = False, generator: Any = None) -> Array:
+def _choose(weights: Array, count: int, replaces: bool = False, generator: Any = None) -> Any:
     _require(weights.ndim in (1, 2) and weights.dtype in REALS, "it needs a real vector or matrix")
     size, wide = weights.shape[-1], widened(weights)
-    _require(0 < count <= (size if not replaces or size == 0 else count), f"it cannot draw {count}")
+    _require(
+        min(count, size) > 0 and (replaces or count <= size), f"it can't draw {count} of {size}"
+    )
     is_valid = ((wide >= 0) & (wide < math.inf)).all() & (wide > 0).any(-1).all()
     _require(is_valid, "the probabilities contain inf, nan or an element < 0, or their sum is 0")
     if count == 1 or not replaces:
-        # Each choice runs an exponential race, at the rate of its weight.
+        # The choices run an exponential race, each at the rate of its weight.
         speeds = wide / wide.max(-1, keepdims=True) / _exponentials(wide, generator)
-        return (
-            speeds.argmax(-1, keepdims=True)
-            if count == 1
-            else _core.top_k(speeds, count, -1, True)[1]
-        )
-    real = widest_real(wide.device)
-    ends = _core.cumulative_sum(cast(wide, real), axis=-1)
+        if count == 1:
+            return speeds.argmax(-1, keepdims=True)
+        return _core.top_k(speeds, count, -1, True)[1]
+    rows = cast(wide, widest_real(wide.device)).reshape(-1, size)
     # A sum in a tree may not be monotonic, nor flat where a weight is 0.
-    ends = running_extreme("max", hr.where(wide > 0, ends, 0), -1)
-    draws = generator_on(wide.device, generator).uniform((*wide.shape[:-1], count), dtype=real)
-    return bisect(
-        ends.reshape(-1, size), ((1 - draws) * ends[..., -1:]).reshape(-1, count), False
-    ).reshape(draws.shape)
+    ends = running_extreme("max", where(rows > 0, _core.cumulative_sum(rows, axis=1), 0), 1)
+    draws = generator_on(rows.device, generator).uniform((len(rows), count), dtype=rows.dtype)
+    return bisect(ends, (1 - draws) * ends[:, -1:], False).reshape(*wide.shape[:-1], count)
 
 
 # These take rounds, and wait for the device in each.
@@ -136,17 +133,17 @@ def _choose(weights: Array, count: int, replaces: bool = False, generator: Any =
 
 def _gamma(source: Generator, shape: Array) -> Array:
     """Marsaglia and Tsang's method."""
-    d = hr.where(shape < 1, shape + 1, shape) - 1 / 3
+    d = where(shape < 1, shape + 1, shape) - 1 / 3
     result, is_rejected = d, shape > 0
     while is_rejected.any():
         z = source.normal(shape.shape, dtype=shape.dtype)
         v = (1 + z / _core.sqrt(9 * d)) ** 3
         bound = z * z / 2 + d * (1 - v + _core.log(v))
-        result = hr.where(is_rejected, d * v, result)
+        result = where(is_rejected, d * v, result)
         u = source.uniform(shape.shape, dtype=shape.dtype)
         is_rejected = is_rejected & ((v <= 0) | (_core.log1p(-u) > bound))
     u = source.uniform(shape.shape, dtype=shape.dtype)
-    return hr.where(shape < 1, result * u ** (1 / shape), result)
+    return where(shape < 1, result * u ** (1 / shape), result)
 
 
 def _binomial(source: Generator, trials: Array, probability: Array) -> Array:
@@ -158,11 +155,9 @@ def _binomial(source: Generator, trials: Array, probability: Array) -> Array:
         below, above = _gamma(source, rank), _gamma(source, trials + 1 - rank)
         median = below / (below + above)
         is_success = median < probability
-        successes = successes + hr.where(is_success, rank, 0)
-        trials = hr.maximum(hr.where(is_success, trials - rank, rank - 1), 0)
-        probability = hr.where(
-            is_success, (probability - median) / (1 - median), probability / median
-        )
+        successes = successes + where(is_success, rank, 0)
+        trials = hr.maximum(where(is_success, trials - rank, rank - 1), 0)
+        probability = where(is_success, (probability - median) / (1 - median), probability / median)
     return successes
 
 
@@ -175,10 +170,10 @@ def _poisson(source: Generator, time: Array) -> Array:
         taken = _gamma(source, arrivals)
         fits, is_past = taken < time, (time > 0) & (taken >= time)
         trials, share = (
-            hr.where(is_past, arrivals - 1, trials),
-            hr.where(is_past, time / taken, share),
+            where(is_past, arrivals - 1, trials),
+            where(is_past, time / taken, share),
         )
-        count, time = hr.where(fits, count + arrivals, count), hr.where(fits, time - taken, 0)
+        count, time = where(fits, count + arrivals, count), where(fits, time - taken, 0)
     return count + _binomial(source, trials, share)
 
 

@@ -10,12 +10,12 @@ from .._core import Array, DType
 from ._memory import converted
 from ._reductions import as_vector
 from ._registry import of_arrays, of_arrays_in_place, of_tensors, on_arrays
-from ._types import INEXACT, Operand, cast, require_one_type, widened
+from ._types import INEXACT, Operand, cast, require_one_type, where, widened
 
 
 def from_start(indices: Array, count: int) -> Array:
     """For an operator that takes no index from the end: puts the negative ones out of range."""
-    return hr.where(indices < 0, indices - count, indices)
+    return where(indices < 0, indices - count, indices)
 
 
 def _whole(indices: Array) -> Array:
@@ -132,7 +132,9 @@ def _gather(x: Array, dim: int, indices: Array, sparse_grad: bool = False) -> Ar
     return chosen.reshape(indices.shape)
 
 
-def _element_keys(x: Array, dim: int, indices: Array, values: Operand) -> tuple[Any, ...]:
+def _element_keys(
+    x: Array, dim: int, indices: Array, values: Operand
+) -> tuple[Array, Any, Operand]:
     """For a scatter: its target, keys and values."""
     require_one_type(x, values)
     lines, places = as_vector(x), as_vector(_whole(indices))
@@ -148,7 +150,7 @@ def _element_keys(x: Array, dim: int, indices: Array, values: Operand) -> tuple[
     return lines, tuple(keys), values
 
 
-def _slice_keys(x: Array, dim: int, indices: Array, values: Array) -> tuple[Any, ...]:
+def _slice_keys(x: Array, dim: int, indices: Array, values: Array) -> tuple[Array, Any, Operand]:
     """The same, where each index names a slice."""
     require_one_type(x, values)
     lines, rows, places = as_vector(x), as_vector(values), as_vector(_whole(indices))
@@ -167,7 +169,7 @@ _COMBINATIONS = {
 }
 
 
-def _reduce(x: Array, keys: Any, values: Operand, how: str, include_self: bool = True) -> None:
+def _reduce(x: Array, keys: Any, values: Operand, how: str, include_self: bool) -> None:
     if how not in _COMBINATIONS:
         raise ValueError(f"reduce = {how!r} is not one of {list(_COMBINATIONS)}")
     if not include_self:
@@ -203,23 +205,23 @@ def _scatter_add(x: Array, dim: int, indices: Array, values: Array) -> None:
 
 @of_arrays_in_place("scatter_reduce")
 def _scatter_reduce(
-    x: Array, dim: int, indices: Array, values: Array, how: str, **options: bool
+    x: Array, dim: int, indices: Array, values: Array, how: str, include_self: bool = True
 ) -> None:
     if indices.size > 0:
-        _reduce(*_element_keys(x, dim, indices, values), how, **options)
+        _reduce(*_element_keys(x, dim, indices, values), how, include_self)
 
 
 @of_arrays_in_place("index_reduce")
 def _index_reduce(
-    x: Array, dim: int, indices: Array, values: Array, how: str, **options: bool
+    x: Array, dim: int, indices: Array, values: Array, how: str, include_self: bool = True
 ) -> None:
-    _reduce(*_slice_keys(x, dim, indices, values), how, **options)
+    _reduce(*_slice_keys(x, dim, indices, values), how, include_self)
 
 
 @of_arrays_in_place("index_add")
 def _index_add(x: Array, dim: int, indices: Array, values: Array, alpha: Any = 1) -> None:
     target, keys, rows = _slice_keys(x, dim, indices, values)
-    accumulate(target, keys, rows if alpha == 1 else widened(rows) * alpha)
+    accumulate(target, keys, rows if alpha == 1 else widened(rows) * converted(alpha, x.dtype))
 
 
 @of_arrays_in_place("index_copy")

@@ -12,7 +12,7 @@ from .. import _core
 from .._core import Array
 from ._reductions import vector_norm
 from ._registry import Function, aten, differentiated, of_arrays, overloads, register
-from ._types import Operand, cast, widened
+from ._types import Operand, cast, where, widened
 
 
 def _host_copy(x: Any) -> Any:
@@ -65,13 +65,13 @@ def _matrix_exp(x: Array) -> Operand:
         return x
     wide = widened(x)
     norms = abs(wide).sum(-2, keepdims=True).max(-1, keepdims=True)
-    halvings = hr.where(_core.isfinite(norms), _core.ceil(_core.log2(_core.maximum(norms, 1))), 0)
+    halvings = where(_core.isfinite(norms), _core.ceil(_core.log2(_core.maximum(norms, 1))), 0)
     small = wide * _core.exp2(-halvings)
     y = identity = hr.eye(x.shape[-1], dtype=wide.dtype, device=x.device)
     for k in range(18 if norms.dtype is hr.float64 else 11, 0, -1):
         y = identity + small @ y / k
     for k in range(int(halvings.max())):
-        y = hr.where(halvings > k, y @ y, y)
+        y = where(halvings > k, y @ y, y)
     return cast(y, x.dtype)
 
 
@@ -97,7 +97,7 @@ def _distances_backward(gradient: Array, a: Array, b: Array, order: float, y: Ar
         slopes = cast((shares == 1) & (order > 0), a.dtype)
     else:
         slopes = shares ** (order - 1)
-    return hr.where(steps != 0, _core.sign(steps) * slopes * gradient[..., None], 0).sum(-2)
+    return where(steps != 0, _core.sign(steps) * slopes * gradient[..., None], 0).sum(-2)
 
 
 @differentiated("_pdist_forward")

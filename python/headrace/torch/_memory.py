@@ -96,7 +96,8 @@ def _empty_strided(
     pin_memory: Any = None,
 ) -> Any:
     x = _zeros([_span(shape, strides)], dtype, device, layout)
-    return _core.torch_tensor_of(x).as_strided(shape, strides)
+    whole: Any = _core.torch_tensor_of(x)
+    return whole.as_strided(shape, strides)
 
 
 @of_tensors("resize_")
@@ -123,13 +124,19 @@ def _item(x: Array) -> Any:
     return x.item()
 
 
+def _whole(number: Any, dtype: DType) -> int:
+    return int(number) % 256 if dtype is DType.uint8 and -256 < number < 0 else int(number)
+
+
 def converted(x: Operand, dtype: DType) -> Operand:
-    """As PyTorch casts: an imaginary part may be dropped."""
+    """As PyTorch casts: an imaginary part may be dropped, and a byte wraps round."""
     if type(x) is not Array:
-        return x if dtype in INEXACT else bool(x) if dtype is DType.bool else int(x)
-    if x.dtype is not dtype and x.dtype in COMPLEXES and dtype not in (*COMPLEXES, DType.bool):
+        return x if dtype in INEXACT else bool(x) if dtype is DType.bool else _whole(x, dtype)
+    if x.dtype is dtype:
+        return x
+    if x.dtype in COMPLEXES and dtype not in (*COMPLEXES, DType.bool):
         x = x.real
-    return cast(x, dtype)
+    return cast(cast(x, DType.int64) if dtype is DType.uint8 else x, dtype)
 
 
 def _values(tensor: Any, device: Any) -> Array:

@@ -10,7 +10,7 @@ import headrace as hr
 from .. import _core
 from .._core import Array, DType
 from ._memory import converted
-from ._registry import Decorated, Function, in_place, of_arrays
+from ._registry import Decorated, Function, of_arrays
 from ._types import (
     COMPLEXES,
     INEXACT,
@@ -20,9 +20,9 @@ from ._types import (
     dtype_of,
     require_one_type,
     result_type,
+    where,
+    wrapped,
 )
-
-where = hr.where
 
 
 def promoting(function: Function, to_real: bool = False, widens: bool = True) -> Function:
@@ -35,7 +35,9 @@ def promoting(function: Function, to_real: bool = False, widens: bool = True) ->
         if to_real and dtype not in INEXACT:
             dtype = dtype_of(None)
         wide = WIDER.get(dtype, dtype) if widens else dtype
-        result: Array = function(*[cast(x, wide) for x in args], **options)
+        result: Array = function(
+            *[cast(x, wide) if type(x) is Array else wrapped(x, wide) for x in args], **options
+        )
         return result if wide is dtype or result.dtype is not wide else cast(result, dtype)
 
     return call
@@ -59,10 +61,10 @@ _OF_REALS: dict[str, Function] = {
     **{
         name: getattr(_core, name)
         for name in "acos acosh angle asin asinh atan atan2 atanh copysign cos cosh digamma erf "
-        "erfc erfinv exp exp2 expm1 hypot log log10 log1p log2 logaddexp reciprocal sin sinh sqrt "
+        "erfc erfinv exp exp2 expm1 hypot log log10 log1p log2 reciprocal sin sinh sqrt "
         "tan tanh xlogy".split()
     },
-    "lgamma": _core.gammaln,
+    "lgamma": lambda x: where(x == -math.inf, math.inf, _core.gammaln(x)),
     "rsqrt": lambda x: 1 / _core.sqrt(x),
     "special_entr": _core.entr,
     "special_ndtri": _core.ndtri,
@@ -101,7 +103,9 @@ for _name in "logical_and", "logical_not", "logical_or", "logical_xor":
 
 
 def _scaled(x: Operand, factor: Operand) -> Operand:
-    return x if type(factor) is not Array and factor == 1 else x * factor
+    if type(factor) is not Array and factor == 1:
+        return x
+    return x * (wrapped(factor, x.dtype) if type(x) is Array else factor)
 
 
 @pointwise("add")
@@ -144,18 +148,25 @@ def _power(x: Operand, exponent: Operand) -> Array:
     return 1 / _core.sqrt(x) if is_root else _core.pow(x, exponent)
 
 
+@pointwise("logaddexp", to_real=True)
+def _log_of_sum(a: Operand, b: Operand) -> Array:
+    if any(type(x) is Array and x.dtype in COMPLEXES for x in (a, b)):
+        raise NotImplementedError("the device headrace has no logaddexp of complex numbers")
+    return _core.logaddexp(a, b)
+
+
 @pointwise("addcmul")
-def _add_product(x: Array, a: Operand, b: Operand, value: Any = 1) -> Array:
+def _add_product(x: Array, a: Operand, b: Operand, value: Any = 1) -> Operand:
     return x + _scaled(a, value) * b
 
 
 @pointwise("addcdiv")
-def _add_quotient(x: Array, a: Operand, b: Operand, value: Any = 1) -> Array:
+def _add_quotient(x: Array, a: Operand, b: Operand, value: Any = 1) -> Operand:
     return x + _scaled(a, value) / b
 
 
 @pointwise("lerp")
-def lerp(start: Array, end: Operand, weight: Operand) -> Array:
+def lerp(start: Array, end: Operand, weight: Operand) -> Operand:
     """From the nearer end, so that both ends are exact."""
     step = end - start
     if type(weight) is Array:
@@ -227,31 +238,3 @@ def _nan_to_num(x: Array, nan: Any = None, high: Any = None, low: Any = None) ->
     largest = float(hr.finfo(x.dtype).max)
     high, low = largest if high is None else high, -largest if low is None else low
     return where(x != x, nan or 0, where(x == math.inf, high, where(x == -math.inf, low, x)))
-
-
-def _zeta(s: Operand, q: Array) -> Operand:
-    """Hurwitz's, for s > 1 and q > 0: ten terms, and Euler and Maclaurin's sum of the rest."""
-    rest = q + 10
-    total = sum((q + k) ** -s for k in range(10)) + rest ** (1 - s) / (s - 1) + rest**-s / 2
-    term = s * rest ** (-s - 1) / 2
-    for k, bernoulli in enumerate((1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6), 1):
-        total = total + term * bernoulli
-        term = term * ((s + 2 * k - 1) * (s + 2 * k) / ((2 * k + 1) * (2 * k + 2))) / (rest * rest)
-    return total
-
-
-def _polygamma(x: Array, n: int) -> Operand:
-    if n < 0:
-        raise ValueError(f"n = {n} is negative")
-    if n == 0:
-        return _core.digamma(x)
-    # For a negative x, the terms under zero are a difference of two sums.
-    s, part = n + 1.0, x - _core.floor(x)
-    below = (-1) ** (n + 1) * (_zeta(s, 1 - part) - _zeta(s, 1 - x))
-    total = _zeta(s, where(x > 0, x, part)) + where(x > 0, 0, below)
-    return total * ((-1.0) ** (n + 1) * math.factorial(n))
-
-
-_promoted_polygamma = promoting(_polygamma, to_real=True)
-of_arrays("polygamma", keeps_order=True)(lambda n, x: _promoted_polygamma(x, n=n))
-of_arrays("polygamma_")(in_place(lambda x, n: _promoted_polygamma(x, n=n)))

@@ -1,12 +1,16 @@
 """What the cells of LSTM and GRU do after their products. A workspace holds a cell's gates."""
 
+import functools
 from collections.abc import Sequence
+from typing import Any
+
+import headrace as hr
 
 from .. import _core
-from .._core import Array
+from .._core import Array, Device
 from ._activations import sigmoid
 from ._registry import of_arrays
-from ._types import cast, widened
+from ._types import cast, where, widened
 
 
 def _parts(x: Array, count: int, bias: Array | None = None) -> list[Array]:
@@ -14,8 +18,17 @@ def _parts(x: Array, count: int, bias: Array | None = None) -> list[Array]:
     return _core.unstack(wide.reshape(len(x), count, x.shape[1] // count), 1)
 
 
-def _joined(parts: Sequence[Array], like: Array) -> Array:
-    return _core.concat([cast(each, like.dtype) for each in parts], 1)
+@functools.cache
+def _places(count: int, device: Device) -> Array:
+    return hr.arange(count, dtype=hr.int32, device=device)[:, None]
+
+
+def _joined(parts: Sequence[Array], like: Array) -> Any:
+    """A choice is one kernel, where concat is one for each part."""
+    places, joined = _places(len(parts), like.device), parts[0][:, None]
+    for k, part in enumerate(parts[1:], 1):
+        joined = where(places == k, part[:, None], joined)
+    return cast(joined, like.dtype).reshape(len(joined), len(parts) * joined.shape[2])
 
 
 def _of_bias(of_gates: Array, has_bias: bool) -> Array | None:

@@ -12,7 +12,7 @@ from .. import _core
 from .._core import Array, DType
 from ._memory import converted
 from ._registry import Function, of_arrays
-from ._types import INEXACT, REALS, Operand, cast, dtype_of, widened
+from ._types import INEXACT, REALS, Operand, cast, dtype_of, where, widened
 
 Dims = int | Sequence[int] | None
 
@@ -150,7 +150,7 @@ def _register_extreme(name: str) -> None:
         lines = _core.moveaxis(as_vector(x), dim, -1)
         best = running_extreme(name, lines, -1)
         places = hr.arange(lines.shape[-1], device=x.device)
-        last = running_extreme("max", hr.where((lines == best) | (lines != lines), places, 0), -1)
+        last = running_extreme("max", where((lines == best) | (lines != lines), places, 0), -1)
         return tuple(_core.moveaxis(each, -1, dim).reshape(x.shape) for each in (best, last))
 
 

@@ -167,12 +167,6 @@ def of_arrays_in_place(name: str) -> Callable[[Decorated], Decorated]:
     return decorate
 
 
-def decomposed(*names: str) -> None:
-    """Autograd follows PyTorch's decompositions of these."""
-    for name in names:
-        differentiated(f"{name}.default")(decomposition_table[getattr(aten, name).default])
-
-
 def _refuse(op: Any, *args: Any, **options: Any) -> NoReturn:
     raise NotImplementedError(
         f"the device headrace has no operator {op.name()}: move its tensors to the CPU for it"

@@ -17,7 +17,7 @@ from .. import _core
 from .._core import Array, Device, DType
 from ._memory import inverse_of, memory_format_of, order_of
 from ._registry import of_arrays
-from ._types import INEXACT, cast, dtype_of, widened
+from ._types import INEXACT, cast, dtype_of, where, widened
 
 # Sources and their weights, both [outputs, taps].
 Taps = tuple[Any, Any]
@@ -41,7 +41,7 @@ def _transposed(sources: Any, weights: Any, size: int) -> Taps | None:
     outputs, taps = np.nonzero(weights)
     inputs = sources[outputs, taps]
     counts = np.bincount(inputs, minlength=size)
-    width = max(counts.max(), 1)
+    width = max(int(counts.max()), 1)
     if width > MAX_UNROLLED_TAPS and width * size > 4 * max(sources.size, size):
         return None
     order = np.argsort(inputs, kind="stable")
@@ -73,7 +73,7 @@ def _table(rule: Rule, is_transposed: bool, dtype: DType, device: Device) -> Tab
     columns = zip(sources.T, weights.T, strict=True) if is_unrolled else [(sources, weights)]
     taps = [
         (
-            hr.array(each, dtype=DType.int32, device=device),
+            hr.array(each, dtype=DType.uint32, device=device),
             None if (factors == 1).all() else hr.array(factors, dtype=dtype, device=device),
         )
         for each, factors in columns
@@ -85,7 +85,7 @@ def _weighted(x: Array, axis: int, weights: Array | None) -> Array:
     if weights is None:
         return x
     factors = weights.reshape(weights.shape + (1,) * (x.ndim - axis - weights.ndim))
-    return hr.where(factors != 0, x * factors, 0)  # padding must not turn an infinity into NaN
+    return where(factors != 0, x * factors, 0)  # padding must not turn an infinity into NaN
 
 
 def _along(x: Array, axis: int, table: Table) -> Array:
@@ -118,11 +118,12 @@ def _in_blocks(x: Array, tables: dict[int, Table]) -> Array:
     return _core.broadcast_to(y if factor == 1 else y * factor, wanted).reshape(shape)
 
 
-def _mapped(x: Array, rules: Sequence[Rule], is_transposed: bool, like: Array | None = None) -> Any:
+def mapped(x: Array, rules: Sequence[Rule], is_transposed: bool, like: Array | None = None) -> Any:
     """The rules are those of the last axes. The result lies in memory as `like` or x does."""
     if not 1 <= x.ndim - len(rules) <= 2:
         raise ValueError(f"an input of shape {x.shape} has no images of {len(rules)} dimensions")
-    order = order_of(x.ndim, memory_format_of(x if like is None else like))
+    is_batch = x.ndim - len(rules) == 2
+    order = order_of(x.ndim, memory_format_of(x if like is None else like) if is_batch else None)
     y = widened(x).transpose(order)
     real = _core.real_type(y.dtype) if y.dtype in INEXACT else dtype_of(None)
     axes = inverse_of(order)[-len(rules) :]
@@ -217,11 +218,11 @@ def _register_upsampling(name: str, make: Callable[..., Taps], shift: float | No
 
     @of_arrays(name, keeps_order=True)
     def forward(x: Array, size: Sequence[int], *given: Any) -> Any:
-        return _mapped(x, rules(x, x.shape[2:], size, given), False)
+        return mapped(x, rules(x, x.shape[2:], size, given), False)
 
     @of_arrays(f"{name}_backward", keeps_order=True)
     def backward(gradient: Array, size: Sequence[int], shape: Sequence[int], *given: Any) -> Any:
-        return _mapped(gradient, rules(gradient, shape[2:], size, given), True)
+        return mapped(gradient, rules(gradient, shape[2:], size, given), True)
 
 
 for _rank, _prefix in (1, ""), (2, "bi"), (3, "tri"):
@@ -252,17 +253,17 @@ def _averages(x: Array, size: Sequence[int]) -> list[Rule]:
 
 
 def _register_average(rank: int) -> None:
-    @of_arrays(f"_adaptive_avg_pool{rank}d", keeps_order=True)
+    @of_arrays(f"_adaptive_avg_pool{rank}d", keeps_order=rank == 2)
     def forward(x: Array, size: Sequence[int]) -> Any:
         if len(size) != rank:
             raise ValueError(f"output_size must have {rank} numbers, not {len(size)}")
         if 0 in size:
             return _core.full(x.device, x.dtype, (*x.shape[:-rank], *size), 0)
-        return _mapped(x, _averages(x, size), False)
+        return mapped(x, _averages(x, size), False)
 
     @of_arrays(f"_adaptive_avg_pool{rank}d_backward", keeps_order=True)
     def backward(gradient: Array, x: Array) -> Any:
-        return _mapped(gradient, _averages(x, gradient.shape[-rank:]), True, x)
+        return mapped(gradient, _averages(x, gradient.shape[-rank:]), True, x)
 
 
 _register_average(2)
@@ -291,9 +292,9 @@ def _register_padding(name: str, rank: int, make: Callable[..., Taps]) -> None:
         axes = zip(x.shape[-rank:], amounts[-2::-2], amounts[::-2], strict=True)
         return [(make, n, before + n + after, before) for n, before, after in axes]
 
-    of_arrays(name, keeps_order=True)(lambda x, amounts: _mapped(x, rules(x, amounts), False))
+    of_arrays(name, keeps_order=True)(lambda x, amounts: mapped(x, rules(x, amounts), False))
     of_arrays(f"{name}_backward", keeps_order=True)(
-        lambda gradient, x, amounts: _mapped(gradient, rules(x, amounts), True, x)
+        lambda gradient, x, amounts: mapped(gradient, rules(x, amounts), True, x)
     )
 
 

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+import torch
+
 import headrace as hr
 
 from .. import _core
 from .._core import DType
 from ._devices import get_device
 from ._registry import aten, of_tensors
-from ._types import widest_real
+from ._types import where, widest_real
 
 
 def _steps(count: int, out: Any, is_whole: bool = False) -> Any:
@@ -31,6 +33,13 @@ def _arange(start: Any, end: Any, step: Any = 1, *, out: Any) -> Any:
     return _set(out, int(start) + _steps(count, out, is_whole=True) * int(step))
 
 
+@of_tensors("range.out", "range.out_")
+def _range(start: Any, end: Any, step: Any = 1, *, out: Any) -> Any:
+    if step == 0 or (end - start) / step < 0:
+        raise RuntimeError(f"range: steps of {step} do not lead from {start} to {end}")
+    return _set(out, start + _steps(int((end - start) / step) + 1, out) * step)
+
+
 def _spaced(start: Any, end: Any, count: int, out: Any) -> Any:
     """From the nearer end, so that both ends are exact."""
     if count < 0:
@@ -39,7 +48,7 @@ def _spaced(start: Any, end: Any, count: int, out: Any) -> Any:
         raise RuntimeError(f"complex numbers can't be safely cast to {out.dtype}")
     places, step = _steps(count, out), (end - start) / max(count - 1, 1)
     is_early = places < max(count // 2, 1)
-    return hr.where(is_early, start + places * step, end - (count - 1 - places) * step)
+    return where(is_early, start + places * step, end - (count - 1 - places) * step)
 
 
 @of_tensors("linspace.out")
@@ -65,3 +74,14 @@ def _eye(rows: int, columns: int | None = None, *, out: Any) -> Any:
         *shape, dtype=hr.bool, device=get_device(out.device)
     )
     return out
+
+
+@of_tensors("kaiser_window")
+def _kaiser(count: int, is_periodic: bool = True, beta: float = 12, **options: Any) -> Any:
+    if count < 2:
+        return torch.ones(count, **options)
+    dtype = options.get("dtype") or torch.get_default_dtype()
+    wide = {**options, "dtype": torch.promote_types(dtype, torch.float32)}
+    places = torch.linspace(-1, 1, count + is_periodic, **wide)[:count]
+    window = (beta * (1 - places * places).sqrt()).i0() / places.new_full((), beta).i0()
+    return window.to(dtype)

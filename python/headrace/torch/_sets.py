@@ -9,7 +9,7 @@ from .. import _core
 from .._core import Array, DType
 from ._reductions import as_vector
 from ._registry import of_arrays
-from ._types import COMPLEXES, INEXACT, REALS, Operand, cast, result_type, widened
+from ._types import COMPLEXES, INEXACT, REALS, Operand, cast, result_type, where, widened
 
 Triple = tuple[Array, Array, Array]
 
@@ -86,7 +86,7 @@ def bisect(tables: Array, values: Array, right: bool) -> Array:
     for power in reversed(range(size.bit_length())):
         further = hr.minimum(places + (1 << power), size)
         before = _core.take_along_axis(tables, further - 1, -1)
-        places = hr.where(before > values if right else before >= values, places, further)
+        places = where(before > values if right else before >= values, places, further)
     return places
 
 
@@ -148,5 +148,5 @@ def _histogram(x: Array, bins: int = 100, low: float = 0, high: float = 0) -> Op
         raise ValueError(f"{x.dtype} cannot be counted in {bins} bins from {low} to {high}")
     values = widened(as_vector(x)).reshape(-1)
     keys = hr.minimum(cast((values - low) * bins / (high - low), DType.int64), bins - 1)
-    keys = hr.where((values >= low) & (values <= high), keys, bins)
+    keys = where((values >= low) & (values <= high), keys, bins)
     return cast(_core.bincount(keys, None, bins)[:bins], x.dtype)

@@ -10,7 +10,7 @@ from .. import _core
 from .._core import Array
 from ._reductions import as_vector, running_extreme
 from ._registry import of_arrays
-from ._types import COMPLEXES, REALS
+from ._types import COMPLEXES, REALS, where
 
 Pair = tuple[Array, Array]
 
@@ -36,7 +36,7 @@ def _sort(x: Array, stable: Any = None, dim: int = -1, descending: bool = False)
 def _top(x: Array, k: int, dim: int = -1, largest: bool = True, is_sorted: bool = True) -> Pair:
     keys = lines = _ordered(x)
     if largest and x.dtype in REALS:  # PyTorch takes NaN as the largest
-        keys = hr.where(lines != lines, math.inf, hr.minimum(lines, float(hr.finfo(x.dtype).max)))
+        keys = where(lines != lines, math.inf, hr.minimum(lines, float(hr.finfo(x.dtype).max)))
     indices = _core.top_k(keys, k, dim, largest)[1]
     shape = indices.shape if x.ndim > 0 else ()
     return _core.take_along_axis(lines, indices, dim).reshape(shape), indices.reshape(shape)
@@ -69,7 +69,7 @@ def _register_median(name: str, skips_nan: bool) -> None:
     def middle(lines: Array) -> Array:
         numbers = (lines == lines).sum(-1, keepdims=True)
         lower = hr.maximum(numbers - 1, 0) // 2
-        return lower if skips_nan else hr.where(numbers < lines.shape[-1], numbers, lower)
+        return lower if skips_nan else where(numbers < lines.shape[-1], numbers, lower)
 
     of_arrays(f"{name}.dim")(lambda x, dim, keepdim=False: _at_rank(x, dim, keepdim, middle))
 
@@ -85,9 +85,9 @@ _register_median("median", skips_nan=False)
 _register_median("nanmedian", skips_nan=True)
 
 
-def _end_of_longest_run(lines: Array) -> Array:
+def _end_of_longest_run(lines: Array) -> Any:
     places = hr.arange(lines.shape[-1], device=lines.device)
-    starts = hr.where(lines != _core.roll(lines, 1, -1), places, 0)
+    starts = where(lines != _core.roll(lines, 1, -1), places, 0)
     return (places - running_extreme("max", starts, -1)).argmax(-1, keepdims=True)
 
 

@@ -1,10 +1,12 @@
 """PyTorch's types, its rules of promotion, and the types that its arithmetic is done in."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+
+import headrace as hr
 
 from .. import _core
 from .._core import Array, Device, DType
@@ -22,6 +24,7 @@ INEXACT = REALS | COMPLEXES
 WIDER = dict.fromkeys(REALS - {DType.float32, DType.float64}, DType.float32)
 
 cast = _core.cast
+where: Callable[..., Array] = hr.where
 
 
 def dtype_of(theirs: Any) -> DType:
@@ -45,6 +48,14 @@ def require_one_type(*operands: Operand) -> None:
     types = [x.dtype.name for x in operands if type(x) is Array]
     if len(set(types)) > 1:
         raise TypeError(f"expected the same dtype, but got {' and '.join(types)}")
+
+
+def wrapped(x: Operand, dtype: DType) -> Operand:
+    """An integer of Python's that meets a narrow array wraps round to its type."""
+    if type(x) is not int or dtype.kind not in "iu":
+        return x
+    span = 1 << 8 * dtype.itemsize
+    return x % span if dtype.kind == "u" else (x + span // 2) % span - span // 2
 
 
 def can_cast(source: DType, target: DType) -> bool:
