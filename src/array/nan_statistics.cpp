@@ -94,19 +94,19 @@ Tensor nanstd(const Tensor& x, const Along& along) {
 }
 
 Tensor nanmin(const Tensor& x, const Along& along) {
-  return extreme_number(min, INFINITY, x, along);
+  return extreme_number(min, HUGE_VAL, x, along);
 }
 
 Tensor nanmax(const Tensor& x, const Along& along) {
-  return extreme_number(max, -INFINITY, x, along);
+  return extreme_number(max, -HUGE_VAL, x, along);
 }
 
 Tensor nanargmin(const Tensor& x, const Along& along) {
-  return place_of_extreme_number("nanargmin", argmin, INFINITY, x, along);
+  return place_of_extreme_number("nanargmin", argmin, HUGE_VAL, x, along);
 }
 
 Tensor nanargmax(const Tensor& x, const Along& along) {
-  return place_of_extreme_number("nanargmax", argmax, -INFINITY, x, along);
+  return place_of_extreme_number("nanargmax", argmax, -HUGE_VAL, x, along);
 }
 
 Tensor nan_to_num(const Tensor& x, const Replacements& replacements) {
