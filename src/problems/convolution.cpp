@@ -162,6 +162,15 @@ double spread_of(Index rows, const RowPlace& place) {
 
 }  // namespace
 
+bool is_product(const Windowing& p) {
+  const auto has_few_phases = [&](const Sweep& sweep) {
+    return p.pass != WindowPass::input_gradient || sweep.stride / 8 <= sweep.inputs;
+  };
+  return p.fold == WindowFold::weighted_sum &&
+         (p.group_inputs * p.group_outputs > 1 || p.groups == 1) && has_few_phases(p.down) &&
+         has_few_phases(p.across);
+}
+
 Filters filters_of(const Windowing& p) {
   const Images& w = p.weights;
   Filters f{w.handle, w.offset, p.group_outputs * w.image, w.image, w.channel, w.row, w.column};

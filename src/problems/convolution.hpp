@@ -41,11 +41,9 @@ inline Index count_of(const Digits& digits) {
   return digits.extents[0] * digits.extents[1] * digits.extents[2];
 }
 
-/// Whether it is a convolution that has a single group, or several channels in each.
-inline bool is_product(const Windowing& p) {
-  return p.fold == WindowFold::weighted_sum &&
-         (p.group_inputs * p.group_outputs > 1 || p.groups == 1);
-}
+/// Whether it is a convolution that has a single group, or several channels in each. An input
+/// gradient must not have far more phases than pixels.
+bool is_product(const Windowing& p);
 
 /// For the weight gradient, as for the forward pass.
 Filters filters_of(const Windowing& p);

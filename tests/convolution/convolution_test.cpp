@@ -119,22 +119,31 @@ class Convolutions : public OnDevice {
     if (GetParam().ends_with("wave64")) GTEST_SKIP() << "these kernels have no warps";
     OnDevice::SetUp();
   }
+
+  /// By Winograd's transform where there is one, in chunks of 8 tiles.
+  void expect_transformed(const Layer& layer) {
+    auto* const on_gpu = dynamic_cast<gpu::GpuQueue*>(&queue().impl());
+    const Index tile_bytes = 36 * layer.groups * (layer.inputs + layer.outputs) * 4;
+    const auto run = [&](const Windowing& p) {
+      if (!on_gpu) return queue().impl().run(p);
+      gpu::convolution::run_winograd(*on_gpu, p, 8 * tile_bytes);
+    };
+    expect_all_passes(queue(), layer, run, 1e-3F);
+  }
 };
 ON_EVERY_DEVICE(Convolutions);
 
-TEST_P(Convolutions, AStridedGroupedLayerMatchesItsDefinition) {
+TEST_P(Convolutions, SmallStridedAndGroupedLayerMatchesItsDefinition) {
   expect_all_passes(queue(), {3, 2, 3, 5, 13, 14, 3, 2, 1},
                     [&](const Windowing& p) { queue().impl().run(p); });
 }
 
-TEST_P(Convolutions, AThreeByThreeLayerThatAGpuTransformsInChunks) {
-  auto* const on_gpu = dynamic_cast<gpu::GpuQueue*>(&queue().impl());
-  const auto run = [&](const Windowing& p) {
-    if (!on_gpu) return queue().impl().run(p);
-    // There are 18 tiles, and a chunk has 8.
-    gpu::convolution::run_winograd(*on_gpu, p, 8 * 36 * 16 * sizeof(float));
-  };
-  expect_all_passes(queue(), {3, 2, 4, 4, 7, 12, 3, 1, 1}, run, 1e-3F);
+TEST_P(Convolutions, SmallLayerThatAGpuTransforms) {
+  expect_transformed({1, 1, 4, 4, 5, 6, 3, 1, 1});
+}
+
+TEST_P(Convolutions, GroupsThatAGpuTransformsInThreeChunks) {
+  expect_transformed({3, 2, 4, 4, 7, 12, 3, 1, 1});
 }
 
 TEST(CpuConvolutions, BlocksAndSplitsInEveryInstructionSet) {

@@ -84,3 +84,15 @@ def test_an_infinity_reaches_only_its_own_windows(device):
     weights = torch.rand(4, 5, 3, 3) + 1
     found = hr.convolve_transposed(on(device, gradient), on(device, weights), stride=2, padding=1)
     assert_close(found, F.conv_transpose2d(gradient, weights, stride=2, padding=1), "infinity")
+
+
+def test_a_stride_far_past_the_image_costs_nothing():
+    check(hr.Device("cpu"), (2, 3, 4, 4), (5, 3, 2, 2), stride=1 << 20)
+
+
+def test_a_split_sum_has_the_same_bits_in_every_run(device):
+    rng = hr.random.default_rng(1, device=device)
+    x, gradient = (rng.standard_normal((4, 8, 64, 64), dtype=hr.float32) for _ in range(2))
+    first, second = (hr.convolve_weight_gradient(gradient, x, (8, 8, 1, 1)) for _ in range(2))
+    assert hr.all(first == second)
+    assert hr.allclose(first[..., 0, 0], hr.einsum("nkhw,nchw->kc", gradient, x), atol=1e-2)

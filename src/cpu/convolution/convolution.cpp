@@ -79,13 +79,18 @@ struct Cut {
   Index blocks = 0;
 };
 
+/// A side in the lanes that runs along the terms is fetched an element at a time. If both sides run
+/// that way, the smaller takes the lanes.
+bool suits_rows_in_lanes(const Product& p) {
+  return windows_run_along_terms(p) &&
+         (!factor_runs_along_terms(p) || p.rows <= count_of(p.columns));
+}
+
 template <class Stored>
 class BlockedConvolution {
  public:
   explicit BlockedConvolution(const Product& product)
-      : p_{product},
-        loops_{loops_for(product.type)},
-        rows_in_lanes_{windows_run_along_terms(product)} {
+      : p_{product}, loops_{loops_for(product.type)}, rows_in_lanes_{suits_rows_in_lanes(product)} {
     const Index columns = count_of(p_.columns);
     const Index terms = count_of(p_.terms);
     depth_ = {terms, most_depth, loops_.lanes};

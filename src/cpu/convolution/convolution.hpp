@@ -5,8 +5,8 @@
 
 namespace headrace::cpu {
 
-/// Any pass of a convolution that is not depthwise, unless a side of its images has 2^28
-/// pixels. For any other problem it runs nothing and returns false.
+/// Runs nothing and returns false, unless is_product() holds and the sides of the images are under
+/// 2^28 pixels.
 bool try_convolution_by_products(detail::QueueImpl& queue, const detail::Windowing& windowing);
 
 }  // namespace headrace::cpu

@@ -5,8 +5,8 @@
 
 namespace headrace::gpu {
 
-/// Any pass of a convolution that is not depthwise. For any other problem, and on a device whose
-/// groups are too small, it runs nothing and returns false.
+/// Runs nothing and returns false, unless is_product() holds and the device has groups of 128
+/// threads with 32 KiB of local memory.
 bool try_convolution_by_products(GpuQueue& queue, const detail::Windowing& windowing);
 
 }  // namespace headrace::gpu
