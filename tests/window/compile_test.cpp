@@ -8,8 +8,8 @@
 namespace headrace::testing {
 namespace {
 
-void compile_window_gradients(const driver::RuntimeCompiler& compiler, const driver::Dialect& dialect,
-                              const std::string& target) {
+void compile_window_gradients(const driver::RuntimeCompiler& compiler,
+                              const driver::Dialect& dialect, const std::string& target) {
   DriverLog log;
   const auto gpu = compile_only_device(
       dialect, [&](const std::string& source) { return compiler.compile(source, target); },

@@ -115,8 +115,13 @@ void gather(const Block& to, const Source& source, std::span<const Point> lines,
   const Source own = source;
   const auto [first, pitch, panel_pitch] = to;
   auto* start = static_cast<Real*>(first);
-  for (const Point line : lines) {
+  for (Index number = 0; number < std::ssize(lines); ++number) {
+    const Point line = lines[number];
+    // The lines are more streams than the processor's own prefetcher follows.
+    const Stored* const later = static_cast<const Stored*>(own.first) +
+                                lines[std::min(number + 4, std::ssize(lines) - 1)].offset;
     for (Index k = 0; k < count; ++k) {
+      __builtin_prefetch(later + vectors[k].starts[0]);
       V::store(vectors[k].template load<Stored>(own, line, &in_lanes[k * V::lanes]),
                start + k / panel_vectors * panel_pitch + k % panel_vectors * V::lanes);
     }
