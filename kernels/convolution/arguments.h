@@ -36,16 +36,6 @@ typedef struct {
 // A group of pack.cl has this many lines, of a block of vectors.
 enum { PACKED_LINES = 16 };
 
-// Element (member, row, channel, tap down, tap across) of the weights.
-typedef struct {
-  Index offset;  // in bytes
-  Index member;
-  Index row;
-  Index channel;
-  Index down;
-  Index across;
-} FilterPlace;
-
 // Winograd's transform of an array: 36 planes for each member, of channels by lines. A line is a
 // tile of an image, or a row of the weights. One thread has a line of a channel.
 typedef struct {

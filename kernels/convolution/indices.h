@@ -55,6 +55,16 @@ typedef struct {
   Index row;
 } RowPlace;
 
+// Element (member, row, channel, tap down, tap across) of the weights. The rows are the product's.
+typedef struct {
+  Index offset;  // in bytes
+  Index member;
+  Index row;
+  Index channel;
+  Index down;
+  Index across;
+} FilterPlace;
+
 typedef struct {
   Index members;
   Index rows;

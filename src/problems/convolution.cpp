@@ -173,7 +173,7 @@ bool is_product(const Windowing& p) {
 
 Filters filters_of(const Windowing& p) {
   const Images& w = p.weights;
-  Filters f{w.handle, w.offset, p.group_outputs * w.image, w.image, w.channel, w.row, w.column};
+  Filters f{{w.offset, p.group_outputs * w.image, w.image, w.channel, w.row, w.column}, w.handle};
   if (p.pass == WindowPass::input_gradient) std::swap(f.row, f.channel);
   return f;
 }

@@ -12,16 +12,8 @@ namespace headrace::detail::convolution {
 #include "kernels/convolution/indices.h"
 #undef FUNCTION
 
-/// Element (member, row, channel, tap down, tap across) of the weights of a pass that reads them.
-/// The rows are the channels that the pass writes.
-struct Filters {
+struct Filters : FilterPlace {
   void* handle;
-  Index offset;  // in bytes
-  Index member;
-  Index row;
-  Index channel;
-  Index down;
-  Index across;
 };
 
 struct Product : WindowProduct {

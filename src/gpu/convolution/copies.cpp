@@ -45,7 +45,7 @@ Filters Copies::of_filters(const Filters& f, Index rows, Index channels) {
   const Packing& made =
       add(f.handle, packing_from(f.offset, rows, f.row, {f.across, f.down, f.channel, f.member}),
           {p_->across.taps, p_->down.taps, channels, p_->groups}, {2, 0, 1, 3});
-  return {nullptr, made.to_offset, made.to[3], 1, made.to[2], made.to[1], made.to[0]};
+  return {{made.to_offset, made.to[3], 1, made.to[2], made.to[1], made.to[0]}, nullptr};
 }
 
 detail::Images Copies::of_images(const detail::Images& i, Index channels, Index height,

@@ -151,8 +151,8 @@ class Winograd {
 
   /// The input gradient is a convolution of y with the filters turned round.
   FilterPlace filter_place() const {
-    const Filters f = filters_of(p_);
-    FilterPlace place{f.offset, f.member, f.row, f.channel, f.down, f.across};
+    const Filters filters = filters_of(p_);
+    FilterPlace place = static_cast<const FilterPlace&>(filters);
     if (!is_reversed_) return place;
     place.offset += 2 * (place.down + place.across) * Index{sizeof(float)};
     place.down = -place.down;
