@@ -7,7 +7,7 @@ import argparse
 import sys
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import headrace as hr
@@ -49,25 +49,29 @@ class Layer:
         ]
 
 
+OTHERS = [
+    Layer("depthwise", 64, 112, 3, 1),
+    Layer("depthwise", 96, 112, 3, 2),
+    Layer("depthwise", 128, 75, 3, 1),
+    Layer("depthwise", 2048, 14, 3, 1),
+    Layer("depthwise", 240, 56, 5, 1),
+    Layer("depthwise", 192, 56, 7, 1),
+    Layer("max", 64, 112, 3, 2),
+    Layer("max", 192, 71, 3, 2),
+    Layer("max", 256, 56, 2, 2),
+    Layer("average", 64, 112, 2, 2),
+    Layer("average", 288, 35, 3, 1),
+]
+
+
 def layers() -> Iterator[Layer]:
     for channels, size, stride in MOBILENET:
         yield Layer("depthwise", channels, size, 3, stride)
     for dtype in ("float32", "bfloat16"):
         for layout in ("nchw", "nhwc"):
-            for kind, *sizes in [
-                ("depthwise", 64, 112, 3, 1),
-                ("depthwise", 96, 112, 3, 2),
-                ("depthwise", 128, 75, 3, 1),
-                ("depthwise", 2048, 14, 3, 1),
-                ("depthwise", 240, 56, 5, 1),
-                ("depthwise", 192, 56, 7, 1),
-                ("max", 64, 112, 3, 2),
-                ("max", 192, 71, 3, 2),
-                ("max", 256, 56, 2, 2),
-                ("average", 64, 112, 2, 2),
-                ("average", 288, 35, 3, 1),
-            ]:
-                yield Layer(kind, *sizes, dtype, layout)  # type: ignore[arg-type,call-arg]
+            yield from (replace(layer, dtype=dtype, layout=layout) for layer in OTHERS)
+    yield Layer("depthwise", 300, 30, 3, 1, "float16")
+    yield Layer("max", 96, 55, 3, 2, "float16")
 
 
 def our_passes(layer: Layer, x: Any, w: Any, g: Any) -> dict[str, tuple[Callable[[], Any], int]]:
@@ -193,7 +197,7 @@ def main() -> None:
         for name, (run, moved) in our_passes(layer, *arrays).items():
             works = [run, timer.roof("copy", moved)] + ([theirs[name]] if has_peer else [])
             # The driver goes on clearing the last roof's memory for a while.
-            time.sleep(0.03)
+            time.sleep(0.02)
             ours, roof, *peer = timer.compare(works)
             is_missed = name == "backward" and roof / ours < target
             failures += is_missed or name in wrong

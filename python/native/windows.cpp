@@ -50,7 +50,7 @@ void bind_pooling(nb::module_& module, const char* name, Pool pool) {
         if constexpr (std::is_same_v<decltype(made), Tensor>) {
           return returned(std::move(made), out);
         } else {
-          return nb::make_tuple(returned(std::move(made.first), out), std::move(made.second));
+          return std::pair{returned(std::move(made.first), out), std::move(made.second)};
         }
       },
       "first"_a, "second"_a.none(), "window"_a, "stride"_a.none(), "padding"_a, "dilation"_a,

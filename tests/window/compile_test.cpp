@@ -23,6 +23,9 @@ void compile_window_gradients(const driver::RuntimeCompiler& compiler,
   max_pool_gradient(queue, images({2, 64, 1, 3}), x, images(x.shape()), {.axes = nhwc});
   // Staged tiles, the sum of their partial sums, and plain tiles.
   EXPECT_EQ(log.compiles, 3);
+  // The sums of the largest filter must fit in local memory.
+  convolve_weight_gradient(queue, images({1, 2, 2, 2}), images({1, 2, 2, 2}), images({2, 7, 7, 1}),
+                           {.padding = 3, .groups = 2, .axes = nhwc});
 }
 
 TEST(Nvrtc, CompilesWindowGradients) {

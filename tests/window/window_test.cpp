@@ -352,21 +352,21 @@ TEST_P(Windows, SmallCasesReachEveryKernelAndLayout) {
   }
 }
 
-TEST_P(Windows, GradientsMatchTheirDefinitions) {
-  if (is_emulated()) {
-    // Each kernel once. The shift puts the ends of the arrays inside vectors.
-    using enum Operation;
-    constexpr Placement shifted{planar.order, {1, 1, 1, 1}, 1};
-    for (const WindowCase& c :
-         std::vector<WindowCase>{{convolution, Type::bf16, {3, 40, 5, 5}, 3, 2, 1, shifted},
-                                 {convolution, Type::f32, {2, 3, 5, 6}, {2, 3}, 1, 1, interleaved},
-                                 {max, Type::f32, {1, 2, 6, 8}, 2, 2},
-                                 {max, Type::f32, {1, 2, 9, 9}, 8, 1, 1}}) {
-      EXPECT_EQ(gradient_fault_of(queue(), c), "");
-    }
-    return;
+TEST_P(Windows, SmallGradientsReachEveryKernel) {
+  using enum Operation;
+  // The shift puts the ends of the arrays inside vectors.
+  constexpr Placement shifted{planar.order, {1, 1, 1, 1}, 1};
+  for (const WindowCase& c :
+       std::vector<WindowCase>{{convolution, Type::bf16, {3, 40, 5, 5}, 3, 2, 1, shifted},
+                               {convolution, Type::f32, {2, 3, 5, 6}, {2, 3}, 1, 1, interleaved},
+                               {max, Type::f32, {1, 2, 6, 8}, 2, 2},
+                               {max, Type::f32, {1, 2, 9, 9}, 8, 1, 1}}) {
+    EXPECT_EQ(gradient_fault_of(queue(), c), "");
   }
-  check_property(cases(), [&] {
+}
+
+TEST_P(Windows, GradientsMatchTheirDefinitions) {
+  check_property(is_emulated() ? 1 : cases(), [&] {
     using enum Operation;
     WindowCase c = any_images(any_of<Operation>({max, average, convolution, convolution}), types());
     c.window = any_pair({1, 2, 3, 3, 3, 5, 8});

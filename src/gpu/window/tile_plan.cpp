@@ -15,6 +15,7 @@ using namespace detail;
 namespace {
 
 constexpr Index most_taps = 49;
+constexpr Index most_sums = 50;  // of a thread. They pass through local memory
 constexpr Index widest_span = 32;
 constexpr Index longest_stride = 8;
 constexpr Index longest_side = 16;
@@ -38,9 +39,7 @@ class TilePlanner {
         !is_small(p.across) || taps() > most_taps || p.groups >= (1 << 28) || !is_short())
       return {};
     TilePlan plan{.group_size = group_size_on(queue_, 128)};
-    // The sums of up to 50 weights pass through local memory.
-    if (sums_weights() && 200 * (plan.group_size + 1) > queue_.device().info().shared_memory_bytes)
-      return {};
+    if (sums_weights() && !fits_locally(4 * most_sums * (plan.group_size + 1))) return {};
     const Images& large = pass_.x.handle ? pass_.x : pass_.written;
     plan.is_interleaved =
         p.groups > 1 && (p.across.inputs == 1 || std::abs(large.channel) < std::abs(large.column));
@@ -82,6 +81,11 @@ class TilePlanner {
 
   bool is_unpooling() const { return pass_.is_max && !pass_.is_forward; }
   bool has_large_filter() const { return has_weights() && taps() > 9; }
+
+  /// A compiler may need a few bytes of its own.
+  bool fits_locally(Index bytes) const {
+    return bytes < queue_.device().info().shared_memory_bytes;
+  }
 
   bool has_column_step(Index step) const {
     return all(
@@ -194,7 +198,7 @@ class TilePlanner {
     // A filter takes a register for each tap and channel, so a bundle is then one word.
     const bool is_narrow_unpooling = is_unpooling() && size_ == 2;
     const Index bytes = has_weights() || is_narrow_unpooling ? 4 : 8;
-    plan.channels = longest_bundle(filters() * taps() > 50 ? 1 : bytes / size_);
+    plan.channels = longest_bundle(sums_weights() && 2 * taps() > most_sums ? 1 : bytes / size_);
     // Without its step, each of a large filter's many loads would compute an address.
     if (has_large_filter() && p.x.column > 0 && has_column_step(p.x.column))
       plan.column_step = p.x.column;
@@ -325,8 +329,7 @@ class TilePlanner {
     const Index local_bytes = std::reduce(plan.buffer_bytes.begin(), plan.buffer_bytes.end());
     // A convolution with few channels of small planes would leave most threads idle.
     const bool is_sparse = p.images > 1 && plan.bundles * plan.members < plan.group_size / 4;
-    return local_bytes > queue_.device().info().shared_memory_bytes || is_sparse ? std::nullopt
-                                                                                 : best;
+    return fits_locally(local_bytes) && !is_sparse ? best : std::nullopt;
   }
 
   const GpuQueue& queue_;

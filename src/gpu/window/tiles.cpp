@@ -128,7 +128,7 @@ Index steps_for(const GpuQueue& queue, const Windowing& p, const TilePlan& plan,
   const Index units = std::max<Index>(queue.device().info().compute_units, 1);
   const Index steps = std::clamp<Index>(blocks * rounds / (8 * units), 1, plan.steps);
   // Each slice of a weight gradient leaves partial sums.
-  return p.pass == WindowPass::forward ? steps : std::max(steps, rounds / 4096);
+  return TiledPass{p}.weights_gradient.handle ? std::max(steps, rounds / 4096) : steps;
 }
 
 void add_partials(GpuQueue& queue, const Windowing& p, const Images& weights, void* partials,
