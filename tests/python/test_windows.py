@@ -137,8 +137,8 @@ def any_convolution(device, choose):
 def test_random_cases_are_pytorchs(device, check):
     torch.manual_seed(1)
     choose = random.Random(1).choice
-    # An emulated device takes a second to compile each case.
-    for _ in range(1 if device.backend == "opencl" else 120):
+    # A GPU compiles several programs for each case, and an emulated one takes seconds over them.
+    for _ in range({"cpu": 120, "opencl": 1}.get(device.backend, 10)):
         check(device, choose)
 
 
