@@ -114,16 +114,19 @@ void add_suite_flags(CLI::App& command, BenchOptions& options) {
   command.add_option("--lines", options.lines, "Lines of the suite's table, as in large,band")
       ->needs(suite);
   command
-      .add_option(
-          "--match", options.match,
-          "Keep the tensor or random suite's rows whose names hold one of these, as in u8,pool")
+      .add_option("--match", options.match,
+                  "Keep the suite's rows whose names hold one of these, as in u8,pool")
       ->needs(suite);
   command
       .add_option("--array_mib", options.array_mib,
-                  "Size of the tensor or random suite's arrays [1024; 256 on a CPU]")
+                  "Size of a suite's arrays, but for level2 [1024; 256 on a CPU, and in shapes]")
       ->needs(suite)
       ->default_str("")
       ->check(CLI::Range(0.01, 1e6));
+  command.add_option("--seed", options.seed, "Draws the shapes suite's rows")->needs(suite);
+  command.add_option("--count", options.count, "Rows of the shapes suite")
+      ->needs(suite)
+      ->check(CLI::Range(1, 10'000));
   command.add_option("--min_mb", options.min_mb, "Leave out rows that move fewer megabytes");
 }
 
@@ -248,6 +251,9 @@ void add_bench_command(CLI::App& app, BenchOptions& options) {
   command.callback([&command, &options] {
     if (options.compares_policies() && options.format == "hipblas") {
       stop("--cache all needs columns that --format hipblas lacks");
+    }
+    if (options.suite != "shapes" && command.count("--seed") + command.count("--count") > 0) {
+      stop("--seed and --count are for --suite shapes");
     }
     options.reads_file() ? replay_file(command, options) : run_bench(options);
   });

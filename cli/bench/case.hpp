@@ -156,10 +156,14 @@ struct Family {
   /// each case gets a roof of exactly its size, and its peer is timed apart, within --peer_ms.
   bool is_blas = false;
   bool reports_host_time = false;
+
+  /// Its cases come from --seed. Each is checked, a summary follows them, and --suite all has none.
+  bool is_drawn = false;
 };
 
 Family blas_family();
 Family tensor_family();
 Family fill_family();
+Family shapes_family();
 
 }  // namespace headrace::cli

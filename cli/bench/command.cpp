@@ -17,7 +17,9 @@ namespace headrace::cli {
 namespace {
 
 /// The first takes any function that the others lack.
-std::vector<Family> all_families() { return {blas_family(), tensor_family(), fill_family()}; }
+std::vector<Family> all_families() {
+  return {blas_family(), tensor_family(), fill_family(), shapes_family()};
+}
 
 std::string memory_obstacle(const Case& chosen, const Family& family, Device device) {
   const DeviceInfo& info = device.info();
@@ -106,6 +108,7 @@ void run_on(Device device, BenchOptions options, const Family& family, const Cas
       if (peer.error > 100 * row.check->tolerance) warn("{} is wrong for {}", peer.name, name);
     }
   }
+  if (family.is_drawn) printer.print_summary(options);
   warn_of_ignored_tuning(device);
   if (!wrong.empty()) stop("wrong result in {} row(s), first in {}", wrong.size(), wrong[0]);
   if (failures > 0) stop("{} of {} rows failed{}", failures, count, where);
@@ -124,7 +127,11 @@ void refuse_blas_flags(const BenchOptions& options) {
   if (options.format == "hipblas") stop("--format hipblas is for BLAS routines");
 }
 
-void run_family(const BenchOptions& options, const Family& family) {
+void run_family(BenchOptions options, const Family& family) {
+  if (family.is_drawn) {
+    options.verify = 1;
+    if (options.verify_sample == 0) options.verify_sample = 256;
+  }
   if (!family.is_blas) refuse_blas_flags(options);
   check_lines(options, family.lines);
   Cases cases = family.choose(options, choose_device(options.device));
@@ -136,7 +143,8 @@ void run_family(const BenchOptions& options, const Family& family) {
   run_cases(options, family, cases);
 }
 
-void run_all_suites(const BenchOptions& options, const std::vector<Family>& families) {
+void run_all_suites(const BenchOptions& options, std::vector<Family> families) {
+  std::erase_if(families, [](const Family& family) { return family.is_drawn; });
   if (!(options.functions + options.blas.precisions + options.blas.n + options.match).empty()) {
     stop("-f, -r, -n and --match narrow one suite; with --suite all, use --lines");
   }

@@ -42,6 +42,7 @@ class Runner {
   Timer timer_;
   Timer one_call_timer_;
   std::vector<Roof> roofs_;
+  Index freed_bytes_ = 0;  ///< since the last timing, at most
 };
 
 /// The most of a device's memory that roofs hold. A larger one is timed at this size and scaled.
@@ -57,8 +58,12 @@ class Printer {
 
   void print(const BenchOptions& options, Device device, const Case& chosen, const Row& row);
 
+  /// The spread of the printed rows' shares of the roof. It goes to stderr unless they are a table.
+  void print_summary(const BenchOptions& options);
+
  private:
   const Family& family_;
+  std::vector<std::pair<double, const Case*>> shares_;
   std::vector<Device> devices_;
   std::mutex mutex_;
   int last_samples_ = 0;  ///< 0 before the first row

@@ -3,6 +3,7 @@
 // The flags of `headrace bench`, as they were given. An empty text is a flag that was not.
 
 #include <array>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -63,6 +64,8 @@ struct BenchOptions {
   std::string match;
   double array_mib = 0;  ///< 0 is the device's default
   double min_mb = 0;
+  std::uint32_t seed = 0;  ///< of the shapes suite
+  std::uint32_t count = 200;
 
   std::string yaml;
   std::string log;  ///< --replay

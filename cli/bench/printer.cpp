@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "bench/harness.hpp"
 #include "common/above_roof.hpp"
 #include "common/device_flag.hpp"
@@ -129,6 +131,7 @@ std::vector<Column> Case::result_columns(const BenchOptions& /*options*/, const 
 void Printer::print(const BenchOptions& options, Device device, const Case& chosen,
                     const Row& row) {
   const std::scoped_lock lock{mutex_};
+  shares_.emplace_back(row.roof_seconds / row.seconds, &chosen);
   const TimerOptions& timer = options.timer;
   const int last_samples = std::exchange(last_samples_, timer.samples);
   if (options.format == "json") {
@@ -150,6 +153,30 @@ void Printer::print(const BenchOptions& options, Device device, const Case& chos
     print_line(columns, &Column::text);
   }
   std::fflush(stdout);
+}
+
+void Printer::print_summary(const BenchOptions& options) {
+  std::FILE* const to = options.format == "table" ? stdout : stderr;
+  std::ranges::stable_sort(shares_, {}, [](const auto& share) { return share.first; });
+  fmt::print(to, "\nShare of the roof, with seed {}. To run row 17 again, add --match '#0017'.\n",
+             options.seed);
+  fmt::print(to, "line      rows median tenth  worst rows\n");
+  std::vector<std::string_view> lines = family_.lines;
+  lines.emplace_back("all");
+  for (const std::string_view line : lines) {
+    auto own = shares_;
+    std::erase_if(own,
+                  [&](const auto& share) { return line != "all" && share.second->line != line; });
+    const std::size_t count = own.size();
+    if (count == 0) continue;
+    std::string figures =
+        fmt::format("{:<8}{:>6}{:>7.2f}{:>6.2f}", line, count,
+                    (own[(count - 1) / 2].first + own[count / 2].first) / 2, own[count / 10].first);
+    own.resize(std::min<std::size_t>(count, 3));
+    for (const auto& [share, chosen] : own) {
+      fmt::print(to, "{:<27}  {:.2f} {}\n", std::exchange(figures, ""), share, chosen->name);
+    }
+  }
 }
 
 }  // namespace headrace::cli

@@ -36,6 +36,13 @@ Row Runner::measure(const Case& chosen, CachePolicy policy) {
   make_first_call(workload, row);
   if (options().verify != 0) row.check = workload.check();
 
+  // An H100 is slower just after a large free, probably while its driver clears the memory.
+  constexpr double cleared_per_second = 100e9;
+  std::this_thread::sleep_for(
+      std::chrono::duration<double>{static_cast<double>(freed_bytes_) / cleared_per_second});
+  // This case's vectors or results will be freed, and may be as large as all that it moves.
+  freed_bytes_ = bytes;
+
   const Timer::Work work = [&] { workload.call(context_.queue); };
   std::vector<Timer::Work> works{work, roof.work};
   for (const PeerCall& peer : workload.peers) {
@@ -73,14 +80,9 @@ Runner::Roof Runner::roof_for(Traffic traffic, Index bytes) {
     if (roof.traffic == traffic && std::abs(roof.bytes - bytes) <= leeway) return roof;
     held += roof.bytes;
   }
-  if (family_.is_blas) {
+  if (family_.is_blas || held + bytes > room) {
     roofs_.clear();
-  } else if (held + bytes > room) {
-    roofs_.clear();
-    // An H100 is slower just after a large free, probably while its driver clears the memory.
-    constexpr double cleared_per_second = 100e9;
-    std::this_thread::sleep_for(
-        std::chrono::duration<double>{static_cast<double>(held) / cleared_per_second});
+    freed_bytes_ += held;
   }
   return roofs_.emplace_back(traffic, bytes, timer_.roof(traffic, bytes));
 }

@@ -97,21 +97,33 @@ std::vector<Shape> spread_over(const Shape& shape, Index count, Index terms) {
   return indices;
 }
 
+std::vector<Shape> spread_on_lines(Shape shape, std::size_t axis, Index count) {
+  const Index length = std::exchange(shape[axis], 1);
+  const std::vector<Shape> starts = spread_over(shape, count / 32, length);
+  std::vector<Shape> indices;
+  for (const Shape& start : starts) {
+    for (const Shape& place : spread_over({length}, count / std::ssize(starts))) {
+      indices.emplace_back(start)[axis] = place[0];
+    }
+  }
+  return indices;
+}
+
 Workload ArrayCase::prepare(Context& context) const {
-  std::vector<View> views;
+  const auto views = std::make_shared<std::vector<View>>();
   std::vector<reference::Operand> operands;
   for (const NamedArray& array : arrays_) {
-    views.push_back(filled_view(context, views.size(), array, offset_));
+    views->push_back(filled_view(context, views->size(), array, offset_));
     if (context.options.verify != 0)
-      operands.push_back(operand_of(context.queue, array, views.back()));
+      operands.push_back(operand_of(context.queue, array, views->back()));
   }
   for (const NamedNumber& number : numbers_) operands.push_back(operand_of(number));
   const Index count = context.options.verify_sample > 0 ? context.options.verify_sample : 1024;
   return {[this, views, bound = std::function<void(Queue&)>{}](Queue& queue) mutable {
-            if (!bound) bound = bind(views);
+            if (!bound) bound = bind(*views);
             bound(queue);
           },
-          [=, this, &context] { return check(context.queue, views, operands, count); }};
+          [=, this, &context] { return check(context.queue, *views, operands, count); }};
 }
 
 // Gives the element that is nearest to being wrong.

@@ -45,6 +45,10 @@ Shape parse_axes(std::string_view flag, std::string_view text, char separator, I
 /// About `count` indices, evenly spaced from the first to the last; fewer if each has many terms.
 std::vector<Shape> spread_over(const Shape& shape, Index count, Index terms = 1);
 
+/// The same on a few lines along an axis, for a reference that pays for a line as a whole. The
+/// indices of a line come together, and rise from its first.
+std::vector<Shape> spread_on_lines(Shape shape, std::size_t axis, Index count);
+
 /// Fills the arrays, counts their bytes, and compares the outputs with the reference.
 class ArrayCase : public Case {
  public:
@@ -65,8 +69,9 @@ class ArrayCase : public Case {
 
   void add_array(NamedArray array);
 
-  /// The call, on a view for each of `arrays_`. The time of this counts as the first call's.
-  virtual std::function<void(Queue&)> bind(const std::vector<View>& views) const = 0;
+  /// The call, on a view for each of `arrays_`. The time of this counts as the first call's. The
+  /// list outlives the call, which may replace an output's view by that of a result of its own.
+  virtual std::function<void(Queue&)> bind(std::vector<View>& views) const = 0;
 
   /// About `count` elements of an output. `operands` are `arrays_` and then `numbers_`.
   virtual Samples expected(const std::vector<reference::Operand>& operands, std::size_t output,
@@ -88,5 +93,13 @@ class ArrayCase : public Case {
 std::shared_ptr<Case> expression_case(std::string_view function, const ArrayFlags& flags,
                                       Index offset);
 std::shared_ptr<Case> window_case(std::string_view function, const ArrayFlags& flags, Index offset);
+
+/// softmax, layer_norm, sort or argsort along the one axis of `flags`; or matmul.
+std::shared_ptr<Case> tensor_call_case(std::string_view function, const ArrayFlags& flags,
+                                       Index offset);
+
+/// A function of the random suite. A matrix is `shorter` than a side that suits the caches.
+std::shared_ptr<Case> fill_case(std::string_view function, Type type, Index elements, Index offset,
+                                Index shorter);
 
 }  // namespace headrace::cli

@@ -52,25 +52,11 @@ class ExpressionCase final : public ArrayCase {
     };
   }
 
-  std::function<void(Queue&)> bind(const std::vector<View>& views) const override {
+  std::function<void(Queue&)> bind(std::vector<View>& views) const override {
     if (function_ == "map") return calling(Map{flags_.expr}, views);
     if (scans()) return calling(Scan{flags_.expr}, views, scan_axis(), prefix_);
     const Reduce reduce{flags_.expr};
     return axes_ ? calling(reduce, views, Extents{*axes_}) : calling(reduce, views);
-  }
-
-  /// Several places on each of a few lines, since the reference pays for a line as a whole.
-  std::vector<Shape> scan_indices(Shape shape, Index count) const {
-    const std::size_t axis = scan_axis() < 0 ? scan_axis() + shape.size() : scan_axis();
-    const Index length = std::exchange(shape[axis], 1);
-    const std::vector<Shape> starts = spread_over(shape, count / 32, length);
-    std::vector<Shape> indices;
-    for (const Shape& start : starts) {
-      for (const Shape& place : spread_over({length}, count / std::ssize(starts))) {
-        indices.emplace_back(start)[axis] = place[0];
-      }
-    }
-    return indices;
   }
 
   Samples expected(const std::vector<reference::Operand>& operands, std::size_t output,
@@ -79,7 +65,8 @@ class ExpressionCase final : public ArrayCase {
         flags_.expr, operands, {function_ == "reduce", axes_, prefix_}};
     const Shape& shape = operands[output].shape;
     const std::vector<Shape> indices =
-        scans() ? scan_indices(shape, count) : spread_over(shape, count, call.terms());
+        scans() ? spread_on_lines(shape, (scan_axis() + shape.size()) % shape.size(), count)
+                : spread_over(shape, count, call.terms());
     return {call.terms(), indices, call.evaluate(operands[output], indices)};
   }
 

@@ -7,9 +7,9 @@
 #include <cmath>
 #include <cstring>
 
-#include "bench/case.hpp"
 #include "common/failure.hpp"
 #include "common/json.hpp"
+#include "families/arrays.hpp"
 #include "peers/peer.hpp"
 #include "reference/random.hpp"
 
@@ -327,6 +327,16 @@ Cases choose_fills(const BenchOptions& options, Device device) {
 }
 
 }  // namespace
+
+std::shared_ptr<Case> fill_case(std::string_view function, Type type, Index elements, Index offset,
+                                Index shorter) {
+  const auto fill = std::make_shared<FillCase>(function, type, elements * size_of(type), offset);
+  if (fill->side > 0) fill->make_square(shorter);
+  const std::string side = std::to_string(fill->side);
+  fill->name = fmt::format("{} {}:{}", function, name_of(type),
+                           fill->side > 0 ? side + "x" + side : std::to_string(fill->size));
+  return fill;
+}
 
 Family fill_family() {
   return {

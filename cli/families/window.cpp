@@ -75,15 +75,16 @@ class WindowCase final : public ArrayCase {
     return {window_.stride, window_.padding, window_.dilation, flags_.groups};
   }
 
-  std::function<void(Queue&)> bind(const std::vector<View>& views) const override {
+  std::function<void(Queue&)> bind(std::vector<View>& views) const override {
     const View &x = views.front(), &y = views.back();
     if (is_global()) {
       const auto pool = window_.kind == Kind::max ? global_max_pool : global_average_pool;
       return [=](Queue& queue) { pool(queue, x, y, nchw); };
     }
     if (pools()) {
-      const auto pool = window_.kind == Kind::max ? max_pool : average_pool;
-      return [=, options = pool_options()](Queue& queue) { pool(queue, x, y, options); };
+      return [=, finds_max = window_.kind == Kind::max, options = pool_options()](Queue& queue) {
+        finds_max ? max_pool(queue, x, y, options) : average_pool(queue, x, y, options);
+      };
     }
     ConvolutionOptions options = convolution_options();
     if (views.size() == 4) options.bias = views[2];

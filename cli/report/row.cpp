@@ -206,11 +206,13 @@ void read_blas(const Record& record, const std::string& file, Row& row,
   if (rate > 0 && rate < 1e18) row.bytes = rate * row.us * 1e3;
 }
 
-/// Tensor and random rows.
+/// Tensor, random and shapes rows.
 void read_named(const Record& record, Row& row) {
   row.type = record.text("type");
   row.name = record.text("name");
-  const std::string family = record.has("engine") ? "Random suite" : "Tensor suite";
+  const std::string family = record.has("engine") ? "Random suite"
+                             : record.has("seed") ? "Shapes suite"
+                                                  : "Tensor suite";
   row.group = row.name.empty() ? row.function : joined({family, record.text("line")}, ": ");
   if (!row.name.empty()) return;
   row.name = joined({record.text("expr"), record.text("pool"), record.text("in")}, " · ");
@@ -255,7 +257,7 @@ Row row_of(const Record& record, const std::string& file, std::set<std::string>&
   row.function = record.text("function");
   row.bytes = measure(record, "bytes", 0);
   row.roof_us = time_in(record, "roof_us");
-  if (record.has("expr") || record.has("engine")) {
+  if (record.has("expr") || record.has("engine") || record.has("seed")) {
     if (!row.bytes) stop("no count in 'bytes'");
     read_named(record, row);
   } else {
