@@ -21,6 +21,9 @@ using namespace detail;
 
 constexpr Index short_column_bytes = 8 << 10;
 
+/// How much a pass asks for ahead of its loads, over all its columns. More would not stay in L1.
+constexpr Index bytes_in_flight = 8 << 10;
+
 /// The hardware prefetcher follows long columns. Short ones that lie end to end, read several at a
 /// time, look to it like one stream that jumps back and forth.
 bool needs_prefetches(const Shape& shape, const BlockSums& block, Index element_bytes) {
@@ -56,6 +59,7 @@ class ColumnPasses {
   using Vector = typename V::Vector;
   static constexpr Index parts = parts_in<T>;
   static constexpr Index step_bytes = Count * V::lanes * sizeof(PartOf<Stored>);
+  static constexpr Index lead = bytes_in_flight / Count / sizeof(PartOf<Stored>);  // in a column
   static_assert(V::lanes >= 2, "a vector must hold a complex number");
 
  public:
@@ -138,8 +142,27 @@ class ColumnPasses {
     if constexpr (RowSums) at &= -V::lanes;
     aim_prefetches(at);
     for (; at < std::min(top_ + stagger, end); at += V::lanes) step<false>(at);
+    // With this much arithmetic, the core's own look-ahead holds too few loads.
+    if constexpr (prefetches_streams && RowSums && ColumnSums && parts == 2 && Count > 1) {
+      if (last_whole - at >= lead) {
+        const Index next_start = Count * pitch_ + std::max<Index>(top_ + Count * parts, 0);
+        at = run_prefetching(at, last_whole, next_start - end);
+      }
+    }
     for (; at <= last_whole; at += V::lanes) step<true>(at);
     for (; at < end; at += V::lanes) step<false>(at);
+  }
+
+  /// Whole steps up to `last`, which fetch each column `lead` ahead. The hardware prefetcher would
+  /// start anew in each pass, so near the end these fetch the next one, which is `jump` further on.
+  HWY_INLINE Index run_prefetching(Index at, Index last, Index jump) {
+    for (; at <= last; at += V::lanes) {
+      const Index ahead = at + lead + (at + lead > last + V::lanes ? jump : 0);
+#pragma GCC unroll 8
+      for (int c = 0; c < Count; ++c) prefetch<line_bytes>(columns_[c].a + ahead);
+      add_step<true>(at);
+    }
+    return at;
   }
 
   /// Each pass fetches about as much as it reads, in memory's order, from a little way beyond it.
@@ -154,6 +177,11 @@ class ColumnPasses {
       prefetch<step_bytes>(ahead_);
       ahead_ += prefetch_step_;
     }
+    add_step<Whole>(at);
+  }
+
+  template <bool Whole>
+  HWY_INLINE void add_step(Index at) {
     const Index top = std::max(top_ - at, -Count * parts);
     const Index bottom = std::min(bottom_ - at, V::lanes);
     const Vector past_block = V::lanes_from(Whole ? 0 : std::min(height_ - at, V::lanes));
