@@ -74,6 +74,11 @@ constexpr auto all_cases = std::to_array<Case>({
     {"product-small-batch",
      "-f spmv_strided_batched -r s -n 5,19 --uplo U,L --batch_count 67 "
      "--beta -0.5 --incx 2 --incy -3 --offset 1"},
+    {"product-triangle-batch",
+     "-f symv_strided_batched -r s -n 19,67 --uplo U,L --batch_count 1031 --beta -0.5 --offset 1"},
+    {"product-short-side",
+     "-f gemv_strided_batched -r s -m 1031 -n 7 --transposeA N,T --batch_count 1499 --beta -0.5 "
+     "--offset 1 --verify_sample 4096"},
     {"product-pointer-batch", "-f gemv_batched -r s -m 13 -n 19 --batch_count 67 --offset 1",
      Need::pointer_arrays},
     {"product-f16", "-f spmv -r f16_r -n 517 --beta -0.5 --incx 2 --offset 1"},
@@ -81,6 +86,7 @@ constexpr auto all_cases = std::to_array<Case>({
     {"update-tile",
      "-f hpr2,her2 -r c -n 259 --uplo U,L --alpha 1.5 --alphai 0.5 --incx 2 "
      "--incy -3 --offset 1"},
+    {"update-flat", "-f ger -r s -m 19 -n 1031 --lda 21 --alpha 1.5 --incy -3 --offset 1"},
     {"update-small-batch",
      "-f spr_strided_batched -r s -n 19 --uplo U,L --batch_count 67 "
      "--alpha 1.5 --incx -2 --offset 1"},

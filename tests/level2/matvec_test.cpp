@@ -76,15 +76,46 @@ TEST_P(Matvec, LargeBatchesMatchTheDefinition) {
   });
 }
 
+// Large enough for panels of short columns, and for a thread to have whole rows.
+TEST_P(Matvec, RectanglesWithAShortSideMatchTheDefinition) {
+  Coverage tried = coverage();
+  if (tried.types.size() > 1) tried.types.push_back(Type::bf16);
+  const Index bytes = std::min<Index>(info().compute_units, 132) * (130 << 10);
+  for (const auto& [low, high] : {std::pair{2, 16}, {17, 900}}) {
+    check_property(8, [&, low = low, high = high] {
+      Case c = any_case(tried, {Structure::general}, 9);
+      c.a.storage = Storage::full;
+      c.a.layout = column_major;
+      c.a.rows = any_from(3, 400);
+      c.a.columns = any_from(low, high);
+      if (any_from(0, 1) == 0) c.incx = c.incy = 1;
+      c.setting.members = bytes / (c.a.rows * c.a.columns * size_of(c.setting.type)) + 1;
+      RC_ASSERT(product_fault(queue(), c) == "");
+    });
+  }
+}
+
+TEST_P(Matvec, BatchesOfShortBandsMatchTheDefinition) {
+  if (GetParam().ends_with("wave64")) GTEST_SKIP() << "the band kernel has no warps";
+  check_property(4, [&] {
+    Case c = any_case(coverage(), every_structure, 9);
+    c.a.storage = Storage::band;
+    c.a.rows = c.a.columns = any_from(129, 700);
+    c.setting.members = info().compute_units + 1;
+    RC_ASSERT(product_fault(queue(), c) == "");
+  });
+}
+
 // Too large for local memory, with members for a group each and for every size of local buffer.
-TEST_P(Matvec, BatchesOfPackedMatricesMatchTheDefinition) {
+TEST_P(Matvec, BatchesOfTrianglesMatchTheDefinition) {
   Coverage tried = coverage();
   if (tried.types.size() > 1) tried.types.push_back(Type::bf16);
   check_property(8, [&] {
     Case c =
         any_case(tried, {Structure::symmetric, Structure::hermitian, Structure::triangular}, 9);
-    c.a.storage = Storage::packed;
-    c.a.rows = c.a.columns = any_from(129, info().is_gpu ? 200 : 260);
+    if (c.a.storage == Storage::band) c.a.storage = Storage::packed;
+    c.a.rows = c.a.columns =
+        any_from(c.a.storage == Storage::full ? 65 : 129, info().is_gpu ? 200 : 260);
     c.setting.members =
         any_from(4, 7) * std::min<Index>(info().compute_units, 132) + any_from(-1, 1);
     RC_ASSERT(product_fault(queue(), c) == "");
@@ -117,6 +148,9 @@ TEST_P(Matvec, EdgesOfTilesMatchTheDefinition) {
   check({.rows = 279});
   check({.rows = 131}, 3);
   check({.storage = Storage::full, .structure = Structure::general, .rows = 2600, .columns = 3});
+  check({.storage = Storage::full, .rows = 67}, 3);
+  check({.storage = Storage::full, .rows = 9}, 3);
+  check({.storage = Storage::full, .structure = Structure::general, .rows = 451, .columns = 7}, 11);
   check({.storage = Storage::band, .structure = Structure::triangular, .rows = 300, .below = 3});
   check({.storage = Storage::band, .structure = Structure::hermitian, .rows = 1100, .below = 71});
 }

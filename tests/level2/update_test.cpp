@@ -32,6 +32,52 @@ TEST_P(Updates, LargeBatchesMatchTheDefinition) {
   });
 }
 
+// Members of 84 bytes fill whole cache lines in runs of 32. The last threads have fewer members.
+TEST_P(Updates, MembersThatLieEndToEnd) {
+  constexpr Index members = 2111;
+  std::vector<float> values(members * 6);
+  for (std::size_t k = 0; k < values.size(); ++k) values[k] = static_cast<float>(k % 1009);
+  const auto x = array(values);
+  const auto a = array(std::vector<float>(members * 21, 1));
+  const auto rows_of = [](const View& all, Index length) {
+    return View{all.memory(), Type::f32, 0, {members, length}, {length, 1}};
+  };
+  rank_update(queue(), 1, rows_of(x, 6), symmetric(packed(rows_of(a, 21), 6, upper)));
+  std::vector<float> expected;
+  for (const float* own = values.data(); own != values.data() + values.size(); own += 6) {
+    for (int j = 0; j < 6; ++j) {
+      for (int i = 0; i <= j; ++i) expected.push_back(1 + own[i] * own[j]);
+    }
+  }
+  EXPECT_EQ(a.download(queue()), expected);
+}
+
+TEST_P(Updates, BatchesOfTrianglesInTilesMatchTheDefinition) {
+  check_property(4, [&] {
+    Case c = any_case(coverage(), {Structure::symmetric, Structure::hermitian}, 9);
+    if (c.a.storage == Storage::band) c.a.storage = Storage::full;
+    c.a.rows = c.a.columns = any_from(90, 300);
+    c.setting.members = 8;
+    RC_ASSERT(update_fault(queue(), c) == "");
+  });
+}
+
+// Short columns are taken as one run, and the longest tile by tile across them.
+TEST_P(Updates, RectanglesWithAShortSideMatchTheDefinition) {
+  const auto fault = [&](Index rows, Index columns, Index members) {
+    return update_fault(queue(), {.setting = {Type::c32, members},
+                                  .a = {.storage = Storage::full,
+                                        .structure = Structure::general,
+                                        .rows = rows,
+                                        .columns = columns,
+                                        .padding = 1}});
+  };
+  EXPECT_EQ(fault(1, 3000, 0), "");
+  EXPECT_EQ(fault(11, 3001, 9), "");
+  EXPECT_EQ(fault(192, 50, 2), "");
+  EXPECT_EQ(fault((1 << 19) + 5, 3, 0), "");
+}
+
 TEST_P(Updates, LongColumnsMatchTheDefinition) {
   check_property(12, [&] {
     Case c = any_case(coverage(), {Structure::general}, 5);

@@ -31,7 +31,7 @@ FUNCTION int copy_diagonals(ProductArguments p, BandSchedule s, Block block,
   return s.origin;
 }
 
-// `a` and `x` are the origins in the buffer. An `inner` block is far from the matrix's edges.
+// `a` and `x` are the origins in the buffer. An `inner` output is far from the matrix's edges.
 FUNCTION Value sum_output(ProductArguments p, BandSchedule s, Block block, bool inner,
                           LOCAL const Value* buffer, int a, int x, int i) {
   const int diagonal = a + i * (s.row_pitch + s.column_pitch);
@@ -88,7 +88,11 @@ void multiply_band(FIRST_GROUP ProductArguments p, BandSchedule s, GLOBAL char* 
     }
   } else {
     ROLLED for (int i = thread_id(); i < block.outputs; i += GROUP_SIZE) {
-      const Value sum = is_zero(alpha) ? zero() : sum_output(p, s, block, false, buffer, a, x, i);
+      const bool is_inner =
+          i - s.before >= block.low && i + s.after < min(block.rows, block.columns);
+      const Value sum = is_zero(alpha) ? zero()
+                        : is_inner     ? sum_output(p, s, block, true, buffer, a, x, i)
+                                       : sum_output(p, s, block, false, buffer, a, x, i);
       vector_set(y, p.y, Y_POLICY, i,
                  add_scaled(alpha, sum, scaled_buffered_y(beta, buffer, old_y + i)));
     }

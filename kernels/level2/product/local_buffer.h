@@ -100,6 +100,22 @@ FUNCTION Value add_terms(LOCAL const Value* buffer, int a, int step, int growth,
   return sum;
 }
 
+// The sum of `count` terms whose elements are `step` apart, by a power of two of neighbouring
+// threads. `rule` is a SUM_*. Every thread of the group must call this together.
+FUNCTION Value sum_together(LOCAL const Value* buffer, int a, int step, int x, int count,
+                            Index rule, int threads, LOCAL Value* workspace) {
+  const Real sign = rule == SUM_CONJUGATE ? -1 : 1;
+  Value sum = zero();
+  UNROLL_A_LITTLE for (int k = thread_id() % threads; k < count; k += threads) {
+    sum = multiply_add(scale_imaginary(sign, buffered_element(buffer, a + k * step)), buffer[x + k],
+                       sum);
+  }
+  UNROLL_A_LOT for (int mask = 1; mask < threads; mask *= 2) {
+    sum = add(sum, warp_exchange(sum, mask, workspace));
+  }
+  return sum;
+}
+
 // beta times a buffered element of y, which is not read if beta is 0.
 FUNCTION Value scaled_buffered_y(Value beta, LOCAL const Value* buffer, int y) {
   return is_zero(beta) ? zero() : scaled_by(beta, buffer[y]);

@@ -1,10 +1,10 @@
-// The products of many packed matrices that are too large for small_product.cl.
+// The products of many triangles that are too large for small_product.cl.
 //
-// A group has one member, and takes its columns through the buffer a panel at a time. A panel is
-// one run of memory, and no partial sum leaves the group. PackedSchedule has the layout.
+// A group has one member, and takes its columns through the buffer a panel at a time. No partial
+// sum leaves the group. PackedSchedule has the layout.
 //
-// Constants: GROUP_SIZE, BUFFER_SIZE, ROW_SUMS, COLUMN_SUMS, and THREADS_PER_COLUMN: the lanes that
-// sum a column.
+// Constants: GROUP_SIZE, BUFFER_SIZE, ROW_SUMS, COLUMN_SUMS; THREADS_PER_COLUMN: the lanes that
+// sum a column; and ONE_RUN: the matrix is packed in memory too.
 
 // Columns [first, end), with the origins of the matrix and of x in the buffer.
 typedef struct {
@@ -13,11 +13,6 @@ typedef struct {
   int a;
   int x;
 } Panel;
-
-// column_start, in 32 bits.
-FUNCTION int packed_column(Shape shape, int j) {
-  return j * (int)shape.pitch + (int)shape.curve * (j * (j - 1) >> 1);
-}
 
 // Adds the terms of output i that lie along its row, or on the diagonal.
 FUNCTION Value add_row(ProductArguments p, Panel panel, LOCAL const Value* buffer, int i,
@@ -39,20 +34,14 @@ FUNCTION void sum_columns(ProductArguments p, Panel panel, LOCAL const Value* bu
                           LOCAL Value* totals, LOCAL Value* workspace) {
   const int lane = thread_id() % THREADS_PER_COLUMN;
   const bool is_lower = p.shape.curve < 0;
-  const Real sign = p.terms.columns == SUM_CONJUGATE ? -1 : 1;
   ROLLED for (int first = panel.first; first < panel.end;
               first += GROUP_SIZE / THREADS_PER_COLUMN) {
     const int j = first + thread_id() / THREADS_PER_COLUMN;
-    const int column = panel.a + packed_column(p.shape, j);
-    const int end = j >= panel.end ? 0 : is_lower ? (int)p.shape.rows : j;
-    Value sum = zero();
-    UNROLL_A_LITTLE for (int i = (is_lower ? j + 1 : 0) + lane; i < end; i += THREADS_PER_COLUMN) {
-      sum = multiply_add(scale_imaginary(sign, buffered_element(buffer, column + i)),
-                         buffer[panel.x + i], sum);
-    }
-    UNROLL for (int mask = 1; mask < THREADS_PER_COLUMN; mask *= 2) {
-      sum = add(sum, warp_exchange(sum, mask, workspace));
-    }
+    const int top = is_lower ? j + 1 : 0;
+    const int count = j >= panel.end ? 0 : is_lower ? (int)p.shape.rows - top : j;
+    const Value sum =
+        sum_together(buffer, panel.a + packed_column(p.shape, j) + top, 1, panel.x + top, count,
+                     p.terms.columns, THREADS_PER_COLUMN, workspace);
     if (lane == 0 && j < panel.end) totals[j] = sum;
   }
 }
@@ -63,6 +52,8 @@ void multiply_packed(FIRST_GROUP ProductArguments p, PackedSchedule s, GLOBAL ch
                      GLOBAL char* beta_memory, GLOBAL Value* no_scratch) {
   LOCAL_ARRAY Value buffer[BUFFER_SIZE] __attribute__((aligned(128)));
 
+  const Index stored_pitch = p.shape.pitch;
+  if (!ONE_RUN) p.shape = packed_shape(p.shape);
   const int n = (int)p.shape.rows;
   const bool is_lower = p.shape.curve < 0;
   const ThreadSet group = whole_group();
@@ -83,7 +74,10 @@ void multiply_packed(FIRST_GROUP ProductArguments p, PackedSchedule s, GLOBAL ch
     panel.end = panel.first + count;
     const int begin = packed_column(p.shape, panel.first) + (is_lower ? panel.first : 0);
     const int size = count * left - (count * (count - 1) >> 1);
-    panel.a = copy_run(buffer, 0, matrix + begin, A_POLICY, size, group) - begin;
+    panel.a = (ONE_RUN ? copy_run(buffer, 0, matrix + begin, A_POLICY, size, group) : 0) - begin;
+    if (!ONE_RUN) {
+      pack_columns(buffer, panel.a, p.shape, matrix, stored_pitch, panel.first, panel.end, group);
+    }
     wait_for_copies();
     if (COLUMN_SUMS) sum_columns(p, panel, buffer, column_sums, column_sums + n);
     ROLLED for (int i = thread_id(); i < n; i += GROUP_SIZE) {

@@ -3,13 +3,18 @@
 // A set of threads copies one member to local memory in memory's order, and then gives each
 // output to one of its threads. SmallSchedule has the layout.
 //
-// Constants: GROUP_SIZE, BUFFER_SIZE, IS_PACKED; ONE_RUN: the buffer keeps the matrix's own pitch;
-// and FILLS_SQUARE: the matrix is a whole triangle with its mirror.
+// Constants: GROUP_SIZE, BUFFER_SIZE, IS_PACKED: in the buffer; ONE_RUN: the buffer keeps the
+// matrix's own pitch; and FILLS_SQUARE: the matrix is a whole triangle with its mirror.
 
 // Returns where element (0, 0) went.
 FUNCTION int copy_matrix(ProductArguments p, SmallSchedule s, GLOBAL const Element* a,
                          LOCAL Value* buffer, int room, ThreadSet threads) {
   if (ONE_RUN) return copy_run(buffer, room, a, A_POLICY, s.elements, threads);
+  if (IS_PACKED) {
+    pack_columns(buffer, room, packed_shape(p.shape), a, p.shape.pitch, 0, (int)p.shape.rows,
+                 threads);
+    return room;
+  }
   const int below = max((int)p.shape.below, 0);
   const int above = max((int)p.shape.above, 0);
   UNROLL_COPIES for (int e = threads.rank; e < s.elements; e += threads.size) {
@@ -126,6 +131,7 @@ void multiply_small(FIRST_GROUP ProductArguments p, SmallSchedule s, GLOBAL char
     old_y = copy_vector(buffer, room + s.y_start, y, p.y, Y_POLICY, outputs, threads);
   wait_for_copies();
 
+  if (IS_PACKED && !ONE_RUN) p.shape = packed_shape(p.shape);
   ROLLED for (int i = threads.rank; i < outputs; i += threads.size) {
     const Value sum = is_zero(alpha) ? zero() : sum_output(p, s, buffer, a, x, i);
     vector_set(y, p.y, Y_POLICY, i,

@@ -7,8 +7,9 @@
 // and the inner loop has one form.
 //
 // Constants: ROW_SUMS, COLUMN_SUMS, WARPS_DOWN, WARPS_ACROSS, ROWS_PER_LANE, COLUMNS_PER_STEP,
-// RESIDENT_GROUPS, MAX_TILE_COLUMNS, OUTPUTS_PER_GROUP, SLICES, and SHARED_DIAGONAL: the rule for a
-// diagonal that the shape of a mirrored product includes, and that only the row sums take.
+// RESIDENT_GROUPS, MAX_TILE_COLUMNS, OUTPUTS_PER_GROUP, SLICES; UNIT_STEPS: of x and y; and
+// SHARED_DIAGONAL: the rule for a diagonal that the shape of a mirrored product includes, and that
+// only the row sums take.
 
 enum {
   GROUP_SIZE = WARPS_DOWN * WARPS_ACROSS * WARP_SIZE,
@@ -82,6 +83,7 @@ void sum_tiles(FIRST_GROUP ProductArguments p, TileSchedule s, GLOBAL char* a_me
   LOCAL_ARRAY Value warp_column_sums[COLUMN_SUMS ? WARPS_DOWN * MAX_TILE_COLUMNS : 1];
   LOCAL Value* const workspace = warp_row_sums;  // which are not needed until the end
 
+  if (UNIT_STEPS) p.x.step = p.y.step = 1;
   let_next_kernel_start();
   const unsigned member = p.members > 1 ? group_id() / s.slots : 0;
   const unsigned slot = group_id() - member * s.slots;

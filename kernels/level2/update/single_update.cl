@@ -17,5 +17,5 @@ void update_single(FIRST_GROUP SingleUpdate single, GLOBAL char* a_memory, GLOBA
   const Tiling tiling = {single.shape, ROW_SHIFT, PANEL_WIDTH,
                          ((Coordinate)single.shape.columns + PANEL_WIDTH - 1) / PANEL_WIDTH,
                          single.slots_per_pair};
-  update_tile(p, 0, tile_of_slot(tiling, group_id()), a_memory, x_memory, y_memory, alpha_memory);
+  update_tile(p, 0, tile_of_group(tiling, group_id()), a_memory, x_memory, y_memory, alpha_memory);
 }

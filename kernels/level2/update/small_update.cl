@@ -36,11 +36,11 @@ FUNCTION Cell find_cell(Shape shape, int size, int e) {
   return is_lower ? lower : upper;
 }
 
-// One element of `count` members. All the pointers are read from their tables first, and then all
-// the elements, so that the loads are in flight together.
-FUNCTION void update_members(UpdateArguments p, int count, Index first_member, int e, Cell cell,
-                             GLOBAL char* a_memory, GLOBAL char* x_memory, GLOBAL char* y_memory,
-                             GLOBAL char* alpha_memory) {
+// One element of `count` members, `apart` apart. All the pointers are read from their tables first,
+// and then all the elements, so that the loads are in flight together.
+FUNCTION void update_members(UpdateArguments p, int count, Index first_member, int apart, int e,
+                             Cell cell, GLOBAL char* a_memory, GLOBAL char* x_memory,
+                             GLOBAL char* y_memory, GLOBAL char* alpha_memory) {
   const int i = cell.row;
   const int j = cell.column;
   const Index position = LOADS_EARLY ? e : column_start(p.shape, j) + i;
@@ -49,10 +49,10 @@ FUNCTION void update_members(UpdateArguments p, int count, Index first_member, i
   GLOBAL const char* y[MEMBERS_PER_THREAD];
   Value alpha[MEMBERS_PER_THREAD];
   UNROLL for (int m = 0; m < count; ++m) {
-    a[m] = matrix_at(a_memory, p.a, first_member + m) + position;
-    x[m] = member_at(x_memory, p.x, first_member + m);
-    y[m] = IS_TRIANGLE && RANK == 1 ? x[m] : member_at(y_memory, p.y, first_member + m);
-    alpha[m] = load_alpha(p, HOST_ALPHA ? 0 : alpha_memory, first_member + m);
+    a[m] = matrix_at(a_memory, p.a, first_member + m * apart) + position;
+    x[m] = member_at(x_memory, p.x, first_member + m * apart);
+    y[m] = IS_TRIANGLE && RANK == 1 ? x[m] : member_at(y_memory, p.y, first_member + m * apart);
+    alpha[m] = load_alpha(p, HOST_ALPHA ? 0 : alpha_memory, first_member + m * apart);
   }
   Value values[MEMBERS_PER_THREAD];
   UNROLL for (int m = 0; m < count; ++m) {
@@ -69,23 +69,24 @@ FUNCTION void update_members(UpdateArguments p, int count, Index first_member, i
   }
 }
 
-// A member has `size` referenced elements.
+// A member has `size` referenced elements. A thread's members are `apart` apart, a power of two,
+// and the threads after its set have the members between.
 RESIDENT_KERNEL(GROUP_SIZE, RESIDENT_GROUPS)
-void update_small(FIRST_GROUP UpdateArguments p, int size, GLOBAL char* a_memory,
+void update_small(FIRST_GROUP UpdateArguments p, int size, int apart, GLOBAL char* a_memory,
                   GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory) {
   const Index thread = (Index)group_id() * GROUP_SIZE + thread_id();
   const Index set = thread / size;
-  const Index first_member = set * MEMBERS_PER_THREAD;
+  const Index first_member = set + (set & -apart) * (MEMBERS_PER_THREAD - 1);
   if (first_member >= p.members) return;
 
   const int e = (int)(thread - set * size);
   const Cell cell = find_cell(p.shape, size, e);
-  if (first_member + MEMBERS_PER_THREAD <= p.members) {
-    update_members(p, MEMBERS_PER_THREAD, first_member, e, cell, a_memory, x_memory, y_memory,
-                   alpha_memory);
+  if (first_member + (MEMBERS_PER_THREAD - 1) * apart < p.members) {
+    update_members(p, MEMBERS_PER_THREAD, first_member, apart, e, cell, a_memory, x_memory,
+                   y_memory, alpha_memory);
   } else {
-    ROLLED for (Index member = first_member; member < p.members; ++member) {
-      update_members(p, 1, member, e, cell, a_memory, x_memory, y_memory, alpha_memory);
+    ROLLED for (Index member = first_member; member < p.members; member += apart) {
+      update_members(p, 1, member, 0, e, cell, a_memory, x_memory, y_memory, alpha_memory);
     }
   }
 }

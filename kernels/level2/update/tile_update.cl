@@ -5,6 +5,6 @@ void update_tiles(FIRST_GROUP UpdateArguments p, Tiling tiling, unsigned slots,
                   GLOBAL char* a_memory, GLOBAL char* x_memory, GLOBAL char* y_memory,
                   GLOBAL char* alpha_memory) {
   const unsigned member = group_id() / slots;
-  update_tile(p, member, tile_of_slot(tiling, group_id() - member * slots), a_memory, x_memory,
+  update_tile(p, member, tile_of_group(tiling, group_id() - member * slots), a_memory, x_memory,
               y_memory, alpha_memory);
 }

@@ -1,8 +1,15 @@
 // One tile of a rank update.
 //
-// Constants: GROUP_SIZE, THREADS_DOWN, ROWS_PER_THREAD, COLUMNS_PER_STEP, RESIDENT_GROUPS.
+// Constants: GROUP_SIZE, THREADS_DOWN, ROWS_PER_THREAD, COLUMNS_PER_STEP, RESIDENT_GROUPS;
+// UNIT_STEPS: of x and y; and ACROSS_FIRST: neighbouring groups have the same rows of a rectangle.
 
 enum { WARP_ROWS = WARP_SIZE * ROWS_PER_THREAD };
+
+FUNCTION Tile tile_of_group(Tiling tiling, unsigned group) {
+  const unsigned panels = (unsigned)tiling.panels;
+  return ACROSS_FIRST ? tile_in_slot(tiling, group % panels, group / panels)
+                      : tile_of_slot(tiling, group);
+}
 
 // Rows row, row + WARP_SIZE, ... of COLUMNS_PER_STEP columns from column c, in the tile's
 // coordinates. A `whole` step needs no tests.
@@ -39,6 +46,7 @@ FUNCTION void update_step(UpdateArguments p, TileView view, bool whole, int row,
 // Each warp takes one step.
 FUNCTION void update_tile(UpdateArguments p, unsigned member, Tile tile, GLOBAL char* a_memory,
                           GLOBAL char* x_memory, GLOBAL char* y_memory, GLOBAL char* alpha_memory) {
+  if (UNIT_STEPS) p.x.step = p.y.step = 1;
   const Value alpha = load_alpha(p, alpha_memory, member);
   if (tile.rows == 0 || is_zero(alpha)) return;
 
@@ -46,7 +54,7 @@ FUNCTION void update_tile(UpdateArguments p, unsigned member, Tile tile, GLOBAL 
   const int top = thread_id() % THREADS_DOWN / WARP_SIZE * WARP_ROWS;
   const int row = top + thread_id() % WARP_SIZE;
   const int c = thread_id() / THREADS_DOWN * COLUMNS_PER_STEP;
-  if (top >= view.rows || c >= view.columns) return;
+  if (!meets_block(view, top, WARP_ROWS, c, COLUMNS_PER_STEP)) return;
   const int diagonal = (int)later(earlier(view.diagonal, 1 << 20), -(1 << 20));
   GLOBAL Value* const a = matrix_at(a_memory, p.a, member) + view.origin + row;
   GLOBAL char* const x = member_at(x_memory, p.x, member);

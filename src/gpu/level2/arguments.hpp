@@ -36,6 +36,12 @@ Problem with_tuned_policy(const GpuQueue& queue, Problem problem, const Settings
   return problem;
 }
 
+/// Of a product or an update. A kernel that is told so finds their elements by constant offsets.
+template <class Problem>
+bool has_unit_steps(const Problem& problem) {
+  return problem.x.step == 1 && problem.y.step == 1;
+}
+
 /// `access` for a kernel that walks `shape`'s tiles, and numbers `outputs` outputs.
 Access tiled(Access access, const detail::Shape& shape, Index outputs = 0);
 

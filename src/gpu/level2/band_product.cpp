@@ -140,7 +140,7 @@ bool suits_steps(const GpuQueue& queue, const Product& product, const Band& band
   const int for_rows = size == 2 ? 260 : size == 4 ? 152 : size == 8 ? 104 : 80;
   const int for_columns = size <= 4 ? 260 : size == 8 ? 160 : 80;
   const int widest = product.sums_rows() ? for_rows : for_columns;
-  return band.width <= widest && product.outputs >= policy.group_size &&
+  return band.width <= widest && 2 * product.outputs >= policy.group_size &&
          product.outputs * product.members >=
              2 * queue.device().info().compute_units * policy.group_size;
 }
@@ -159,10 +159,26 @@ std::optional<Plan> choose_plan(const GpuQueue& queue, const Product& product,
   return wide ? wide : narrow;
 }
 
+/// For a large batch of short, narrow bands: small groups, as a member has little work for each
+/// thread, and no more local memory than a member needs.
+std::optional<BufferPolicy> short_band_policy(const GpuQueue& queue, const Product& product) {
+  const Index width = width_of(product.shape);
+  const Index value = size_of(compute_type(product.type));
+  if (product.members < queue.device().info().compute_units || product.outputs > 4096 ||
+      width > widest_band || width * width * value > (10 << 10)) {
+    return std::nullopt;
+  }
+  const Index bytes = (product.outputs + width) * (width + 2) * value;
+  const int kib = bytes <= (8 << 10) ? 9 : bytes <= (17 << 10) ? 18 : 27;
+  return BufferPolicy{group_size_on(queue, kib == 9 ? 64 : 128),
+                      buffer_size_on(queue, product.type, kib << 10)};
+}
+
 }  // namespace
 
 BufferPolicy choose_band_policy(const GpuQueue& queue, const Product& product,
                                 const Settings& settings) {
+  if (const auto policy = short_band_policy(queue, product)) return *policy;
   // A block should have more outputs than the band has diagonals, or it is mostly halo.
   const Index width = std::min<Index>(width_of(product.shape), 256);
   const Index wanted =

@@ -72,6 +72,11 @@ std::optional<DensePolicy> one_wave_policy(const GpuQueue& queue, const Product&
   return policy;
 }
 
+/// For the sums of a few long columns: how many a group takes, so that the last group has as many.
+int even_share_of(Index columns) {
+  return static_cast<int>(divide_up(columns, divide_up(columns, 5)));
+}
+
 void launch_single(GpuQueue& queue, const Kernels& kernels, const driver::Grid& grid,
                    const Product& product, int down_shift) {
   static_assert(sizeof(SingleProduct) + 5 * sizeof(void*) <= PROMPT_ARGUMENT_BYTES);
@@ -113,9 +118,13 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
   const Index outputs = product.outputs * product.members;
   const bool overflows_wave =
       element == 16 && !product.sums_rows() && outputs > 12 * units && outputs <= 16 * units;
-  DensePolicy policy{
-      group_size_on(queue, settings.get(Knob::group_size, 256)),
-      settings.get(Knob::columns_per_step, wants_few_loads || overflows_wave ? 2 : 4), 0, 0};
+  const bool has_few_columns =
+      !product.sums_rows() && runs >= 256 && product.outputs < 32 && product.outputs % 4 != 0;
+  const int columns = wants_few_loads || overflows_wave ? 2
+                      : has_few_columns                 ? even_share_of(product.outputs)
+                                                        : 4;
+  DensePolicy policy{group_size_on(queue, settings.get(Knob::group_size, 256)),
+                     settings.get(Knob::columns_per_step, columns), 0, 0};
   // Half as many threads down a short column halve the work of the sum across threads.
   const Index wanted = !product.sums_rows() && runs >= 16 && runs <= 32 ? runs / 2 : runs;
   policy.threads_down = static_cast<int>(std::min<Index>({wanted, 256, policy.group_size}));
@@ -124,6 +133,14 @@ DensePolicy choose_dense_policy(const GpuQueue& queue, const Product& product,
   const bool is_small = bytes <= units * (320 << 10);
   while (product.sums_rows() && policy.threads_down > (is_small ? 2 : 32) &&
          groups() < (is_small ? 3 * units / 2 : 32 * units)) {
+    policy.threads_down /= 2;
+  }
+  // The last block of rows takes as long as any, however few it has.
+  const auto wastes_threads = [&] {
+    const Step step{product, policy};
+    return step.blocks * step.outputs > product.outputs * 8 / 7;
+  };
+  while (product.sums_rows() && runs > 256 && policy.threads_down > 64 && wastes_threads()) {
     policy.threads_down /= 2;
   }
   const Index needed = Step{product, policy}.count;

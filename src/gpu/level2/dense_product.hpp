@@ -4,7 +4,7 @@
 
 namespace headrace::gpu {
 
-/// How kernels/level2/product/dense_chunk.h divides a product. The first three are powers of two.
+/// How kernels/level2/product/dense_chunk.h divides a product. Counts of threads are powers of two.
 struct DensePolicy {
   int group_size;
   int columns;       // a thread loads 16 bytes from each, together

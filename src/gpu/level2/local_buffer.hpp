@@ -35,6 +35,15 @@ inline int buffer_size_on(const GpuQueue& queue, Type type, Index bytes) {
                           size_of(compute_type(type)));
 }
 
+/// Whether kernels/level2/product/packed_buffer.h can hold the matrix. A block of a packed matrix,
+/// which a solve makes, has no diagonal term, and is not one run of memory.
+inline bool packs(const detail::Product& product) {
+  const detail::Shape& shape = product.shape;
+  return product.terms.diagonal != detail::DIAGONAL_NONE &&
+         (shape.curve != 0 ||
+          std::max(shape.below, shape.above) >= std::max<Index>(shape.rows - 1, 1));
+}
+
 inline unsigned reciprocal_of(Index divisor) {
   return static_cast<unsigned>(detail::divide_up(1 << 30, divisor));
 }

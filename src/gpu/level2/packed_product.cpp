@@ -13,8 +13,8 @@ using namespace detail;
 bool suits_groups(const GpuQueue& queue, const Product& product) {
   const Index n = product.shape.rows;
   const Index element = size_of(product.type);
-  if (product.shape.curve == 0 || product.terms.diagonal == DIAGONAL_NONE ||
-      n > std::min<Index>(512, 4096 / element)) {
+  const Index largest = product.shape.curve == 0 ? 200 : std::min<Index>(512, 4096 / element);
+  if (!packs(product) || n > largest) {
     return false;
   }
   const Index units = queue.device().info().compute_units;
@@ -26,7 +26,9 @@ bool suits_groups(const GpuQueue& queue, const Product& product) {
 BufferPolicy choose_packed_policy(const GpuQueue& queue, const Product& product) {
   const Index per_unit = divide_up(product.members, queue.device().info().compute_units);
   const Index at_once = divide_up(per_unit, divide_up(per_unit, 8));
-  const int kib = at_once <= 4 ? 47 : at_once <= 6 ? 36 : 27;
+  // Packing takes many instructions, which more groups at once can overlap with their waits.
+  const bool wants_many = product.shape.curve == 0 && per_unit > 16 && size_of(product.type) <= 8;
+  const int kib = wants_many ? 13 : at_once <= 4 ? 47 : at_once <= 6 ? 36 : 27;
   return {group_size_on(queue, at_once <= 4 ? 256 : 128),
           buffer_size_on(queue, product.type, kib << 10)};
 }
@@ -35,8 +37,10 @@ BufferPolicy choose_packed_policy(const GpuQueue& queue, const Product& product)
 
 bool try_packed_product(GpuQueue& queue, const Product& product) {
   static const Recipe& recipe = level2_recipe(
-      {"level2/product/local_buffer.h", "level2/product/packed_product.cl"}, {"multiply_packed"},
-      {"GROUP_SIZE", "BUFFER_SIZE", "ROW_SUMS", "COLUMN_SUMS", "THREADS_PER_COLUMN"});
+      {"level2/product/local_buffer.h", "level2/product/packed_buffer.h",
+       "level2/product/packed_product.cl"},
+      {"multiply_packed"},
+      {"GROUP_SIZE", "BUFFER_SIZE", "ROW_SUMS", "COLUMN_SUMS", "THREADS_PER_COLUMN", "ONE_RUN"});
   if (!suits_groups(queue, product)) return false;
   const auto [group_size, buffer_size] = choose_packed_policy(queue, product);
   const driver::Dialect& dialect = queue.device().dialect();
@@ -52,12 +56,12 @@ bool try_packed_product(GpuQueue& queue, const Product& product) {
   const PackedSchedule schedule{.panel_size = static_cast<int>(panel_size),
                                 .x_start = static_cast<int>(x_start),
                                 .sums_start = static_cast<int>(buffer_size - sums)};
-  const Kernels& kernels =
-      queue.kernels({.recipe = &recipe,
-                     .type = product.type,
-                     .access = access_of(queue, product),
-                     .constants = {group_size, buffer_size, product.sums_rows(),
-                                   product.sums_columns(), threads_per_column}});
+  const Kernels& kernels = queue.kernels(
+      {.recipe = &recipe,
+       .type = product.type,
+       .access = access_of(queue, product),
+       .constants = {group_size, buffer_size, product.sums_rows(), product.sums_columns(),
+                     threads_per_column, product.shape.curve != 0}});
   launch_product(queue, kernels[0], {product.members, group_size}, product, schedule, nullptr);
   return true;
 }

@@ -4,7 +4,7 @@
 
 namespace headrace::gpu {
 
-/// Runs nothing and returns false, unless this is a batch of packed matrices that fills the device
+/// Runs nothing and returns false, unless this is a batch of triangles that fills the device
 /// with one group for each member.
 bool try_packed_product(GpuQueue& queue, const detail::Product& product);
 

@@ -9,8 +9,9 @@ using namespace detail;
 
 const Recipe& small_product_recipe() {
   static const Recipe& recipe = level2_recipe(
-      {"level2/product/local_buffer.h", "level2/product/small_product.cl"}, {"multiply_small"},
-      {"GROUP_SIZE", "BUFFER_SIZE", "IS_PACKED", "ONE_RUN", "FILLS_SQUARE"});
+      {"level2/product/local_buffer.h", "level2/product/packed_buffer.h",
+       "level2/product/small_product.cl"},
+      {"multiply_small"}, {"GROUP_SIZE", "BUFFER_SIZE", "IS_PACKED", "ONE_RUN", "FILLS_SQUARE"});
   return recipe;
 }
 
@@ -29,9 +30,10 @@ bool fills_square(const Product& product) {
 /// The schedule, except for how a group's threads are divided among members.
 SmallSchedule lay_out_member(const Product& product) {
   const Shape& shape = product.shape;
-  const bool is_packed = shape.curve != 0;
+  const bool is_packed = packs(product);
   const Index elements = is_packed ? shape.rows * (shape.rows + 1) / 2 : shape.rows * shape.columns;
-  const Index pitch = is_one_run(product) ? shape.pitch : shape.rows | 1;
+  const Index packed_pitch = shape.below > 0 ? shape.rows - 1 : 1;
+  const Index pitch = is_one_run(product) ? shape.pitch : is_packed ? packed_pitch : shape.rows | 1;
   SmallSchedule schedule{};
   schedule.elements = static_cast<int>(elements);
   schedule.pitch = static_cast<int>(pitch);
@@ -50,8 +52,7 @@ SmallSchedule lay_out_member(const Product& product) {
 bool is_small(const Product& product) {
   const Shape& shape = product.shape;
   if (std::max({shape.rows, shape.columns, product.outputs}) > 128) return false;
-  // A block of a packed matrix, which a solve makes, is not one run of memory.
-  if (shape.curve != 0) return product.terms.diagonal != DIAGONAL_NONE;
+  if (shape.curve != 0) return packs(product);
   const bool is_narrow_band = shape.columns >= 48 && 4 * (shape.below + shape.above) < shape.rows;
   return !is_narrow_band;
 }
@@ -65,7 +66,6 @@ BufferPolicy choose_small_policy(const GpuQueue& queue, const Product& product) 
 }
 
 bool try_small_product(GpuQueue& queue, const Product& product, const BufferPolicy& policy) {
-  const Shape& shape = product.shape;
   const auto [group_size, buffer_size] = policy;
   SmallSchedule schedule = lay_out_member(product);
   const Index fitting = buffer_size / schedule.member_size;
@@ -81,7 +81,7 @@ bool try_small_product(GpuQueue& queue, const Product& product, const BufferPoli
       queue.kernels({.recipe = &small_product_recipe(),
                      .type = product.type,
                      .access = access_of(queue, product),
-                     .constants = {group_size, buffer_size, shape.curve != 0, is_one_run(product),
+                     .constants = {group_size, buffer_size, packs(product), is_one_run(product),
                                    fills_square(product)}});
   launch_product(queue, kernels[0], {divide_up(product.members, schedule.members), group_size},
                  product, schedule, nullptr);

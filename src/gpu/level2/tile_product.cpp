@@ -12,10 +12,11 @@ namespace {
 using namespace detail;
 
 const Recipe& tile_product_recipe() {
-  static const Recipe& recipe = level2_recipe(
-      {"level2/product/tile_product.cl"}, {"sum_tiles", "add_partials"},
-      {"ROW_SUMS", "COLUMN_SUMS", "WARPS_DOWN", "WARPS_ACROSS", "ROWS_PER_LANE", "COLUMNS_PER_STEP",
-       "RESIDENT_GROUPS", "MAX_TILE_COLUMNS", "OUTPUTS_PER_GROUP", "SLICES", "SHARED_DIAGONAL"});
+  static const Recipe& recipe =
+      level2_recipe({"level2/product/tile_product.cl"}, {"sum_tiles", "add_partials"},
+                    {"ROW_SUMS", "COLUMN_SUMS", "WARPS_DOWN", "WARPS_ACROSS", "ROWS_PER_LANE",
+                     "COLUMNS_PER_STEP", "RESIDENT_GROUPS", "MAX_TILE_COLUMNS", "OUTPUTS_PER_GROUP",
+                     "SLICES", "SHARED_DIAGONAL", "UNIT_STEPS"});
   return recipe;
 }
 
@@ -82,7 +83,7 @@ int choose_tile_columns(const DeviceInfo& info, const Product& product, const Ti
 
 bool has_short_columns(const Product& product) {
   const Shape& shape = product.shape;
-  return std::min(shape.rows, shape.below + shape.above) <= 1024 &&
+  return (shape.rows <= 4096 || shape.below + shape.above <= 1024) &&
          product.outputs * product.members > 4096;
 }
 
@@ -139,7 +140,8 @@ void run_tile_product(GpuQueue& queue, const Product& given, const TilePolicy& p
        .constants = {product.sums_rows(), product.sums_columns(), policy.warps_down,
                      policy.warps_across, policy.rows_per_lane, policy.columns_per_step,
                      policy.resident_groups, max_tile_columns, policy.outputs_per_group,
-                     policy.slices, static_cast<int>(shares_diagonal ? given.terms.diagonal : 0)}});
+                     policy.slices, static_cast<int>(shares_diagonal ? given.terms.diagonal : 0),
+                     has_short_columns(given) && has_unit_steps(given)}});
 
   const Index tile_rows = Index{warp_size} * policy.rows_per_lane * policy.warps_down;
   const Tiling tiling = make_tiling(product.shape, tile_rows, policy.tile_columns);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "gpu/level2/arguments.hpp"
 #include "gpu/level2/routines.hpp"
@@ -9,6 +10,8 @@ namespace headrace::gpu {
 namespace {
 
 using namespace detail;
+
+constexpr Index longest_flat_column = 192;
 
 /// The constants of kernels/level2/update/update_tile.h. The first four are powers of two.
 struct TileUpdatePolicy {
@@ -25,6 +28,7 @@ struct SmallUpdatePolicy {
   int members_per_thread;
   int resident_groups;
   bool loads_early;
+  int members_apart;  // a new value compiles nothing
 };
 
 const Recipe& tile_recipe(bool is_single) {
@@ -33,7 +37,7 @@ const Recipe& tile_recipe(bool is_single) {
         {"level2/single.h", "level2/update/update_element.h", "level2/update/update_tile.h", file},
         {kernel},
         {"RANK", "GROUP_SIZE", "THREADS_DOWN", "ROWS_PER_THREAD", "COLUMNS_PER_STEP",
-         "RESIDENT_GROUPS", "ROW_SHIFT"});
+         "RESIDENT_GROUPS", "ROW_SHIFT", "ACROSS_FIRST", "UNIT_STEPS"});
   };
   static const Recipe& single = make("level2/update/single_update.cl", "update_single");
   static const Recipe& batch = make("level2/update/tile_update.cl", "update_tiles");
@@ -73,20 +77,22 @@ void launch_update(GpuQueue& queue, const Kernels& kernels, const driver::Grid& 
                update.y.address.handle, update.alpha.address.handle);
 }
 
-/// A rectangle with short columns is a batch of single columns.
-Update columns_as_members(Update update) {
-  const Index element = size_of(update.type);
-  update.members = update.shape.columns;
-  update.a.member_stride = update.shape.pitch * element;
-  update.y.address.member_stride = update.y.step * element;
-  update.shape.columns = 1;
-  return update;
+/// Whether this is a batch of triangles whose tiles should be short and wide. Tall ones would lie
+/// mostly outside them.
+bool has_short_triangles(const Update& update) {
+  return is_triangle(update) && update.members >= 8 && update.shape.rows <= 1024;
 }
 
 TileUpdatePolicy choose_tile_update_policy(const GpuQueue& queue, const Update& update,
                                            const Settings& settings) {
   const bool is_rank1 = update.terms.rank == 1;
   const auto element = static_cast<int>(size_of(update.type));
+  if (has_short_triangles(update)) {
+    const int group_size = group_size_on(queue, 128);
+    const int down =
+        std::max(queue.device().dialect().warp_size, update.shape.rows < 200 ? 32 : 64);
+    return {group_size, std::min(down, group_size), 4, 16 / element, 8};
+  }
   // Tall tiles write the longest runs, but a short matrix leaves much of them empty. The tall one
   // has no registers to spare, so tuned settings apply only to the short one.
   const bool is_tall = update.shape.rows * element >= (is_rank1 ? 16 : 64) << 10 &&
@@ -109,12 +115,18 @@ SmallUpdatePolicy choose_small_update_policy(const GpuQueue& queue, const Update
   const auto element = static_cast<int>(size_of(update.type));
   const auto member_bytes = static_cast<Index>(referenced_elements(update.shape)) * element;
   int members = update.type == Type::c64 ? 2 : 4;
+  // Members that lie end to end fill whole cache lines in runs of this many, so that a thread whose
+  // members are a run apart has aligned loads in them all.
+  const Index run = 128 / std::gcd<Index>(member_bytes, 128);
+  const bool has_runs =
+      !has_tables && update.a.member_stride == member_bytes && update.members >= 64 * run;
   // Where members are not aligned to cache lines, an H100 is faster with fewer for each thread,
   // most of all in OpenCL.
-  if (member_bytes % 128 != 0 && !has_tables) members = is_light ? 3 : 16 / element;
+  if (run > 1 && !has_runs && !has_tables) members = is_light ? 3 : 16 / element;
   // LOADS_EARLY gains there only for a table of pointers, and never in f32.
   const bool loads_early = update.shape.curve != 0 && has_tables && update.type != Type::f32;
-  return {group_size_on(queue, 256), members, is_light ? 8 : 4, loads_early};
+  return {group_size_on(queue, 256), members, is_light ? 8 : 4, loads_early,
+          has_runs ? static_cast<int>(run) : 1};
 }
 
 void run_update(GpuQueue& queue, const Update& update, const TileUpdatePolicy& policy) {
@@ -123,14 +135,17 @@ void run_update(GpuQueue& queue, const Update& update, const TileUpdatePolicy& p
                   Index{policy.columns_per_step} * policy.group_size / policy.threads_down);
   const Access access = tiled(access_of(queue, update), update.shape);
   const bool is_single = update.members == 1 && !access.tables;
-  const Kernels& kernels =
-      queue.kernels({.recipe = &tile_recipe(is_single),
-                     .type = update.type,
-                     .access = access,
-                     .constants = {update.terms.rank, policy.group_size, policy.threads_down,
-                                   policy.rows_per_thread, policy.columns_per_step,
-                                   policy.resident_groups, static_cast<int>(tiling.row_shift)}});
-  const Index slots = slot_count(tiling);
+  // Such an x would leave the cache between one column and the next.
+  const bool across_first =
+      !is_triangle(update) && update.shape.rows * size_of(update.type) >= (4 << 20);
+  const Kernels& kernels = queue.kernels(
+      {.recipe = &tile_recipe(is_single),
+       .type = update.type,
+       .access = access,
+       .constants = {update.terms.rank, policy.group_size, policy.threads_down,
+                     policy.rows_per_thread, policy.columns_per_step, policy.resident_groups,
+                     static_cast<int>(tiling.row_shift), across_first, has_unit_steps(update)}});
+  const Index slots = across_first ? tiling.panels * tiles_in_panel(tiling, 0) : slot_count(tiling);
   const driver::Grid grid{update.members * slots, policy.group_size};
   if (!is_single)
     return launch_update(queue, kernels, grid, update, tiling, static_cast<unsigned>(slots));
@@ -158,20 +173,52 @@ void run_small_updates(GpuQueue& queue, const Update& update) {
                                    policy.resident_groups, is_triangle(update), policy.loads_early,
                                    update.alpha.address.handle == nullptr}});
   const auto size = static_cast<Index>(referenced_elements(update.shape));
-  const Index threads = divide_up(update.members, policy.members_per_thread) * size;
+  const Index threads =
+      round_up(divide_up(update.members, policy.members_per_thread), policy.members_apart) * size;
   launch_update(queue, kernels, {divide_up(threads, policy.group_size), policy.group_size}, update,
-                static_cast<int>(size));
+                static_cast<int>(size), policy.members_apart);
+}
+
+void run_flat_updates(GpuQueue& queue, const Update& update) {
+  static const Recipe& recipe =
+      level2_recipe({"level2/update/update_element.h", "level2/update/flat_update.cl"},
+                    {"update_flat"}, {"RANK", "GROUP_SIZE", "ELEMENTS_PER_THREAD", "UNIT_STEPS"});
+  const int group_size = group_size_on(queue, 256);
+  const auto elements = static_cast<int>(32 / size_of(update.type));
+  const Kernels& kernels =
+      queue.kernels({.recipe = &recipe,
+                     .type = update.type,
+                     .access = access_of(queue, update),
+                     .constants = {1, group_size, elements, has_unit_steps(update)}});
+  const Shape& shape = update.shape;
+  const Index blocks = divide_up(shape.rows * shape.columns, Index{group_size} * elements);
+  launch_update(queue, kernels, {update.members * blocks, group_size}, update,
+                static_cast<unsigned>(blocks), static_cast<unsigned>(group_size / shape.rows));
+}
+
+/// Whether to use small_update.cl, which leaves no thread idle. Tiles take fewer loads for each
+/// element, which counts most in the narrow types and in rank 2.
+bool suits_small_updates(const Update& update) {
+  const Shape& shape = update.shape;
+  if (!is_triangle(update)) {
+    return update.members >= 8 && shape.rows <= 512 &&
+           shape.rows * shape.columns <= (shape.rows <= longest_flat_column ? 1 << 15 : 1 << 18);
+  }
+  const bool is_packed = shape.curve != 0;
+  const Index fewest_for_tiles = update.type == Type::f32 && !is_packed ? 90 : 200;
+  return has_short_triangles(update) &&
+         (shape.rows < fewest_for_tiles || update.type == Type::c64 ||
+          (is_packed && update.terms.rank == 1));
 }
 
 }  // namespace
 
 void run_update(GpuQueue& queue, const Update& update) {
-  const bool is_flat = !is_triangle(update) && update.shape.rows < 64 && update.members == 1 &&
-                       !access_of(queue, update).tables;
-  const Update batch = is_flat ? columns_as_members(update) : update;
-  if (batch.members >= 8 && batch.shape.rows <= 512 &&
-      referenced_elements(batch.shape) <= (1 << 18)) {
-    run_small_updates(queue, batch);
+  if (suits_small_updates(update)) {
+    run_small_updates(queue, update);
+  } else if (!is_triangle(update) && update.shape.rows <= longest_flat_column &&
+             update.shape.pitch <= (1 << 20)) {
+    run_flat_updates(queue, update);
   } else {
     run_tuned(queue, Family::rank_update, update, [&](const Settings& settings) {
       run_update(queue, with_tuned_policy(queue, update, settings),
