@@ -147,7 +147,9 @@ void bind_torch(nb::module_& module) {
   });
   module.def("need_no_promotion", need_no_promotion,
              nb::sig("def need_no_promotion(operands: tuple[object, ...], /) -> builtins.bool"));
-  module.def("call_in_place", call_in_place);
+  module.def("call_in_place", call_in_place,
+             nb::sig("def call_in_place(write: object, function: object, /, *arguments: object, "
+                     "**keywords: object) -> None"));
   module.def("storage_as", storage_as);
   module.def("memory_use", [](Device device) {
     const runtime::MemoryUse use = runtime::memory_use(device);
