@@ -26,7 +26,7 @@ Work = Callable[[], Array]
 WORKS = ("sum", "sum", "max", "argmax", "var", "cumsum", "cumsum")
 WORKS += ("add", "add", "permute", "permute")
 EXTENTS = (2, 3, 5, 7, 12, 17, 33, 64, 100, 257, 768, 1001, 4099)
-SAMPLES = 5
+CALLS = 3
 # Of a result that PyTorch cannot reach, this many elements are copied out and checked.
 CHECKED = 1 << 16
 ADD, COPY = hr.Map("y = a + b;"), hr.Map("y = a;")
@@ -146,10 +146,11 @@ def host_seconds(work: Work) -> float:
 
 
 def our_seconds(work: Work, device: str) -> float:
-    """On a GPU, the mean of calls back to back."""
+    """On a GPU a sample is the mean of calls back to back."""
     if device == "cpu":
         return host_seconds(lambda: hr.evaluate(work()))
-    return hr.Timer(hr.Queue.current(device), samples=SAMPLES, warm=True).seconds(work)
+    timer = hr.Timer(hr.Queue.current(device), samples=CALLS, warm=True)
+    return statistics.median(timer.seconds(work) for _ in range(3))
 
 
 def torch_seconds(work: Work, device: str) -> float:
@@ -159,11 +160,11 @@ def torch_seconds(work: Work, device: str) -> float:
     start, end = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
     work()
     start.record()
-    for _ in range(SAMPLES):
+    for _ in range(CALLS):
         work()
     end.record()
     end.synchronize()
-    return float(start.elapsed_time(end)) / 1e3 / SAMPLES
+    return float(start.elapsed_time(end)) / 1e3 / CALLS
 
 
 def copy_rate(size: int, device: str) -> float:

@@ -18,6 +18,12 @@ typedef struct {
   Index starts[OPERANDS];  // in bytes; for an index, its first value
   Scalars scalars;
   Axis axes[RANK];
+#ifdef TILED
+  Axis sides[RANK];  // see tile.h
+  Index last_sides[RANK];
+  Index halo;
+  TileCopy copies[OPERANDS];
+#endif
 } Operands;
 
 // A kernel takes the first as a parameter, and begins with the second, to have its Operands as p.

@@ -8,8 +8,8 @@
 //
 // A line runs along the first folded axis, whose extent counts only the terms in whole chunks.
 //
-// Constants: KEPT_RANK, and a thread's chunks in one step: OUTPUT_CHUNKS times TERM_CHUNKS. If
-// SHIFTED, each line's chunks start where operand LEADER is aligned.
+// Constants: KEPT_RANK, RESIDENT_THREADS, and a thread's chunks in one step: OUTPUT_CHUNKS times
+// TERM_CHUNKS. If SHIFTED, each line's chunks start where operand LEADER is aligned.
 
 enum {
   OUTPUTS_PER_CHUNK = ACROSS ? VECTOR : 1,
@@ -25,13 +25,9 @@ FUNCTION int lead_of(ReduceSchedule s, Offsets line) {
   return SHIFTED ? (int)((Coordinate)s.lead - line.of[LEADER]) & (VECTOR - 1) : (int)s.lead;
 }
 
-FUNCTION void fold_across_threads(Operands p, Role role, State* states, int count,
-                                  LOCAL unsigned* workspace) {
-  ROLLED for (int mask = role.first_mask; mask < role.first_mask * role.places; mask *= 2) {
-    State others[STATES];
-    exchange(states, count, mask, workspace, others);
-    UNROLL for (int s = 0; s < count; ++s) states[s] = combine(p.scalars, states[s], others[s]);
-  }
+FUNCTION void fold_across_threads(Operands p, Role role, State* states, LOCAL unsigned* workspace) {
+  State others[STATES];
+  combine_across_threads(p, role, states, STATES, workspace, others);
 }
 
 // The term at element e of the chunks. It sets that element of the term outputs' chunks.
@@ -45,13 +41,11 @@ FUNCTION State term_in_chunks(Operands p, Chunks* chunks, int e) {
   return state;
 }
 
-// The state of a chunk's terms for its e-th output.
-FUNCTION State fold_chunk(Operands p, Chunks* chunks, int e) {
-  State state = term_in_chunks(p, chunks, e);
-  UNROLL for (int t = 1; t < TERMS_PER_CHUNK; ++t) {
-    state = combine(p.scalars, state, term_in_chunks(p, chunks, t));
-  }
-  return state;
+// Extends a run with a chunk's terms for its e-th output, from term `first` on.
+FUNCTION State extend_with_chunk(Operands p, State run, Chunks* chunks, int e, int first) {
+  UNROLL for (int t = first; t < TERMS_PER_CHUNK; ++t) run =
+      extended(p, run, term_in_chunks(p, chunks, e + t));
+  return run;
 }
 
 // Adds chunks first, first + stride, ... that come before `end`. The first does.
@@ -71,13 +65,12 @@ FUNCTION void fold_step(Operands p, ReduceSchedule s, const Memory* memories,
   }
   UNROLL for (int k = 0; k < STATES; ++k) {
     // Adding a step's terms apart from the running state keeps rounding errors small.
-    State step = fold_chunk(p, &chunks[k / OUTPUTS_PER_CHUNK][0], k % OUTPUTS_PER_CHUNK);
-    UNROLL for (int t = 1; t < TERM_CHUNKS; ++t) {
-      const State more = combine(
-          p.scalars, step, fold_chunk(p, &chunks[k / OUTPUTS_PER_CHUNK][t], k % OUTPUTS_PER_CHUNK));
-      step = either(first + t * stride < end, more, step);
-    }
-    states[k] = combine(p.scalars, states[k], step);
+    Chunks* const own = chunks[k / OUTPUTS_PER_CHUNK];
+    const int e = k % OUTPUTS_PER_CHUNK;
+    State run = extend_with_chunk(p, term_in_chunks(p, own, e), own, e, 1);
+    UNROLL for (int t = 1; t < TERM_CHUNKS; ++t) run =
+        either(first + t * stride < end, extend_with_chunk(p, run, own + t, e, 0), run);
+    states[k] = combine(p.scalars, states[k], closed(p, run));
   }
   UNROLL for (int k = 0; k < TERM_INPUTS; ++k) {
     if (!has(TERM_OUTPUTS, k)) continue;
@@ -128,7 +121,7 @@ FUNCTION void finish_chunk(Operands p, const Memory* memories, Offsets at, const
   store_chunks(p, memories, at, p.axes[0], VECTOR, &chunks);
 }
 
-RESIDENT_KERNEL(GROUP_SIZE, (STATES * STATE_WORDS > 8 ? 512 : 1024) / GROUP_SIZE)
+RESIDENT_KERNEL(GROUP_SIZE, RESIDENT_THREADS / GROUP_SIZE)
 void fold_terms(FIRST_GROUP OPERANDS_PARAMETER, ReduceSchedule s, GLOBAL unsigned* scratch,
                 MEMORY_PARAMETERS) {
   READ_OPERANDS;
@@ -165,7 +158,7 @@ void fold_terms(FIRST_GROUP OPERANDS_PARAMETER, ReduceSchedule s, GLOBAL unsigne
     fold_step(p, s, memories, outputs, n, role.places, end, states);
   }
   if (HAS_ENDS) fold_ends(p, s, memories, role, outputs, skipped, begin, end, states);
-  fold_across_threads(p, role, states, STATES, workspace);
+  fold_across_threads(p, role, states, workspace);
 
   UNROLL for (int o = 0; o < OUTPUT_CHUNKS; ++o) {
     const Coordinate n = first_chunk + o * role.folds;
@@ -192,9 +185,7 @@ void fold_splits(FIRST_GROUP OPERANDS_PARAMETER, ReduceSchedule s, GLOBAL unsign
   const Coordinate output = (Coordinate)group_id() * role.folds + role.fold;
   const unsigned splits = output < s.outputs ? s.splits : 0;
   wait_for_previous_kernel();
-  const State state = fold_stored_states(p, role, scratch, output, splits, s.outputs);
-  State total[1] = {state};  // Mesa's compiler crashes on a subscript of a struct's address
-  fold_across_threads(p, role, total, 1, workspace);
+  const State total = fold_splits_of(p, role, scratch, output, splits, s.outputs, workspace);
   if (role.place == 0 && splits > 0)
-    finish_point(p, memories, total[0], moved_to_point(no_offsets(), p, 0, KEPT_RANK, output));
+    finish_point(p, memories, total, moved_to_point(no_offsets(), p, 0, KEPT_RANK, output));
 }

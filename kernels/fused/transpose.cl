@@ -1,5 +1,6 @@
 // A map whose outputs run along axis 0, while some inputs run along axis 1. A group reads its tile
-// of those with coalesced loads, and transposes ("turns") it in local memory.
+// of those with coalesced loads, and transposes ("turns") it in local memory. It is faster than
+// tile_map.cl on large aligned planes, and takes inputs of any strides.
 //
 // A point is a square of VECTOR elements on each side, so that short types move as whole words.
 //
@@ -75,7 +76,7 @@ FUNCTION void pass_through(LOCAL unsigned* tile, Point point, Square* square, bo
 }
 
 RESIDENT_KERNEL(GROUP_SIZE, 1024 / GROUP_SIZE)
-void map_tiles(FIRST_GROUP OPERANDS_PARAMETER, TransposeSchedule s, MEMORY_PARAMETERS) {
+void map_squares(FIRST_GROUP OPERANDS_PARAMETER, TransposeSchedule s, MEMORY_PARAMETERS) {
   READ_OPERANDS;
   LOCAL_ARRAY unsigned tile[TURNED_WORDS * VECTOR * TILE_WIDTH * PITCH];
 

@@ -42,7 +42,7 @@ class Keywords {
   nb::object run(const Form& form, const std::vector<Result>& results, const Work& work) {
     for (const Result& result : results) {
       if (find(result.name) != arguments_.end()) continue;
-      View array = runtime::allocate(device(), result.type, result.shape);
+      View array = allocate(result);
       arguments_.emplace_back(result.name, array);
       objects_.push_back(nb::cast(std::move(array)));
     }
@@ -78,6 +78,28 @@ class Keywords {
 
   nb::object object_of(const Result& result) const {
     return objects_[find(result.name) - arguments_.begin()];
+  }
+
+  /// In the order in memory of the first array that has its shape, so that nothing is transposed.
+  View allocate(const Result& result) const {
+    const View dense = runtime::allocate(device(), result.type, result.shape);
+    for (const Argument& argument : arguments_) {
+      const View* const like = std::get_if<View>(&argument.value());
+      if (!like || like->shape() != result.shape || dense.size() == 0) continue;
+      if (like->strides() == dense.strides()) break;
+      const auto step = [&](int axis) { return std::pair{std::abs(like->strides()[axis]), -axis}; };
+      Extents strides = result.shape;
+      bool repeats = false;
+      for (int axis = 0; axis < strides.rank(); ++axis) {
+        repeats |= result.shape[axis] > 1 && like->strides()[axis] == 0;
+        strides[axis] = 1;
+        for (int other = 0; other < strides.rank(); ++other)
+          strides[axis] *= step(other) < step(axis) ? result.shape[other] : 1;
+      }
+      if (!repeats)
+        return {dense.memory(), result.type, dense.byte_offset(), result.shape, strides};
+    }
+    return dense;
   }
 
   Device device() const {

@@ -74,6 +74,22 @@ std::optional<Tensor> masked_terms(Fold fold, const Tensor& x, Type type) {
   return where(*mask, astype(selection->input(0), type), identity);
 }
 
+/// The axes that are kept stay in the input's order in memory, as in NumPy, so that nothing is
+/// transposed.
+SharedLayout layout_of_fold(const array::Layout& input, unsigned axes, const Extents& shape) {
+  Extents strides;
+  Index previous = INT64_MAX;
+  bool descends = true;
+  for (int axis = 0; axis < input.shape.rank(); ++axis) {
+    if ((axes >> axis & 1) != 0) continue;
+    strides = strides.with(strides.rank(), input.strides[axis]);
+    if (input.shape[axis] == 1) continue;
+    const Index stride = std::abs(input.strides[axis]);
+    descends = std::exchange(previous, stride) >= stride && descends;
+  }
+  return descends ? contiguous_layout(shape) : dense_layout_like(array::Layout{shape, strides, 0});
+}
+
 Tensor folded(std::string_view operation, Fold fold, const Tensor& x, const Along& along) {
   // With bools, NumPy's sum and product are `or` and `and`.
   if (along.type == Type::boolean && fold <= Fold::prod)
@@ -99,7 +115,8 @@ Tensor folded(std::string_view operation, Fold fold, const Tensor& x, const Alon
     const double result = fold >= Fold::mean ? NAN : identity_of(fold);
     return recording.finish(full(along.keepdims ? kept : shape, result, {type, x.device()}));
   }
-  std::shared_ptr<Node> node = make_node(Kind::fold, type, contiguous_layout(shape));
+  std::shared_ptr<Node> node =
+      make_node(Kind::fold, type, layout_of_fold(*x.layout(), axes, shape));
   node->fold = fold;
   node->operand_type = terms;
   node->axes = static_cast<std::uint8_t>(axes);

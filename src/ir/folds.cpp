@@ -21,8 +21,10 @@ Value inner_product(Number a, Number b) { return a.im ? a.re * b.re + a.im * b.i
 
 Value per_freedom(Value squares, Value count, Value correction) {
   const Value freedom = count - correction;
-  return select(less(count.like(0), operation(Op::min, freedom, count)), squares / freedom,
-                count.like(NAN));
+  // NVIDIA's division takes its slow path for a dividend of 0.
+  const Value is_zero = equal(squares, squares.like(0));
+  const Value quotient = select(is_zero, squares, select(is_zero, count, squares) / freedom);
+  return select(less(count.like(0), operation(Op::min, freedom, count)), quotient, count.like(NAN));
 }
 
 /// 2^(biased - bias), for a biased exponent of a normal number, as an integer of the real's size.
@@ -66,6 +68,23 @@ Number product_of(Number a, Number b) {
   if (!a.im) return a * b;
   const Number one{a.re.like(1)};
   return select(differ(a, one), select(differ(b, one), a * b, a), b);
+}
+
+/// The results of a routine that has no operands, as values of `graph`.
+std::vector<Value> replayed(const Routine& routine, Graph& graph) {
+  std::vector<Value> values;
+  for (const auto& [op, type, inputs, value] : routine.code) {
+    const auto input = [&, &from = inputs](int k) { return values[from[k]]; };
+    const int count = input_count(op);
+    values.push_back(count == 0   ? graph.emit(op, type, {}, value)
+                     : count == 1 ? graph.emit(op, type, {input(0)}, value)
+                     : count == 2 ? graph.emit(op, type, {input(0), input(1)})
+                                  : graph.emit(op, type, {input(0), input(1), input(2)}));
+  }
+  std::vector<Value> results;
+  results.reserve(routine.results.size());
+  for (const int result : routine.results) results.push_back(values[result]);
+  return results;
 }
 
 }  // namespace
@@ -180,6 +199,55 @@ Value Folds::variance_in_two_passes(Number term, Value count, Value correction, 
   const Number distance = term - sum(term) / count;
   set_pass({first_pass + 1, Span::row});
   return per_freedom(sum(inner_product(distance, distance)).re, count, correction);
+}
+
+// No other fold chooses a field by whether another one is 0.
+int variance_at(const Program& program, std::size_t field) {
+  const std::vector<Instruction>& code = program.combine.code;
+  const auto is_first_term = [&](std::size_t k) {
+    if (k >= program.fields.size() || code[program.combine.results[k]].op != Op::select)
+      return false;
+    const Instruction& test = code[code[program.combine.results[k]].inputs[0]];
+    return test.op == Op::equal && code[test.inputs[0]].op == Op::field &&
+           code[test.inputs[0]].value == field;
+  };
+  return !is_first_term(field + 1) ? 0 : is_first_term(field + 2) ? 2 : 1;
+}
+
+// A variance's run sums the distances from its first term, and their squares. That term is one of
+// n, so the squares are at most n times those from the mean, which bounds the cancellation.
+Runs runs_of(const Program& program) {
+  Graph graph{false};
+  const std::size_t count = program.fields.size();
+  std::vector<Value> run;
+  std::vector<Value> term;
+  for (std::size_t k = 0; k < count; ++k) {
+    run.push_back(graph.emit(Op::field, program.fields[k], {}, k));
+    term.push_back(graph.emit(Op::field, program.fields[k], {}, count + k));
+  }
+  std::vector<Value> extended = replayed(program.combine, graph);
+  std::vector<Value> closed = run;
+  if (program.sought_extreme) {
+    const Value wins = beats(*program.sought_extreme, term[0], run[0]);
+    extended = {select(wins, term[0], run[0]), select(wins, term[1], run[1])};
+  }
+  for (std::size_t k = 0; k < count; ++k) {
+    const auto parts = static_cast<std::size_t>(variance_at(program, k));
+    if (parts == 0) continue;
+    const std::size_t squares = k + 2 * parts + 1;
+    extended[squares] = run[squares];
+    for (std::size_t first = k + 1; first <= k + parts; ++first) {
+      const std::size_t offset = first + parts;
+      const Value distance = term[first] - run[first];
+      extended[first] = run[first];
+      extended[offset] = run[offset] + distance;
+      extended[squares] = fma(distance, distance, extended[squares]);
+      closed[offset] = run[offset] * (run[k].like(1) / run[k]);
+      closed[squares] = fma(-closed[offset], run[offset], closed[squares]);
+    }
+  }
+  const auto whole = [](Value, Instruction&) {};
+  return {graph.routine(extended, whole), graph.routine(closed, whole)};
 }
 
 }  // namespace headrace::ir

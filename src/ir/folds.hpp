@@ -65,4 +65,19 @@ class Folds {
   std::optional<Pass> pass_;
 };
 
+/// If a Folds::variance has its count in this field, the parts of its terms: 1 or 2. Otherwise 0.
+int variance_at(const Program& program, std::size_t field);
+
+/// A cheaper way than `combine` to fold a few terms, whose places ascend. A run starts as its first
+/// term's state, and has the same fields.
+struct Runs {
+  Routine extend;  // as `combine`, of a run and one more term
+  Routine close;   // the state of a run
+};
+
+/// The most terms in a run of a variance: its rounding error grows with them.
+inline constexpr int max_variance_run = 32;
+
+Runs runs_of(const Program& program);
+
 }  // namespace headrace::ir

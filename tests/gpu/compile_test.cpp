@@ -47,6 +47,11 @@ void ask_for_every_program(Queue& queue, Type type, Index byte_offset, bool is_f
   matvec(queue, 1, hermitian(band(memory({n, 72}), n, 71, lower)), memory({n}), 0, memory({n}));
   matvec(queue, 1, hermitian(packed(memory({999, 20100}), 200, lower)), memory({999, 200}), 0,
          memory({999, 200}));
+  const View wide = memory({99999, 3, 99}).permute({0, 2, 1});
+  matvec(queue, 1, full(wide), memory({99999, 3}), 0, memory({99999, 99}));
+  matvec(queue, 1, transposed(full(memory({n, 99}).transposed())), memory({99}), 0, memory({n}));
+  matvec(queue, 1, hermitian(full(memory({999, 99, 99}), lower)), memory({999, 99}), 0,
+         memory({999, 99}));
 }
 
 void ask_for_window_programs(Queue& queue, Type type) {
@@ -73,6 +78,11 @@ void ask_for_expression_programs(Queue& queue, Type type) {
                {{"x", queue.allocate(Type::e4m3, {64})}, {"y", queue.allocate(Type::e5m2, {64})}});
   Reduce{"y = var(x)"}(queue, {{"x", x}, {"y", array({64})}}, {1});
   for (const int axis : {0, 1}) Scan{"y = sum(x)"}(queue, {{"x", x}, {"y", y}}, axis);
+  // These take tiles.
+  const View thin = array({100001, 7});
+  Map{"y = x"}(queue, {{"x", thin.transposed()}, {"y", array({7, 100001})}});
+  Reduce{"y = var(x)"}(queue, {{"x", thin}, {"y", array({7})}}, {0});
+  Scan{"y = sum(x)"}(queue, {{"x", thin}, {"y", thin}}, 0);
 }
 
 void ask_for_fill_programs(Queue& queue, Type type, Engine engine) {

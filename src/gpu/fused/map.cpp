@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/index_math.hpp"
+#include "gpu/fused/tiles.hpp"
 #include "tuning/run.hpp"
 
 namespace headrace::gpu {
@@ -97,6 +98,46 @@ void map_in_chunks(GpuQueue& queue, const Mapping& mapping, const Settings& sett
               MapSchedule{all_chunks, length, head});
 }
 
+/// Whether map.cl would move too few bytes at a time, or fetch an input several times.
+bool suits_tiles(GpuQueue& queue, const Mapping& mapping) {
+  const ir::Program& program = *mapping.bound.program;
+  const int output = program.inputs;
+  if (mapping.space.rank == 1 || mapping.space.axes[0].strides[output] != 1 ||
+      std::ssize(program.operands) > output + 1)
+    return false;
+  Walk walk{queue, mapping.bound, CachePolicy::standard};
+  walk.add(mapping.space);
+  const Index size = size_of(program.operands[output].type);
+  const Index length = walk.axis(0).extent;
+  const auto points = static_cast<double>(mapping.space.size());
+  // Without vectors, each element pays for finding its row, and for a load of each small input.
+  const auto has_vectors = [&](int vector) {
+    return walk.has_vectors(output, 0, vector, {walk.head_of(output, vector)});
+  };
+  const Index narrow = output > 3 && !has_vectors(2) ? 4 : has_vectors(4) ? 0 : 2;
+  bool is_narrow = size <= narrow;
+  bool is_scattered = false;
+  bool is_fetched_again = false;
+  int large = 0;
+  for (int k = 0; k < output; ++k) {
+    if (program.operands[k].is_address()) return false;
+    const Index own = size_of(program.operands[k].type);
+    Index met = own;
+    int continuing = 0;  // the axis that goes on where a row ends
+    for (int a = 0; a < walk.rank(); ++a) {
+      const Index stride = walk.axis(a).strides[k];
+      is_fetched_again |= stride == 0 && met >= 8 << 20 && !program.operands[k].is_index;
+      if (a > 0 && stride == length) continuing = a;
+      met *= stride == 0 ? 1 : walk.axis(a).extent;
+    }
+    if (walk.bytes_of(k) < points) continue;
+    if (walk.axis(0).strides[k] != 1 || ++large > 3) return false;
+    is_narrow &= own <= narrow;
+    is_scattered |= length * own < 128 && continuing > 1;
+  }
+  return is_narrow || is_scattered || is_fetched_again;
+}
+
 /// The axis that input k runs along, or 0 if that is the outputs' or it has no memory there.
 int fastest_axis_of(const Mapping& mapping, int k) {
   const auto step = [&](int axis) { return std::abs(mapping.space.axes[axis].strides[k]); };
@@ -154,10 +195,10 @@ Index choose_tile_width(Index area, Index width, Index height) {
   return std::min(cover(width), std::max(near_square, area / cover(height)));
 }
 
-void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const Settings& settings,
-                  const Turned& turned) {
+void map_in_squares(GpuQueue& queue, const Mapping& mapping, const Settings& settings,
+                    const Turned& turned) {
   static const FusedRecipe& recipe =
-      fused_recipe({"fused/transpose.cl"}, {"map_tiles"},
+      fused_recipe({"fused/transpose.cl"}, {"map_squares"},
                    {"GROUP_SIZE", "TILE_WIDTH", "TILE_HEIGHT", "TURNED", "TURNED_WORDS"});
   Walk walk{queue, mapping.bound, settings.cache};
   walk.add(mapping.space.axes[0]);
@@ -194,15 +235,34 @@ void map_in_tiles(GpuQueue& queue, const Mapping& mapping, const Settings& setti
               TransposeSchedule{width, height});
 }
 
+/// Whether the plane fills the tiles of transpose.cl, and its threads can move whole words.
+bool suits_squares(GpuQueue& queue, const Mapping& mapping, const Turned& turned) {
+  const ir::Program& program = *mapping.bound.program;
+  Walk walk{queue, mapping.bound, CachePolicy::standard};
+  walk.add(mapping.space);
+  const auto suits = [&](int operand, int axis) {
+    const Index extent = walk.axis(axis).extent;
+    return 8 * round_up(extent, 64) <= 9 * extent &&
+           (size_of(program.operands[operand].type) >= 4 ||
+            walk.has_vectors(operand, axis, walk.line_of(operand) / 4));
+  };
+  return suits(program.inputs, 0) &&
+         suits(std::countr_zero(static_cast<unsigned>(turned.inputs)), turned.axis);
+}
+
 }  // namespace
 
 void run_map(GpuQueue& queue, const Mapping& mapping) {
   const Turned turned = find_turned(mapping);
+  if (mapping.space.size() >= least_tiled_points &&
+      (turned.inputs != 0 ? !suits_squares(queue, mapping, turned) : suits_tiles(queue, mapping)) &&
+      map_in_tiles(queue, mapping))
+    return;
   // A small plane needs no transpose, as it stays in cache during the strided reads.
   if (turned.inputs != 0 &&
       mapping.space.axes[0].extent * mapping.space.axes[turned.axis].extent >= 1024) {
     run_tuned(queue, Family::transpose, mapping,
-              [&](const Settings& settings) { map_in_tiles(queue, mapping, settings, turned); });
+              [&](const Settings& settings) { map_in_squares(queue, mapping, settings, turned); });
   } else {
     run_tuned(queue, Family::map, mapping,
               [&](const Settings& settings) { map_in_chunks(queue, mapping, settings); });

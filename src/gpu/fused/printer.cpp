@@ -8,6 +8,7 @@
 #include <span>
 
 #include "gpu/fused/kept_values.hpp"
+#include "ir/folds.hpp"
 #include "ir/routine.hpp"
 
 namespace headrace::gpu {
@@ -213,7 +214,11 @@ std::string finish_function(const Program& program, const Routine& routine,
 }
 
 std::string term_and_finish(const Program& program) {
-  return state_function(program, program.term,
+  const ir::Runs runs = ir::runs_of(program);
+  return state_function(program, runs.extend,
+                        "extend_run(Scalars scalars, State state, State later)") +
+         state_function(program, runs.close, "close_run(Scalars scalars, State state)") +
+         state_function(program, program.term,
                         "term_and_outputs(Scalars scalars, Elements elements, Elements* outputs)",
                         true) +
          R"(FUNCTION State term(Scalars scalars, Elements elements) {

@@ -4,6 +4,8 @@
 
 #include "core/index_math.hpp"
 #include "gpu/fused/printer.hpp"
+#include "gpu/fused/tiles.hpp"
+#include "ir/folds.hpp"
 #include "tuning/run.hpp"
 
 namespace headrace::gpu {
@@ -17,8 +19,9 @@ struct ReduceShare {
   int vector = 1;
   int output_chunks = 1;
   int term_chunks = 1;
-  Head head = {};     // of 0 or less: a line's first chunk starts that far after the line
-  bool wide = false;  // a group has twice the columns, and a step twice the loads
+  Head head = {};               // of 0 or less: a line's first chunk starts that far after the line
+  bool wide = false;            // a group has twice the columns, and a step twice the loads
+  int resident_threads = 1024;  // on one compute unit, where the compiler takes that hint
 
   /// The terms of a line that are in whole chunks, wherever it starts.
   Index in_chunks(Index length) const {
@@ -37,6 +40,13 @@ bool runs_across(const Reduction& reduction) {
   for (int k = 0; k < program.term_inputs; ++k) {
     if (program.operands[k].is_index || kept.strides[k] == 0 || folded.strides[k] == 0) continue;
     return std::abs(kept.strides[k]) < std::abs(folded.strides[k]);
+  }
+  return false;
+}
+
+bool has_variance(const ir::Program& program) {
+  for (std::size_t field = 0; field < program.fields.size(); ++field) {
+    if (ir::variance_at(program, field) > 0) return true;
   }
   return false;
 }
@@ -88,10 +98,10 @@ ReduceShare choose_share(const Walk& walk, const Reduction& reduction, const Red
   const ir::Program& program = *reduction.bound.program;
   ReduceShare share{.across = runs_across(reduction)};
   const int widest = walk.widest_vector(0, program.term_inputs);
-  const int cost = 1 + cost_of(program.term) + cost_of(program.combine);
+  const int cost = cost_of_term(program, folds_in_runs(reduction));
   const auto most_terms = static_cast<int>(power_of_two_below(std::clamp(512 / cost, 1, 32)));
   const auto most_states =
-      static_cast<int>(power_of_two_below(std::clamp(16 / state_words(program), 1, 4)));
+      static_cast<int>(power_of_two_below(std::clamp(20 / state_words(program), 1, 4)));
 
   share.vector = std::min(widest, most_terms);
   if (share.across)
@@ -116,7 +126,42 @@ ReduceShare choose_share(const Walk& walk, const Reduction& reduction, const Red
   const bool is_short = !share.across && reduction.folded.size() <= Index{32} * share.vector;
   (is_short ? share.output_chunks : share.term_chunks) =
       is_short ? std::min(chunks, most_states) : chunks;
+  const int words = share.output_chunks * (share.across ? share.vector : 1) * state_words(program);
+  if (words > 8) share.resident_threads = std::max(768, policy.group_size);
   return share;
+}
+
+/// Whether reduce.cl would load too few bytes at a time, or spend its time between short lines.
+bool suits_tiles(const Walk& walk, const Reduction& reduction, const ReduceShare& share) {
+  const ir::Program& program = *reduction.bound.program;
+  const Index points = reduction.kept.size() * reduction.folded.size();
+  if (points < least_tiled_points) return false;
+  int largest = 0;
+  for (int k = 1; k < program.term_inputs; ++k) {
+    if (walk.bytes_of(k) > walk.bytes_of(largest)) largest = k;
+  }
+  // A fold of small arrays is bound by its arithmetic.
+  if (program.term_inputs == 0 || walk.bytes_of(largest) < static_cast<double>(points))
+    return false;
+  const Index size = size_of(program.operands[largest].type);
+  const Index length = walk.axis(share.across ? 0 : reduction.kept.rank).extent;
+  const Index loaded = share.vector * size;
+  const bool is_plain = !has_variance(program) && !program.sought_extreme;
+  if (share.across) {
+    // Rows of a power of two are read as one, by whole vectors.
+    const bool is_one_run = walk.rank() == 2 && length == power_of_two_above(length);
+    // Vectors of bytes are short, which matters unless arithmetic is the bound.
+    const bool is_narrow = loaded < 4 || (size == 1 && cost_of(program.term) <= 4);
+    return is_narrow || (length * size < 160 && !is_one_run) ||
+           (!is_plain && reduction.folded.size() <= 40);
+  }
+  const bool is_aligned = loaded == 16 && share.in_chunks(length) == length;
+  if (reduction.folded.rank > 1)
+    return length * size < (is_aligned ? 64 : share.head.leader ? 512 : 256);
+  const Index chunks = length / share.vector;
+  const bool fills_lanes =
+      is_plain && is_aligned && chunks >= 8 && 4 * chunks >= 3 * power_of_two_above(chunks);
+  return length * size <= 1024 && !fills_lanes;
 }
 
 ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const ReducePolicy& policy,
@@ -138,7 +183,11 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
   Index places =
       std::max(group_size / for_outputs,
                std::min<Index>(for_terms, std::max<Index>(32, power_of_two_above(loads / 4))));
-  const int threads_across = policy.threads_across * (share.wide ? 2 : 1);
+  Index threads_across = policy.threads_across * (share.wide ? 2 : 1);
+  // Narrower groups may cover a short row with fewer idle threads.
+  const Index covered = round_up(schedule.output_chunks, threads_across);
+  if (share.vector > 1 && 8 * round_up(schedule.output_chunks, threads_across / 2) < 7 * covered)
+    threads_across /= 2;
   if (share.across)
     places = std::max(
         group_size / for_outputs,
@@ -149,8 +198,10 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
   // Splitting a fold takes a second launch. It is done only to fill the device, or to keep each
   // thread's sum short and so accurate.
   const Index needed = divide_up(loads, places);
-  const Index filling =
-      std::max<Index>(needed * blocks / (4 * queue.device().info().compute_units), 2);
+  const Index groups =
+      (share.resident_threads < 1024 ? 3 : 4) * queue.device().info().compute_units;
+  const Index filling = std::max<Index>(
+      blocks > groups / 4 ? needed * blocks / groups : divide_up(needed, groups / blocks), 2);
   const Index steps = policy.steps / (share.wide ? 2 : 1);
   const Index most = std::max<Index>(std::min(steps, filling), needed >> 16);
   const Index splits = needed <= 2 * most ? 1 : divide_up(needed, most);
@@ -159,12 +210,38 @@ ReduceSchedule plan(const GpuQueue& queue, const Reduction& reduction, const Red
   schedule.blocks = static_cast<unsigned>(blocks);
   schedule.splits = static_cast<unsigned>(splits);
   schedule.fast_shift = static_cast<int>(log2_floor(share.across ? folds : places));
-  schedule.finish_shift = static_cast<int>(
-      log2_floor(std::max<Index>(group_size / power_of_two_above(divide_up(splits, 4)), 1)));
+  schedule.finish_shift = finish_shift_for(group_size, splits);
   return schedule;
 }
 
 }  // namespace
+
+bool folds_in_runs(const Reduction& reduction) {
+  const ir::Program& program = *reduction.bound.program;
+  for (int k = 0; k < program.term_inputs && program.sought_extreme; ++k) {
+    Index reach = 0;
+    for (const Axis& axis : std::span{reduction.folded.axes}.first(reduction.folded.rank)) {
+      if (program.operands[k].is_index && axis.strides[k] < reach) return false;
+      reach += axis.strides[k] * (axis.extent - 1);
+    }
+  }
+  return true;
+}
+
+int longest_run(const ir::Program& program) {
+  return has_variance(program) ? ir::max_variance_run : 128;
+}
+
+int cost_of_term(const ir::Program& program, bool in_runs) {
+  const bool is_cheap = has_variance(program) || program.sought_extreme;
+  const int combining = cost_of(program.combine);
+  return 1 + cost_of(program.term) + (in_runs && is_cheap ? combining / 4 : combining);
+}
+
+int finish_shift_for(Index group_size, Index splits) {
+  return static_cast<int>(
+      log2_floor(std::max<Index>(group_size / power_of_two_above(divide_up(splits, 4)), 1)));
+}
 
 ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Reduction& reduction,
                                   const Settings& settings) {
@@ -186,18 +263,22 @@ ReducePolicy choose_reduce_policy(const GpuQueue& queue, const Reduction& reduct
 
 void run_reduce(GpuQueue& queue, const Reduction& reduction, const ReducePolicy& policy) {
   static const FusedRecipe& recipe = fused_recipe(
-      {"fused/exchange.h", "fused/reduce.cl"}, {"fold_terms", "fold_splits"},
-      {"GROUP_SIZE", "ACROSS", "KEPT_RANK", "OUTPUT_CHUNKS", "TERM_CHUNKS", "SHIFTED", "LEADER"});
+      {"fused/exchange.h", "fused/fold.h", "fused/reduce.cl"}, {"fold_terms", "fold_splits"},
+      {"GROUP_SIZE", "ACROSS", "KEPT_RANK", "OUTPUT_CHUNKS", "TERM_CHUNKS", "SHIFTED", "LEADER",
+       "IN_RUNS", "RESIDENT_THREADS"});
   Walk walk{queue, reduction.bound, policy.cache};
   walk.add(reduction.kept);
   walk.add(reduction.folded);
   const ReduceShare share = choose_share(walk, reduction, policy);
+  if (suits_tiles(walk, reduction, share) && reduce_in_tiles(queue, reduction, share.across))
+    return;
   const ReduceSchedule schedule = plan(queue, reduction, policy, share);
   walk.set_extent(reduction.kept.rank, share.in_chunks(reduction.folded.axes[0].extent));
-  const Kernels& kernels = walk.kernels(
-      recipe, share.across ? 0 : reduction.kept.rank, share.vector, share.head,
-      {policy.group_size, share.across, reduction.kept.rank, share.output_chunks, share.term_chunks,
-       share.head.leader.has_value(), share.head.leader.value_or(0)});
+  const Kernels& kernels =
+      walk.kernels(recipe, share.across ? 0 : reduction.kept.rank, share.vector, share.head,
+                   {policy.group_size, share.across, reduction.kept.rank, share.output_chunks,
+                    share.term_chunks, share.head.leader.has_value(), share.head.leader.value_or(0),
+                    folds_in_runs(reduction), share.resident_threads});
   const Index states = schedule.splits > 1 ? schedule.splits * schedule.outputs : 0;
   void* const scratch =
       states > 0 ? queue.scratch(states * state_words(*reduction.bound.program) * 4) : nullptr;

@@ -14,6 +14,18 @@ struct ReducePolicy {
   CachePolicy cache;
 };
 
+/// Whether a walk along the folded axes meets the terms in the order that ir::Runs needs.
+bool folds_in_runs(const detail::Reduction& reduction);
+
+/// The most terms that a thread should add one after another.
+int longest_run(const ir::Program& program);
+
+/// The instructions that one term costs, roughly.
+int cost_of_term(const ir::Program& program, bool in_runs);
+
+/// A group that combines the splits of folds has 2^this outputs.
+int finish_shift_for(Index group_size, Index splits);
+
 ReducePolicy choose_reduce_policy(const GpuQueue& queue, const detail::Reduction& reduction,
                                   const Settings& settings);
 void run_reduce(GpuQueue& queue, const detail::Reduction& reduction, const ReducePolicy& policy);

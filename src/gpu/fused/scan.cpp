@@ -6,6 +6,7 @@
 #include "core/index_math.hpp"
 #include "core/position.hpp"
 #include "gpu/fused/printer.hpp"
+#include "gpu/fused/tiles.hpp"
 #include "tuning/run.hpp"
 
 namespace headrace::gpu {
@@ -95,6 +96,25 @@ ScanShare choose_share(const Walk& walk, const Scanning& scanning, const ScanPol
   share.whole_chunks =
       share.across || (!share.shifted() && scanning.along.extent % share.vector == 0);
   return share;
+}
+
+/// Whether the other kernels would move too few bytes at a time, or spend their time between short
+/// lines. `is_cut`: the lines are too few for scan.cl to take one pass.
+bool suits_tiles(const GpuQueue& queue, const Scanning& scanning, const ScanShare& share,
+                 bool is_cut) {
+  const Index length = scanning.along.extent;
+  const Index lines = scanning.lines.size();
+  if (lines * length < least_tiled_points) return false;
+  const ir::Program& program = *scanning.bound.program;
+  const Index size = size_of(program.operands[program.inputs].type);
+  if (share.across) {
+    return length < 256 || is_cut || scanning.lines.axes[0].extent * size < 400 ||
+           (size < 4 && has_ragged_rows(queue, scanning));
+  }
+  // A vector of wide results has few bytes of a narrow input.
+  const bool widens = program.term_inputs > 0 && size > 4 * size_of(program.operands[0].type);
+  return length < (share.whole_chunks && share.vector > 1 ? 1024 : 8192) ||
+         (widens && lines >= 4 * queue.device().info().compute_units);
 }
 
 /// How many threads share each line.
@@ -235,6 +255,9 @@ void run_scan(GpuQueue& queue, const Scanning& scanning, const ScanPolicy& polic
   walk.add(scanning.lines);
   const ScanShare share = choose_share(walk, scanning, policy);
   const Division division = divide(queue, scanning, policy, share);
+  if (suits_tiles(queue, scanning, share, division.blocks < policy.least_blocks) &&
+      scan_in_tiles(queue, scanning, share.across))
+    return;
   if (is_chained(queue, scanning) && division.steps > 1) {
     run_chained(queue, walk, scanning, policy, share, division);
   } else {

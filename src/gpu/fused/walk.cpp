@@ -15,9 +15,10 @@ using namespace detail;
 
 const FusedRecipe& fused_recipe(std::vector<std::string_view> files,
                                 std::vector<std::string> kernels,
-                                std::vector<std::string_view> constants) {
+                                std::vector<std::string_view> constants, std::string_view option) {
   files.insert(files.begin(),
                {"common/division.h", "common/words.h", "fused/schedules.h", "fused/operands.h"});
+  if (!option.empty()) files.insert(files.begin(), option);
   constants.insert(constants.begin(),
                    {"RANK", "VECTOR", "ADJACENT", "REPEATED", "IN_PARTS", "SAME_STRIDES"});
   const Recipe by_value{std::move(files), std::move(kernels), std::move(constants)};
@@ -43,6 +44,31 @@ Index Walk::head_of(int k, int vector) const {
   return address_of(k) >> std::countr_zero(static_cast<std::uint64_t>(
                               size_of(bound_.program->operands[k].type))) &
          (vector - 1);
+}
+
+bool Walk::is_in_parts(int k) const {
+  const Type type = bound_.program->operands[k].type;
+  return is_complex(type) && (address_of(k) & (size_of(type) - 1)) != 0;
+}
+
+bool Walk::is_in_place(int k) const {
+  // A rehearsal's operands have no memory yet.
+  const void* const handle = bound_.starts[k].handle;
+  for (int input = 0; input < bound_.program->inputs && handle; ++input) {
+    if (!bound_.program->operands[input].is_index && address_of(input) == address_of(k) &&
+        (has_pointers(queue_.device().info()) || bound_.starts[input].handle == handle))
+      return true;
+  }
+  return false;
+}
+
+double Walk::bytes_of(int k) const {
+  const auto [type, is_index] = bound_.program->operands[k];
+  auto bytes = static_cast<double>(is_index ? 0 : size_of(type));
+  for (int a = 0; a < rank_; ++a) {
+    if (axis(a).strides[k] != 0) bytes *= static_cast<double>(axis(a).extent);
+  }
+  return bytes;
 }
 
 int Walk::line_of(int k) const {
@@ -79,8 +105,9 @@ bool Walk::fits_32_bits() const {
     double reach = operand.is_index && !operand.is_address()
                        ? std::abs(static_cast<double>(bound_.starts[k].offset))
                        : 0;
+    // Kernels step a little past the end of an axis.
     for (int a = 0; a < rank_; ++a)
-      reach += static_cast<double>(axis(a).extent + 32) *
+      reach += static_cast<double>(axis(a).extent + std::min<Index>(axis(a).extent, 32)) *
                std::abs(static_cast<double>(axis(a).strides[k]));
     if (reach >= limit) return false;
   }
@@ -88,25 +115,32 @@ bool Walk::fits_32_bits() const {
 }
 
 bool Walk::fits_parameters() const {
-  const int words = operands_ + std::max(bound_.program->scalars, 1) + rank_ * (3 + operands_);
+  const int words =
+      operands_ + std::max(bound_.program->scalars, 1) + rank_ * (3 + operands_) + attached_count_;
   return std::cmp_less_equal((words + operands_) * sizeof(Index) + other_parameter_bytes,
                              queue_.device().dialect().max_parameter_bytes);
 }
 
-const Kernels& Walk::kernels(const FusedRecipe& recipe, int along, int vector, Head head,
-                             std::initializer_list<int> constants) {
+std::span<Index> Walk::attach(int words) {
+  attached_count_ = words;
+  std::fill_n(attached_.begin(), words, 0);
+  return std::span{attached_}.first(words);
+}
+
+const Kernels& Walk::kernels_with(const FusedRecipe& recipe, int along, int vector, Head head,
+                                  std::span<const int> constants) {
   int adjacent = 0;
   int repeated = 0;
   int in_parts = 0;
   for (int k = 0; k < operands_; ++k) {
-    const Type type = bound_.program->operands[k].type;
     if (vector > 1 && has_vectors(k, along, vector, head)) adjacent |= 1 << k;
     if (vector > 1 && k < bound_.program->inputs && axis(along).strides[k] == 0) repeated |= 1 << k;
-    if (is_complex(type) && (address_of(k) & (size_of(type) - 1)) != 0) in_parts |= 1 << k;
+    if (is_in_parts(k)) in_parts |= 1 << k;
   }
   // A stencil's many operands share their offsets. With few, that would only multiply the variants.
+  // In a tile, each has a place of its own.
   int same_strides = 0;
-  for (int k = 1; k < operands_ && rank_ > 1 && operands_ > 4; ++k) {
+  for (int k = 1; k < operands_ && rank_ > 1 && operands_ > 4 && attached_count_ == 0; ++k) {
     const auto is_same = [&](const Axis* each) { return each->strides[k] == each->strides[k - 1]; };
     if (std::ranges::all_of(std::span{axes_}.first(rank_), is_same)) same_strides |= 1 << k;
   }
@@ -122,18 +156,23 @@ const Kernels& Walk::kernels(const FusedRecipe& recipe, int along, int vector, H
 
 void Walk::launch_with(const std::shared_ptr<void>& kernel, const driver::Grid& grid,
                        std::initializer_list<driver::Argument> others) {
-  std::array<Index, ir::max_operands + ir::max_scalars + max_axes * (3 + ir::max_operands)> words;
+  std::array<Index,
+             ir::max_operands + ir::max_scalars + max_axes * (3 + ir::max_operands) + max_attached>
+      words;
   auto word = words.begin();
   for (int k = 0; k < operands_; ++k) *word++ = bound_.starts[k].offset;
   for (int k = 0; k < bound_.program->scalars; ++k) *word++ = static_cast<Index>(bound_.scalars[k]);
   if (bound_.program->scalars == 0) *word++ = 0;
   for (int a = 0; a < rank_; ++a) {
-    const Divisor divisor = a + 1 < rank_ ? divisor_for(extents_[a]) : Divisor{};
+    // Tiles may count their axes in any order.
+    const Divisor divisor =
+        a + 1 < rank_ || attached_count_ > 0 ? divisor_for(extents_[a]) : Divisor{};
     *word++ = extents_[a];
     *word++ = divisor.multiplier;
     *word++ = divisor.shift;
     word = std::copy_n(axis(a).strides.begin(), operands_, word);
   }
+  word = std::copy_n(attached_.begin(), attached_count_, word);
 
   std::array<driver::Argument, driver::max_arguments> arguments;
   arguments[0] = {words.data(), static_cast<std::size_t>(word - words.begin()) * sizeof(Index),

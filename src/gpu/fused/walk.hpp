@@ -17,10 +17,11 @@ struct FusedRecipe {
 };
 
 /// The shared headers and then `files`. Its constants follow those of operands.h. It lives until
-/// the process ends.
+/// the process ends. `option` is a file that comes before them all.
 const FusedRecipe& fused_recipe(std::vector<std::string_view> files,
                                 std::vector<std::string> kernels,
-                                std::vector<std::string_view> constants);
+                                std::vector<std::string_view> constants,
+                                std::string_view option = {});
 
 /// How many elements before the start of a line its vectors begin.
 struct Head {
@@ -42,6 +43,7 @@ class Walk {
   void add(const detail::Axis& axis);
   void add(const detail::Space& space);
 
+  const ir::Program& program() const { return *bound_.program; }
   int rank() const { return rank_; }
   const detail::Axis& axis(int number) const { return *axes_[number]; }
 
@@ -50,6 +52,15 @@ class Walk {
 
   /// How many elements operand k starts after a multiple of `vector` of them.
   Index head_of(int k, int vector) const;
+
+  /// Whether operand k is complex, and aligned only as its parts.
+  bool is_in_parts(int k) const;
+
+  /// Whether output k is also an input.
+  bool is_in_place(int k) const;
+
+  /// The bytes of the elements of operand k that the walk meets, each counted once.
+  double bytes_of(int k) const;
 
   /// The elements of operand k in a cache line.
   int line_of(int k) const;
@@ -60,9 +71,16 @@ class Walk {
   /// The most elements of each of operands [first, end) that 16 bytes hold.
   int widest_vector(int first, int end) const;
 
+  /// Words that follow the axes in the kernel's Operands. They start as 0.
+  std::span<Index> attach(int words);
+
   /// For vectors of `vector` elements along an axis.
   const Kernels& kernels(const FusedRecipe& recipe, int along, int vector, Head head,
-                         std::initializer_list<int> constants);
+                         std::initializer_list<int> constants) {
+    return kernels_with(recipe, along, vector, head, constants);
+  }
+  const Kernels& kernels_with(const FusedRecipe& recipe, int along, int vector, Head head,
+                              std::span<const int> constants);
 
   /// The kernel's parameters are its operands, then `others`, then the memories.
   template <class... Others>
@@ -75,6 +93,8 @@ class Walk {
  private:
   static constexpr int max_axes = max_rank + 2;
   static constexpr std::size_t other_parameter_bytes = 384;  // with FIRST_GROUP
+
+  static constexpr int max_attached = 256;
 
   Index address_of(int k) const;
   bool fits_32_bits() const;
@@ -89,6 +109,8 @@ class Walk {
   int rank_ = 0;
   std::array<const detail::Axis*, max_axes> axes_{};
   std::array<Index, max_axes> extents_{};
+  int attached_count_ = 0;
+  std::array<Index, max_attached> attached_;
 };
 
 /// For one element of a map or one term of a fold, by the inputs that move along an axis and by the
