@@ -122,7 +122,7 @@ def with_channels_last(x):
 
 def difference(actual, expected, tolerance, slack=0):
     """A description, or None if they agree."""
-    actual, expected = torch.as_tensor(actual).detach().cpu(), torch.as_tensor(expected).detach()
+    actual, expected = (torch.as_tensor(x).detach().cpu() for x in (actual, expected))
     if not (expected.is_floating_point() or expected.is_complex()):
         close = actual == expected
     else:

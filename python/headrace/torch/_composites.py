@@ -29,3 +29,9 @@ def _traced_convolution(*args: Any) -> Any:
 @of_tensors("linalg_eigvals.out")
 def _eigenvalues(x: Any, *, out: Any) -> Any:
     return out.resize_(x.shape[:-1]).copy_(aten._linalg_eigvals(x))
+
+
+@of_tensors("conj_physical.out")
+def _conjugate(x: Any, *, out: Any) -> Any:
+    """Its functional form is a composite of this one."""
+    return out.resize_(x.shape).copy_(x.conj())

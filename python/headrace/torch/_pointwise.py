@@ -213,6 +213,8 @@ def _where(condition: Operand, a: Operand, b: Operand) -> Operand:
 def _masked_fill(x: Array, mask: Operand, value: Operand) -> Array:
     if type(mask) is Array and mask.dtype is not DType.bool:
         raise TypeError(f"the mask must have bools, not {mask.dtype}")
+    if type(value) is Array and value.dtype in COMPLEXES and x.dtype not in COMPLEXES:
+        raise TypeError(f"a complex value cannot be converted to {x.dtype}")
     return where(mask, _core.full(x.device, x.dtype, (), converted(value, x.dtype)), x)
 
 

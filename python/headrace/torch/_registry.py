@@ -201,7 +201,7 @@ def _functional_form(op: Any) -> Any:
     return next(matches, None)
 
 
-_NEVER_CAST = {"aminmax", "complex", "gather", "index_select", "polar", "take"}
+_NEVER_CAST = {"aminmax", "complex", "gather", "index_select", "multinomial", "polar", "take"}
 
 
 def _writing(op: Any, compute: Function) -> Function:

@@ -60,3 +60,12 @@ def _bessel(order: int, is_scaled: bool, x: Array) -> Array:
 for _order, _name in enumerate(("i0", "special_i1")):
     pointwise(_name, to_real=True)(functools.partial(_bessel, _order, False))
     pointwise(f"special_i{_order}e", to_real=True)(functools.partial(_bessel, _order, True))
+
+
+@pointwise("special_erfcx", to_real=True)
+def _scaled_erfc(x: Array) -> Array:
+    """Far from 0, by Laplace's continued fraction. PyTorch's log_ndtr is made from it."""
+    fraction = x
+    for k in range(24, 0, -1):
+        fraction = x + (k / 2) / fraction
+    return where(x < 4, _core.exp(x * x) * _core.erfc(x), 1 / (math.sqrt(math.pi) * fraction))

@@ -162,6 +162,8 @@ CASES_ON_CPU = {
             a.matrix_exp(),
         ),
     ),
+    "conjugate": ([MATRIX], lambda x: torch.fft.ihfft2(x).conj_physical()),
+    "normal tail": ([MATRIX], lambda x: torch.special.log_ndtr(6 * x.detach())),
     "Fourier": (
         [(2, 600)],
         lambda x: [
@@ -313,7 +315,7 @@ def test_permutations_differ_and_repeat_with_a_generator(on_cpu):
     ("name", "call"),
     [
         ("geqrf", torch.geqrf),
-        ("special_erfcx", torch.special.erfcx),  # its decomposition comes round to itself
+        ("special_bessel_j0", torch.special.bessel_j0),  # its decomposition comes round to itself
         ("_saturate_weight_to_fp16", torch._saturate_weight_to_fp16),  # it reads a data pointer
     ],
 )
