@@ -195,7 +195,8 @@ def main() -> None:
         theirs = pytorchs_passes(layer, *map(as_torch, arrays)) if has_peer else {}
         cells = [str(layer)]
         for name, (run, moved) in our_passes(layer, *arrays).items():
-            works = [run, timer.roof("copy", moved)] + ([theirs[name]] if has_peer else [])
+            works: list[Any] = [run, timer.roof("copy", moved)]
+            works += [theirs[name]] if has_peer else []
             # The driver goes on clearing the last roof's memory for a while.
             time.sleep(0.02)
             ours, roof, *peer = timer.compare(works)

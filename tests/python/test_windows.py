@@ -168,6 +168,10 @@ def test_depthwise_layers_take_several_groups_and_steps(
     )
 
 
+def test_a_long_filter_may_have_a_long_stride():
+    check_convolution("cpu", (2, 3, 1200), torch.float32, False, (3, 1, 1000), stride=8, groups=3)
+
+
 def test_operands_of_different_layouts_are_mixed(device):
     x, gradient = torch.randn(2, 8, 130, 130), randoms((2, 8, 65, 65), torch.float32, True)
     wide = exact(x)

@@ -215,7 +215,7 @@ std::string gradient_fault_of(Queue& queue, const WindowCase& c) {
   std::map<Four, Expected> of_x, of_weights;
   const auto add = [](Expected& sum, long double term) {
     sum.value += term;
-    sum.scale += std::abs(term);
+    sum.scale += static_cast<double>(std::abs(term));
   };
   for_each_index(y_shape, [&](const Four& at) {
     const auto taps = taps_of(c, at);

@@ -61,7 +61,7 @@ struct LaneLayout {
     sums = take(filter);
     bias = take(depth);
     for_each_column = take(y_pitch / depth);
-    temporary = take(2 * PixelMover::temporary_size(depth, std::max(x_pitch, y_pitch)));
+    temporary = take(2 * PixelMover::temporary_size(depth, std::max({x_pitch, y_pitch, filter})));
   }
 
   Index depth;
@@ -99,9 +99,7 @@ class LaneTiles {
       const Index slice = k / blocks;
       const Range channels{block * at_.depth, std::min((block + 1) * at_.depth, p.groups)};
       float* const own = buffers + thread * at_.size;
-      if (loaded[thread] < 0 || (p.weights.handle && loaded[thread] != block))
-        load_filter(channels, own);
-      if (loaded[thread] != block) loaded[thread] = block;
+      if (std::exchange(loaded[thread], block) != block) load_filter(channels, own);
       float* const partial = partials + (slice * blocks + block) * filter;
       clear(partial, filter);
       for (Index item = slice * steps; item < std::min(items, (slice + 1) * steps); ++item) {
