@@ -10,7 +10,6 @@ import torch
 import headrace as hr
 
 from .._core import Array
-from ._pointwise import lerp
 from ._reductions import vector_norm
 from ._registry import (
     Function,
@@ -22,7 +21,7 @@ from ._registry import (
     overloads,
     register,
 )
-from ._types import Operand, widened
+from ._types import widened
 
 
 def _rows(args: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
@@ -41,7 +40,7 @@ def _for_each(function: Function) -> Function:
     return call
 
 
-def _writing(kernel: Function) -> Function:
+def writing_list(kernel: Function) -> Function:
     def call(tensors: list[Any], *args: Any, **options: Any) -> None:
         kernel(tensors, *args, **options)
         torch.autograd.graph.increment_version(tensors)
@@ -54,7 +53,7 @@ def _register(name: str, function: Function, is_in_place: bool) -> None:
     for op in overloads(name):
         # That one has its numbers in one tensor on the CPU. PyTorch's own loop serves it.
         if not ("addc" in name and op.name().endswith(".Tensor")):
-            register(op, _writing(kernel) if is_in_place else kernel)
+            register(op, writing_list(kernel) if is_in_place else kernel)
 
 
 for _name, _function in list(array_functions.items()):
@@ -82,52 +81,3 @@ def _update_scale(
     grown = hr.where(is_due & hr.isfinite(scale * growth), scale * growth, scale)
     scale[...] = hr.where(has_failed, scale * backoff, grown)
     successes[...] = hr.where(has_failed | is_due, 0, successes + 1)
-
-
-def _adam(decouples_decay: bool) -> Function:
-    def update(
-        x: Array,
-        stored: Array,
-        mean: Array,
-        square: Array,
-        largest: Array | None,
-        step: Operand,
-        *,
-        lr: Operand,
-        beta1: float,
-        beta2: float,
-        weight_decay: float,
-        eps: float,
-        amsgrad: bool,
-        maximize: bool,
-        grad_scale: Operand = None,
-        found_inf: Operand = None,
-    ) -> None:
-        def write(target: Array, value: Array) -> None:
-            target[...] = value if found_inf is None else hr.where(found_inf == 0, value, target)
-
-        weights, gradient = widened(x), widened(stored)
-        if grad_scale is not None:
-            write(stored, gradient := gradient / grad_scale)
-        gradient = -gradient if maximize else gradient
-        if decouples_decay:
-            weights = weights * (1 - lr * weight_decay)
-        elif weight_decay != 0:
-            gradient = gradient + weights * weight_decay
-        write(mean, first := lerp(widened(mean), gradient, 1 - beta1))
-        write(square, second := lerp(widened(square), gradient * gradient, 1 - beta2))
-        if largest is not None:
-            write(largest, second := hr.maximum(widened(largest), second))
-        divisor = hr.sqrt(second) / (1 - beta2**step) ** 0.5 + eps
-        write(x, weights - first / divisor * (lr / (1 - beta1**step)))
-
-    each = _for_each(update)
-
-    def update_all(*lists: list[Array], **options: Any) -> None:
-        each(*(given or None for given in lists), **options)
-
-    return _writing(on_arrays("Adam", update_all))
-
-
-of_tensors("_fused_adam_")(_adam(decouples_decay=False))
-of_tensors("_fused_adamw_")(_adam(decouples_decay=True))

@@ -1,6 +1,7 @@
 """Factorisations, distances, and functions of matrices."""
 
 import math
+import warnings
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ import headrace as hr
 
 from .. import _core
 from .._core import Array
+from ._devices import get_device
 from ._reductions import vector_norm
 from ._registry import Function, aten, differentiated, of_arrays, overloads, register
 from ._types import Operand, cast, where, widened
@@ -23,6 +25,10 @@ def _host_copy(x: Any) -> Any:
 def _on_host(op: Any) -> Function:
     def kernel(*args: Any, **options: Any) -> Any:
         (device,) = {x.device for x in args if isinstance(x, torch.Tensor) and not x.is_cpu}
+        if get_device(device).backend != "cpu":
+            warnings.warn(
+                f"{op.name()} copies its tensors to the CPU, and runs there", stacklevel=2
+            )
         results = op(*tree_map_only(torch.Tensor, _host_copy, args), **options)
         return tree_map_only(torch.Tensor, lambda x: x.to(device), results)
 

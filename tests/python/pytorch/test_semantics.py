@@ -200,6 +200,12 @@ def test_a_missing_operator_is_named(on):
         torch._fused_moving_avg_obs_fq_helper(x, x, x, x, x, x, x, 0.1, 0, 255, 0)
 
 
+def test_a_factorisation_says_when_it_leaves_the_device(on, recwarn):
+    assert torch.linalg.det(torch.eye(3).to(on) * 2).item() == 8
+    says = any("det copies its tensors to the CPU" in str(each.message) for each in recwarn)
+    assert says == (headrace.torch.get_device(on).backend != "cpu")
+
+
 @pytest.mark.parametrize("label", [5, -1])
 def test_a_label_out_of_range_is_an_error(on, label):
     x, labels = torch.ones(2, 5, device=on), torch.tensor([0, label], device=on)
