@@ -16,7 +16,7 @@ FUNCTION int packed_column(Shape shape, int j) {
 // belongs. A thread keeps to one row, and starts at the longest column, as its neighbours do.
 FUNCTION void pack_columns(LOCAL Value* buffer, int origin, Shape packed, GLOBAL const Element* a,
                            Index pitch, int first, int end, ThreadSet threads) {
-  const bool is_lower = packed.curve < 0;
+  const bool is_lower = packed.below > 0;  // Mesa miscompiles a test of this curve
   const int j = is_lower ? first : end - 1;
   const int end_row = is_lower ? (int)packed.rows : end;
   ROLLED for (int i = (is_lower ? first : 0) + threads.rank; i < end_row; i += threads.size) {

@@ -33,7 +33,7 @@ FUNCTION Value add_row(ProductArguments p, Panel panel, LOCAL const Value* buffe
 FUNCTION void sum_columns(ProductArguments p, Panel panel, LOCAL const Value* buffer,
                           LOCAL Value* totals, LOCAL Value* workspace) {
   const int lane = thread_id() % THREADS_PER_COLUMN;
-  const bool is_lower = p.shape.curve < 0;
+  const bool is_lower = p.shape.below > 0;
   ROLLED for (int first = panel.first; first < panel.end;
               first += GROUP_SIZE / THREADS_PER_COLUMN) {
     const int j = first + thread_id() / THREADS_PER_COLUMN;
@@ -55,7 +55,7 @@ void multiply_packed(FIRST_GROUP ProductArguments p, PackedSchedule s, GLOBAL ch
   const Index stored_pitch = p.shape.pitch;
   if (!ONE_RUN) p.shape = packed_shape(p.shape);
   const int n = (int)p.shape.rows;
-  const bool is_lower = p.shape.curve < 0;
+  const bool is_lower = p.shape.below > 0;
   const ThreadSet group = whole_group();
   GLOBAL const Element* const matrix = matrix_at(a_memory, p.a, group_id());
   const Value alpha = load_scalar(alpha_memory, p.alpha, group_id());
