@@ -12,12 +12,12 @@
 // A sector that two groups write goes to memory twice. So tiles may overlap along the output's
 // rows, by `halo` points, and each then writes from a row's first whole sector to the next tile's.
 //
-// Constants: GROUP_SIZE, BUFFER_BYTES, RESIDENT_THREADS. ALONG: the axis of the lines. LENGTH: that
-// of every slice, or 0. POINTS: those that a thread loads together. OVERLAP: the axis of the halo,
-// or -1. WIDE has a bit for each axis along which a tile has several points. These have a bit for
-// each operand: COPIED; STILL: it has stride 0 along the lines; BATCHED: a thread loads BATCH of
-// its slots together. BREAKS_0 to BREAKS_3 have 16 bits for each axis, for the operands that start
-// a new row with each step along it.
+// Constants: GROUP_SIZE, BUFFER_BYTES, RESIDENT_THREADS. IN_PLACE: an output is an input. ALONG:
+// the axis of the lines. LENGTH: that of every slice, or 0. POINTS: those that a thread loads
+// together. OVERLAP: the axis of the halo, or -1. WIDE has a bit for each axis along which a tile
+// has several points. These have a bit for each operand: COPIED; STILL: it has stride 0 along the
+// lines; BATCHED: a thread loads BATCH of its slots together. BREAKS_0 to BREAKS_3 have 16 bits for
+// each axis, for the operands that start a new row with each step along it.
 
 enum { SLOT_BYTES = 16, SECTOR_BYTES = 32, LINE_BYTES = 128 };
 
@@ -191,15 +191,17 @@ FUNCTION void load_piece(Buffer to, Memory from, int at, int bytes, int policy) 
   write_buffer(to + at, bytes, words);
 }
 
-// Whether a slot may be loaded whole: it passes neither end of the operand.
-FUNCTION bool is_in_operand(Operands p, int k, Slot slot) {
+// It must pass neither end of the operand. In place, other groups write what lies past a row's
+// ends.
+FUNCTION bool may_load_whole(Operands p, int k, Slot slot) {
   return slot.offset >= (Coordinate)p.copies[k].first &&
-         slot.offset <= (Coordinate)p.copies[k].last;
+         slot.offset <= (Coordinate)p.copies[k].last &&
+         (!IN_PLACE || slot.end - slot.first == SLOT_BYTES);
 }
 
 // Copies the inputs before `end` to the buffer. A barrier must follow.
 FUNCTION void load_tile(Operands p, const Memory* memories, int end, Tile tile, Buffer buffer) {
-  bool passes_an_end = false;
+  bool has_pieces = false;
   UNROLL for (int k = 0; k < end; ++k) {
     if (!has(COPIED, k) || is_output(k)) continue;
     const int batch = has(BATCHED, k) ? BATCH : 1;
@@ -207,19 +209,19 @@ FUNCTION void load_tile(Operands p, const Memory* memories, int end, Tile tile, 
       UNROLL for (int b = 0; b < batch; ++b) {
         const Slot slot = slot_of(p, memories, k, tile, n + b * GROUP_SIZE);
         const Memory from = address_of(p, memories, k, slot.offset);
-        const bool is_whole = is_in_operand(p, k, slot);
-        passes_an_end |= (slot.end > 0) & !is_whole;
+        const bool is_whole = may_load_whole(p, k, slot);
+        has_pieces |= (slot.end > 0) & !is_whole;
         if ((slot.end > 0) & is_whole)
           load_piece(buffer + slot.place, from, 0, SLOT_BYTES, POLICY_OF(k));
       }
     }
   }
   UNROLL for (int k = 0; k < end; ++k) {
-    if (!has(COPIED, k) || is_output(k) || !passes_an_end) continue;
+    if (!has(COPIED, k) || is_output(k) || !has_pieces) continue;
     ROLLED for (int n = thread_id(); n < p.copies[k].all_slots; n += GROUP_SIZE) {
       const Slot slot = slot_of(p, memories, k, tile, n);
       const Memory from = address_of(p, memories, k, slot.offset);
-      if (is_in_operand(p, k, slot)) continue;
+      if (may_load_whole(p, k, slot)) continue;
       ROLLED for (int at = slot.first; at < slot.end; at += bytes_of(k))
           load_piece(buffer + slot.place, from, at, bytes_of(k), POLICY_OF(k));
     }

@@ -65,12 +65,12 @@ class Tiles : public OnDevice {
 };
 ON_EVERY_DEVICE(Tiles);
 
-TEST_P(Tiles, OverlappingTilesWriteEachElementOfUnalignedRows) {
+TEST_P(Tiles, SmallUnalignedRowsAreWrittenByOverlappingTiles) {
   check_map(u8, {{17, 1001}, {1, 0}, {}, 3}, {17, 1}, 5);
   check_running("max", i16, {{13, 1501}, {}, {}, 1}, 0, inclusive);
 }
 
-TEST_P(Tiles, AnUnalignedOutputMayBeAnInput) {
+TEST_P(Tiles, SmallUnalignedOutputsMayBeInputs) {
   const Shape shape{17, 1001};
   ExpressionCase call{queue(), shape};
   const Term y = call.input(i16, {shape, {}, {}, 1});
@@ -78,13 +78,13 @@ TEST_P(Tiles, AnUnalignedOutputMayBeAnInput) {
   EXPECT_EQ(call.map_fault(), "");
 }
 
-TEST_P(Tiles, ShortFolds) {
+TEST_P(Tiles, SmallShortFolds) {
   check_fold("argmax", u8, {{2341, 7}, {}, {}, 1}, {1});
   // Its places descend in memory, so the last of equal terms comes first.
   if (!is_emulated(queue().device())) check_fold("argmax", u8, {{501, 33}, {}, {1, -1}}, {1});
 }
 
-TEST_P(Tiles, LongFoldsAndScansOfFewShortRows) {
+TEST_P(Tiles, SmallFoldsAndScansDownFewColumns) {
   check_fold("var", f32, {{1201, 5, 3}, {}, {}, 1}, {0, 2});
   check_running("sum", i32, {{6007, 3}, {}, {}, 1}, 0, exclusive);
 }

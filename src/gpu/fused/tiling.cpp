@@ -61,9 +61,9 @@ const FusedRecipe& tile_recipe(std::vector<std::string_view> files,
                                std::vector<std::string_view> constants) {
   files.insert(files.begin(), "fused/tile.h");
   constants.insert(constants.begin(),
-                   {"GROUP_SIZE", "BUFFER_BYTES", "ALONG", "LENGTH", "POINTS", "WIDE", "COPIED",
-                    "STILL", "OVERLAP", "BATCHED", "BATCH", "BREAKS_0", "BREAKS_1", "BREAKS_2",
-                    "BREAKS_3", "RESIDENT_THREADS"});
+                   {"BREAKS_0", "BREAKS_1", "BREAKS_2", "BREAKS_3", "GROUP_SIZE", "BUFFER_BYTES",
+                    "RESIDENT_THREADS", "ALONG", "LENGTH", "POINTS", "WIDE", "COPIED", "STILL",
+                    "OVERLAP", "IN_PLACE", "BATCHED", "BATCH"});
   return fused_recipe(std::move(files), std::move(kernels), std::move(constants), "fused/tiled.h");
 }
 
@@ -209,7 +209,7 @@ void Tiling::add_halo(unsigned axes) {
   // In place, a tile would read what its neighbour writes.
   const ir::Program& program = walk_.program();
   if (std::ssize(program.operands) != program.inputs + 1 || count_ == 0 ||
-      !copied().back().is_written || walk_.is_in_place(program.inputs))
+      !copied().back().is_written || walk_.is_in_place())
     return;
   const Copied& output = copied().back();
   const Part part = part_of(output, sides_);
@@ -367,11 +367,14 @@ const Kernels& Tiling::kernels(const FusedRecipe& recipe, const TileWalk& plan,
   const auto batch = static_cast<int>(divide_up(rounds, divide_up(rounds, 8)));
   // Rounding lets tiles of about one size share a kernel.
   const auto bytes = static_cast<int>(round_up(std::max(place, plan.least_buffer_bytes), 2048));
-  std::array<int, 24> all{plan.group_size, bytes, plan.along, plan.length, plan.points, wide,
-                          is_copied,       still, overlap_,   batched,     batch};
-  std::ranges::copy(breaks, all.begin() + 11);
-  all[15] = plan.resident_threads;
-  std::ranges::copy(constants, all.begin() + 16);
+  std::array<int, 24> all{};
+  auto next = std::ranges::copy(breaks, all.begin()).out;
+  next = std::ranges::copy(std::array{plan.group_size, bytes, plan.resident_threads, plan.along,
+                                      plan.length, plan.points, wide, is_copied, still, overlap_,
+                                      walk_.is_in_place() ? 1 : 0, batched, batch},
+                           next)
+             .out;
+  std::ranges::copy(constants, next);
   return walk_.kernels_with(recipe, 0, 1, {}, all);
 }
 

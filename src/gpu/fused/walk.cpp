@@ -51,13 +51,16 @@ bool Walk::is_in_parts(int k) const {
   return is_complex(type) && (address_of(k) & (size_of(type) - 1)) != 0;
 }
 
-bool Walk::is_in_place(int k) const {
-  // A rehearsal's operands have no memory yet.
-  const void* const handle = bound_.starts[k].handle;
-  for (int input = 0; input < bound_.program->inputs && handle; ++input) {
-    if (!bound_.program->operands[input].is_index && address_of(input) == address_of(k) &&
-        (has_pointers(queue_.device().info()) || bound_.starts[input].handle == handle))
-      return true;
+bool Walk::is_in_place() const {
+  const ir::Program& program = *bound_.program;
+  for (int k = program.inputs; k < operands_; ++k) {
+    // A rehearsal's operands have no memory yet.
+    const void* const handle = bound_.starts[k].handle;
+    for (int input = 0; input < program.inputs && handle; ++input) {
+      if (!program.operands[input].is_index && address_of(input) == address_of(k) &&
+          (has_pointers(queue_.device().info()) || bound_.starts[input].handle == handle))
+        return true;
+    }
   }
   return false;
 }

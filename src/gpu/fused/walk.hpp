@@ -56,8 +56,8 @@ class Walk {
   /// Whether operand k is complex, and aligned only as its parts.
   bool is_in_parts(int k) const;
 
-  /// Whether output k is also an input.
-  bool is_in_place(int k) const;
+  /// Whether some output is also an input.
+  bool is_in_place() const;
 
   /// The bytes of the elements of operand k that the walk meets, each counted once.
   double bytes_of(int k) const;
