@@ -23,8 +23,8 @@ import numpy
 Array = Any
 Work = Callable[[], Array]
 
-WORKS = ("sum", "sum", "max", "argmax", "var", "cumsum", "cumsum")
-WORKS += ("add", "add", "permute", "permute")
+WORKS = ["sum", "sum", "max", "argmax", "var", "cumsum", "cumsum"]
+WORKS += ["add", "add", "permute", "permute"]
 EXTENTS = (2, 3, 5, 7, 12, 17, 33, 64, 100, 257, 768, 1001, 4099)
 CALLS = 3
 # Of a result that PyTorch cannot reach, this many elements are copied out and checked.

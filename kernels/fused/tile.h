@@ -148,38 +148,6 @@ FUNCTION Slot slot_of(Operands p, const Memory* memories, int k, Tile tile, int 
   return slot;
 }
 
-FUNCTION void read_buffer(Buffer from, int bytes, unsigned* words) {
-  if (bytes == 16) {
-    const uint4 read = *(LOCAL const uint4*)from;
-    words[0] = read.x, words[1] = read.y, words[2] = read.z, words[3] = read.w;
-  } else if (bytes == 8) {
-    const uint2 read = *(LOCAL const uint2*)from;
-    words[0] = read.x, words[1] = read.y;
-  } else {
-    words[0] = bytes == 4   ? *(LOCAL const unsigned*)from
-               : bytes == 2 ? *(LOCAL const unsigned short*)from
-                            : *(LOCAL const unsigned char*)from;
-  }
-}
-
-FUNCTION void write_buffer(Buffer to, int bytes, const unsigned* words) {
-  if (bytes == 16) {
-    uint4 written;
-    written.x = words[0], written.y = words[1], written.z = words[2], written.w = words[3];
-    *(LOCAL uint4*)to = written;
-  } else if (bytes == 8) {
-    uint2 written;
-    written.x = words[0], written.y = words[1];
-    *(LOCAL uint2*)to = written;
-  } else if (bytes == 4) {
-    *(LOCAL unsigned*)to = words[0];
-  } else if (bytes == 2) {
-    *(LOCAL unsigned short*)to = (unsigned short)words[0];
-  } else {
-    *(LOCAL unsigned char*)to = (unsigned char)words[0];
-  }
-}
-
 FUNCTION void load_piece(Buffer to, Memory from, int at, int bytes, int policy) {
 #ifdef COPIES_IN_BACKGROUND
   // That instruction does not take a load's hints.
@@ -188,7 +156,7 @@ FUNCTION void load_piece(Buffer to, Memory from, int at, int bytes, int policy) 
 #endif
   unsigned words[4];
   load_bytes(from + at, bytes, words, policy);
-  write_buffer(to + at, bytes, words);
+  store_local(to + at, bytes, words);
 }
 
 // It must pass neither end of the operand. In place, other groups write what lies past a row's
@@ -233,7 +201,7 @@ FUNCTION void load_tile(Operands p, const Memory* memories, int end, Tile tile, 
 
 FUNCTION void store_piece(Memory to, Buffer from, int at, int bytes, int policy) {
   unsigned words[4];
-  read_buffer(from + at, bytes, words);
+  load_local(from + at, bytes, words);
   store_bytes(to + at, bytes, words, policy);
 }
 
@@ -311,7 +279,7 @@ FUNCTION Elements read_point(Operands p, const Memory* memories, int first, int 
   Elements elements;
   UNROLL for (int k = first; k < end; ++k) {
     if (is_output(k)) continue;
-    if (has(COPIED, k)) read_buffer(buffer + (int)at.of[k], bytes_of(k), elements.words[k]);
+    if (has(COPIED, k)) load_local(buffer + (int)at.of[k], bytes_of(k), elements.words[k]);
     if (!has(COPIED, k)) load_element(p, memories, k, at.of[k], elements.words[k]);
   }
   return elements;
@@ -322,7 +290,7 @@ FUNCTION void write_point(Operands p, const Memory* memories, int first, int end
                           Offsets at, Elements elements) {
   UNROLL for (int k = first; k < end; ++k) {
     if (!is_output(k)) continue;
-    if (has(COPIED, k)) write_buffer(buffer + (int)at.of[k], bytes_of(k), elements.words[k]);
+    if (has(COPIED, k)) store_local(buffer + (int)at.of[k], bytes_of(k), elements.words[k]);
     if (!has(COPIED, k)) store_element(p, memories, k, at.of[k], elements.words[k]);
   }
 }

@@ -82,7 +82,7 @@ class Keywords {
 
   /// In the order in memory of the first array that has its shape, so that nothing is transposed.
   View allocate(const Result& result) const {
-    const View dense = runtime::allocate(device(), result.type, result.shape);
+    View dense = runtime::allocate(device(), result.type, result.shape);
     for (const Argument& argument : arguments_) {
       const View* const like = std::get_if<View>(&argument.value());
       if (!like || like->shape() != result.shape || dense.size() == 0) continue;

@@ -59,7 +59,7 @@ bool needs_padding(Index stride, Index element_bytes) {
 const FusedRecipe& tile_recipe(std::vector<std::string_view> files,
                                std::vector<std::string> kernels,
                                std::vector<std::string_view> constants) {
-  files.insert(files.begin(), "fused/tile.h");
+  files.insert(files.begin(), {"common/local_words.h", "fused/tile.h"});
   constants.insert(constants.begin(),
                    {"BREAKS_0", "BREAKS_1", "BREAKS_2", "BREAKS_3", "GROUP_SIZE", "BUFFER_BYTES",
                     "RESIDENT_THREADS", "ALONG", "LENGTH", "POINTS", "WIDE", "COPIED", "STILL",
