@@ -79,7 +79,7 @@ list(FILTER vector_code EXCLUDE REGEX "/simd/(loops|function_loops|real_chain).c
 list(FILTER vector_code EXCLUDE REGEX "/cpu/band/")
 set_source_files_properties(${vector_code} PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 # These change no value. They let loops with a square root or a condition use vectors.
-set(plain_loops cpu/fused/simd/loops.cpp ${fills})
+set(plain_loops cpu/fused/simd/loops.cpp cpu/fused/simd/column_folds.cpp ${fills})
 set_property(SOURCE ${plain_loops} APPEND PROPERTY
              COMPILE_OPTIONS -fno-math-errno -fno-trapping-math)
 set_source_files_properties(${plain_loops} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

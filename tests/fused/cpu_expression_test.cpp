@@ -1,5 +1,6 @@
 // The schedules and threads of expressions on the CPU, in each instruction set.
 
+#include <fmt/core.h>
 #include <omp.h>
 
 #include <algorithm>
@@ -51,8 +52,8 @@ Shape any_shape() {
   Shape shape(any_from(1, 4));
   Index room = any_from(0, 9) == 0 ? 300000 : 20000;
   for (Index& extent : shape) {
-    extent =
-        std::min(room, any_of<Index>({1, 2, 3, 4, 7, 16, 17, 33, 64, 100, 256, 513, 2500, 300000}));
+    extent = std::min(
+        room, any_of<Index>({1, 2, 3, 4, 5, 7, 12, 16, 17, 33, 64, 100, 256, 513, 2500, 300000}));
     room /= extent;
   }
   std::rotate(shape.begin(), shape.begin() + any_from(0, std::ssize(shape) - 1), shape.end());
@@ -145,6 +146,98 @@ TEST(CpuExpressions, MapsFollowAnyLayoutInEveryInstructionSet) {
       check_any_map<double>(queue);
     });
   });
+}
+
+template <class T>
+void check_any_copy(Queue& queue) {
+  static const Map map{"y = x;"};
+  const Shape shape = any_shape();
+  const View x = any_array<T>(queue, shape, true);
+  const View y = any_array<T>(queue, shape);
+  map(queue, {{"x", x}, {"y", y}});
+  RC_ASSERT(values_of<T>(y) == values_of<T>(x));
+}
+
+TEST(CpuExpressions, ElementsOfEverySizeAreCopiedBetweenAnyLayouts) {
+  for_each_instruction_set([](Queue& queue) {
+    check_property(100, [&] {
+      check_any_copy<std::int8_t>(queue);
+      check_any_copy<std::int16_t>(queue);
+      check_any_copy<float>(queue);
+      check_any_copy<std::complex<float>>(queue);
+      check_any_copy<std::complex<double>>(queue);
+    });
+  });
+}
+
+/// Each built-in fold of an array itself, which its loop reads where it lies.
+template <class T>
+void check_built_in_folds(Queue& queue) {
+  static const Reduce reduce{
+      "total = sum(x); low = min(x); high = max(x); first = argmin(x); top = argmax(x);"
+      "some = any(x > 6); spread = var(x);"};
+  const Shape shape = any_shape();
+  Shape kept = shape, axes, strides(shape.size());
+  Index outputs = 1;
+  for (Index axis = std::ssize(shape) - 1; axis >= 0; --axis) {
+    if (any_bool()) {
+      axes.insert(axes.begin(), axis);
+      kept[axis] = 1;
+    } else {
+      strides[axis] = std::exchange(outputs, outputs * shape[axis]);
+    }
+  }
+  const View x = any_array<T>(queue, shape);
+  std::vector<std::vector<double>> terms(outputs);
+  const std::vector<Index> output_of = offsets_of(Extents{shape}, Extents{strides});
+  for (std::size_t k = 0; const T value : values_of<T>(x)) terms[output_of[k++]].push_back(value);
+  const auto check = [&](const char* name, auto definition, double tolerance = 0) {
+    const View y = any_array<double>(queue, kept);
+    reduce(queue, {{"x", x}, {name, y}}, Extents{axes});
+    Index wrong = 0;
+    for (std::size_t k = 0; const double value : values_of<double>(y))
+      wrong += !(std::abs(value - static_cast<double>(definition(terms[k++]))) <= tolerance);
+    RC_ASSERT(fmt::format("{}: {} wrong", name, wrong) == fmt::format("{}: 0 wrong", name));
+  };
+  const auto sum = [](const auto& own) { return std::reduce(own.begin(), own.end()); };
+  check("total", sum);
+  check("low", std::ranges::min);
+  check("high", std::ranges::max);
+  check("first", [](const auto& own) { return std::ranges::min_element(own) - own.begin(); });
+  check("top", [](const auto& own) { return std::ranges::max_element(own) - own.begin(); });
+  check("some", [](const auto& own) { return std::ranges::max(own) > 6; });
+  const auto variance = [&](const std::vector<double>& own) {
+    const auto count = static_cast<double>(own.size());
+    const double mean = sum(own) / count;
+    return std::inner_product(own.begin(), own.end(), own.begin(), 0.0) / count - mean * mean;
+  };
+  if constexpr (std::is_floating_point_v<T>) check("spread", variance, 1e-4);
+}
+
+TEST(CpuExpressions, BuiltInFoldsFollowAnyLayoutInEveryInstructionSet) {
+  for_each_instruction_set([](Queue& queue) {
+    check_property(40, [&] {
+      check_built_in_folds<std::uint8_t>(queue);
+      check_built_in_folds<std::int16_t>(queue);
+      check_built_in_folds<std::uint32_t>(queue);
+      check_built_in_folds<float>(queue);
+      check_built_in_folds<double>(queue);
+    });
+  });
+}
+
+TEST(CpuExpressions, OneTermDecidesAnyOrAllWhereverItIs) {
+  Queue queue{Device::open("cpu")};
+  const Reduce reduce{"some = any(x); every = all(x == 0);"};
+  const Array<std::uint8_t> x{queue, {1 << 20}}, y{queue, {}};
+  std::uint8_t* const xs = elements_of<std::uint8_t>(x);
+  for (const Index place : {Index{0}, Index{300001}, x.size() - 1, x.size()}) {
+    for (Index k = 0; k < x.size(); ++k) xs[k] = k == place ? 2 : 0;
+    reduce(queue, {{"x", x}, {"some", y}});
+    EXPECT_EQ(y.download(queue)[0], place < x.size());
+    reduce(queue, {{"x", x}, {"every", y}});
+    EXPECT_EQ(y.download(queue)[0], place == x.size());
+  }
 }
 
 template <class T>
@@ -256,6 +349,8 @@ TEST(CpuExpressions, ScansFollowAnyLayoutInEveryInstructionSet) {
     check_property(80, [&] {
       check_any_scan<float>(queue, sum, [](float a, float b) { return a + b; });
       check_any_scan<Index>(queue, sum, [](Index a, Index b) { return a + b; });
+      check_any_scan<std::int8_t>(
+          queue, sum, [](std::int8_t a, std::int8_t b) { return static_cast<std::int8_t>(a + b); });
       check_any_scan<int>(queue, latest, [](int a, int b) { return b != 0 ? b : a; });
     });
   });
@@ -411,19 +506,18 @@ void check_dense_sums(Index rows, Index columns, int axis) {
 }
 
 template <class Stored>
-void check_segments() {
+void check_dense_sums_of() {
   check_dense_sums<Stored>(1, 50003, 1);
   check_dense_sums<Stored>(9, 1501, 1);
   check_dense_sums<Stored>(37, 1501, 0);
-  // These have enough rows for the largest blocks.
-  for (const Index length : {2, 4, 8}) check_dense_sums<Stored>(600000 / length + 1, length, 1);
+  for (const Index length : {2, 3, 8}) check_dense_sums<Stored>(60000 / length + 1, length, 1);
 }
 
-TEST(CpuExpressions, SegmentsAddUpDenseArraysInF32) {
-  check_segments<float>();
-  check_segments<Float16>();
-  check_segments<BFloat16>();
-  // Enough for blocks of more than the usual number of columns.
+TEST(CpuExpressions, DenseArraysAreAddedUpInF32) {
+  check_dense_sums_of<float>();
+  check_dense_sums_of<Float16>();
+  check_dense_sums_of<BFloat16>();
+  // Enough for prefetches.
   check_dense_sums<BFloat16>(4099, 4101, 0);
 }
 
@@ -443,7 +537,7 @@ void check_dense_complex_sums(Index rows, Index columns, int axis) {
   });
 }
 
-TEST(CpuExpressions, SegmentsAddUpBothPartsOfComplexNumbers) {
+TEST(CpuExpressions, BothPartsOfComplexNumbersAreAddedUp) {
   for (const auto& [rows, columns] :
        {std::pair{1, 50003}, {37, 1501}, {9, 5003}, {4099, 2}, {4099, 4}, {70001, 8}}) {
     for (const int axis : {0, 1}) {

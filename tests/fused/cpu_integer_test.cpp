@@ -206,7 +206,7 @@ void check_dense_integer_sums() {
   }
 }
 
-TEST(CpuIntegers, SegmentsAddUpDenseArraysIn64Bits) {
+TEST(CpuIntegers, DenseArraysAreAddedUpIn64Bits) {
   check_dense_integer_sums<std::int8_t, std::int16_t, std::int32_t, std::int64_t>();
   check_dense_integer_sums<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>();
 }

@@ -1,120 +1,73 @@
 #include <cstdlib>
 
 #include "cpu/fused/executor.hpp"
-#include "cpu/prefetch.hpp"
 
 namespace headrace::cpu::fused {
 namespace {
 
-using detail::Space;
+/// Memory is slow in shorter runs.
+constexpr Index least_run_bytes = 8 * line_bytes;
 
-constexpr Index tile_width = 256;
-constexpr Index tile_height_bytes = 4 * line_bytes;
-
-/// Whether an input is dense along `axis`, though the outputs are dense along the first.
-bool crosses(const Job& job, const Space& space, int input, int axis) {
-  return job.accesses[input].first && space.axes[axis].strides[input] == 1 &&
-         std::abs(space.axes[0].strides[input]) > 2;
+/// Those along which a strided input does not move, so that its packed tile serves again.
+AxisSet axes_that_reuse_packing(const Job& job) {
+  AxisSet axes = 0;
+  for (int k = 0; k < job.inputs && job.tiling.rank() > 1; ++k) {
+    if (!job.memories[k].first || std::abs(job.tiling.axis(0).strides[k]) <= 1) continue;
+    for (int j = 1; j < job.tiling.rank(); ++j)
+      axes |= AxisSet{job.tiling.axis(j).strides[k] == 0} << j;
+  }
+  return axes;
 }
 
-/// An axis that some input crosses along, or 0.
-int crossing_axis(const Job& job, const Space& space) {
-  for (int axis = 1; axis < space.rank; ++axis) {
-    for (int input = 0; input < job.inputs; ++input) {
-      if (crosses(job, space, input, axis)) return axis;
-    }
+/// A tile is a run of the outputs. If that would cut a large input into short runs, it instead
+/// grows along both in turn, as far as L1 allows. Returns the axis to walk first: the next tile
+/// then goes on with that input's runs.
+AxisSet choose_map_tiles(Job& job) {
+  Tiling& tiling = job.tiling;
+  const Tiling empty = tiling;
+  const Index widest = *std::ranges::max_element(job.plan.sizes);
+  // This tile of the inputs and the next stay in L1.
+  const double element_bytes =
+      std::max(job.bytes_of(0, job.inputs), job.bytes_of(job.inputs, job.operands));
+  tiling.fill(Tiling::own_order,
+              detail::power_of_two_below(std::max<Index>(
+                  (12 << 10) / static_cast<Index>(element_bytes), job.plan.block_size)));
+  AxisList<int> crossing;
+  for (int k = 0; k < job.inputs && crossing.size() < 2 && tiling.rank() > 1; ++k) {
+    const Index size = job.plan.sizes[k];
+    const Index bytes = job.size_of_operand(k);
+    const bool is_large =
+        8 * (bytes / size) >= job.size_of_operand(job.inputs) / job.plan.sizes[job.inputs];
+    if (is_large &&
+        tiling.run(k) * size < std::min({least_run_bytes, bytes, tiling.elements() * size}))
+      crossing.push(k);
   }
-  return 0;
-}
-
-/// Turns off prefetches for broadcast inputs that are small enough to stay in cache.
-void trust_cache(Job& job, const Space& space) {
-  for (int k = 0; k < job.inputs; ++k) {
-    Index bytes = job.plan.operands[k].size;
-    for (const Axis& axis : axes_of(space)) bytes *= axis.strides[k] != 0 ? axis.extent : 1;
-    if (static_cast<double>(bytes) <= own_cache_bytes) job.accesses[k].ahead = 0;
+  if (crossing.size() == 0) return axes_that_reuse_packing(job);
+  const Index capacity = std::max<Index>((32 << 10) / widest, 1);
+  tiling = empty;
+  for (Index run = 16; run < capacity && 3 * tiling.elements() <= capacity; run *= 2) {
+    tiling.grow(Tiling::own_order, run);
+    for (const int k : crossing) tiling.grow(k, run);
   }
-}
-
-/// Goes through tiles of the first two axes. The inputs that cross are transposed a tile at a time.
-void map_tiles(Executor& executor, Job& job, const Space& space, double bytes) {
-  const Blocks blocks{axes_of(space), std::min<Index>(job.plan.block_size, tile_width), 2};
-  job.lay_out(0, job.operands, {&blocks}, blocks);
-  Index transposed_size = 1;
-  Index transposed_count = 0;
-  for (int k = 0; k < job.operands; ++k) {
-    Access& access = job.accesses[k];
-    if (access.ahead != 0 && blocks.cut == 0) {
-      access.ahead = 2 * space.axes[1].strides[k] * job.plan.operands[k].size;
-    }
-    if (k >= job.inputs || !crosses(job, space, k, 1)) continue;
-    access.way = Access::Way::transposed;
-    transposed_size = std::max(transposed_size, job.plan.operands[k].size);
-    ++transposed_count;
-  }
-
-  const Index width = blocks.cut == 0 ? blocks.chunk : blocks.inner;
-  const Index block_rows = blocks.cut == 0 ? 1 : blocks.chunk;
-  const Index height = detail::round_up(tile_height_bytes / transposed_size, block_rows);
-  // Rows that are a power of two apart would compete for a few sets of the cache.
-  const Index pitch = block_rows == 1 ? width + line_bytes / transposed_size : width;
-  const Index tile_bytes = detail::round_up(height * pitch * transposed_size, line_bytes);
-  Space grid = space;
-  for (const auto& [axis, side] : {std::pair{0, width}, std::pair{1, height}}) {
-    grid.axes[axis].extent = detail::divide_up(space.axes[axis].extent, side);
-    for (int k = 0; k < job.operands; ++k) grid.axes[axis].strides[k] *= side;
-  }
-  const Blocks tiles{axes_of(grid), 1};
-
-  const auto map_tile = [&](Evaluator& evaluator, const Cursor& tile) {
-    const Index columns = std::min(width, space.axes[0].extent - tile.place(0) * width);
-    const Index rows = std::min(height, space.axes[1].extent - tile.place(1) * height);
-    Offsets offsets = tile.offsets();
-    for (Index row = 0; row < rows; row += block_rows) {
-      std::byte* transposed = evaluator.spare();
-      for (int k = 0; k < job.inputs; ++k) {
-        if (job.accesses[k].way != Access::Way::transposed) continue;
-        const auto [size, moves] = job.plan.operands[k];
-        if (row == 0) {
-          moves->transpose(transposed, pitch, job.accesses[k].first + offsets[k] * size,
-                           space.axes[0].strides[k], columns, rows);
-        }
-        evaluator.supply(k, transposed + row * pitch * size);
-        transposed += tile_bytes;
-      }
-      evaluator.finish({}, offsets, columns * std::min(block_rows, rows - row));
-      move_along(space.axes[1], block_rows, job.operands, offsets);
-    }
-  };
-  executor.reserve_threads(job, bytes, 0, transposed_count * tile_bytes);
-  executor.share(tiles.count, [&](Evaluator& evaluator, Range range) {
-    Cursor tile{tiles, job.operands, range.first};
-    for (Index k = 0; k < range.size(); ++k, tile.advance()) map_tile(evaluator, tile);
-  });
+  tiling.fill(Tiling::own_order, capacity);
+  return tiling.cut_of(crossing[0]);
 }
 
 }  // namespace
 
 void run_mapping(Executor& executor, const detail::Mapping& mapping) {
-  const Space& space = mapping.space;
-  Job job = executor.start(mapping.bound,
-                           moving_operands(axes_of(space), 0, mapping.bound.program->inputs));
-  const double bytes = static_cast<double>(space.size()) * job.bytes_of(0, job.operands);
-  if (const int axis = crossing_axis(job, space);
-      axis != 0 && space.axes[0].extent * space.axes[axis].extent >= 128) {
-    Space turned = space;
-    std::rotate(turned.axes.begin() + 1, turned.axes.begin() + axis,
-                turned.axes.begin() + axis + 1);
-    return map_tiles(executor, job, turned, bytes);
-  }
-  const Blocks blocks{axes_of(space), job.plan.block_size};
-  job.lay_out(0, job.operands, {&blocks}, blocks);
-  trust_cache(job, space);
-  executor.reserve_threads(job, bytes, 0);
-  executor.share(blocks.count, [&](Evaluator& evaluator, Range range) {
-    Cursor block{blocks, job.operands, range.first};
-    for (Index k = 0; k < range.size(); ++k, block.advance()) {
-      evaluator.finish({}, block.offsets(), block.elements());
+  const std::span<const Axis> axes = axes_of(mapping.space);
+  Job job = executor.start(mapping.bound, moving_operands(axes, 0, mapping.bound.program->inputs));
+  job.traffic = static_cast<double>(mapping.space.size()) * job.bytes_of(0, job.operands);
+  for (const Axis& axis : axes) job.tiling.add(axis);
+  job.tiling.settle(choose_map_tiles(job));
+  job.lay_out(0, job.operands);
+  executor.reserve_threads(job, {});
+  executor.share(job.tiling.tiles(), [&](Evaluator& evaluator, Range range) {
+    Walk walk{job, evaluator, range.first};
+    for (Index k = range.first; k < range.end; ++k) {
+      const Cursor& tile = walk.next();
+      evaluator.finish({}, tile, job.tiling.elements(tile.shape()));
     }
   });
 }

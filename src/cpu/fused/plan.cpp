@@ -47,50 +47,22 @@ Routine accumulation(const ir::Program& program) {
 }
 
 /// The part of a routine that its first `count` results need.
-Routine first_results(const Routine& routine, std::size_t count = 1) {
+Routine first_results(const Routine& routine, std::size_t count) {
   return part_for(routine, std::span{routine.results}.first(count));
 }
 
-/// Whether this is abs(real(x)) + abs(imag(x)), by which BLAS ranks complex numbers.
-bool adds_sizes_of_parts(const std::vector<Instruction>& code) {
-  const auto is_size_of = [&](int side, Op part) {
-    const Instruction& size = code[code.back().inputs[side]];
-    return size.op == Op::abs && code[size.inputs[0]].op == part;
-  };
-  return code.size() == 6 && code[0].op == Op::operand && code.back().op == Op::add &&
-         is_size_of(0, Op::real_part) && is_size_of(1, Op::imaginary_part);
-}
-
-/// Whether the results are the two parts of a complex operand.
-bool splits_operand(const Routine& term) {
-  return term.code.size() == 3 && term.code[0].op == Op::operand &&
-         term.code[term.results[0]].op == Op::real_part &&
-         term.code[term.results[1]].op == Op::imaginary_part;
-}
-
-/// The function of its first operand that segments would fold, as segment_loops_for takes it.
-std::optional<Op> segment_form(const ir::Program& program, std::size_t sums, bool seeks_extreme) {
-  if (sums == 2 && splits_operand(program.term)) return Op::operand;
-  if (sums != 1 && !seeks_extreme) return {};
-  std::vector<Instruction> code = first_results(program.term).code;
-  if (seeks_extreme && adds_sizes_of_parts(code)) return Op::add;
-  const Type field = program.fields[0];
-  const bool adds_integers = !seeks_extreme && is_integer(code[0].type) && is_integer(field);
-  if (!adds_integers && (!is_floating(field) || compute_type(code[0].type) != field)) return {};
-  // Sums in segments widen halves and integers as they load them.
-  if (!seeks_extreme && code.size() > 1 && code[1].op == Op::convert && code[1].type == field) {
-    code.erase(code.begin() + 1);
+/// A narrow real that is only widened and rounded again is itself, so a copy need not compute.
+Routine without_round_trips(const Routine& routine) {
+  std::vector<int> results = routine.results;
+  for (int& result : results) {
+    const Instruction& rounded = routine.code[result];
+    const Instruction& wide = routine.code[rounded.inputs[0]];
+    if (rounded.op == Op::convert && wide.op == Op::convert && wide.type == Type::f32 &&
+        is_floating(rounded.type) && size_of(rounded.type) == 2 &&
+        routine.code[wide.inputs[0]].type == rounded.type)
+      result = wide.inputs[0];
   }
-  if (code.size() > 2 || code[0].op != Op::operand) return {};
-  return code.back().op;
-}
-
-/// Empty unless every field is a sum.
-std::vector<const Sums*> sums_of(const ir::Program& program) {
-  std::vector<const Sums*> sums(program.fields.size());
-  std::ranges::transform(program.fields, sums.begin(), sums_for);
-  if (!program.only_adds() || std::ranges::count(sums, nullptr) > 0) return {};
-  return sums;
+  return part_for(routine, results);
 }
 
 /// Turns one routine into steps, and adds its uniform values to the plan.
@@ -102,9 +74,7 @@ class Assembler {
     // Inputs are copied before any result can replace them.
     for (int& result : results_) {
       if (values_[result].kind == Kind::input) {
-        if (results_.size() == 1 && values_[result].slot < field_slots) {
-          code_.echo = values_[result].slot;
-        }
+        if (results_.size() == 1) code_.echo = values_[result].slot;
         result = add({Op::convert, values_[result].instruction.type, {result}});
       }
       ++values_[result].uses;
@@ -129,16 +99,15 @@ class Assembler {
       const Type type = value.instruction.type;
       if (value.slot != result_slots + k) {
         const Operation copy{Op::convert, type, type};
-        const auto size = static_cast<std::uint8_t>(size_of(type));
-        code_.steps.push_back(
-            {loop_for(copy), result_slots + k, {value.slot}, copy, {size, 0, 0, size}});
+        code_.steps.push_back({loop_for(copy),
+                               result_slots + k,
+                               {value.slot},
+                               copy,
+                               {value.size(), 0, 0, static_cast<std::uint8_t>(size_of(type))}});
       }
       release(value);
     }
     code_.chain = link_steps(code_.steps, plan_.uniforms);
-    if (!code_.steps.empty() && code_.steps.back().result == result_slots) {
-      code_.streaming_loop = streaming_loop_for(code_.steps.back().operation);
-    }
     return code_;
   }
 
@@ -153,7 +122,9 @@ class Assembler {
     int uses = 0;
     int last_use = 0;
 
-    std::uint8_t size() const { return static_cast<std::uint8_t>(size_of(instruction.type)); }
+    std::uint8_t size() const {
+      return static_cast<std::uint8_t>(slot < value_slots ? size_of(instruction.type) : 0);
+    }
 
     std::span<const int> inputs() const {
       const int count = fusion == Fusion::none ? input_count(instruction.op) : 3;
@@ -174,7 +145,8 @@ class Assembler {
     if (is_uniform) {
       value.kind = Kind::uniform;
       value.slot = plan_.slots++;
-      plan_.uniforms.push_back({instruction, Elements{instruction.type}, step_of(value)});
+      plan_.uniforms.push_back(
+          {instruction, &moves_for(size_of(instruction.type)), step_of(value)});
     } else if (value.inputs().empty()) {
       value.kind = Kind::input;
       value.slot = instruction.op == Op::field ? field_slots + number : number;
@@ -248,41 +220,52 @@ class Assembler {
 
 }  // namespace
 
-Plan::Plan(const ir::Program& program, OperandSet uniform) : uniform_operands{uniform} {
-  for (const ir::Operand& operand : program.operands) {
-    operands.emplace_back(operand.type);
-    widest = std::max(widest, operands.back().size);
-  }
-  for (const Type type : program.fields) fields.emplace_back(type);
+Plan::Plan(const ir::Program& program, OperandSet uniform, bool is_scan)
+    : uniform_operands{uniform} {
+  for (const ir::Operand& operand : program.operands)
+    widest = std::max(widest, sizes.emplace_back(size_of(operand.type)));
+  for (const Type type : program.fields)
+    widest_field = std::max(widest_field, field_sizes.emplace_back(size_of(type)));
   std::vector<int> free_slots;
   const auto assemble = [&](const Routine& routine) {
     return Assembler{*this, free_slots, routine}.assemble();
   };
-  sums = sums_of(program);
-  const bool only_folds = program.term_outputs == 0;
-  if (!sums.empty() && only_folds) dot_product = find_dot_product(program);
-  accumulate = assemble(first_results(accumulation(program), program.term.results.size()));
-  term = assemble(program.term);
+  if (is_scan) {
+    term = assemble(program.term);
+  } else {
+    accumulate = assemble(first_results(accumulation(program), program.term.results.size()));
+  }
   identity = assemble(program.identity);
   combine = assemble(program.combine);
-  finish = assemble(program.finish);
+  finish = assemble(without_round_trips(program.finish));
+
+  folds = field_folds(program, is_scan, false);
+  state_folds = field_folds(program, is_scan, true);
   if (program.sought_extreme) {
     const Instruction& places = program.term.code[program.term.results[1]];
     if (places.op == Op::operand && program.operands[places.value].is_index) {
-      extremes = extremes_for(*program.sought_extreme, program.fields[0]);
-      key = assemble(first_results(program.term));
       place = static_cast<int>(places.value);
+    } else {
+      folds.clear();
     }
   }
-  if (const std::optional<Op> form = segment_form(program, sums.size(), extremes != nullptr);
-      form && only_folds) {
-    const Instruction operand = first_results(program.term).code[0];
-    segment_loops = segment_loops_for(*form, operand.type);
-    segment_operand = static_cast<int>(operand.value);
+  if (!folds.empty()) {
+    std::vector<int> sources(program.term.results.begin() + std::ssize(program.fields),
+                             program.term.results.end());
+    for (std::size_t k = folds.size(); k-- > 0;) sources.insert(sources.begin(), folds[k].source);
+    fold_terms = assemble(part_for(program.term, sources));
+    if (fold_terms.echo >= 0 && !program.operands[fold_terms.echo].is_index)
+      folded_operand = fold_terms.echo;
+    if (folds.size() == 1) merge = folds[0].columns.merge;
+    if (program.fields == std::vector{Type::boolean} && program.term_outputs == 0)
+      deciding_byte = std::byte{!folds[0].columns.seeks_least};
   }
+  if (!folds.empty() && program.only_adds() && program.term_outputs == 0)
+    dot_product = find_dot_product(program);
+
   // The blocks in use should fit the first cache together. A chain's own values have no blocks.
-  const Code& main = fields.empty() ? finish : accumulate;
-  const bool is_light = main.chain.run || main.steps.size() <= 2 || extremes;
+  const Code& main = program.fields.empty() ? finish : is_scan ? combine : accumulate;
+  const bool is_light = main.chain.run || main.steps.size() <= 2;
   block_size = (is_light ? block_bytes : block_bytes / 2) / std::min<Index>(widest, 8);
 }
 

@@ -1,19 +1,16 @@
 #pragma once
 
-// A program as lists of loops over blocks. A slot holds the address of one block.
+// A program as lists of loops. A slot holds the address of a tile, or for one of the program's own
+// values, of a *block*: as much of a tile as stays in L1.
 
 #include <vector>
 
+#include "cpu/fused/field_folds.hpp"
 #include "cpu/fused/simd/chain.hpp"
 #include "cpu/fused/simd/dot_products.hpp"
 #include "cpu/fused/simd/moves.hpp"
-#include "cpu/fused/simd/segments.hpp"
-#include "cpu/fused/simd/shortcuts.hpp"
 
 namespace headrace::cpu::fused {
-
-/// Only sums in segments have this many. Other blocks are held to their plan's block_size.
-inline constexpr Index max_block_size = 8192;
 
 // The first slots are the operands'. These follow.
 inline constexpr int field_slots = ir::max_operands;  // the earlier state, then the later
@@ -25,7 +22,8 @@ struct Step {
   int result;
   std::array<int, 3> inputs;
   Operation operation;
-  std::array<std::uint8_t, 4> sizes{};  // of an element of each input, and then of the result
+  /// Of an element of each input, and then of the result; but 0 for one that has only a block.
+  std::array<std::uint8_t, 4> sizes{};
 };
 
 /// A set of operands, with one bit for each.
@@ -33,55 +31,46 @@ using OperandSet = unsigned;
 
 struct Code {
   std::vector<Step> steps;
-  Chain chain;                             // the same, if it has links
-  StreamingLoop streaming_loop = nullptr;  // for the last step, if that has one
-  OperandSet reads = 0;                    // those that are not uniform
-  int echo = -1;                           // an operand that is the only result, if there is one
-};
-
-/// The elements of an operand, a field or a value.
-struct Elements {
-  explicit Elements(Type type) : size{size_of(type)}, moves{&moves_for(size)} {}
-
-  Index size;
-  const Moves* moves;
+  Chain chain;           // the same, if it has links
+  OperandSet reads = 0;  // those that are not uniform
+  int echo = -1;         // an operand or a field that is the only result, if there is one
 };
 
 /// A value that is the same in every element, and is found once for a call.
 struct Uniform {
   ir::Instruction instruction;
-  Elements elements;
+  const Moves* moves;
   Step step;  // has a loop if the instruction has inputs
 };
 
 struct Plan {
   /// The operands in `uniform` have one value for the whole call.
-  Plan(const ir::Program& program, OperandSet uniform);
+  Plan(const ir::Program& program, OperandSet uniform, bool is_scan);
 
   OperandSet uniform_operands;
-  std::vector<Elements> operands;
-  std::vector<Elements> fields;
+  std::vector<Index> sizes;  // of each operand's elements
+  std::vector<Index> field_sizes;
   std::vector<Uniform> uniforms;
   int slots = value_slots;
-  Index widest = 1;      // the size of the largest element
-  Index block_size = 0;  // of a block that stays in L1: a power of two
+  Index widest = 1;  // the size of the largest element
+  Index widest_field = 1;
+  Index block_size = 0;  // a power of two
 
   // The results of `accumulate` and `combine` may replace the earlier state, and those of `finish`
   // its operands.
   Code term, identity, combine, finish;
   Code accumulate;  // combine(earlier, term())
 
-  std::vector<const Sums*> sums;  // for each field, if all are sums
+  // If all the folds are built-in.
+  std::vector<FieldFold> folds;
+  std::vector<FieldFold> state_folds;      // the same of states, if they all can
+  Code fold_terms;                         // the source of each of `folds`, then the term outputs
+  ColumnFold::Merge merge = nullptr;       // in place of `combine`
+  int folded_operand = -1;                 // if that code would only copy it
+  int place = -1;                          // the operand that has the places of a sought extreme
+  std::optional<std::byte> deciding_byte;  // a state of a lone `any` or `all` that no term changes
+
   std::optional<DotProduct> dot_product;
-
-  // For a lone sum, argmin or argmax of a simple function of one operand.
-  const SegmentLoops* segment_loops = nullptr;
-  int segment_operand = 0;
-
-  // For a lone argmin or argmax.
-  const Extremes* extremes = nullptr;
-  Code key;       // the term without its place
-  int place = 0;  // the operand that has the places
 };
 
 }  // namespace headrace::cpu::fused

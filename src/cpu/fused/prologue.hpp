@@ -24,7 +24,8 @@ class PrologueJob;
 /// One thread's way to the values.
 class PrologueReader {
  public:
-  PrologueReader(const PrologueJob& shared, Evaluator& evaluator);
+  PrologueReader(const PrologueJob& shared, Evaluator& evaluator)
+      : shared_{shared}, evaluator_{evaluator} {}
   PrologueReader(const PrologueReader&) = delete;
   PrologueReader& operator=(const PrologueReader&) = delete;
 
@@ -43,13 +44,11 @@ class PrologueReader {
   ValueBlock first_block_of(Range places);
 
   /// The thread's own `spare_bytes`, aligned to a cache line.
-  std::byte* spare() const { return spare_; }
+  std::byte* spare() const { return evaluator_.spare(); }
 
  private:
   const PrologueJob& shared_;
   Evaluator& evaluator_;
-  Job job_;  // whose outputs are the thread's buffers
-  std::byte* spare_;
   Range held_{};  // the places that the buffers have
 };
 
@@ -62,7 +61,7 @@ class PrologueJob {
   PrologueJob& operator=(const PrologueJob&) = delete;
 
   Index size() const { return places_.size(); }
-  int threads() const { return threads_; }
+  int threads() const { return executor_.threads(); }
 
   /// All of a value, if it is an input that is dense in the order of the places. Otherwise null.
   const std::byte* in_place(int value) const { return in_place_[value]; }
@@ -83,12 +82,9 @@ class PrologueJob {
   Executor& executor_;
   detail::Space places_;
   Job job_;
-  Blocks blocks_;
   std::array<const std::byte*, detail::max_prologue_values> in_place_{};
   bool computes_ = false;
-  Index buffer_bytes_;  // for one value
-  Index room_bytes_;
-  int threads_;
+  Index line_ = 1;  // the places in the axes that a tile has, or has part of
 };
 
 }  // namespace headrace::cpu::fused

@@ -1,8 +1,9 @@
-#include <bit>
-#include <cstring>
-#include <numeric>
+// A *group* is the tiles that have the same outputs. Long groups are cut into pieces for threads to
+// share. Tiles, pieces and trees depend on the problem alone, so threads change no bit.
 
-#include "cpu/fused/thin_product.hpp"
+#include <atomic>
+
+#include "cpu/fused/executor.hpp"
 #include "cpu/fused/tree.hpp"
 
 namespace headrace::cpu::fused {
@@ -10,470 +11,284 @@ namespace {
 
 using detail::Reduction;
 
-/// Each row is first folded down to this many states. Those of many rows are then folded together.
-constexpr Index row_width = 16;
+/// How many tiles are accumulated one after another, at a leaf of the tree.
+constexpr Index leaf_tiles = 32;
 
-/// Shorter rows are folded side by side, a term of each at a time.
-constexpr Index shortest_row = 32;
+constexpr Index fold_tile_bytes = 16 << 10;
 
-/// Longer rows repay a tree of their own.
-constexpr Index longest_strip = 4096;
+constexpr Index least_piece_bytes = 256 << 10;
+constexpr Index most_piece_tasks = 256;
 
-/// Blocks for sums in segments grow only while they leave this many tasks for threads.
-constexpr Index least_tasks = 64;
-
-/// The fewest blocks in a piece of a long fold.
-constexpr Index piece_blocks = 4 * leaf_blocks;
-
-/// The term input with the most bytes. The axes are in its order, and the schedule follows it.
-int leading_input(const Job& job, const Reduction& reduction) {
-  int leader = 0;
-  Index most = 0;
-  for (int k = 0; k < job.term_inputs; ++k) {
-    Index bytes = job.accesses[k].first ? job.plan.operands[k].size : 0;
-    for (const detail::Space* space : {&reduction.kept, &reduction.folded}) {
-      for (const Axis& axis : axes_of(*space)) bytes *= axis.strides[k] != 0 ? axis.extent : 1;
-    }
-    if (bytes > most) {
-      most = bytes;
-      leader = k;
-    }
-  }
-  return leader;
-}
-
-/// How a block holds the terms for a block of outputs.
-enum class Schedule : std::uint8_t {
-  columns,     // a term of each output, then the next term of each, as far as there is room
-  rows,        // the terms of one output at a time
-  short_rows,  // all the terms of one output, a power of two, then those of the next
-  strips,      // a few terms of one output, then as many of the next
+/// How the tiles of a group become states.
+enum class Method : std::uint8_t {
+  fold_each,     // the built-in folds' loops take each tile down to its outputs
+  accumulate,    // tiles are combined element by element, and their result is folded as one tile
+  add_products,  // a dot product of dense operands, one output at a time
 };
 
 class Reducer {
  public:
-  Reducer(Job& job, const Reduction& reduction)
-      : job_{job},
-        length_{reduction.folded.size()},
-        seeks_extreme_{can_seek_extreme(reduction.folded)},
-        inner_{axes_of(reduction.kept), reduction.folded.axes[0], leading_input(job, reduction)},
-        schedule_{choose_schedule(reduction)},
-        outputs_{cut_outputs(axes_of(reduction.kept), block_size_for_outputs(reduction))},
-        singles_{axes_of(reduction.kept), 1},
-        terms_{axes_of(reduction.folded), terms_in_block(reduction.folded)} {
-    const int inputs = job.term_inputs;
-    if (schedule_ == Schedule::columns) {
-      job.lay_out(0, inputs, {&outputs_, &terms_}, terms_.count > 1 ? terms_ : outputs_);
-    } else if (schedule_ == Schedule::rows) {
-      job.lay_out(0, inputs, {&terms_}, terms_);
-      job.block_size = std::max(job.block_size, outputs_.elements() * row_width);
-    } else {
-      job.lay_out(0, inputs, {&terms_, &outputs_}, outputs_);
+  Reducer(Job& job, const Reduction& reduction, std::vector<TileFold>& tile_folds)
+      : job_{job}, plan_{job.plan}, tile_folds_{tile_folds} {
+    add_axes(reduction);
+    choose_tiles(reduction);
+    Tiling& tiling = job.tiling;
+    tiling.settle(folded_);
+    // A dot product needs no access to be planned, nor do places that a fold's loop counts.
+    for (int k = 0; k < job.term_inputs && method_ != Method::add_products; ++k) {
+      if (k != plan_.place || method_ == Method::accumulate ||
+          (plan_.fold_terms.reads >> k & 1) != 0)
+        job.lay_out(k, k + 1);
     }
-    job.lay_out(inputs, job.operands, {&outputs_}, outputs_);
+    job.lay_out(job.term_inputs, job.operands, ~folded_);
+    group_tiles_ = tiling.tiles(folded_);
+    const bool accumulates = method_ == Method::accumulate;
+    room_ = {Tree::rows_for(group_tiles_), 0, operand_ < 0 ? tiling.elements() * plan_.widest : 0};
+    if (std::ssize(tile_folds) < tiling.shapes()) tile_folds.resize(tiling.shapes());
+    for (int shape = 0; shape < tiling.shapes() && method_ != Method::add_products; ++shape) {
+      tile_folds[shape].plan(job, shape, folded_, accumulates ? plan_.state_folds : plan_.folds,
+                             operand_);
+      room_.work_bytes = std::max(room_.work_bytes, tile_folds[shape].work_bytes());
+    }
+    // A few states take as long to combine as one, so a long group is halved only at its end.
+    if (method_ == Method::fold_each && group_tiles_ > 1 && !plan_.deciding_byte)
+      leaf_rows_ = std::clamp<Index>(128 / outputs(0), 1, tile_folds[0].rows());
+    room_.row_elements = accumulates ? tiling.elements() : leaf_rows_ * outputs(0);
   }
 
-  void run(Executor& executor, double bytes) const {
-    // Each piece leaves a block of partial results in memory, so large blocks get fewer.
-    const Index aim = outputs_.elements() > job_.plan.block_size ? least_tasks : 256;
-    fold_blocks(executor, job_, bytes, outputs_, {outputs_.count, terms_.count, aim, piece_blocks},
-                [&](Evaluator& evaluator, const Cursor& block, Range range) {
-                  return fold(evaluator, block, range);
-                });
+  void run(Executor& executor) const {
+    const Index groups = job_.tiling.tiles(~folded_);
+    executor.reserve_threads(job_, room_);
+    const Index length = piece_tiles(groups);
+    if (length == group_tiles_) {
+      return executor.share(groups, [&](Evaluator& evaluator, Range range) {
+        Walk walk{job_, evaluator, range.first * length};
+        for (Index k = range.first; k < range.end; ++k) {
+          const States folded = fold(evaluator, walk, length);
+          evaluator.finish(folded, walk.tile(), outputs(walk.tile().shape()));
+        }
+      });
+    }
+    const Index tasks = detail::divide_up(group_tiles_, length) * groups;
+    const Index width = outputs(0);
+    const States partial = executor.shared_states(plan_, tasks * width);
+    executor.share(tasks, [&](Evaluator& evaluator, Range range) {
+      for (Index k = range.first; k < range.end; ++k) {
+        const Index first = k / groups * length;
+        Walk walk{job_, evaluator, k % groups * group_tiles_ + first};
+        const States folded = fold(evaluator, walk, std::min(length, group_tiles_ - first));
+        evaluator.copy(partial + k * width, folded, outputs(walk.tile().shape()));
+      }
+    });
+    executor.share(groups, [&](Evaluator& evaluator, Range range) {
+      for (Index group = range.first; group < range.end; ++group) {
+        const Cursor tile{job_.tiling, job_.operands, group * group_tiles_};
+        const Index count = outputs(tile.shape());
+        Tree tree{evaluator, count};
+        for (Index k = group; k < tasks; k += groups) {
+          evaluator.copy(tree.next_leaf(), partial + k * width, count);
+          tree.add_leaf();
+        }
+        evaluator.finish(tree.root(), tile, count);
+      }
+    });
   }
 
  private:
-  bool adds() const { return !job_.plan.sums.empty(); }
+  Index outputs(int shape) const { return job_.tiling.elements(shape, ~folded_); }
 
-  int last_field() const { return static_cast<int>(job_.plan.fields.size()) - 1; }
-
-  /// Whether the plan's `extremes` apply: of equal terms, the first that is read must win.
-  bool can_seek_extreme(const detail::Space& folded) const {
-    Index reach = 0;
-    return job_.plan.extremes && std::ranges::all_of(axes_of(folded), [&](const Axis& axis) {
-             const Index stride = axis.strides[job_.plan.place];
-             return stride > std::exchange(reach, reach + (axis.extent - 1) * stride);
-           });
-  }
-
-  /// Whether the first extreme of a block can be found with no `combine`.
-  bool finds_extreme() const { return seeks_extreme_ && terms_.cut == 0; }
-
-  /// The block of terms that has the first extreme.
-  Range winning_block(Evaluator& evaluator, const Offsets& origin, Range range) const {
-    const States record = evaluator.states(spare_states);
-    const States spare = evaluator.states(tree_states);
-    evaluator.identity(record, segment_count);
-    Index winner = range.first;
-    if (const Index length = segment_length(range); length > 0) {
-      const bool seeks_least = job_.bound.program->sought_extreme == ir::Op::min;
-      const SegmentLoops& loops = *job_.plan.segment_loops;
-      const auto find = seeks_least ? loops.find_least : loops.find_greatest;
-      std::byte* const records = evaluator.field(record, 0);
-      std::array<Index, segment_count> turns{};
-      walk_segments(
-          terms_, range.first, length, origin, 1, [&](const Segments& segments, Index turn) {
-            for (unsigned fallen = find(records, segments); fallen != 0; fallen &= fallen - 1) {
-              turns[std::countr_zero(fallen)] = turn;
-            }
-          });
-      for (int s = 0; s < segment_count; ++s) {
-        if (s == 0 || job_.plan.extremes->update(records, evaluator.field(record + s, 0), 1)) {
-          winner = range.first + s * length + turns[s];
-        }
+  /// In the order of the term input with the most bytes, which each space has already.
+  void add_axes(const Reduction& reduction) {
+    const std::array spaces{axes_of(reduction.kept), axes_of(reduction.folded)};
+    int leader = 0;
+    for (Index most = 0, k = 0; k < job_.term_inputs; ++k) {
+      Index bytes = job_.memories[k].first ? plan_.sizes[k] : 0;
+      for (const std::span<const Axis> space : spaces) {
+        for (const Axis& axis : space) bytes *= axis.strides[k] != 0 ? axis.extent : 1;
       }
-      range.first += segment_count * length;
+      if (bytes > most) leader = static_cast<int>(k);
+      most = std::max(most, bytes);
     }
-    Cursor block{terms_, job_.term_inputs, range.first, origin};
-    for (Index k = range.first; k < range.end; ++k, block.advance()) {
-      if (evaluator.update_extreme(record, spare, block.offsets(), block.elements())) winner = k;
+    // As unsigned, a stride of 0 sorts last.
+    const auto order = [&](const Axis& axis) {
+      return static_cast<std::uint64_t>(axis.strides[leader] - 1);
+    };
+    auto kept = spaces[0].begin();
+    for (const Axis& axis : spaces[1]) {
+      while (job_.term_inputs > 0 && kept != spaces[0].end() && order(*kept) < order(axis))
+        job_.tiling.add(*kept++);
+      folded_ |= job_.tiling.add(axis);
     }
-    return {winner, winner + 1};
+    while (kept != spaces[0].end()) job_.tiling.add(*kept++);
   }
 
-  Schedule choose_schedule(const Reduction& reduction) const {
-    if (inner_.size > 1 || reduction.kept.size() == 1) return Schedule::columns;
-    if (!adds() && reduction.folded.rank == 1 && length_ >= shortest_row) {
-      if (seeks_extreme_ && length_ <= leaf_blocks * job_.plan.block_size) return Schedule::rows;
-      if (length_ <= longest_strip) return Schedule::strips;
-    }
-    const bool is_power = std::has_single_bit(static_cast<std::uint64_t>(length_));
-    if ((is_power || adds()) && length_ <= job_.plan.block_size / 2) return Schedule::short_rows;
-    const bool is_middling =
-        length_ >= 2 * shortest_row && length_ <= leaf_blocks * job_.plan.block_size;
-    return is_middling ? Schedule::rows : Schedule::columns;
+  /// Whether a sought extreme's places count the terms in the order that they are read.
+  bool are_places_in_order(const detail::Space& folded) const {
+    Index next = 1;
+    return plan_.place < 0 ||
+           std::ranges::all_of(
+               axes_of(folded),
+               [&](const Axis& axis) {
+                 return axis.strides[plan_.place] == std::exchange(next, next * axis.extent);
+               });
   }
 
-  /// Wider strips are quicker to gather, and slower to narrow to one state.
-  Index strip_width() const {
-    return length_ < 64 ? 8 : length_ < 512 ? 16 : length_ < 1024 ? 32 : 64;
-  }
-
-  bool fits_short_row_loops() const { return length_ == 2 || length_ == 4 || length_ == 8; }
-
-  /// The size of a block of outputs and their terms. Sums in segments need no room in L1, and the
-  /// hardware prefetcher is slow to start, so dense columns and short rows get larger blocks.
-  Index block_size_for_outputs(const Reduction& reduction) const {
-    Index elements = job_.plan.block_size;
-    if (!adds() || !job_.plan.segment_loops) return elements;
-    const int operand = job_.plan.segment_operand;
-    const Axis& across = reduction.kept.axes[0];
+  void choose_tiles(const Reduction& reduction) {
+    Tiling& tiling = job_.tiling;
+    const Index length = reduction.folded.size();
     const Axis& along = reduction.folded.axes[0];
-    Index dense = 0;
-    Index lines = reduction.kept.size() / across.extent;
-    if (schedule_ == Schedule::columns && across.strides[operand] == 1) {
-      dense = across.extent;
-      lines *= length_ / piece_blocks;
-    } else if (schedule_ == Schedule::short_rows && fits_short_row_loops() &&
-               along.extent == length_ && along.strides[operand] == 1 &&
-               across.strides[operand] == length_) {
-      dense = across.extent * length_;
+    if (plan_.dot_product && along.strides[0] == 1 && along.strides[1] == 1 &&
+        (along.extent * plan_.sizes[0] >= 1024 || tiling.rank() == 1)) {
+      method_ = Method::add_products;
+      return tiling.grow(Tiling::own_order, 4 * plan_.block_size, folded_ & -folded_);
     }
-    while (elements < max_block_size && dense / (2 * elements) * lines >= least_tasks)
-      elements *= 2;
-    return elements;
+    if (!plan_.folds.empty() && are_places_in_order(reduction.folded)) {
+      Index size = 1;
+      for (const FieldFold& fold : plan_.folds) size = std::max(size, size_of(fold.columns.stored));
+      // Terms and states stay in L1, and there are several times as many of the first.
+      const Index most_outputs =
+          fold_tile_bytes / (plan_.widest_field * std::ssize(plan_.field_sizes));
+      const Index capacity =
+          std::min(term_bytes() / size, std::min(length, fold_tile_bytes) * most_outputs);
+      const Index depth = std::min(length, std::max<Index>(8, 4 * capacity / most_outputs));
+      const Tiling empty = tiling;
+      tiling.fill(Tiling::own_order, capacity);
+      const bool is_deep = 2 * tiling.elements(0, folded_) > depth;
+      // Computed terms take a pass fewer if they are accumulated, unless one tile has them all.
+      if (tiling.elements(0, folded_) == length || plan_.folded_operand >= 0 ||
+          plan_.state_folds.empty()) {
+        method_ = Method::fold_each;
+        operand_ = plan_.folded_operand;
+        if (is_deep && !cuts_output(length)) return;
+        tiling = empty;
+        if (cuts_output(length)) tiling.grow(job_.inputs, 256 / plan_.sizes[job_.inputs]);
+        tiling.grow(Tiling::own_order, depth, folded_);
+        tiling.grow(Tiling::own_order, 256 / size);
+        return tiling.fill(Tiling::own_order, capacity);
+      }
+      tiling = empty;
+    }
+    tiling.fill(Tiling::own_order, plan_.block_size);
   }
 
-  Blocks cut_outputs(std::span<const Axis> kept, Index elements) const {
-    if (schedule_ == Schedule::columns) return blocks_of_folds(kept, inner_, length_, elements);
-    if (schedule_ == Schedule::rows) return {kept, elements / row_width};
-    return {kept, elements / (schedule_ == Schedule::strips ? strip_width() : length_)};
+  /// Computed terms share L1 with their operands. Those in place need it only if they are
+  /// prefetched.
+  Index term_bytes() const {
+    const int operand = plan_.folded_operand;
+    if (operand < 0) return fold_tile_bytes / 2;
+    if (job_.reaches_far() && job_.memories[operand].policy != CachePolicy::keep)
+      return fold_tile_bytes;
+    return std::clamp(static_cast<Index>(job_.traffic / 4), fold_tile_bytes, 4 * fold_tile_bytes);
   }
 
-  Index terms_in_block(const detail::Space& folded) const {
-    if (schedule_ == Schedule::strips) return strip_width();
-    const Index elements = job_.plan.block_size;
-    if (schedule_ == Schedule::columns)
-      return std::max<Index>(1, room_for_terms(outputs_, elements));
-    // The block that holds the extreme is folded in the general way, which is slow.
-    return schedule_ == Schedule::rows && job_.plan.extremes && folded.rank > 1 ? elements / 4
-                                                                                : elements;
+  /// Whether the first output is a large part of the traffic, and lies across the terms' order.
+  bool cuts_output(Index length) const {
+    if (length > 64 || job_.traffic < own_cache_bytes) return false;
+    Index stride = 0;
+    for (int k = 0; k < job_.tiling.rank(); ++k) {
+      if ((folded_ >> k & 1) != 0) continue;
+      const Index own = std::abs(job_.tiling.axis(k).strides[job_.inputs]);
+      if (own < std::exchange(stride, own)) return true;
+    }
+    return false;
   }
 
-  /// Folds a range of the blocks of terms, for a block of outputs.
-  States fold(Evaluator& evaluator, const Cursor& block, Range range) const {
-    const Index count = block.elements();
-    if (schedule_ == Schedule::columns) {
-      return fold_columns(evaluator, block.offsets(), count, range, 1);
+  /// How many tiles of a group a piece has.
+  Index piece_tiles(Index groups) const {
+    if (group_tiles_ == 1 || 2 * groups > most_piece_tasks) return group_tiles_;
+    const Index tile_bytes =
+        job_.tiling.elements() * static_cast<Index>(job_.bytes_of(0, job_.term_inputs));
+    // A piece's states take memory, so it has many terms for each.
+    const Index least = std::max(detail::divide_up(least_piece_bytes, tile_bytes),
+                                 detail::divide_up(64, job_.tiling.elements(0, folded_)));
+    if (group_tiles_ < 2 * least) return group_tiles_;
+    return std::max(least, detail::divide_up(group_tiles_, most_piece_tasks / groups));
+  }
+
+  /// Folds the next tiles of a walk, which are of one group.
+  States fold(Evaluator& evaluator, Walk& walk, Index tiles) const {
+    const int first_shape = walk.next().shape();
+    const Cursor& tile = walk.tile();
+    // A short tile is the first elements of a whole one.
+    const int shape = job_.tiling.whole_along(first_shape, folded_);
+    const bool accumulates = method_ == Method::accumulate;
+    const Index width = accumulates ? job_.tiling.elements(shape) : leaf_rows_ * outputs(shape);
+    const Index leaf_size = method_ == Method::fold_each ? 1 : leaf_tiles;
+    Tree tree{evaluator, width};
+    for (Index k = 0, in_leaf = 0; k < tiles; ++k) {
+      if (k > 0) walk.next();
+      const States leaf = tree.next_leaf();
+      if (is_decided_.load(std::memory_order_relaxed)) {
+        evaluator.identity(leaf, width);
+        tree.add_leaf();
+        break;
+      }
+      if (in_leaf == 0 && leaf_size > 1) evaluator.identity(leaf, width);
+      take_tile(evaluator, leaf, tile);
+      if (++in_leaf < leaf_size && k + 1 < tiles) continue;
+      in_leaf = 0;
+      tree.add_leaf();
     }
-    if (schedule_ == Schedule::strips) return fold_strips(evaluator, block.offsets(), count);
-    const States rows = evaluator.states(rows_states);
-    if (schedule_ == Schedule::short_rows && adds()) {
-      if (add_short_rows_in_segments(evaluator, rows, block)) return rows;
-      const States terms = evaluator.read_terms(rows, block.offsets(), count * length_);
-      evaluator.add_rows(rows, terms, count, length_);
-      return rows;
-    }
-    Index width = adds() || finds_extreme() ? 1 : row_width;
-    if (schedule_ == Schedule::short_rows) {
-      width = length_;
-      evaluator.identity(rows, count * width);
-      evaluator.accumulate(rows, block.offsets(), count * width);
+    if (accumulates) {
+      tile_folds_[shape].run(evaluator, evaluator.states(0), 1, tree.root(), evaluator.spare(), 0);
+    } else if (leaf_rows_ > 1) {
+      halve_rows(evaluator, evaluator.states(0), tree.root(), outputs(shape), leaf_rows_, 1);
     } else {
-      const Index done = add_rows_in_segments(evaluator.field(rows, 0), block);
-      Cursor row{singles_, job_.term_inputs, done, block.offsets()};
-      for (Index k = done; k < count; ++k, row.advance()) {
-        const States folded = fold_columns(evaluator, row.offsets(), 1, range, width);
-        evaluator.copy(rows + k * width, folded, width);
-      }
+      return tree.root();
     }
-    for (width /= 2; width > 0; width /= 2) {
-      evaluator.combine_pairs(rows, evaluator.states(spare_states), count * width);
-    }
-    return rows;
+    return evaluator.states(0);
   }
 
-  /// The last terms of each row overlap those before them, whose repeats become the identity.
-  States fold_strips(Evaluator& evaluator, Offsets offsets, Index count) const {
-    const Axis& along = terms_.axes[0];
-    const Index width = terms_.chunk;
-    const Index elements = count * width;
-    const States spare = evaluator.states(spare_states);
-    const Offsets origin = offsets;
-    Tree tree{evaluator, elements};
-    Index done = 0;
-    for (; done + width <= length_; done += width) {
-      prefetch_next_rows(origin, count * done, elements);
-      evaluator.accumulate(tree.growing_leaf(), offsets, elements);
-      move_along(along, width, job_.term_inputs, offsets);
+  void take_tile(Evaluator& evaluator, States leaf, const Cursor& tile) const {
+    const Index count = job_.tiling.elements(tile.shape());
+    if (method_ == Method::accumulate) return evaluator.accumulate(leaf, tile, count);
+    if (method_ == Method::add_products) {
+      const DotProduct& product = *plan_.dot_product;
+      return product.add(product, leaf.first, leaf.first + leaf.pitch, evaluator.address(0, tile),
+                         evaluator.address(1, tile), count);
     }
-    const States root = tree.root();
-    if (done < length_) {
-      const Index repeats = done + width - length_;
-      const States nothing = evaluator.states(rows_states);
-      std::array<Index, max_block_size / 8> starts;
-      for (Index k = 0; k < count; ++k) starts[k] = k * width;
-      prefetch_next_rows(origin, count * done, count * (length_ - done));
-      move_along(along, -repeats, job_.term_inputs, offsets);
-      evaluator.term(spare, offsets, elements);
-      evaluator.identity(nothing, count * repeats);
-      evaluator.overwrite(spare, {repeats, 1, starts.data()}, nothing, count * repeats);
-      evaluator.combine(root, root, spare, elements);
+    States terms = evaluator.work(0);
+    const std::byte* limit = evaluator.spare();
+    if (operand_ < 0) {
+      evaluator.fold_terms(terms, tile, count);
+    } else {
+      terms = {evaluator.address(operand_, tile), 0};
+      limit = job_.memories[operand_].limit;
     }
-    for (Index half = width / 2; half > 0; half /= 2)
-      evaluator.combine_pairs(root, spare, count * half);
-    return root;
-  }
-
-  /// Strips cross too many streams for the hardware to follow. This asks for a share of the next
-  /// block's terms, in the order of memory.
-  void prefetch_next_rows(const Offsets& origin, Index first, Index count) const {
-    for (int k = 0; k < job_.term_inputs; ++k) {
-      if (!job_.accesses[k].first || terms_.axes[0].strides[k] != 1 || outputs_.step(k) == 0)
-        continue;
-      const Index size = job_.plan.operands[k].size;
-      const std::array wanted{
-          Wanted{job_.accesses[k].first + (origin[k] + outputs_.step(k)) * size, size}};
-      prefetch_elements(wanted, first, first + count);
-    }
-  }
-
-  bool has_segments() const {
-    return job_.plan.segment_loops && is_in_place(job_.plan.segment_operand);
-  }
-
-  /// Cuts the first 4 * `length` blocks into segments, and calls visit(segments, turn) for the
-  /// first block of each, then the second, and so on. Each block has `width` elements for each of
-  /// its own.
-  template <class Visit>
-  void walk_segments(const Blocks& blocks, Index first, Index length, const Offsets& origin,
-                     Index width, const Visit& visit) const {
-    if (length == 0) return;
-    const int operand = job_.plan.segment_operand;
-    const Index size = job_.plan.operands[operand].size;
-    const auto start = [&](int s) {
-      return Cursor{blocks, operand + 1, first + s * length, origin};
-    };
-    std::array<Cursor, segment_count> cursors{start(0), start(1), start(2), start(3)};
-    for (Index turn = 0; turn < length; ++turn) {
-      const Index offset = cursors[0].offsets()[operand];
-      Segments segments{{}, width * cursors[0].elements(), 0};
-      for (int s = 0; s < segment_count; ++s) {
-        segments.firsts[s] = job_.accesses[operand].first + cursors[s].offsets()[operand] * size;
-        cursors[s].advance();
-      }
-      const Index step = cursors[0].offsets()[operand] - offset;
-      segments.gap = (step - segments.count) * size;
-      visit(segments, turn);
-    }
-  }
-
-  /// Segments of `count` terms that lie end to end, from the element at `offset`.
-  Segments adjoining_segments(Index offset, Index count) const {
-    const int operand = job_.plan.segment_operand;
-    const Index size = job_.plan.operands[operand].size;
-    Segments segments{{}, count, 0};
-    for (int s = 0; s < segment_count; ++s) {
-      segments.firsts[s] = job_.accesses[operand].first + (offset + s * count) * size;
-    }
-    return segments;
-  }
-
-  /// How many blocks each segment gets from a range of terms. All the segments must reach a short
-  /// block in the same turn.
-  Index segment_length(Range range) const {
-    if (!has_segments()) return 0;
-    if (terms_.are_all_whole()) return range.size() / segment_count;
-    const Index in_line = detail::divide_up(terms_.axes[terms_.cut].extent, terms_.chunk);
-    if (in_line == terms_.count)
-      return (range.size() - Index{range.end == in_line}) / segment_count;
-    return range.size() / (segment_count * in_line) * in_line;
-  }
-
-  /// Adds up the first of some dense rows, four at a time. Returns how many it has done.
-  Index add_rows_in_segments(std::byte* sums, const Cursor& block) const {
-    if (!adds() || !has_segments() || terms_.axes.size() > 1) return 0;
-    if (!job_.plan.segment_loops->add_along) return 0;
-    const Index length = block.elements() / segment_count;
-    const Index size = job_.plan.fields[0].size;
-    walk_segments(singles_, 0, length, block.offsets(), length_,
-                  [&](const Segments& rows, Index turn) {
-                    job_.plan.segment_loops->add_along(sums + turn * size, length, rows);
-                  });
-    return segment_count * length;
-  }
-
-  /// Adds up a block of short rows with each quarter as a segment, if it can.
-  bool add_short_rows_in_segments(Evaluator& evaluator, States sums, const Cursor& block) const {
-    if (!has_segments() || !fits_short_row_loops()) return false;
-    if (block.elements() % (segment_count * short_row_group) != 0) return false;
-    const int operand = job_.plan.segment_operand;
-    const Index size = job_.plan.operands[operand].size;
-    const Index count = block.elements() / segment_count * length_;
-    Segments segments = adjoining_segments(block.offsets()[operand], count);
-    segments.gap = (outputs_.step(operand) - count) * size;
-    job_.plan.segment_loops->add_short_rows(evaluator.field(sums, 0),
-                                            evaluator.field(sums, last_field()), length_, segments);
-    return true;
-  }
-
-  /// Whether the terms of one output are narrow integers that lie end to end.
-  bool is_one_run_of_integers(Index outputs) const {
-    return outputs == 1 && job_.plan.segment_loops->add_narrow_sums && terms_.axes.size() == 1 &&
-           terms_.axes[0].strides[job_.plan.segment_operand] == 1;
-  }
-
-  /// Integers need no tree, so each segment is added whole, in registers.
-  void add_run_of_integers(std::byte* total, const Offsets& origin, Range first_segment) const {
-    const Index first = origin[job_.plan.segment_operand] + first_segment.first * terms_.elements();
-    const Segments segments = adjoining_segments(first, first_segment.size() * terms_.elements());
-    std::array<std::uint64_t, segment_count> sums{};
-    job_.plan.segment_loops->add_along(sums.data(), 1, segments);
-    *reinterpret_cast<std::uint64_t*>(total) += std::reduce(sums.begin(), sums.end());
-  }
-
-  /// Adds four runs of blocks of terms to the tree's leaves. `first_segment` is the first of them.
-  void add_columns_in_segments(Evaluator& evaluator, Tree& tree, const Offsets& origin, Index count,
-                               Range first_segment) const {
-    const Index length = first_segment.size();
-    if (length > 0 && is_one_run_of_integers(count)) {
-      return add_run_of_integers(evaluator.field(tree.growing_leaf(), 0), origin, first_segment);
-    }
-    const Index elements = count * terms_.elements();
-    walk_segments(terms_, first_segment.first, length, origin, count,
-                  [&](const Segments& segments, Index turn) {
-                    const SegmentLoops& loops = *job_.plan.segment_loops;
-                    if (!loops.add_narrow_sums) {
-                      const States sums = tree.growing_leaf();
-                      return loops.add_across(evaluator.field(sums, 0),
-                                              evaluator.field(sums, last_field()), segments);
-                    }
-                    std::byte* const narrow = evaluator.field(evaluator.states(spare_states), 0);
-                    if (turn % narrow_turns == 0)
-                      std::memset(narrow, 0, static_cast<std::size_t>(4 * elements));
-                    loops.add_across(narrow, nullptr, segments);
-                    if ((turn + 1) % narrow_turns == 0 || turn + 1 == length) {
-                      loops.add_narrow_sums(evaluator.field(tree.growing_leaf(), 0), narrow,
-                                            elements);
-                    }
-                  });
-  }
-
-  bool is_in_place(int operand) const {
-    return job_.accesses[operand].way == Access::Way::in_place;
-  }
-
-  States add_products(const DotProduct& product, Evaluator& evaluator, const Offsets& origin,
-                      Range range) const {
-    Tree tree{evaluator, 1};
-    Cursor block{terms_, job_.term_inputs, range.first, origin};
-    const auto first_of = [&](int k) {
-      return job_.accesses[k].first + block.offsets()[k] * job_.plan.operands[k].size;
-    };
-    for (Index k = range.first; k < range.end; ++k, block.advance()) {
-      const States sum = tree.growing_leaf();
-      product.add(product, evaluator.field(sum, 0), evaluator.field(sum, last_field()), first_of(0),
-                  first_of(1), block.elements());
-    }
-    return tree.root();
-  }
-
-  /// Folds terms for `count` outputs until each has `depth` states, a power of two, `count` apart.
-  States fold_columns(Evaluator& evaluator, const Offsets& origin, Index count, Range range,
-                      Index depth) const {
-    if (const auto& product = job_.plan.dot_product;
-        product && count == 1 && is_in_place(0) && is_in_place(1)) {
-      return add_products(*product, evaluator, origin, range);
-    }
-    if (count == 1 && range.size() > 1 && seeks_extreme_) {
-      range = winning_block(evaluator, origin, range);
-    }
-    if (count == 1 && finds_extreme()) {
-      const Cursor only{terms_, job_.term_inputs, range.first, origin};
-      const States found = evaluator.states(tree_states);
-      evaluator.find_extreme(found, evaluator.states(spare_states), only.offsets(), terms_.axes[0],
-                             only.elements());
-      return found;
-    }
-    const Index elements = count * terms_.elements();
-    Tree tree{evaluator, elements};
-    if (count == 1 && range.size() == 1 && adds()) {
-      const Cursor only{terms_, job_.term_inputs, range.first, origin};
-      const States sum = tree.next_leaf();
-      const States terms = evaluator.read_terms(sum, only.offsets(), only.elements());
-      evaluator.add_rows(sum, terms, 1, only.elements());
-      return sum;
-    }
-    const Index length = adds() ? segment_length(range) : 0;
-    add_columns_in_segments(evaluator, tree, origin, count, {range.first, range.first + length});
-    range.first += segment_count * length;
-    Cursor block{terms_, job_.term_inputs, range.first, origin};
-    for (Index k = range.first; k < range.end; ++k, block.advance()) {
-      evaluator.accumulate(tree.growing_leaf(), block.offsets(), count * block.elements());
-    }
-    const States root = tree.root();
-    if (count == 1 && adds()) {
-      evaluator.add_rows(root, root, 1, elements);
-      return root;
-    }
-    for (Index rows = terms_.elements(); rows > depth;) {
-      const Index kept = detail::power_of_two_below(rows - 1);
-      evaluator.combine(root, root, root + kept * count, (rows - kept) * count);
-      rows = kept;
-    }
-    return root;
+    const int place = plan_.place;
+    tile_folds_[tile.shape()].run(
+        evaluator, leaf, leaf_rows_, terms, limit,
+        place < 0 ? 0 : job_.bound.starts[place].offset + tile.offset(place));
+    // One term may decide `any` or `all` of a whole array.
+    if (plan_.deciding_byte && job_.tiling.tiles(~folded_) * outputs(0) == 1 &&
+        *leaf.first == plan_.deciding_byte)
+      is_decided_.store(true, std::memory_order_relaxed);
   }
 
   Job& job_;
-  Index length_;
-  bool seeks_extreme_;
-  InnerAxes inner_;
-  Schedule schedule_;
-  Blocks outputs_;
-  Blocks singles_;  // of one output each
-  Blocks terms_;
+  const Plan& plan_;
+  const std::vector<TileFold>& tile_folds_;  // for each shape
+  AxisSet folded_ = 0;
+  Method method_ = Method::accumulate;
+  int operand_ = Tiling::own_order;  // that the folds read in place
+  Index group_tiles_ = 1;
+  Index leaf_rows_ = 1;  // of states for each output
+  Room room_;
+  mutable std::atomic<bool> is_decided_ = false;
 };
 
-void finish_empty_folds(Executor& executor, Job& job, const detail::Space& kept, double bytes) {
-  const Blocks outputs{axes_of(kept), job.plan.block_size};
-  job.lay_out(job.term_inputs, job.operands, {&outputs}, outputs);
-  executor.reserve_threads(job, bytes, 1);
-  executor.share(outputs.count, [&](Evaluator& evaluator, Range range) {
-    const States empty = evaluator.states(0);
-    evaluator.identity(empty, outputs.elements());
-    Cursor block{outputs, job.operands, range.first};
-    for (Index k = 0; k < range.size(); ++k, block.advance()) {
-      evaluator.finish(empty, block.offsets(), block.elements());
+void finish_empty_folds(Executor& executor, Job& job, const detail::Space& kept) {
+  job.tiling = Tiling{axes_of(kept)};
+  job.tiling.fill(Tiling::own_order, job.plan.block_size);
+  job.tiling.settle();
+  job.lay_out(job.term_inputs, job.operands);
+  executor.reserve_threads(job, {1, job.tiling.elements()});
+  executor.share(job.tiling.tiles(), [&](Evaluator& evaluator, Range range) {
+    evaluator.identity(evaluator.states(0), job.tiling.elements());
+    Walk walk{job, evaluator, range.first};
+    for (Index k = range.first; k < range.end; ++k) {
+      const Cursor& tile = walk.next();
+      evaluator.finish(evaluator.states(0), tile, job.tiling.elements(tile.shape()));
     }
   });
 }
@@ -489,12 +304,11 @@ void run_reduction(Executor& executor, const Reduction& reduction) {
       (length == 0 ? (1U << program.term_inputs) - 1
                    : moving_operands(axes_of(reduction.folded), 0, program.term_inputs));
   Job job = executor.start(reduction.bound, moving);
-  const double bytes =
+  job.traffic =
       static_cast<double>(reduction.kept.size()) *
       (length * job.bytes_of(0, job.term_inputs) + job.bytes_of(job.term_inputs, job.operands));
-  if (length == 0) return finish_empty_folds(executor, job, reduction.kept, bytes);
-  if (program.term_outputs == 0 && run_thin_product(executor, job, reduction, bytes)) return;
-  Reducer{job, reduction}.run(executor, bytes);
+  if (length == 0) return finish_empty_folds(executor, job, reduction.kept);
+  Reducer{job, reduction, executor.tile_folds()}.run(executor);
 }
 
 }  // namespace headrace::cpu::fused

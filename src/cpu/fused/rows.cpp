@@ -46,9 +46,27 @@ Problem for_rows(Problem problem, const RowSteps::Step& step, Range rows,
   return problem;
 }
 
+/// Marks what a step finds in cache: what does not move with the rows, and what an earlier step
+/// used.
+RowSteps with_cached_operands_kept(RowSteps program) {
+  std::vector<const void*> used;
+  for (RowSteps::Step& step : program.steps) {
+    Bound& bound = std::visit([](auto& problem) -> Bound& { return problem.bound; }, step.problem);
+    const std::size_t operands = bound.program->operands.size();
+    for (std::size_t k = 0; k < operands; ++k) {
+      if (step.temporaries[k] >= 0 || step.rows.strides[k] == 0 ||
+          std::ranges::count(used, bound.starts[k].handle) > 0)
+        bound.policies[k] = CachePolicy::keep;
+    }
+    for (std::size_t k = 0; k < operands; ++k) used.push_back(bound.starts[k].handle);
+  }
+  return program;
+}
+
 }  // namespace
 
-void RowRunner::run(const RowSteps& program) {
+void RowRunner::run(const RowSteps& given) {
+  const RowSteps program = with_cached_operands_kept(given);
   const Index rows = program.steps[0].rows.extent;
   const Index blocks = detail::divide_up(rows, program.block_rows);
   const int threads = static_cast<int>(std::min<Index>(available_threads(), blocks));
@@ -59,6 +77,7 @@ void RowRunner::run(const RowSteps& program) {
     offsets.push_back(offsets.back() + detail::round_up(bytes * program.block_rows, 64));
   std::vector<std::vector<std::byte*>> temporaries(threads);
   for (int thread = 0; thread < threads; ++thread) {
+    threads_[thread].executor.expect_parts();
     std::byte* const first = threads_[thread].temporaries.reserve(offsets.back());
     for (const Index offset : offsets) temporaries[thread].push_back(first + offset);
   }

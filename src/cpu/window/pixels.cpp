@@ -1,5 +1,6 @@
 #include "cpu/window/pixels.hpp"
 
+#include "cpu/fused/transfer.hpp"
 #include "cpu/operands.hpp"
 
 namespace headrace::cpu {
@@ -22,7 +23,6 @@ PixelMover::PixelMover(const detail::Images& images, Type type, Index rows, Inde
       columns_{columns},
       depth_{depth},
       pitch_{pitch},
-      moves_{&fused::moves_for(size_)},
       widen_{fused::loop_for({ir::Op::convert, buffered(type), type})},
       narrow_{fused::loop_for({ir::Op::convert, type, buffered(type)})} {}
 
@@ -62,29 +62,41 @@ void PixelMover::move(const Rectangle& rectangle, float* buffer, void* temporary
   const Index together =
       is_planar && images_.row == width ? std::max<Index>(run_pixels / width, 1) : 1;
   auto* const mixed = static_cast<std::byte*>(temporary);
+  // Between neighbouring pixels of the image and `mixed`.
+  const auto transfer = [&, &own = channels](std::byte* stored, Index count) {
+    fused::Dims dims;
+    Index last = 0;  // the source's highest offset
+    for (fused::Dim dim :
+         {fused::Dim{own.size(), images_.channel * size_, size_}, {count, size_, depth_ * size_}}) {
+      if (!Loads) std::swap(dim.from, dim.to);
+      last += std::max<Index>(dim.from, 0) * (dim.extent - 1);
+      dims.push(dim);
+    }
+    thread_local fused::Transfer planned;
+    planned.plan(dims, size_);
+    fused::Prefetcher idle;
+    const std::byte* const from = Loads ? stored : mixed;
+    planned.run(Loads ? mixed : stored, from, from + last + size_, idle);
+  };
   for (Index h = rows.first; h < rows.end; h += together) {
     std::byte* const stored = address_of(image, channels.first, h, columns.first);
     float* const pixels = buffer + (h - rectangle.rows.first) * pitch_ +
                           (columns.first - rectangle.columns.first) * depth_;
     if (is_planar) {
       const Index count = std::min(together, rows.end - h);
-      if (Loads)
-        moves_->transpose(mixed, depth_, stored, images_.channel, channels.size(), count * width);
+      if (Loads) transfer(stored, count * width);
       for (Index k = 0; k < count; ++k)
         convert(mixed + k * width * depth_ * size_, pixels + k * pitch_, width * depth_);
-      if (!Loads)
-        moves_->transpose(stored, images_.channel, mixed, depth_, count * width, channels.size());
+      if (!Loads) transfer(stored, count * width);
     } else if (images_.channel == 1 && images_.column == depth_ && channels.size() == depth_) {
       convert(stored, pixels, width * depth_);
     } else {
-      const Index start = 0;
-      const fused::Runs run{channels.size(), images_.channel, &start};
       const bool is_dense = images_.channel == 1;
       for (Index w = 0; w < width; ++w) {
         std::byte* const pixel = stored + w * images_.column * size_;
-        if (Loads && !is_dense) moves_->gather(mixed, pixel, run, run.length);
-        convert(is_dense ? pixel : mixed, pixels + w * depth_, run.length);
-        if (!Loads && !is_dense) moves_->scatter(pixel, mixed, run, run.length);
+        if (Loads && !is_dense) transfer(pixel, 1);
+        convert(is_dense ? pixel : mixed, pixels + w * depth_, channels.size());
+        if (!Loads && !is_dense) transfer(pixel, 1);
       }
     }
   }

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "cpu/fused/simd/loops.hpp"
-#include "cpu/fused/simd/moves.hpp"
 #include "cpu/range.hpp"
 #include "problems/window.hpp"
 
@@ -56,7 +55,6 @@ class PixelMover {
   Index columns_;
   Index depth_;
   Index pitch_;
-  const fused::Moves* moves_;
   fused::Loop widen_;
   fused::Loop narrow_;
 };

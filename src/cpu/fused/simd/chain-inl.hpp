@@ -81,18 +81,14 @@ class Registers {
 /// Takes a range of lanes through every link. `Follower` is registers that can follow and store.
 template <class Follower>
 HWY_FLATTEN void run_range(const Chain& chain, std::byte* const* slots, Range range,
-                           std::span<const Wanted> wanted, bool streams) {
+                           Prefetcher& prefetcher, bool streams) {
   constexpr Index bytes = Follower::lanes * Follower::size;
   const std::span<const Link> links = chain.links;
   const Link* const streamed = streams ? &links.back() : nullptr;
+  const Index work = bytes * std::ssize(links);
   Follower registers{slots};
   for (Index first = range.first; first < range.end; first += Follower::lanes) {
-    for (const auto [start, size] : wanted) {
-      prefetch<bytes / 2>(start + first * size);
-      if (size < Follower::size) continue;
-      prefetch<bytes / 2>(start + first * size + bytes / 2);
-      if (size > Follower::size) prefetch<bytes>(start + first * size + bytes);
-    }
+    prefetcher.pace(work);
     registers.move_to(first);
     for (const Link& link : links) {
       registers.follow(link);

@@ -3,10 +3,10 @@
 // Plain arithmetic in one type needs no pass over the block for each operation. A chain takes
 // a few vectors through all of them, and keeps the latest value in registers.
 
-#include <span>
 #include <vector>
 
 #include "cpu/fused/simd/loops.hpp"
+#include "cpu/fused/simd/prefetcher.hpp"
 
 namespace headrace::cpu::fused {
 
@@ -76,8 +76,8 @@ struct Link {
 struct Chain {
   /// `count` is a multiple of `lanes`. If `streams`, the last target is aligned to `alignment`, and
   /// is written past the caches.
-  void (*run)(const Chain& chain, std::byte* const* slots, Index count,
-              std::span<const Wanted> wanted, bool streams) = nullptr;
+  void (*run)(const Chain& chain, std::byte* const* slots, Index count, Prefetcher& prefetcher,
+              bool streams) = nullptr;
   Index lanes = 0;  // a power of two
   Index alignment = 0;
   bool converts_f16 = false;

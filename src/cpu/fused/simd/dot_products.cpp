@@ -9,26 +9,14 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "cpu/vectors-inl.hpp"
+#include "cpu/fused/simd/widening-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::fused::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
 using cpu::HWY_NAMESPACE::prefetches_streams;
 using cpu::HWY_NAMESPACE::Vectors;
-
-template <class Real, class Stored>
-HWY_INLINE auto load_as(const Stored* from) {
-  constexpr hn::ScalableTag<Real> d;
-  const auto stored = hn::LoadU(hn::Rebind<Stored, hn::ScalableTag<Real>>{}, from);
-  if constexpr (std::is_same_v<Real, Stored>) {
-    return stored;
-  } else {
-    return hn::PromoteTo(d, stored);
-  }
-}
 
 template <class Real, class Stored, int Parts>
 void add_products(const DotProduct& form, void* real, void* imaginary, const void* x_elements,
@@ -50,8 +38,8 @@ void add_products(const DotProduct& form, void* real, void* imaginary, const voi
       prefetch_ahead(y + k + line);
     }
     for (Index v = 0; v < 4; ++v) {
-      const auto a = load_as<Real>(x + k + v * lanes);
-      const auto b = load_as<Real>(y + k + v * lanes);
+      const auto a = load_as(d, x + k + v * lanes);
+      const auto b = load_as(d, y + k + v * lanes);
       same[v] = hn::MulAdd(a, b, same[v]);
       if constexpr (Parts == 2) other[v] = hn::MulAdd(a, Vectors<Real>::swap(b), other[v]);
     }

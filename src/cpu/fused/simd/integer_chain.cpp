@@ -116,12 +116,12 @@ using ShortPass =
     IntegerRegisters<Word, std::min<Index>(vectors_for<Word>, 64 / Registers<Word, 1>::width)>;
 
 template <class Word>
-void run_chain(const Chain& chain, std::byte* const* slots, Index count,
-               std::span<const Wanted> wanted, bool streams) {
+void run_chain(const Chain& chain, std::byte* const* slots, Index count, Prefetcher& prefetcher,
+               bool streams) {
   using UsualPass = IntegerRegisters<Word, vectors_for<Word>>;
   const Index most = count - count % UsualPass::lanes;
-  run_range<UsualPass>(chain, slots, {0, most}, wanted, streams);
-  if (most < count) run_range<ShortPass<Word>>(chain, slots, {most, count}, wanted, streams);
+  run_range<UsualPass>(chain, slots, {0, most}, prefetcher, streams);
+  if (most < count) run_range<ShortPass<Word>>(chain, slots, {most, count}, prefetcher, streams);
 }
 
 template <class Word>

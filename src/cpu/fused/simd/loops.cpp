@@ -13,7 +13,6 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/fused/simd/loops.cpp"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -59,26 +58,6 @@ void apply_all(void* result, const void* a, const void* b, const void* c, Index 
       static_cast<T*>(result)[k] =
           apply_one<op>(element_at<T>(a, k), input_count(op) > 1 ? element_at<T>(b, k) : T{},
                         input_count(op) > 2 ? element_at<T>(c, k) : T{});
-    }
-  }
-}
-
-template <Op op, class T>
-void stream_all(void* result, const void* a, const void* b, Index count,
-                std::span<const Wanted> wanted) {
-  constexpr hn::ScalableTag<T> d;
-  constexpr Index width = hn::MaxLanes(d);
-  constexpr Index pass = 4 * line_bytes / sizeof(T);
-  for (Index first = 0; first < count; first += pass) {
-    const Index end = std::min(count, first + pass);
-    prefetch_elements(wanted, first, end);
-    for (Index k = first; k < end; k += width) {
-      std::array<T, width> values;
-#pragma omp simd
-      for (Index i = 0; i < width; ++i) {
-        values[i] = apply_one<op>(element_at<T>(a, k + i), element_at<T>(b, k + i));
-      }
-      hn::Stream(hn::LoadU(d, values.data()), d, static_cast<T*>(result) + k);
     }
   }
 }
@@ -197,23 +176,6 @@ Loop arithmetic_loop(Op op, std::index_sequence<Ops...>) {
   return loops[static_cast<std::size_t>(op)];
 }
 
-template <class T>
-StreamingLoop streaming_loop(Op op) {
-  switch (op) {
-    case Op::add: return stream_all<Op::add, Unsigned<T>>;
-    case Op::subtract: return stream_all<Op::subtract, Unsigned<T>>;
-    case Op::multiply: return stream_all<Op::multiply, Unsigned<T>>;
-    case Op::divide: return stream_all<Op::divide, T>;
-    case Op::remainder: return stream_all<Op::remainder, T>;
-    case Op::min: return stream_all<Op::min, T>;
-    case Op::max: return stream_all<Op::max, T>;
-    case Op::bit_and: return stream_all<Op::bit_and, Unsigned<T>>;
-    case Op::bit_or: return stream_all<Op::bit_or, Unsigned<T>>;
-    case Op::bit_xor: return stream_all<Op::bit_xor, Unsigned<T>>;
-    default: return nullptr;
-  }
-}
-
 template <class To, class From>
 Loop conversion_loop() {
   if constexpr (std::is_floating_point_v<From> || std::is_floating_point_v<To>) {
@@ -273,14 +235,6 @@ Loop choose_loop(const Operation& operation) {
   });
 }
 
-StreamingLoop choose_streaming_loop(const Operation& operation) {
-  if (is_floating(operation.result)) return nullptr;
-  return ir::with_arithmetic_type(operation.result, [&]<class T>(T) -> StreamingLoop {
-    if constexpr (std::is_integral_v<T>) return streaming_loop<Lane<T>>(operation.op);
-    return nullptr;
-  });
-}
-
 }  // namespace headrace::cpu::fused::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -288,13 +242,8 @@ HWY_AFTER_NAMESPACE();
 namespace headrace::cpu::fused {
 
 HWY_EXPORT(choose_loop);
-HWY_EXPORT(choose_streaming_loop);
 
 Loop loop_for(const Operation& operation) { return HWY_DYNAMIC_DISPATCH(choose_loop)(operation); }
-
-StreamingLoop streaming_loop_for(const Operation& operation) {
-  return HWY_DYNAMIC_DISPATCH(choose_streaming_loop)(operation);
-}
 
 }  // namespace headrace::cpu::fused
 #endif

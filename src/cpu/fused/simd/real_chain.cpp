@@ -201,18 +201,19 @@ class RealRegisters : public Registers<Real, Count> {
 };
 
 template <class Real>
-void run_chain(const Chain& chain, std::byte* const* slots, Index count,
-               std::span<const Wanted> wanted, bool streams) {
+void run_chain(const Chain& chain, std::byte* const* slots, Index count, Prefetcher& prefetcher,
+               bool streams) {
   Index done = 0;
   if constexpr (std::is_same_v<Real, float> && vectors_for<float, Float16> > vectors_for<float>) {
     if (chain.reads_only_halves) {
       using WidePass = RealRegisters<float, vectors_for<float, Float16>>;
       done = count - count % WidePass::lanes;
-      run_range<WidePass>(chain, slots, {0, done}, wanted, streams);
+      run_range<WidePass>(chain, slots, {0, done}, prefetcher, streams);
       if (done == count) return;
     }
   }
-  run_range<RealRegisters<Real, vectors_for<Real>>>(chain, slots, {done, count}, wanted, streams);
+  run_range<RealRegisters<Real, vectors_for<Real>>>(chain, slots, {done, count}, prefetcher,
+                                                    streams);
 }
 
 template <class Real>

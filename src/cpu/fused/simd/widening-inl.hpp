@@ -1,4 +1,4 @@
-// How stored elements become terms, and terms become sums. Included once for each Highway target.
+// Loads that widen elements to the type of a vector. Included once for each Highway target.
 
 #if defined(HEADRACE_CPU_FUSED_WIDENING_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef HEADRACE_CPU_FUSED_WIDENING_INL
@@ -9,65 +9,57 @@
 
 #include <hwy/highway.h>
 
-#include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 #include "cpu/vectors-inl.hpp"
+#include "ir/arithmetic.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace headrace::cpu::fused::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// Integers of either sign have sums that wrap.
-template <class Stored>
-using SumOf = std::conditional_t<std::is_integral_v<Stored>, std::uint64_t, Wide<Stored>>;
-
-/// A type that holds the sum of 128 elements.
-template <class Stored>
-using TermOf =
-    std::conditional_t<std::is_integral_v<Stored> && sizeof(Stored) <= 2,
-                       std::conditional_t<sizeof(Stored) == 1, std::int16_t, std::int32_t>,
-                       SumOf<Stored>>;
-
-template <class Stored>
-HWY_INLINE SumOf<Stored> as_sum(Stored element) {
-  if constexpr (std::is_integral_v<Stored>) {
-    return static_cast<std::uint64_t>(element);  // NOLINT(bugprone-signed-char-misuse)
+/// An integer is extended by its own sign.
+template <class Tag, class Stored>
+HWY_INLINE hn::Vec<Tag> load_as(Tag d, const Stored* from) {
+  using Lane = hn::TFromD<Tag>;
+  if constexpr (std::is_class_v<Stored>) {
+    return cpu::HWY_NAMESPACE::Vectors<float>::load(from);
+  } else if constexpr (sizeof(Stored) == sizeof(Lane)) {
+    return hn::BitCast(d, hn::LoadU(hn::Rebind<Stored, Tag>{}, from));
+  } else if constexpr (std::is_floating_point_v<Stored>) {
+    return hn::PromoteTo(d, load_as(hn::Rebind<Stored, Tag>{}, from));
   } else {
-    return widen(element);
+    using Whole = std::conditional_t<std::is_signed_v<Stored>, hwy::MakeSigned<Lane>,
+                                     hwy::MakeUnsigned<Lane>>;
+    using Part = std::conditional_t<sizeof(Lane) == 8, hwy::MakeNarrow<Whole>, Stored>;
+    return hn::BitCast(
+        d, hn::PromoteTo(hn::Rebind<Whole, Tag>{}, load_as(hn::Rebind<Part, Tag>{}, from)));
   }
 }
 
-template <class Stored>
-HWY_INLINE auto load_terms(const Stored* from) {
-  using Tag = hn::ScalableTag<TermOf<Stored>>;
-  if constexpr (!std::is_integral_v<Stored>) {
-    return cpu::HWY_NAMESPACE::Vectors<Wide<Stored>>::load(from);
-  } else if constexpr (sizeof(Stored) == 8) {
-    return hn::LoadU(Tag{}, from);
-  } else {
-    using Promoted = std::conditional_t<std::is_signed_v<Stored>, hn::RebindToSigned<Tag>, Tag>;
-    return hn::BitCast(Tag{},
-                       hn::PromoteTo(Promoted{}, hn::LoadU(hn::Rebind<Stored, Tag>{}, from)));
+/// The same, touching nothing from `limit` on. Those lanes are 0.
+template <class Tag, class Stored>
+HWY_INLINE hn::Vec<Tag> load_before(Tag d, const Stored* from, const std::byte* limit) {
+  std::array<Stored, hn::MaxLanes(Tag{})> copy;
+  const Index room = limit - reinterpret_cast<const std::byte*>(from);
+  if (HWY_UNLIKELY(room < Index{sizeof copy})) {
+    copy = {};
+    if (room > 0) std::memcpy(copy.data(), from, static_cast<std::size_t>(room));
+    from = copy.data();
   }
+  return load_as(d, from);
 }
 
-/// Calls use(sums, their first lane) for each vector of sums that a vector of terms becomes.
-template <class Vector, class Use>
-HWY_INLINE void for_each_widened(Vector terms, const Use& use, Index first = 0) {
-  using Lane = hn::TFromV<Vector>;
-  if constexpr (std::is_integral_v<Lane> && sizeof(Lane) < 8) {
-    constexpr hn::Half<hn::DFromV<Vector>> half;
-    constexpr hn::ScalableTag<hwy::MakeWide<Lane>> wide;
-    for_each_widened(hn::PromoteTo(wide, hn::LowerHalf(half, terms)), use, first);
-    for_each_widened(hn::PromoteTo(wide, hn::UpperHalf(half, terms)), use,
-                     first + Index{hn::MaxLanes(half)});
-  } else if constexpr (std::is_integral_v<Lane>) {
-    use(hn::BitCast(hn::ScalableTag<std::uint64_t>{}, terms), first);
-  } else {
-    use(terms, first);
-  }
+/// Calls `function` with a zero of a real or an integer type. A boolean is a byte.
+template <class Function>
+decltype(auto) with_stored_type(Type type, const Function& function) {
+  if (type == Type::f16) return function(Float16{});
+  if (type == Type::bf16) return function(BFloat16{});
+  return ir::with_arithmetic_type(type, [&]<class T>(T) {
+    return function(std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>{});
+  });
 }
 
 }  // namespace headrace::cpu::fused::HWY_NAMESPACE

@@ -12,11 +12,6 @@ struct TwoWords {
   std::uint64_t low, high;
 };
 
-/// A word in a user's array, where a c32 has only the alignment of its parts. `auto` and template
-/// arguments lose the attribute.
-template <class Word>
-using Loose[[gnu::aligned(sizeof(Word) == 8 ? 4 : alignof(Word))]] = Word;
-
 /// Calls `function` with a value of an integer type, or TwoWords, that has `size` bytes.
 template <class Function>
 decltype(auto) with_word(Index size, Function&& function) {
