@@ -27,6 +27,7 @@ WORKS = ["sum", "sum", "max", "argmax", "var", "cumsum", "cumsum"]
 WORKS += ["add", "add", "permute", "permute"]
 EXTENTS = (2, 3, 5, 7, 12, 17, 33, 64, 100, 257, 768, 1001, 4099)
 CALLS = 3
+LONG_SECONDS = 0.5  # a call of PyTorch's that takes longer is timed once
 # Of a result that PyTorch cannot reach, this many elements are copied out and checked.
 CHECKED = 1 << 16
 ADD, COPY = hr.Map("y = a + b;"), hr.Map("y = a;")
@@ -120,7 +121,12 @@ def is_right(problem: Problem, result: Array, tensors: list[Array], in_reach: bo
     wide = torch.complex128 if tensors[0].is_complex() else torch.float64
     if problem.work in ("sum", "cumsum") and tensors[0].is_floating_point():
         tensors = [tensors[0].to(wide)]
-    right = torch_work(problem, tensors)()
+    if problem.work == "cumsum":
+        # PyTorch can take seconds to scan down a few long columns.
+        axis = problem.axes[0]
+        right = tensors[0].movedim(axis, -1).contiguous().cumsum(-1).movedim(-1, axis)
+    else:
+        right = torch_work(problem, tensors)()
     if tuple(result.shape) != right.shape:
         return False
     if in_reach:
@@ -157,14 +163,18 @@ def torch_seconds(work: Work, device: str) -> float:
     if device == "cpu":
         return host_seconds(work)
     cuda = importlib.import_module("torch").cuda
-    start, end = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
-    work()
-    start.record()
-    for _ in range(CALLS):
-        work()
-    end.record()
-    end.synchronize()
-    return float(start.elapsed_time(end)) / 1e3 / CALLS
+
+    def sample(calls: int) -> float:
+        start, end = cuda.Event(enable_timing=True), cuda.Event(enable_timing=True)
+        start.record()
+        for _ in range(calls):
+            work()
+        end.record()
+        end.synchronize()
+        return float(start.elapsed_time(end)) / 1e3 / calls
+
+    first = sample(1)
+    return first if first > LONG_SECONDS else min(sample(CALLS), sample(CALLS))
 
 
 def copy_rate(size: int, device: str) -> float:
