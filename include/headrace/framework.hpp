@@ -17,7 +17,7 @@ HEADRACE_API bool fills_storage(const Tensor& x);
 /// Whether another tensor, a view or another library can reach x's storage.
 HEADRACE_API bool shares_storage(const Tensor& x);
 
-/// All of x's storage, as a vector of another type that shares its bytes. It starts x's work.
+/// x's storage, as a vector of as many elements of another type as fit. It starts x's work.
 HEADRACE_API Tensor storage_as(const Tensor& x, Type type);
 
 /// As astype, but the result's axes lie in memory in the order of x's.

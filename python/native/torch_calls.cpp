@@ -5,6 +5,7 @@
 #include "gil.hpp"
 #include "operands.hpp"
 #include "torch_storages.hpp"
+#include "values.hpp"
 
 namespace headrace::python {
 namespace {
@@ -30,13 +31,22 @@ bool is_list_or_tuple(nb::handle object) {
 /// Turns one call's tensors into Arrays.
 class TorchArguments {
  public:
+  explicit TorchArguments(nb::handle arguments) : arguments_{arguments} {}
+
   nb::object operator()(nb::handle given) const {
-    if (is_list_or_tuple(given)) return with_each(given, *this);
+    if (is_list_or_tuple(given))
+      return with_each(given, [&](nb::handle item) { return array_of(item, false); });
+    return array_of(given, true);
+  }
+
+ private:
+  nb::object array_of(nb::handle given, bool may_be_on_cpu) const {
     if (!is_torch_tensor(given)) return nb::borrow(given);
     std::optional<Tensor> x = elements_of(given);
     // As on PyTorch's other devices, a scalar may be on the CPU.
-    if (!x && nb::cast<int>(given.attr("ndim")) == 0 && nb::cast<bool>(given.attr("is_cpu")))
-      return call_python(given.attr("item"));
+    if (!x && may_be_on_cpu && nb::cast<int>(given.attr("ndim")) == 0 &&
+        nb::cast<bool>(given.attr("is_cpu")))
+      return constant_of(given);
     if (!x || x->device() != device_.value_or(x->device())) {
       raise(PyExc_RuntimeError,
             "Expected all tensors to be on the same device, but one is on {} and another is not",
@@ -49,7 +59,19 @@ class TorchArguments {
     return to_python(is_conjugate ? conj(*x) : *std::move(x));
   }
 
- private:
+  /// It keeps its type, if the device has that.
+  nb::object constant_of(nb::handle scalar) const {
+    for (const nb::handle other : arguments_) {
+      if (device_ || !is_torch_tensor(other)) continue;
+      if (const std::optional<Tensor> x = elements_of(other)) device_ = x->device();
+    }
+    nb::object number = call_python(scalar.attr("item"));
+    const Type type = to_type(scalar.attr("dtype"));
+    if (!device_ || !device_->supports(type)) return number;
+    return to_python(full({}, Operand{to_number(number), std::nullopt}, {type, device_}));
+  }
+
+  nb::handle arguments_;
   mutable std::optional<Device> device_;
 };
 
@@ -69,10 +91,11 @@ nb::object call_on_arrays(nb::handle function, const nb::tuple& arguments, const
   Composite composite;
   nb::object result;
   {
-    const TorchArguments convert;
+    const TorchArguments convert{arguments};
     const nb::dict options;
     for (const auto [name, value] : keywords) options[name] = convert(value);
-    result = to_torch(call_python_with(function, convert(arguments), options), keeps_order);
+    result =
+        to_torch(call_python_with(function, with_each(arguments, convert), options), keeps_order);
   }
   composite.finish();
   return result;

@@ -129,8 +129,10 @@ std::optional<Tensor> elements_of(nb::handle tensor) {
   std::optional<Tensor> storage = own.storages.find(number);
   if (!storage) raise(PyExc_RuntimeError, "the tensor has no storage that Headrace has made");
   if (storage->type() != type) {
+    const bool keeps_all_bytes = storage->size() * size_of(storage->type()) % size_of(type) == 0;
     storage = storage_as(*storage, type);
-    own.storages.replace(number, storage);
+    // Otherwise the two share their memory, so a write goes to it at once.
+    if (keeps_all_bytes) own.storages.replace(number, storage);
   }
   const std::uint64_t bytes =
       (std::bit_cast<std::uint64_t>(given.data) + given.byte_offset) % (1ULL << offset_bits);

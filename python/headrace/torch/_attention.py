@@ -82,7 +82,7 @@ def _backward(
     of_k = of_v = None
     for rows, weights, factors in _blocks(q, k, mask, options, source):
         given = gradient[..., rows, :]
-        of_weights = widened(given @ v.mT)
+        of_weights = widened(given) @ widened(v).mT
         of_weights = of_weights if factors is None else of_weights * factors
         of_scores = softmax_gradient(of_weights, weights, -1)
         of_mask += [of_scores] * wants_mask
@@ -103,6 +103,7 @@ _formula = aten.scaled_dot_product_attention.default.decompose
 _run_forward, _run_backward = on_arrays(_NAME, _forward), on_arrays(_NAME, _backward)
 
 
+@torch.enable_grad()  # type: ignore[misc]
 def _differentiable_gradients(context: Any, gradient: Any) -> list[Any]:
     """For a second derivative: the gradients of PyTorch's formula."""
     (scale, dropout, is_causal), _ = context.state()
@@ -131,10 +132,26 @@ class _Attention(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def backward(context: Any, gradient: Any) -> Any:
-        if torch.is_grad_enabled():
+        if torch.is_grad_enabled() or not torch._C._has_storage(gradient):  # or it is batched
             return *_differentiable_gradients(context, gradient), None
         wants_mask = context.needs_input_grad[3]
         return *_run_backward(gradient, *context.saved_tensors, wants_mask, context.state), None
+
+
+def _is_transformed(*operands: Any) -> bool:
+    """Whether torch.func, forward-mode differentiation or a tracer needs to see the formula."""
+    return (
+        torch._C._are_functorch_transforms_active()
+        or torch.autograd.forward_ad._current_level >= 0
+        or any(type(x) not in (torch.Tensor, torch.nn.Parameter, type(None)) for x in operands)
+    )
+
+
+def _suits_scores(mask: Any, q: Any, k: Any) -> bool:
+    scores = *q.shape[:-1], k.shape[-2]
+    extents = zip(reversed(mask.shape), reversed(scores), strict=False)
+    fits = mask.ndim <= q.ndim and all(own in (1, wanted) for own, wanted in extents)
+    return fits and mask.dtype in (torch.bool, torch.float32, q.dtype)
 
 
 def _attention(
@@ -156,7 +173,8 @@ def _attention(
         and min(q.ndim, k.ndim, v.ndim) >= 2
         and min(q.numel(), k.numel(), v.numel()) > 0
         and 0 <= dropout <= 1
-        and (mask is None or (mask.ndim <= q.ndim and not is_causal))
+        and (mask is None or (_suits_scores(mask, q, k) and not is_causal))
+        and not _is_transformed(q, k, v, mask)
     )
     # PyTorch's formula has the errors, and the broadcasting.
     if not is_usual or not torch.backends.cuda.mem_efficient_sdp_enabled():

@@ -12,6 +12,10 @@ from .. import _core
 from ._devices import NAME
 from ._registry import KEY, library
 
+_OF_ACCELERATORS = (
+    "empty_cache max_memory_allocated memory_allocated reset_peak_memory_stats synchronize".split()
+)
+
 
 def _new_storage(cls: Any, *args: Any, **options: Any) -> Any:
     """Only C++ can give PyTorch an allocator, which deepcopy and torch.load would ask for."""
@@ -48,5 +52,8 @@ def register(module: ModuleType) -> None:
     library.impl("_pin_memory", lambda x, device=None: x.clone(), "CPU")
     for key in KEY, f"Autograd{KEY}":
         library.impl("_has_compatible_shallow_copy_type", _are_dense, key)
+    # PyTorch's own would ask that allocator, and the guard.
+    for name in _OF_ACCELERATORS:
+        setattr(torch.accelerator, name, getattr(module, name))
     # Each parameter's update is then one kernel, and every step has the same plans.
     register_optimizer_step_post_hook(lambda *_: _core.evaluate([]))

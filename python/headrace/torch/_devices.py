@@ -16,7 +16,6 @@ NAME = "headrace"
 
 class _Thread(threading.local):
     index = 0
-    is_prepared = False
 
 
 _thread = _Thread()
@@ -50,10 +49,9 @@ def index_of(device: Any = None) -> int:
 
 def get_device(device: Any = None) -> Device:
     """The Device behind one of PyTorch's. Number 0 is the default, and the rest follow in order."""
-    if not _thread.is_prepared:
+    if torch._C._is_multithreading_enabled():
         # Autograd has a thread only for number 0, and each thread has its own pending work.
         torch._C._set_multithreading_enabled(False)
-        _thread.is_prepared = True
     return _numbered(index_of(device))
 
 

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 import headrace as hr
 
 from .._core import Array
+from ._memory import CPU
 from ._reductions import vector_norm
 from ._registry import (
     Function,
@@ -48,12 +50,26 @@ def writing_list(kernel: Function) -> Function:
     return call
 
 
+def _or_one_by_one(op: Any, kernel: Function) -> Function:
+    """PyTorch's own loop serves lists that mix devices. Our kernel refuses them before it writes."""
+
+    def call(*args: Any, **options: Any) -> Any:
+        try:
+            return kernel(*args, **options)
+        except RuntimeError:
+            if len({x.device for x in tree_leaves(args) if isinstance(x, torch.Tensor)}) == 1:
+                raise
+        return op.redispatch(CPU, *args, **options)
+
+    return call
+
+
 def _register(name: str, function: Function, is_in_place: bool) -> None:
     kernel = on_arrays(name, _for_each(function), keeps_order=True)
     for op in overloads(name):
         # That one has its numbers in one tensor on the CPU. PyTorch's own loop serves it.
         if not ("addc" in name and op.name().endswith(".Tensor")):
-            register(op, writing_list(kernel) if is_in_place else kernel)
+            register(op, _or_one_by_one(op, writing_list(kernel) if is_in_place else kernel))
 
 
 for _name, _function in list(array_functions.items()):

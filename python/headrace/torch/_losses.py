@@ -5,7 +5,7 @@ import headrace as hr
 from .._core import Array
 from ._indexing import from_start
 from ._registry import of_arrays
-from ._types import Operand, cast, widened
+from ._types import Operand, cast, require_one_type, widened
 
 _NONE, _MEAN = 0, 1  # PyTorch's numbers for the reductions
 
@@ -19,6 +19,9 @@ def _labels_and_weights(
         raise ValueError(f"an input of shape {x.shape} has no target of shape {target.shape}")
     if weight is not None and weight.shape != (classes,):
         raise ValueError(f"the weights have shape {weight.shape}, for {classes} classes")
+    if target.dtype not in (hr.int64, hr.uint8):
+        raise TypeError(f"the labels must be int64, not {target.dtype.name}")
+    require_one_type(x, weight)
     labels = cast(target, hr.int64)
     counts = labels != ignored
     labels = hr.where(counts, from_start(labels, classes), 0)

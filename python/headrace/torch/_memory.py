@@ -15,7 +15,7 @@ from ._devices import NAME, get_device
 from ._registry import aten, of_arrays, of_tensors, on_arrays, overloads, register
 from ._types import COMPLEXES, INEXACT, Operand, cast, dtype_of
 
-_CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
+CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
 
 # These only change a tensor's shape, strides or storage, so the CPU's code serves.
 for _name in (
@@ -23,7 +23,7 @@ for _name in (
     "set_.source_Storage set_.source_Storage_storage_offset set_.source_Tensor"
 ).split():
     for _op in overloads(_name):
-        register(_op, functools.partial(_op.redispatch, _CPU))
+        register(_op, functools.partial(_op.redispatch, CPU))
 
 
 def _span(shape: Sequence[int], strides: Sequence[int]) -> int:
@@ -111,7 +111,7 @@ def _resize(x: Any, shape: Sequence[int], memory_format: Any = None) -> Any:
         if kept > 0:
             grown[:kept] = x.as_strided([kept], [1], 0)
         x.set_(grown.untyped_storage(), x.storage_offset(), [count], [1])
-    return aten.resize_.default.redispatch(_CPU, x, shape, memory_format=memory_format)
+    return aten.resize_.default.redispatch(CPU, x, shape, memory_format=memory_format)
 
 
 @of_tensors("set_.default")

@@ -11,12 +11,14 @@ from .. import _core
 from .._core import Array
 from ._reductions import as_vector, start_if_backward
 from ._registry import of_arrays
-from ._types import Operand, cast, dtype_of, widened
+from ._types import REALS, Operand, cast, dtype_of, widened
 
 LARGE = 1 << 18  # elements, whose bytes take longer than a launch
 
 
 def _shifted(x: Array, dim: int) -> Operand:
+    if x.dtype not in REALS:
+        raise NotImplementedError(f"softmax is not implemented for {x.dtype.name}")
     lines = widened(as_vector(x))
     return lines - lines.max(dim, keepdims=True) if x.size > 0 else lines
 

@@ -23,7 +23,9 @@ def _product(rank_of_a: int, rank_of_b: int) -> Function:
 
 def _adding(multiply: Function) -> Function:
     def add(x: Array, a: Array, b: Array, beta: Any = 1, alpha: Any = 1) -> Any:
-        product = multiply(a, b)
+        # A narrow product might overflow before it is scaled.
+        is_wide = alpha != 1 and a.dtype is b.dtype
+        product = multiply(widened(a), widened(b)) if is_wide else multiply(a, b)
         if x.dtype is not a.dtype:
             require_one_type(x, a)
         if (alpha, beta) != (1, 1):

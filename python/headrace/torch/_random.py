@@ -30,13 +30,13 @@ def generator_on(device: Device, given: Any = None) -> Generator:
 def manual_seed_all(seed: int) -> None:
     """torch.manual_seed calls this."""
     global _seed
-    _seed = seed % 2**64
+    _seed = int(seed) % 2**64
     _generators.clear()
 
 
 def manual_seed(seed: int) -> None:
     """Seeds the current device's generator."""
-    _generators[get_device()] = Generator(seed % 2**64, device=get_device())
+    _generators[get_device()] = Generator(int(seed) % 2**64, device=get_device())
 
 
 def initial_seed() -> int:

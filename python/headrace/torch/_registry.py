@@ -125,6 +125,8 @@ def in_place(function: Function) -> Function:
 
 def returning_self(kernel: Function) -> Function:
     def call(x: Any, *args: Any, **options: Any) -> Any:
+        if x.is_cpu:
+            raise RuntimeError("Expected all tensors to be on the same device, but self is on cpu")
         kernel(x, *args, **options)
         return x
 

@@ -11,7 +11,7 @@ import headrace as hr
 from .. import _core
 from .._core import Array, Device, DType
 
-# An Array, or a number: one of Python's, or a tensor with no axes that is on the CPU.
+# An Array, or a number of Python's.
 Operand = Any
 
 _OURS = {

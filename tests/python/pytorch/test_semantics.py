@@ -33,6 +33,55 @@ def test_a_write_reaches_every_view_and_no_earlier_result(on):
     assert_close(ours, theirs, check_device=False, check_stride=True, rtol=0, atol=0)
 
 
+def test_a_wider_view_keeps_the_bytes_that_it_lacks(on):
+    x = torch.arange(5.0, device=on)
+    before = x + 0
+    torch.view_as_complex(x[:4].view(2, 2)).zero_()
+    assert (x.tolist(), before.tolist()) == ([0, 0, 0, 0, 4], [0, 1, 2, 3, 4])
+
+
+def test_a_scalar_on_the_cpu_keeps_its_type_and_takes_no_write(on):
+    x, total = torch.ones((), dtype=torch.int32, device=on), torch.zeros(())
+    assert (torch.tensor(2) * x).dtype == torch.int64
+    with pytest.raises(RuntimeError, match="same device"):
+        total += x
+
+
+def test_a_list_may_mix_devices(on):
+    tensors = [torch.ones(2, device=on), torch.ones(2), torch.ones(())]
+    for given in tensors[:2], tensors[::2]:
+        torch._foreach_mul_(given, 2)
+    assert [x.tolist() for x in tensors] == [[4, 4], [2, 2], 2]
+
+
+def test_a_narrow_product_is_scaled_before_it_is_rounded(on):
+    a = torch.full((1, 1, 2), 200.0, device=on).half()
+    assert torch.baddbmm(a[..., :1], a, a.mT, beta=0, alpha=0.125).item() == 10000
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: nn.functional.scaled_dot_product_attention(x, x, x, x.long()),
+        lambda x: nn.functional.scaled_dot_product_attention(x, x, x, x.new_ones(5, 3)),
+        lambda x: nn.functional.cross_entropy(x, x[0]),
+        lambda x: x.long().softmax(0),
+    ],
+)
+def test_what_the_cpu_refuses_is_refused(on_cpu, call):
+    for device in "cpu", on_cpu:
+        with pytest.raises(RuntimeError):
+            call(torch.ones(3, 3, device=device))
+
+
+def test_inference_mode_does_not_undo_the_choice_of_thread(on):
+    torch.autograd.set_multithreading_enabled(True)
+    with torch.inference_mode():
+        torch.ones(1, device=on)
+    torch.ones(2, device=on, requires_grad=True).sum().backward()
+    assert not torch._C._is_multithreading_enabled()
+
+
 def test_a_result_never_shares_its_operand(on):
     x = torch.ones(4, dtype=torch.int32, device=on)
     results = [x.floor(), x.flip(0), x.clone(), x.pow(1), torch.cat([x]), x.to(on, copy=True)]
@@ -231,7 +280,7 @@ def test_arrays_and_tensors_share_elements(on):
 
 
 def test_a_dropped_tensor_frees_its_memory(on):
-    headrace.torch.synchronize(on)
+    torch.accelerator.synchronize(on)
     before = headrace.torch.memory_allocated(on)
     headrace.torch.reset_peak_memory_stats(on)
     x = torch.ones(1 << 18).to(on)

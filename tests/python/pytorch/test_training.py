@@ -106,6 +106,28 @@ def test_a_gradient_penalty_passes_through_attention(on_cpu):
     assert_close(*results, check_device=False, rtol=1e-4, atol=1e-5)
 
 
+def test_attention_takes_pytorchs_transforms(on_cpu):
+    def attend(x):
+        return nn.functional.scaled_dot_product_attention(x, x, x)
+
+    def derivatives(x):
+        return (
+            torch.func.jacrev(attend)(x),
+            torch.func.jvp(attend, (x,), (x,)),
+            torch.autograd.functional.jacobian(attend, x, vectorize=True),
+        )
+
+    x = torch.randn(3, 2)
+    assert_close(derivatives(x.to(on_cpu)), derivatives(x), check_device=False)
+
+
+def test_a_scaled_gradient_cancels_in_attention_of_halves(on_cpu):
+    q = torch.zeros(1, 2, 64, device=on_cpu).half().requires_grad_()
+    y = nn.functional.scaled_dot_product_attention(q, q, torch.full_like(q, 4))
+    y.backward(torch.full_like(q, 512))
+    assert not q.grad.any()
+
+
 def test_attentions_gradient_uses_the_dropout_of_its_result(on):
     q, k = torch.randn(2, 1, 8, 4, device=on)
     v = torch.eye(8).to(on)[None].requires_grad_()
