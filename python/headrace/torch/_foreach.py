@@ -51,7 +51,7 @@ def writing_list(kernel: Function) -> Function:
 
 
 def _or_one_by_one(op: Any, kernel: Function) -> Function:
-    """PyTorch's own loop serves lists that mix devices. Our kernel refuses them before it writes."""
+    """PyTorch's own loop serves lists that mix devices, which we refuse before any write."""
 
     def call(*args: Any, **options: Any) -> Any:
         try:
