@@ -157,8 +157,8 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
 
 
 def wrong_passes(layer: Layer, arrays: list[Any]) -> list[str]:
-    """Against PyTorch in f32."""
-    expected = pytorchs_passes(layer, *(as_torch(array).float() for array in arrays))
+    """Against PyTorch in planar f32. Its channels-last gradient of an average drops the padding."""
+    expected = pytorchs_passes(layer, *(as_torch(array).float().contiguous() for array in arrays))
     wrong = []
     for name, (run, _) in our_passes(layer, *arrays).items():
         for ours, theirs in zip(as_tuple(run()), as_tuple(expected[name]()), strict=True):
