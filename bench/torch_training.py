@@ -82,7 +82,7 @@ def train(name: str, device: str, options: argparse.Namespace) -> dict[str, Any]
 
 def time_operators(device: str) -> dict[str, Any]:
     """The host's microseconds for a call on small tensors, with the launches that it causes."""
-    x, y, matrix = torch.rand(64, 64, device=device), *torch.rand(2, 64, 64, device=device)
+    x, y, matrix = (torch.rand(64, 64, device=device) for _ in range(3))
     calls = {
         "x + y": lambda: x + y,
         "x.add_(y)": lambda: x.add_(y),
