@@ -234,12 +234,14 @@ void Evaluator::finish(const States& folded, const Cursor& tile, Index count) {
   std::byte* const target = address(output, tile);
   point(field_slots, folded);
   // A result that is only a copy takes one transfer fewer.
-  if (const int echo = code.echo; echo >= 0 && (access.streams || !access.is_dense)) {
+  const int echo = code.echo;
+  if (echo >= 0 && (access.streams || !access.is_dense)) {
     load(code.reads, tile);
     const std::byte* const end = slots_[echo] + count * plan_->sizes[output];
     return access.transfer.run(target, slots_[echo], end, prefetcher_);
-  } else if (echo >= 0 && echo < output && job_->memories[echo].first &&
-             !job_->access(echo, tile.shape()).is_dense) {
+  }
+  if (echo >= 0 && echo < output && job_->memories[echo].first &&
+      !job_->access(echo, tile.shape()).is_dense) {
     return job_->access(echo, tile.shape())
         .transfer.run(target, address(echo, tile), job_->memories[echo].limit, prefetcher_);
   }

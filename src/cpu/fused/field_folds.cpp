@@ -70,7 +70,10 @@ void absorb(FieldFold& fold, const ir::Program& program, bool is_scan) {
   const ir::Instruction& wide = code[fold.source];
   if (wide.op != Op::convert) return;
   const Type narrow = code[wide.inputs[0]].type;
-  if (is_floating(wide.type) ? compute_type(narrow) == wide.type : is_sum && !is_floating(narrow))
+  const bool reads_truths =
+      columns.kind == FoldKind::extreme && wide.type == Type::boolean && narrow == Type::u8;
+  if (is_floating(wide.type) ? compute_type(narrow) == wide.type
+                             : reads_truths || (is_sum && !is_floating(narrow)))
     fold.source = wide.inputs[0];
 }
 
@@ -103,7 +106,7 @@ std::vector<FieldFold> field_folds(const ir::Program& program, bool is_scan, boo
     }
     if (!reads_states && !is_complex(program.term.code[fold.source].type))
       absorb(fold, program, is_scan);
-    fold.columns.stored = program.term.code[fold.source].type;
+    if (type != Type::boolean) fold.columns.stored = program.term.code[fold.source].type;
     find_loop(fold.columns);
     if (is_scan) fold.running = running_loop_for(fold.columns.stored);
     folds.push_back(fold);

@@ -242,7 +242,7 @@ class Reducer {
   void take_tile(Evaluator& evaluator, States leaf, const Cursor& tile) const {
     const Index count = job_.tiling.elements(tile.shape());
     if (method_ == Method::accumulate) return evaluator.accumulate(leaf, tile, count);
-    if (method_ == Method::add_products) {
+    if (method_ == Method::add_products && plan_.dot_product) {
       const DotProduct& product = *plan_.dot_product;
       return product.add(product, leaf.first, leaf.first + leaf.pitch, evaluator.address(0, tile),
                          evaluator.address(1, tile), count);

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/index_math.hpp"
 #include "cpu/fused/evaluator.hpp"
 
 namespace headrace::cpu::fused {
@@ -12,9 +13,7 @@ class Tree {
  public:
   Tree(Evaluator& evaluator, Index elements) : evaluator_{evaluator}, elements_{elements} {}
 
-  static int rows_for(Index leaves) {
-    return std::bit_width(static_cast<std::uint64_t>(leaves)) + 2;
-  }
+  static int rows_for(Index leaves) { return static_cast<int>(detail::log2_floor(leaves)) + 3; }
 
   States next_leaf() const { return evaluator_.states(1 + depth_); }
 

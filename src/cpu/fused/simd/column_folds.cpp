@@ -218,7 +218,11 @@ HWY_FLATTEN void seek(const ColumnFold& fold, std::byte* states, [[maybe_unused]
                          HWY_ATTR { offer(v, hn::IfThenElse(has_term, key_of(x), best[v])); });
     for_each_vector([&](int v) HWY_ATTR {
       const Index state = columns.state(v);
-      store_field(hn::Xor(best[v], flipped), states, state);
+      auto extremes = hn::BitCast(counts, hn::Xor(best[v], flipped));
+      // Any byte but 0 is true.
+      if (sizeof(Lane) == 1 && fold.stored == Type::boolean)
+        extremes = hn::Min(extremes, hn::Set(counts, 1));
+      store_field(hn::BitCast(d, extremes), states, state);
       if constexpr (FindsPlace) {
         for_each_widened(best_rows[v], [&](auto rows, Index k) HWY_ATTR {
           constexpr hn::DFromV<decltype(rows)> wide;
