@@ -114,7 +114,7 @@ void Evaluator::prefetch(const Cursor& later) {
       } else {
         const auto first = std::bit_cast<Index>(run);
         *next++ = {first, first + bytes - 1};
-        requests += detail::divide_up(first % line_bytes + bytes, Prefetcher::request_bytes);
+        requests += detail::divide_up(bytes, Prefetcher::request_bytes);
       }
     }
   }

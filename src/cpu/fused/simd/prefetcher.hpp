@@ -16,7 +16,7 @@ namespace headrace::cpu::fused {
 /// the lines are spread evenly over as much work as the last tile took.
 class Prefetcher {
  public:
-  /// The most that one request asks for.
+  /// About the most that one request asks for.
   static constexpr Index request_bytes = 8 * line_bytes;
 
   /// The addresses of its first and last bytes.
@@ -56,7 +56,9 @@ class Prefetcher {
   static constexpr Index never = std::numeric_limits<Index>::max() / 2;
 
   [[gnu::always_inline]] void ask() {
-    const Index last = std::min(run_.first + request_bytes - 1, run_.last);
+    // A run that starts within a line may end in one more.
+    const Index end = run_.first + request_bytes;
+    const Index last = run_.last < end + line_bytes ? run_.last : end - 1;
     Index line = run_.first;
 #pragma GCC unroll 1
     do {
@@ -95,7 +97,7 @@ class Prefetcher {
   const Run* next_ = nullptr;
   const Run* end_ = nullptr;
   std::size_t requests_ = 0;
-  std::array<Index, 16> history_{};  // an address from each of the latest requests
+  std::array<Index, 32> history_{};  // an address from each of the latest requests
 };
 
 }  // namespace headrace::cpu::fused
