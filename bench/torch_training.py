@@ -81,7 +81,7 @@ def train(name: str, device: str, options: argparse.Namespace) -> dict[str, Any]
 
 
 def time_operators(device: str) -> dict[str, Any]:
-    """The host's microseconds for a call on small tensors, with the launches that it causes."""
+    """The host's microseconds for a call on small tensors. Headrace runs no dropped result."""
     x, y, matrix = (torch.rand(64, 64, device=device) for _ in range(3))
     calls = {
         "x + y": lambda: x + y,
@@ -90,7 +90,7 @@ def time_operators(device: str) -> dict[str, Any]:
         "x.sum(1)": lambda: x.sum(1),
         "x @ y": lambda: y @ matrix,
         "softmax": lambda: y.softmax(1),
-        "mish, by decomposition": lambda: nn.functional.mish(y),
+        "mish": lambda: nn.functional.mish(y),
     }
     module = getattr(torch, device)
     return {

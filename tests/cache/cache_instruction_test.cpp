@@ -191,8 +191,10 @@ TEST_F(NvrtcHints, EveryKernelGivesEachOperandItsOwnCachePolicy) {
     const bool has_bias = kernel == "pool" || kernel == "convolution";
     const std::string ptx =
         ptx_of(kernel, {bypass_l1, write_through}, has_bias ? standard : streaming);
-    const bool has_input = kernel != "computed-fill" && kernel != "random-matrix";
-    EXPECT_EQ(ptx_instructions(ptx, "ld.global.cg").empty(), !has_input);
+    // A dense convolution reads each input many times, and takes only its result's policy.
+    const bool hints_input =
+        kernel != "computed-fill" && kernel != "random-matrix" && kernel != "convolution";
+    EXPECT_EQ(ptx_instructions(ptx, "ld.global.cg").empty(), !hints_input);
     EXPECT_THAT(ptx, HasSubstr("st.global.wt"));
     EXPECT_THAT(ptx, Not(HasSubstr("st.global.cg")));
     EXPECT_THAT(ptx, Not(HasSubstr("global.cs")));

@@ -114,7 +114,8 @@ bool suits_tiles(GpuQueue& queue, const Mapping& mapping) {
   const auto has_vectors = [&](int vector) {
     return walk.has_vectors(output, 0, vector, {walk.head_of(output, vector)});
   };
-  const Index narrow = output > 3 && !has_vectors(2) ? 4 : has_vectors(4) ? 0 : 2;
+  const bool is_large = mapping.space.size() >= least_points_for_small_gain;
+  const Index narrow = is_large && output > 3 && !has_vectors(2) ? 4 : has_vectors(4) ? 0 : 2;
   bool is_narrow = size <= narrow;
   bool is_scattered = false;
   bool is_fetched_again = false;

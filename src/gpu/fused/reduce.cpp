@@ -156,8 +156,12 @@ bool suits_tiles(const Walk& walk, const Reduction& reduction, const ReduceShare
            (!is_plain && reduction.folded.size() <= 40);
   }
   const bool is_aligned = loaded == 16 && share.in_chunks(length) == length;
-  if (reduction.folded.rank > 1)
-    return length * size < (is_aligned ? 64 : share.head.leader ? 512 : 256);
+  if (reduction.folded.rank > 1) {
+    const Index most_unaligned = points < least_points_for_small_gain ? 128
+                                 : share.head.leader                  ? 512
+                                                                      : 256;
+    return length * size < (is_aligned ? 64 : most_unaligned);
+  }
   const Index chunks = length / share.vector;
   const bool fills_lanes =
       is_plain && is_aligned && chunks >= 8 && 4 * chunks >= 3 * power_of_two_above(chunks);

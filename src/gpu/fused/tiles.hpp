@@ -11,6 +11,10 @@ namespace headrace::gpu {
 /// Smaller work gains nothing from tiles.
 inline constexpr Index least_tiled_points = 1 << 14;
 
+/// Where the other kernels are only somewhat slower, smaller work would save a few microseconds. A
+/// tile's shape is compiled in, which takes about half a second.
+inline constexpr Index least_points_for_small_gain = 1 << 23;
+
 bool map_in_tiles(GpuQueue& queue, const detail::Mapping& mapping);
 
 /// `across`: memory runs along the kept axes, or across the lines.
