@@ -65,6 +65,33 @@ void allow_all_places(std::thread& thread) {
 
 }  // namespace
 
+/// With no core idle, as while another library's threads spin, Linux wakes a thread on its waker's
+/// core, where the two would take turns. So that core is closed to a helper until it is awake.
+class Team::Sleeper {
+ public:
+  Sleeper() = default;
+  Sleeper(const Sleeper&) = delete;
+  Sleeper& operator=(const Sleeper&) = delete;
+  ~Sleeper() {
+    if (is_confined_) pthread_setaffinity_np(thread_, sizeof allowed_, &allowed_);
+  }
+
+  void keep_off_this_core() {
+    const int core = sched_getcpu();
+    if (core < 0 || thread_ == pthread_self() ||
+        pthread_getaffinity_np(thread_, sizeof allowed_, &allowed_) != 0)
+      return;
+    cpu_set_t others = allowed_;
+    CPU_CLR(core, &others);
+    is_confined_ = pthread_setaffinity_np(thread_, sizeof others, &others) == 0;
+  }
+
+ private:
+  pthread_t thread_ = pthread_self();
+  cpu_set_t allowed_{};
+  bool is_confined_ = false;
+};
+
 bool Team::is_in_share() { return in_share; }
 
 Team::~Team() {
@@ -123,15 +150,21 @@ void Team::wait_for_offer(int share) {
     if (spin_until(is_wanted, yield_interval)) return;
     std::this_thread::yield();
   }
-  word.asleep |= bit_of(share);
-  if (is_wanted()) wake(share);  // The offer may have come before the bit was set.
-  wakeups_[share].acquire();
+  {
+    Sleeper sleeper;
+    sleepers_[share] = &sleeper;
+    word.asleep |= bit_of(share);
+    if (is_wanted()) wake(share);  // The offer may have come before the bit was set.
+    wakeups_[share].acquire();
+    sleepers_[share] = nullptr;
+  }
   wake_some();
 }
 
 /// Whether the helper was asleep.
 bool Team::wake(int share) {
   if (!clear(word_of(share).asleep, share)) return false;
+  sleepers_[share]->keep_off_this_core();
   wakeups_[share].release();
   return true;
 }

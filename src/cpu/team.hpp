@@ -50,6 +50,8 @@ class Team {
     sem_t semaphore_{};
   };
 
+  class Sleeper;
+
   static constexpr int word_bits = 64;
 
   /// A bit for each of 64 shares and their helpers. Whoever clears a bit owns that share, or must
@@ -83,6 +85,8 @@ class Team {
   std::vector<std::thread> helpers_;
   /// Where each share's thread sleeps.
   std::array<Semaphore, most_threads> wakeups_;
+  /// Valid for whoever has cleared the helper's `asleep` bit, until it wakes that helper.
+  std::array<Sleeper*, most_threads> sleepers_{};
 };
 
 }  // namespace headrace::cpu
