@@ -30,4 +30,12 @@ Tensor assigned_number(const Tensor& target, const Operand& number);
 /// A new tensor with a map of one tensor or number, cast to `type`. It needs a Recording.
 Tensor cast_into(Device device, const Operand& value, Type type, SharedLayout layout);
 
+/// A new tensor whose axes lie in memory in the order of x's. It needs a Recording.
+Tensor cast_in_order(const Tensor& x, Type type);
+
+/// The same, or x itself if it has that type.
+inline Tensor in_type(const Tensor& x, Type type) {
+  return x.type() == type ? x : cast_in_order(x, type);
+}
+
 }  // namespace headrace::array

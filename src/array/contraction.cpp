@@ -221,10 +221,6 @@ Index most_folded_products(Device device) {
   return device.info().backend == Backend::cpu ? 1 << 15 : 1 << 18;
 }
 
-Tensor in_type(const Tensor& x, Type type) {
-  return x.type() == type ? x : cast_into(x.device(), x, type, dense_layout_like(*x.layout()));
-}
-
 Tensor sum_of_products(std::string_view operation, const Tensor& a, const Tensor& b,
                        const Extents& axes) {
   require_same_device(operation, a.device(), b.device());

@@ -37,7 +37,4 @@ Tensor sum_of_products(std::string_view operation, const Tensor& a, const Tensor
 /// With no more multiplications than this, a product is always a fold.
 Index most_folded_products(Device device);
 
-/// The tensor itself, or a cast that keeps the order of its axes in memory.
-Tensor in_type(const Tensor& x, Type type);
-
 }  // namespace headrace::array

@@ -83,12 +83,6 @@ std::optional<double> real_of(const Operand& operand) {
       operand.number());
 }
 
-Tensor as_type(const Tensor& x, Type type) {
-  return x.type() == type
-             ? x
-             : cast_into(x.device(), x, type, result_layout("astype", std::array<Operand, 1>{x}));
-}
-
 Tensor power_by_squaring(const Tensor& x, std::uint64_t exponent) {
   if (exponent == 1) return x;
   const Tensor root = square(power_by_squaring(x, exponent / 2));
@@ -107,11 +101,11 @@ std::optional<Tensor> constant_power(const Tensor& base, double exponent, Type t
                         exponent < (is_integer(type)   ? 0x1p53
                                     : is_complex(type) ? 100
                                                        : highest_product_power(type) + 1);
-  if (is_whole) return power_by_squaring(as_type(base, type), static_cast<std::uint64_t>(exponent));
+  if (is_whole) return power_by_squaring(in_type(base, type), static_cast<std::uint64_t>(exponent));
   if (exponent == 0) return full(base.shape(), 1, {type, base.device()});
-  if (exponent == 1) return positive(as_type(base, type));
-  if (exponent == 0.5) return sqrt(as_type(base, type));
-  if (exponent == -1) return reciprocal(as_type(base, type));
+  if (exponent == 1) return positive(in_type(base, type));
+  if (exponent == 0.5) return sqrt(in_type(base, type));
+  if (exponent == -1) return reciprocal(in_type(base, type));
   return std::nullopt;
 }
 
@@ -129,8 +123,8 @@ std::optional<double> known_value(const Tensor& x) {
 std::optional<Tensor> scalar_power(const Tensor& base, const Tensor& exponent, Type type) {
   if ((type != Type::f32 && type != Type::f64) || exponent.rank() > 0 || base.rank() == 0)
     return std::nullopt;
-  const Tensor x = as_type(base, type);
-  const Tensor power = as_type(exponent, type);
+  const Tensor x = in_type(base, type);
+  const Tensor power = in_type(exponent, type);
   const std::optional<double> known = known_value(power);
   Tensor result = pow(x, power.reshape({1}));
   for (int whole = 2; whole <= highest_product_power(type); ++whole) {
@@ -163,7 +157,7 @@ std::optional<Tensor> mixed_comparison(Elementwise function, const Operand& a, c
   const Operand& with_sign = a_is_signed ? a : b;
   const Tensor whole =
       cast_into(device, with_sign, Type::i64, result_layout("astype", {&with_sign, 1}));
-  const Tensor wrapped = as_type(whole, Type::u64);
+  const Tensor wrapped = in_type(whole, Type::u64);
   return where(whole < 0, as_if(a_is_signed),
                elementwise(function, a_is_signed ? std::array<Operand, 2>{wrapped, b}
                                                  : std::array<Operand, 2>{a, wrapped}));
@@ -184,7 +178,7 @@ std::optional<Tensor> rewritten(Elementwise function, std::span<const Operand> o
   int exponent = 0;
   const bool has_exact_inverse = std::abs(std::frexp(*number, &exponent)) == 0.5 &&
                                  std::abs(exponent) < 14 && size_of(type) > 1;
-  return has_exact_inverse ? std::optional{as_type(*x, type) * (1 / *number)} : std::nullopt;
+  return has_exact_inverse ? std::optional{in_type(*x, type) * (1 / *number)} : std::nullopt;
 }
 
 void require_same_kind(std::string_view operation, const Tensor& target, Type type) {
@@ -208,6 +202,10 @@ Tensor array::cast_into(Device device, const Operand& value, Type type, SharedLa
   std::shared_ptr<Node> node = make_node(Kind::map, type, std::move(layout));
   add_operand("astype", *node, value);
   return record(device, std::move(node));
+}
+
+Tensor array::cast_in_order(const Tensor& x, Type type) {
+  return cast_into(x.device(), x, type, result_layout("astype", std::array<Operand, 1>{x}));
 }
 
 Tensor elementwise(Elementwise function, std::span<const Operand> operands) {

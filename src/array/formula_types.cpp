@@ -25,14 +25,9 @@ Type floating_type(std::string_view operation, std::span<const Operand> operands
   return type.value_or(Type::f32);
 }
 
-Tensor widened(const Tensor& x, Type type) {
-  if (x.type() == type) return x;
-  return cast_into(x.device(), x, type, dense_layout_like(*x.layout()));
-}
-
 Tensor with_compute_type(const Tensor& x, Type type) {
   Recording recording;
-  return recording.finish(widened(x, compute_type(type)));
+  return recording.finish(in_type(x, compute_type(type)));
 }
 
 Tensor narrowed(const Tensor& x, Type type) {

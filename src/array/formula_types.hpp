@@ -16,9 +16,6 @@ inline Type floating_type(std::string_view operation, const Tensor& x) {
   return floating_type(operation, std::array<Operand, 1>{x});
 }
 
-/// x in a type that holds its own, with its layout kept. It needs a Recording.
-Tensor widened(const Tensor& x, Type type);
-
 /// x in the type that arithmetic on `type` is done in.
 Tensor with_compute_type(const Tensor& x, Type type);
 

@@ -35,8 +35,7 @@ Tensor storage_as(const Tensor& x, Type type) {
 
 Tensor astype_in_order(const Tensor& x, Type type) {
   Recording recording;
-  SharedLayout layout = x.layout()->is_dense ? x.layout() : dense_layout_like(*x.layout());
-  return recording.finish(cast_into(x.device(), x, type, std::move(layout)));
+  return recording.finish(cast_in_order(x, type));
 }
 
 void evaluate_only(std::span<const Tensor> tensors) {

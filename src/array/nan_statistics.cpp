@@ -39,7 +39,7 @@ Tensor spread_of_numbers(std::string_view operation, const Tensor& x, const Alon
   const Type wide = compute_type(type);
   return as_one_call([&] {
     const Tensor deviations =
-        where(isnan(x), 0, widened(x, wide) - mean_of_numbers(x, {along.axis, true}, wide));
+        where(isnan(x), 0, in_type(x, wide) - mean_of_numbers(x, {along.axis, true}, wide));
     const Tensor freedom = count_of_numbers(x, along, wide) - along.correction;
     const Tensor variance =
         where(freedom > 0, sum(square(deviations), {along.axis, along.keepdims}) / freedom, NAN);
@@ -50,7 +50,7 @@ Tensor spread_of_numbers(std::string_view operation, const Tensor& x, const Alon
 /// The fold of x with `loser` for its NaNs, and whether each line has nothing else.
 std::pair<Tensor, Tensor> fold_of_numbers(TensorFold fold, double loser, const Tensor& x,
                                           const Along& along) {
-  return {fold(nans_as(loser, widened(x, compute_type(x.type()))), along), all(isnan(x), along)};
+  return {fold(nans_as(loser, in_type(x, compute_type(x.type()))), along), all(isnan(x), along)};
 }
 
 Tensor extreme_number(TensorFold fold, double loser, const Tensor& x, const Along& along) {

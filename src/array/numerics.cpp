@@ -26,7 +26,7 @@ Tensor laid_along(const Tensor& vector, int axis, int rank) {
 
 Tensor in_widest_real(std::string_view operation, const Tensor& x) {
   refuse_complex(operation, x);
-  return widened(x, widest_real(x.device()));
+  return in_type(x, widest_real(x.device()));
 }
 
 }  // namespace
@@ -43,11 +43,11 @@ Average average(const Tensor& x, const Tensor& weights, const Along& along) {
   const Type type = result_type(least, weights.type());
   const Along folded{along.axis, along.keepdims};
   const auto spread = [&] {
-    return widened(is_vector ? laid_along(weights, axis, x.rank()) : weights, type)
+    return in_type(is_vector ? laid_along(weights, axis, x.rank()) : weights, type)
         .broadcast_to(x.shape());
   };
   const Tensor weight = as_one_call([&] { return sum(spread(), folded); });
-  return {as_one_call([&] { return sum(widened(x, type) * spread(), folded) / weight; }), weight};
+  return {as_one_call([&] { return sum(in_type(x, type) * spread(), folded) / weight; }), weight};
 }
 
 Tensor cov(const Tensor& x, double correction) {
@@ -75,7 +75,7 @@ Tensor gradient(const Tensor& x, int axis, double spacing) {
   const Index length = x.shape()[axis];
   if (length < 2) detail::reject("gradient", "axis {} has under two elements", axis);
   return as_one_call([&] {
-    const Tensor real = widened(x, floating_type("gradient", x));
+    const Tensor real = in_type(x, floating_type("gradient", x));
     const auto slopes = [&](Index first, Index count, Index distance) {
       return (real.slice(first + distance, count, 1, axis) - real.slice(first, count, 1, axis)) /
              (static_cast<double>(distance) * spacing);

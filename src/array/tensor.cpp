@@ -157,8 +157,7 @@ void Tensor::assign(const Operand& value) const {
     source = to_device(*source, device());
   }
   if (!source) source = assigned_number(*this, value);
-  if (source->type() != type())
-    source = cast_into(device(), *source, type(), dense_layout_like(*source->layout()));
+  if (source->type() != type()) source = cast_in_order(*source, type());
   if (size() > 0) record_write(*this, *source);
   source.reset();  // a value that nothing holds need not be stored
   recording.finish(*this);

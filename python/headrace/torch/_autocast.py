@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from ._devices import NAME
-from ._registry import Function, aten, library
+from ._registry import Function, aten, fallbacks, library
 
 _KEY = "AutocastPrivateUse1"
 _AUTOCAST = torch._C.DispatchKeySet(torch._C.DispatchKey.AutocastPrivateUse1)
@@ -51,8 +51,7 @@ def _casting(op: Any, name: str) -> Function:
     return kernel
 
 
-_everything = torch.library.Library("_", "IMPL")
-_everything.fallback(torch.library.fallthrough_kernel, _KEY)
+fallbacks.fallback(torch.library.fallthrough_kernel, _KEY)
 for _full_name in torch._C._dispatch_get_registrations_for_dispatch_key("AutocastCUDA"):
     _namespace, _, _local = _full_name.partition("::")
     _name, _, _overload = _local.partition(".")

@@ -10,7 +10,7 @@ import headrace as hr
 from .. import _core
 from .._core import Array
 from ._memory import laid_out, memory_format_of
-from ._normalisation import _last_axes, _only
+from ._normalisation import last_axes, only_wanted
 from ._reductions import start_if_backward
 from ._registry import differentiated, of_arrays
 from ._types import INEXACT, cast, widened
@@ -58,14 +58,16 @@ def _group_norm_backward(
     slope = (moments * gain).sum(2, keepdims=True) * scale * share
     dtype = x.dtype if weight is None else weight.dtype
     of_weight, of_bias = (cast(each.sum(0).reshape(-1), dtype) for each in (moments, totals))
-    return _only(wanted, (_ungrouped(wide * gain - centred * slope - shift, x), of_weight, of_bias))
+    return only_wanted(
+        wanted, (_ungrouped(wide * gain - centred * slope - shift, x), of_weight, of_bias)
+    )
 
 
 @of_arrays("_fused_rms_norm.default")
 def _rms_norm(x: Array, shape: Sequence[int], weight: Array | None, eps: float | None) -> Any:
     if x.dtype not in INEXACT:
         raise TypeError(f"the input must be real or complex, not {x.dtype}")
-    axes, wide = _last_axes(x, shape, weight), widened(x)
+    axes, wide = last_axes(x, shape, weight), widened(x)
     eps = float(hr.finfo(wide.dtype).eps) if eps is None else eps
     inverse = 1 / _core.sqrt((wide * wide).mean(axes, keepdims=True) + eps)
     return cast(wide * inverse if weight is None else wide * inverse * weight, x.dtype), inverse
@@ -80,12 +82,12 @@ def _rms_norm_backward(
     weight: Array | None,
     wanted: Sequence[bool],
 ) -> tuple[Array | None, ...]:
-    axes, rows = _last_axes(x, shape), tuple(range(x.ndim - len(shape)))
+    axes, rows = last_axes(x, shape), tuple(range(x.ndim - len(shape)))
     wide, normal = widened(gradient), widened(x) * inverse
     scaled = wide if weight is None else wide * weight
     of_x = cast((scaled - normal * (scaled * normal).mean(axes, keepdims=True)) * inverse, x.dtype)
     of_weight = None if weight is None else cast((wide * normal).sum(rows), weight.dtype)
-    results = _only(wanted, (hr.asarray(of_x, order="C"), of_weight))
+    results = only_wanted(wanted, (hr.asarray(of_x, order="C"), of_weight))
     start_if_backward(*results)
     return results
 

@@ -40,6 +40,11 @@ def order_of(rank: int, memory_format: Any) -> list[int]:
     return [0, *range(2, rank), 1]
 
 
+def order_in_memory(x: Array) -> list[int]:
+    """Its axes, slowest first."""
+    return sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
+
+
 def inverse_of(order: Sequence[int]) -> list[int]:
     return sorted(range(len(order)), key=order.__getitem__)
 
@@ -151,7 +156,7 @@ def _values(tensor: Any, device: Any) -> Array:
         is_shared = tensor.is_cpu or (tensor.is_cuda and device.backend in ("cuda", "hip"))
         plain = tensor.detach().resolve_conj().resolve_neg()
         x = hr.asarray(plain if is_shared else plain.cpu())
-    order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
+    order = order_in_memory(x)
     if 0 in x.strides:
         order.sort()
     return _core.copy_of(x.transpose(order), x.dtype, device).transpose(inverse_of(order))

@@ -120,16 +120,18 @@ def _batch_norm_backward(
     if is_training:
         wide = centred * _by_channel(slope, x) + (wide - _by_channel(shift, x))
     results = cast(wide * _by_channel(scale, x), x.dtype), of_weight, of_bias
-    return _only(wanted, results)
+    return only_wanted(wanted, results)
 
 
-def _only(wanted: Sequence[bool], results: Sequence[Array | None]) -> tuple[Array | None, ...]:
+def only_wanted(
+    wanted: Sequence[bool], results: Sequence[Array | None]
+) -> tuple[Array | None, ...]:
     return tuple(
         each if is_wanted else None for each, is_wanted in zip(results, wanted, strict=True)
     )
 
 
-def _last_axes(x: Array, shape: Sequence[int], *parameters: Array | None) -> tuple[int, ...]:
+def last_axes(x: Array, shape: Sequence[int], *parameters: Array | None) -> tuple[int, ...]:
     given = [x.shape[-len(shape) :], *(each.shape for each in parameters if each is not None)]
     if not shape or any(each != tuple(shape) for each in given):
         raise ValueError(f"normalized_shape = {shape} does not match the shapes {given}")
@@ -140,7 +142,7 @@ def _last_axes(x: Array, shape: Sequence[int], *parameters: Array | None) -> tup
 def _layer_norm(
     x: Array, shape: Sequence[int], weight: Array | None, bias: Array | None, eps: float
 ) -> tuple[Array, Array, Array]:
-    axes, wide = _last_axes(x, shape, weight, bias), widened(x)
+    axes, wide = last_axes(x, shape, weight, bias), widened(x)
     mean = wide.mean(axes, keepdims=True)
     centred = wide - mean
     inverse = 1 / _core.sqrt((centred * centred).mean(axes, keepdims=True) + eps)
@@ -163,13 +165,13 @@ def _layer_norm_backward(
     bias: Array | None,
     wanted: Sequence[bool],
 ) -> tuple[Array | None, ...]:
-    axes, rows = _last_axes(x, shape), tuple(range(x.ndim - len(shape)))
+    axes, rows = last_axes(x, shape), tuple(range(x.ndim - len(shape)))
     wide, normal = widened(gradient), (widened(x) - mean) * inverse
     scaled = wide if weight is None else wide * weight
     slope = (scaled * normal).mean(axes, keepdims=True)
     of_x = cast((scaled - scaled.mean(axes, keepdims=True) - normal * slope) * inverse, x.dtype)
     of_weight = None if weight is None else cast((wide * normal).sum(rows), weight.dtype)
     of_bias = None if bias is None else cast(wide.sum(rows), bias.dtype)
-    results = _only(wanted, (hr.asarray(of_x, order="C"), of_weight, of_bias))
+    results = only_wanted(wanted, (hr.asarray(of_x, order="C"), of_weight, of_bias))
     start_if_backward(*results)
     return results

@@ -9,6 +9,7 @@ import headrace as hr
 from .._core import Array, Device
 from ..random import Generator
 from ._devices import get_device
+from ._memory import order_in_memory
 from ._registry import of_arrays
 from ._types import INEXACT, REALS, WIDER, Operand, cast, dtype_of, widened
 
@@ -104,7 +105,7 @@ def _dropout(x: Array, probability: float, is_training: bool | None) -> tuple[Ar
     if is_training is False:
         return x, hr.ones(x.shape, dtype=hr.bool, device=x.device)
     # The mask lies in memory as x does.
-    order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
+    order = order_in_memory(x)
     shape = [x.shape[axis] for axis in order]
     mask = generator_on(x.device).bernoulli(shape, probability=1 - probability)
     mask = hr.moveaxis(mask, range(x.ndim), order)

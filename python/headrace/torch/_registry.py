@@ -26,7 +26,7 @@ aten = torch.ops.aten
 KEY = "PrivateUse1"
 
 library = torch.library.Library("aten", "IMPL")
-_everything = torch.library.Library("_", "IMPL")
+fallbacks = torch.library.Library("_", "IMPL")
 
 # The function of Arrays for each name that was given to `of_arrays`.
 array_functions: dict[str, Function] = {}
@@ -73,7 +73,7 @@ def install() -> None:
         library.impl(op, kernel, KEY)
         if op in _differentiated:
             library.impl(op, kernel, f"Autograd{KEY}")
-    _everything.fallback(_fallback, KEY)
+    fallbacks.fallback(_fallback, KEY)
 
 
 def of_tensors(*names: str) -> Callable[[Decorated], Decorated]:

@@ -14,7 +14,7 @@ using linalg::MatrixNorm;
 namespace {
 
 /// abs(x), in the type that it is summed in. It needs a Recording.
-Tensor sizes_of(const Tensor& x, Type type) { return abs(widened(x, compute_type(type))); }
+Tensor sizes_of(const Tensor& x, Type type) { return abs(in_type(x, compute_type(type))); }
 
 /// The largest of some sizes, which is 0 if there are none.
 Tensor largest_size(const Tensor& sizes, const Along& along) {
@@ -44,7 +44,7 @@ Tensor linalg::vector_norm(const Tensor& x, const VectorNorm& options) {
   const double order = options.order;
   const auto norm = [&] {
     if (order == 2) {
-      const Tensor wide = widened(x, compute_type(type));
+      const Tensor wide = in_type(x, compute_type(type));
       return sqrt(
           sum(is_complex(type) ? square(real(wide)) + square(imag(wide)) : square(wide), along));
     }
